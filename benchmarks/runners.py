@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.harness import Figure, finished, interleaved, server
-from devtools_mcp.runners.detection import detect
-from tests.runners import projects
+from devtools_mcp.testing.detection import detect
 from tests.support import CHECKOUT, RawServer, require, write
+from tests.testing import projects
 
 FILES, TESTS = 10, 20  # tests in each file
 ROUNDS = int(os.environ.get("ROUNDS", "5"))

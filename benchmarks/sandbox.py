@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.harness import DOWNLOADS, Figure, interleaved
-from devtools_mcp.sandbox.backends import open_box
+from devtools_mcp.sandbox.backends.registry import open_box
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.run import supervise
 

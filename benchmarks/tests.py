@@ -137,7 +137,7 @@ def flood(folder: Path) -> list[Figure]:
 
 def _worker_peaks(root: Path) -> list[float]:
     peaks = []
-    for pid in processes_with("devtools_mcp.worker.main"):
+    for pid in processes_with("devtools_mcp.jobs.worker"):
         try:
             if any(
                 os.readlink(link).startswith(str(project_state(root)))

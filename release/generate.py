@@ -1,7 +1,7 @@
 """Writes every file in the repository that is made from the catalog."""
 
-from devtools_mcp.editors import generated as profiles
 from release import CHECKOUT, as_json, limits, reference
+from release import profiles as profiles
 from release.listing import listing
 from release.manifest import manifest
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from devtools_mcp.tools.catalog import TOOLS
+from devtools_mcp.dispatch.catalog import TOOLS
 
 TEMPLATE = Path(__file__).with_name("limits.template.md")
 _PLACE = re.compile(r"\{([\w.]+)\.(\w+)(?: (bytes|days|length))?\}")

@@ -4,9 +4,9 @@ import tomllib
 from typing import Any
 
 from devtools_mcp import __version__
+from devtools_mcp.dispatch.catalog import TOOLS
+from devtools_mcp.dispatch.prompts import PROMPTS, Prompt
 from devtools_mcp.settings.effective import STAGING_MIGRATOR, STAGING_READER
-from devtools_mcp.tools.catalog import TOOLS
-from devtools_mcp.tools.prompts import PROMPTS, Prompt
 from release import CHECKOUT
 from release.repository import Repository
 

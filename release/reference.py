@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from devtools_mcp.tools import catalog
-from devtools_mcp.tools.job_result import JobResult
-from devtools_mcp.tools.prompts import PROMPTS
+from devtools_mcp.dispatch import catalog
+from devtools_mcp.dispatch.prompts import PROMPTS
+from devtools_mcp.toolkit.job_result import JobResult
 
 _INTRODUCTION = """\
 # Tools
@@ -35,7 +35,7 @@ def files() -> dict[str, str]:
     page = [_INTRODUCTION.format(job_fields=job_fields), *map(_section, described)]
     page.append(f"## Prompts\n\n| prompt | arguments | purpose |\n|---|---|---|\n{prompts}\n")
     return {
-        "tests/tools/catalog.json": json.dumps(described, indent=1) + "\n",
+        "tests/dispatch/catalog.json": json.dumps(described, indent=1) + "\n",
         "docs/tools.md": "\n".join(page),
     }
 

@@ -97,8 +97,8 @@ def call(root, tool, /, **arguments):
     """One call through the dispatcher in this process: quicker than a server. Returns its Reply."""
     import anyio
 
-    from devtools_mcp.tools.call import Caller
-    from devtools_mcp.tools.dispatcher import Dispatcher
+    from devtools_mcp.dispatch.dispatcher import Dispatcher
+    from devtools_mcp.toolkit.call import Caller
 
     return anyio.run(Dispatcher(root).call, tool, arguments, Caller())
 

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from tests.runners.projects import install_node_modules
 from tests.support import CHECKOUT, add_environment, commit_all, connect, missing, write
+from tests.testing.projects import install_node_modules
 
 TYPESCRIPT = CHECKOUT / ".tools/checks/node_modules/typescript"
 

@@ -18,9 +18,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    from devtools_mcp.dispatch.audit import AuditLog
     from devtools_mcp.settings.project import project_state
     from devtools_mcp.settings.root import find_root
-    from devtools_mcp.tools.audit import AuditLog
 
     log = AuditLog(project_state(find_root(options.root)))
     wanted = (entry for entry in log.entries() if options.tool in ("", entry.get("tool")))

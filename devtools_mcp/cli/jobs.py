@@ -41,11 +41,11 @@ def _print_output(options: Namespace) -> int:
     import anyio
 
     from devtools_mcp.cli.terminal import TerminalCaller, open_dispatcher
+    from devtools_mcp.dispatch.job_tools import JobOutput
+    from devtools_mcp.dispatch.reply import Reply
     from devtools_mcp.jobs.output import all_lines
     from devtools_mcp.jobs.store import JobStore
-    from devtools_mcp.tools.call import Call
-    from devtools_mcp.tools.job_tools import JobOutput
-    from devtools_mcp.tools.reply import Reply
+    from devtools_mcp.toolkit.call import Call
 
     async def read(call: Call) -> Reply:
         store = JobStore(call.project.state)

@@ -8,9 +8,9 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.text import plural
 
 if TYPE_CHECKING:
-    from devtools_mcp.tools.call import Call
-    from devtools_mcp.tools.dispatcher import Dispatcher
-    from devtools_mcp.tools.reply import Reply
+    from devtools_mcp.dispatch.dispatcher import Dispatcher
+    from devtools_mcp.dispatch.reply import Reply
+    from devtools_mcp.toolkit.call import Call
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -83,8 +83,8 @@ def _whole_plan(dispatcher: "Dispatcher", shown: "Reply") -> str:
 
 async def _baseline(dispatcher: "Dispatcher", options: Namespace) -> int:
     from devtools_mcp.cli.terminal import TerminalCaller
-    from devtools_mcp.tools.migration_baseline import baseline
-    from devtools_mcp.tools.reply import Reply
+    from devtools_mcp.dispatch.reply import Reply
+    from devtools_mcp.migrations.baseline_flow import baseline
 
     def agrees(message: str) -> bool:
         say(message, stderr=options.json)

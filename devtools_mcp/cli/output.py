@@ -12,7 +12,7 @@ from devtools_mcp.text import inert, scrub
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from devtools_mcp.tools.reply import Reply
+    from devtools_mcp.dispatch.reply import Reply
 
 _COLOURS = (
     (r"(?m)^(?:PASSED|APPLIED|Newly fixed).*", "bold green"),

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import anyio
 
 from devtools_mcp.cli.output import ask_line, say
+from devtools_mcp.dispatch.dispatcher import Dispatcher
+from devtools_mcp.dispatch.logs import log_to_stderr
+from devtools_mcp.dispatch.reply import Reply
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.environment import given, switched_on, variable
 from devtools_mcp.settings.root import find_root
 from devtools_mcp.text import inert
-from devtools_mcp.tools.call import Answer, Caller, Question
-from devtools_mcp.tools.dispatcher import Dispatcher
-from devtools_mcp.tools.logs import log_to_stderr
-from devtools_mcp.tools.reply import Reply
+from devtools_mcp.toolkit.call import Answer, Caller, Question
 
 if TYPE_CHECKING:
     from rich.progress import Progress

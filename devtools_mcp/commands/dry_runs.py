@@ -5,9 +5,9 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from devtools_mcp.commands import state
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.storage import locked, private_folder, read_json, write_json
+from devtools_mcp.workspace import state
 from devtools_mcp.workspace.paths import shown
 
 VERSION = 1

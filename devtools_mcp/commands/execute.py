@@ -9,8 +9,8 @@ from typing import Any
 
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.sandbox import hints
-from devtools_mcp.sandbox.backends import open_box
-from devtools_mcp.sandbox.box import Box, Writes
+from devtools_mcp.sandbox.backends.registry import open_box
+from devtools_mcp.sandbox.base import Box, Writes
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.run import Ending
 from devtools_mcp.text import printable, scrub, shorten

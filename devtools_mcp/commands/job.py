@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from devtools_mcp.commands import grouping, state
+from devtools_mcp.commands import grouping
 from devtools_mcp.commands.dry_runs import DryRun, DryRuns
 from devtools_mcp.commands.execute import Outcome, common_fields, ends_of, execute
 from devtools_mcp.commands.places import Places
@@ -17,11 +17,12 @@ from devtools_mcp.jobs.output import HEAD_BYTES, TAIL_BYTES
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.store import JobStore
 from devtools_mcp.sandbox import hints
-from devtools_mcp.sandbox.box import Writes
+from devtools_mcp.sandbox.base import Writes
 from devtools_mcp.sandbox.disk import Scratch
-from devtools_mcp.sandbox.keep import protected
 from devtools_mcp.sandbox.policy import Policy
+from devtools_mcp.sandbox.views.keep import protected
 from devtools_mcp.text import plural
+from devtools_mcp.workspace import state
 from devtools_mcp.workspace.hidden import matcher
 from devtools_mcp.workspace.paths import shown
 

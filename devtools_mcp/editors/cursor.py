@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from devtools_mcp.dispatch.catalog import TOOLSETS
 from devtools_mcp.editors import guarded
 from devtools_mcp.editors.editor import MCP_SERVERS, Reader, Setup
 from devtools_mcp.editors.files.document import Keys, listed
 from devtools_mcp.editors.files.entries import File, SharedFile, defaults, items
 from devtools_mcp.editors.launch_line import SERVER
-from devtools_mcp.tools.catalog import TOOLSETS
 
 NAME = "cursor"
 TITLE = "Cursor"

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from devtools_mcp.tools.catalog import TOOLS, TOOLSETS
-from devtools_mcp.tools.tool import AnyTool
+from devtools_mcp.dispatch.catalog import TOOLS, TOOLSETS
+from devtools_mcp.toolkit.tool import AnyTool
 
 _FILES = "files"
 _DATA = ("migrations", "database")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.git import outside
-from devtools_mcp.sandbox.backends import open_box
-from devtools_mcp.sandbox.box import Box
+from devtools_mcp.sandbox.backends.registry import open_box
+from devtools_mcp.sandbox.base import Box
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.run import supervise

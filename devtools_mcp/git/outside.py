@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from devtools_mcp.sandbox.box import Box
+from devtools_mcp.sandbox.base import Box
 from devtools_mcp.settings import git_settings
 from devtools_mcp.settings.repository import Repository
 from devtools_mcp.storage import read_small

@@ -1,1 +1,1 @@
-"""Runs inside the sandbox, often in the project's interpreter: standard library only, Python 3.9+."""
+"""Untrusted code that shares a process with project code. Standard library only, Python 3.9 and later."""

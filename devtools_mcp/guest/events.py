@@ -1,6 +1,6 @@
 """The guest's side of the exchange folder: the request it reads and the events it writes.
 
-runners/events.py describes the events.
+testing/runners/events.py describes the events.
 """
 
 from __future__ import annotations

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox.box import Unavailable
+from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.storage import unwritable
 
 _NO_ROOM = (errno.ENOSPC, errno.EROFS, errno.EDQUOT)

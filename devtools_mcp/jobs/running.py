@@ -11,7 +11,7 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.output import OutputWriter
 from devtools_mcp.jobs.store import JobStore, Record
 from devtools_mcp.redaction import Redactor, Secret
-from devtools_mcp.sandbox.box import Box
+from devtools_mcp.sandbox.base import Box
 from devtools_mcp.sandbox.run import Ending, supervise
 from devtools_mcp.workspace.secret_values import secrets_of
 

@@ -1,1 +1,1 @@
-"""Confinement of project code: one policy, several backends. Standard library only."""
+"""Confinement of project code: one policy, enforced by one of several backends."""

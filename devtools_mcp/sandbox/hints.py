@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from devtools_mcp.sandbox.box import Box, Writes
+from devtools_mcp.sandbox.base import Box, Writes
 from devtools_mcp.sandbox.policy import Limits
 
 _REFUSED = re.compile(

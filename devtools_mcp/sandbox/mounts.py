@@ -16,7 +16,8 @@ from devtools_mcp.workspace.scan import without_credentials
 assert sys.platform != "win32"
 
 SYSTEM = ("/usr", "/etc", "/sys", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
-GUEST = str(Path(__file__).resolve().parent.parent / "guest")
+PACKAGE = str(Path(__file__).resolve().parent.parent)
+OUR_CODE = (f"{PACKAGE}/guest", f"{PACKAGE}/launcher")  # bubblewrap starts the launcher inside the sandbox
 SETTINGS = "/etc"
 NOBODY = 65534
 
@@ -31,7 +32,7 @@ class Outside:
 
 def outside_view(policy: Policy, home: str, system: tuple[str, ...] = SYSTEM) -> Outside:
     view = Outside()
-    wanted = [*system, GUEST, *policy.read]
+    wanted = [*system, *OUR_CODE, *policy.read]
     if repository := find_repository(Path(policy.root)):
         wanted += [str(repository.common_dir), str(repository.top / ".git")]
     if policy.network:

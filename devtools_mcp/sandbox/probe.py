@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from devtools_mcp.sandbox.backends import open_box
+from devtools_mcp.sandbox.backends.registry import open_box
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.storage import private_folder
 

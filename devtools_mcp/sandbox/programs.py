@@ -4,7 +4,7 @@ import os
 import re
 import sys
 
-from devtools_mcp.sandbox.box import cannot_start
+from devtools_mcp.sandbox.base import cannot_start
 from devtools_mcp.sandbox.policy import Command
 
 _READ_BY_CMD = re.compile(r'[&|<>^%!"()\r\n]')

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from devtools_mcp.sandbox.box import Box
+from devtools_mcp.sandbox.base import Box
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.toolchains.toolchain import Toolchain
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from devtools_mcp.sandbox.box import Box
+from devtools_mcp.sandbox.base import Box
 
 TICK_SECONDS = 0.05
 LIMIT_CHECK_SECONDS = 0.2

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from devtools_mcp.sandbox.backends import open_box
-from devtools_mcp.sandbox.box import Box
+from devtools_mcp.sandbox.backends.registry import open_box
+from devtools_mcp.sandbox.base import Box
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.programs import own_python
 from devtools_mcp.sandbox.run import supervise

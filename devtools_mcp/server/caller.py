@@ -11,7 +11,7 @@ from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from devtools_mcp.tools.call import Answer, AskedInstead, Caller, Question
+from devtools_mcp.toolkit.call import Answer, AskedInstead, Caller, Question
 
 QUESTION_SECONDS = 900
 MAX_OPEN_QUESTIONS = 100

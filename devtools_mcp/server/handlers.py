@@ -8,16 +8,16 @@ from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from devtools_mcp import __version__
+from devtools_mcp.dispatch.dispatcher import Dispatcher
+from devtools_mcp.dispatch.prompts import PROMPTS, Prompt
+from devtools_mcp.dispatch.reply import Reply
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.files import resources
 from devtools_mcp.server import tasks
 from devtools_mcp.server.caller import ClientCaller, Context, InputRequired, OpenQuestions, is_modern
 from devtools_mcp.server.notices import Notices
 from devtools_mcp.server.replies import protocol_error, tool_result
-from devtools_mcp.tools import resources
-from devtools_mcp.tools.call import Call
-from devtools_mcp.tools.dispatcher import Dispatcher
-from devtools_mcp.tools.prompts import PROMPTS, Prompt
-from devtools_mcp.tools.reply import Reply
+from devtools_mcp.toolkit.call import Call
 
 INSTRUCTIONS = (
     "Use these tools in place of a terminal. Paths are relative to the project root. Project code runs in a "

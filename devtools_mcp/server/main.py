@@ -11,10 +11,10 @@ import anyio
 from mcp.server import NotificationOptions
 
 from devtools_mcp import __version__
+from devtools_mcp.dispatch.dispatcher import Dispatcher
 from devtools_mcp.server.handlers import Handlers
 from devtools_mcp.server.log_stream import never_wait_for_the_log
 from devtools_mcp.server.transport import Wire
-from devtools_mcp.tools.dispatcher import Dispatcher
 
 log = logging.getLogger(__name__)
 

@@ -18,14 +18,15 @@ from mcp.server.subscriptions import (
     ToolsListChanged,
 )
 
+from devtools_mcp.dispatch.dispatcher import Dispatcher
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.projection.view import View
+from devtools_mcp.files import resources
+from devtools_mcp.files.view import View
 from devtools_mcp.server import tasks
 from devtools_mcp.server.caller import Context, is_modern
 from devtools_mcp.settings.project import Project
 from devtools_mcp.storage import private_folder, signature
-from devtools_mcp.tools import resources, tests
-from devtools_mcp.tools.dispatcher import Dispatcher
+from devtools_mcp.testing.tool import renew_standby
 
 MAX_SUBSCRIPTIONS = 100
 _SETTLE_SECONDS = 0.3  # keeps the watcher's start-up out of the client's first requests
@@ -139,7 +140,7 @@ class Notices:
         reloaded, self._project = project != self._project, project
         if reloaded:
             log.info("Settings changed")
-            tests.renew_standby(project, self._dispatcher.session)
+            renew_standby(project, self._dispatcher.session)
         if self._offer_changed(reloaded):
             await self._announce_lists()
         before, self._stamps = self._stamps, self._stamped(self._subscribed)

@@ -2,7 +2,7 @@
 
 from mcp import MCPError, types
 
-from devtools_mcp.tools.reply import Reply
+from devtools_mcp.dispatch.reply import Reply
 
 _OUR_FAULTS = (
     "internal_error",

@@ -6,12 +6,12 @@ from typing import Any
 from mcp import MCPError, types
 from mcp.server import Server
 
+from devtools_mcp.dispatch.dispatcher import Dispatcher
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.store import KEEP_SECONDS, JobStore, Record
 from devtools_mcp.server.caller import ClientCaller, Context, is_modern
 from devtools_mcp.server.replies import protocol_error, tool_result
 from devtools_mcp.settings.project import project_state
-from devtools_mcp.tools.dispatcher import Dispatcher
 
 EXTENSION = "io.modelcontextprotocol/tasks"
 POLL_MS = 500

@@ -11,14 +11,14 @@ import keyring
 import pytest
 
 from devtools_mcp.cli import doctor
-from devtools_mcp.cli.checkups import commands, databases, editors, handshake, keychain, sandbox, tests
-from devtools_mcp.cli.checkups.patient import Patient
+from devtools_mcp.cli.doctor import commands, databases, editors, handshake, keychain, sandbox, tests
+from devtools_mcp.cli.doctor.context import Patient
 from devtools_mcp.cli.main import main
+from devtools_mcp.dispatch.dispatcher import Dispatcher
 from devtools_mcp.sandbox.advice import advice
 from devtools_mcp.sandbox.selftest import self_test
 from devtools_mcp.settings.project import load_project
 from devtools_mcp.settings.secrets import set_secret
-from devtools_mcp.tools.dispatcher import Dispatcher
 from tests.databases.servers import SERVERS, fresh_database
 from tests.editors.running import init
 from tests.support import cli, fake_secret, trust, user_config, write

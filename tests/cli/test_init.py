@@ -70,7 +70,7 @@ def test_an_edit_made_while_the_person_reads_is_not_trusted(root, monkeypatch, a
             write(root, {"devtools.toml": "[grants]\nnetwork = true\n"})
         return "y"
 
-    monkeypatch.setattr("devtools_mcp.cli.setup.dialogue.ask_line", answer)
+    monkeypatch.setattr("devtools_mcp.cli.init.dialogue.ask_line", answer)
     done = init(write(root, APP), *CLAUDE)
     assert done.code == 2 and "has changed" in done.text and load_trusted(root) == {}
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from devtools_mcp.commands.propose import propose_all
+from devtools_mcp.cli.init.propose import propose_all
 from tests.commands.projects import declare
 from tests.support import CHECKOUT, REAL_HOME, call, missing, require, write
 

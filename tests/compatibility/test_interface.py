@@ -5,7 +5,7 @@ import re
 import pytest
 
 from devtools_mcp.cli.main import main
-from devtools_mcp.tools.prompts import PROMPTS
+from devtools_mcp.dispatch.prompts import PROMPTS
 
 COMMANDS = {
     "": "--toolsets --read-only --log-level",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from devtools_mcp.tools import catalog
+from devtools_mcp.dispatch import catalog
 
 SAMPLE = Path(__file__).with_name("samples") / "catalog.jsonl"
 RELEASED = [json.loads(line) for line in SAMPLE.read_text("utf-8").splitlines()]

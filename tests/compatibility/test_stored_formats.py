@@ -10,18 +10,18 @@ from types import SimpleNamespace
 import pytest
 
 from devtools_mcp.commands.dry_runs import DryRuns
+from devtools_mcp.dispatch.audit import AuditLog
 from devtools_mcp.editors.files import receipt
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.store import JobStore
 from devtools_mcp.migrations import plans
 from devtools_mcp.migrations.journal import Journal
-from devtools_mcp.runners import history
 from devtools_mcp.settings.folders import config_folder, project_key
 from devtools_mcp.settings.project import load_project, project_state
 from devtools_mcp.settings.secrets import index_path, secret_names
 from devtools_mcp.settings.trust import trust_path
 from devtools_mcp.settings.user import load_user_config, user_config_path
-from devtools_mcp.tools.audit import AuditLog
+from devtools_mcp.testing import history
 from tests.support import call, write
 
 SAMPLES = Path(__file__).with_name("samples")

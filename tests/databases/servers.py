@@ -27,7 +27,7 @@ import pytest
 from devtools_mcp.databases.engine import connect
 from devtools_mcp.databases.url import DatabaseUrl, parse_url
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.migrations.rehearsal.programs import mariadb_server, postgresql_folders
+from devtools_mcp.toolchains.database_servers import mariadb_server, postgresql_folders
 from tests.support import missing
 
 SERVERS = [pytest.param(name, marks=pytest.mark.full) for name in ("postgresql", "mysql")]

@@ -1,4 +1,4 @@
-"""Rules that need no database. tests/tools/test_database.py tries `hide` on real ones."""
+"""Rules that need no database. tests/queries/test_tools.py tries `hide` on real ones."""
 
 import pytest
 

@@ -4,12 +4,12 @@ import tomllib
 
 import pytest
 
+from devtools_mcp.dispatch.catalog import TOOLS
 from devtools_mcp.editors import guarded
-from devtools_mcp.editors.generated import files
 from devtools_mcp.editors.profiles import MIGRATE, PROFILES, REVIEW, TEST_AND_FIX
 from devtools_mcp.editors.registry import EDITORS
-from devtools_mcp.tools.catalog import TOOLS
 from devtools_mcp.workspace import hidden
+from release.profiles import files
 
 FILES = files()
 

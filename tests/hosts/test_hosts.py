@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from devtools_mcp.editors.generated import files
+from release.profiles import files
 from tests.hosts.stage import Stage, program, publish, warm
 from tests.release.programs import shared_folder
 from tests.support import commit_all, fake_secret, write

@@ -3,7 +3,7 @@ import errno
 import pytest
 
 from devtools_mcp.jobs import faults
-from devtools_mcp.sandbox.box import Unavailable
+from devtools_mcp.sandbox.base import Unavailable
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.store import JobStore, Record
 from devtools_mcp.migrations import job, plans, preview
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
+from devtools_mcp.migrations.results import MigrationRun
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.settings.project import project_state
-from devtools_mcp.tools.migration_results import MigrationRun
 from tests.databases.servers import fresh_database
 from tests.support import call, trust, write
 

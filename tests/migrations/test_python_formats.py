@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from devtools_mcp.dispatch import catalog
 from devtools_mcp.migrations.detect import detect
 from devtools_mcp.migrations.target import open_target
 from devtools_mcp.settings.project import load_project
-from devtools_mcp.tools import catalog
 from tests.migrations.python_projects import DJANGO, ENV, INI
 from tests.support import add_environment, call, connect, write
 

@@ -11,8 +11,8 @@ import zipfile
 
 import pytest
 
-from devtools_mcp.tools.catalog import TOOLS
-from devtools_mcp.tools.prompts import PROMPTS
+from devtools_mcp.dispatch.catalog import TOOLS
+from devtools_mcp.dispatch.prompts import PROMPTS
 from release import bundle, generate
 from release.manifest import BUNDLE, ENTRY_POINT, TAG, manifest
 from release.repository import Repository, parse_repository

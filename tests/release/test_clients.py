@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from devtools_mcp.tools.catalog import TOOLS
-from devtools_mcp.tools.prompts import PROMPTS
+from devtools_mcp.dispatch.catalog import TOOLS
+from devtools_mcp.dispatch.prompts import PROMPTS
 from tests.release import tour
 from tests.release.programs import run, shared_folder, with_clients
 from tests.support import COMMAND, user_config

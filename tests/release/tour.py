@@ -4,7 +4,7 @@ import json
 
 from jsonschema import Draft202012Validator
 
-from devtools_mcp.tools.catalog import TOOLS
+from devtools_mcp.dispatch.catalog import TOOLS
 from tests.migrations import python_projects as alembic
 from tests.support import add_environment, commit_all, git, missing, trust, write
 

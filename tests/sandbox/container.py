@@ -11,7 +11,7 @@ import sys
 
 sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
 
-from devtools_mcp.guest import linux
+from devtools_mcp.launcher import linux
 
 
 def write(path, text):

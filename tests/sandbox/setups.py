@@ -17,8 +17,8 @@ import pytest
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox import guarantees
-from devtools_mcp.sandbox.backends import BACKENDS, open_box
-from devtools_mcp.sandbox.box import Box, Writes
+from devtools_mcp.sandbox.backends.registry import BACKENDS, open_box
+from devtools_mcp.sandbox.base import Box, Writes
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.programs import own_python
 from devtools_mcp.sandbox.run import supervise
@@ -80,11 +80,13 @@ class Setup:
 
     def apply(self, monkeypatch):
         if self.id == "namespaces-disk":
-            monkeypatch.setattr("devtools_mcp.sandbox.namespaces.tmpfs_has_user_attributes", lambda: False)
+            monkeypatch.setattr(
+                "devtools_mcp.sandbox.backends.namespaces.tmpfs_has_user_attributes", lambda: False
+            )
         if self.backend == "bubblewrap":
             monkeypatch.setenv("PATH", os.path.dirname(require("bwrap")) + os.pathsep + os.environ["PATH"])
         if self.abi:
-            from devtools_mcp.sandbox import landlock
+            from devtools_mcp.sandbox.backends import landlock
 
             if landlock.abi() < self.abi:
                 pytest.skip(f"this kernel has no Landlock ABI {self.abi}")

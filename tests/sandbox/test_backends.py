@@ -8,8 +8,9 @@ import sys
 import pytest
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox import backends, guarantees
+from devtools_mcp.sandbox import guarantees
 from devtools_mcp.sandbox.advice import advice
+from devtools_mcp.sandbox.backends import registry
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.sandbox.selftest import self_test
 from tests.sandbox.setups import CONTAINER, OFF, VIEWS, linux_only, named, on
@@ -18,7 +19,7 @@ from tests.support import CHECKOUT, COMMAND, call, missing, require, user_config
 
 def refusal(root, backend="auto"):
     with pytest.raises(DevtoolsError) as raised:
-        backends.open_box(Policy(str(root), str(root.parent / "cache"), backend))
+        registry.open_box(Policy(str(root), str(root.parent / "cache"), backend))
     return raised.value
 
 
@@ -65,7 +66,7 @@ def test_an_unknown_architecture_is_refused_by_every_backend(root, monkeypatch):
 
 @linux_only
 def test_landlock_before_abi_3_is_refused_with_the_machines_advice(root, monkeypatch):
-    monkeypatch.setattr("devtools_mcp.sandbox.landlock.abi", lambda: 2)
+    monkeypatch.setattr("devtools_mcp.sandbox.backends.landlock.abi", lambda: 2)
     monkeypatch.setattr("devtools_mcp.sandbox.advice.advice", lambda: "The fix.")
     error = refusal(root, "landlock")
     assert "ABI 2 is too old" in error.message
@@ -73,7 +74,7 @@ def test_landlock_before_abi_3_is_refused_with_the_machines_advice(root, monkeyp
 
 
 def test_off_is_never_chosen_unasked(root, monkeypatch):
-    monkeypatch.setattr(backends, "BACKENDS", {"off": backends.BACKENDS["off"]})
+    monkeypatch.setattr(registry, "BACKENDS", {"off": registry.BACKENDS["off"]})
     assert refusal(root).code == "no_sandbox"
 
 
@@ -139,7 +140,7 @@ def test_advice_on_windows_names_the_opt_in_and_wsl2():
 
 
 def test_the_table_in_the_docs_is_current():
-    assert list(guarantees.MISSING) == list(backends.BACKENDS)
+    assert list(guarantees.MISSING) == list(registry.BACKENDS)
     docs = (CHECKOUT / "docs" / "sandbox.md").read_text(encoding="utf-8")
     assert f"\n\n{guarantees.table()}\n" in docs, f"paste in `{sys.executable} -m {guarantees.__name__}`"
 

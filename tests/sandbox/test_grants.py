@@ -8,8 +8,9 @@ import threading
 
 import pytest
 
-from devtools_mcp.sandbox import guarantees, keep
+from devtools_mcp.sandbox import guarantees
 from devtools_mcp.sandbox.policy import Relay
+from devtools_mcp.sandbox.views import keep
 from tests.sandbox.decoys import SECRET, arrived, state_of
 from tests.sandbox.setups import OFF, SETUPS, VIEWS, each_view, linux_only, named, on, unix_only
 from tests.support import write

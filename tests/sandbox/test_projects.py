@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox.box import Unavailable
+from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Command, Limits
 from devtools_mcp.toolchains.python import find_python
 from tests.sandbox.decoys import SECRET

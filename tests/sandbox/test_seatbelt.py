@@ -9,11 +9,12 @@ import pytest
 if sys.platform == "win32":
     pytest.skip("needs Unix", allow_module_level=True)
 
-from devtools_mcp.guest import processes
-from devtools_mcp.sandbox import seatbelt, seatbelt_profile, selftest
-from devtools_mcp.sandbox.box import Unavailable
+from devtools_mcp.launcher import processes
+from devtools_mcp.sandbox import selftest
+from devtools_mcp.sandbox.backends import seatbelt, seatbelt_profile
+from devtools_mcp.sandbox.backends.relocated import Reach
+from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Command, Policy
-from devtools_mcp.sandbox.relocated import Reach
 from tests.support import require, write
 
 ODD = '/Users/me/a") (allow default) ("'

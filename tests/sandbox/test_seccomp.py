@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from devtools_mcp.sandbox import seccomp, system_calls
+from devtools_mcp.sandbox.backends import seccomp, system_calls
 
 ALLOW, ASK, KILL = 0x7FFF0000, 0x7FC00000, 0x80000000
 HEADERS = {"x86_64": "x86_64-linux-gnu/asm/unistd_64.h", "aarch64": "asm-generic/unistd.h"}

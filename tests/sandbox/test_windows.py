@@ -6,7 +6,7 @@ import os
 import pytest
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox.backends import BACKENDS
+from devtools_mcp.sandbox.backends.registry import BACKENDS
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.programs import windows_program
 from tests.support import CHECKOUT, write
@@ -62,7 +62,7 @@ def test_no_unix_only_module_is_imported_on_the_windows_path():
     }
     usable, found = offenders(sources)
     assert found == []
-    assert f"devtools_mcp.sandbox.{BACKENDS['off']['win32'].partition(':')[0]}" in usable
+    assert f"devtools_mcp.sandbox.backends.{BACKENDS['off']['win32'].partition(':')[0]}" in usable
 
 
 def test_that_check_sees_through_functions_and_modules():

@@ -6,9 +6,9 @@ import sys
 import threading
 
 from devtools_mcp.cli.main import main
-from devtools_mcp.tools import catalog
-from devtools_mcp.tools.call import Question
-from devtools_mcp.tools.job_tools import Cancelled
+from devtools_mcp.dispatch import catalog
+from devtools_mcp.dispatch.job_tools import Cancelled
+from devtools_mcp.toolkit.call import Question
 
 COMMAND = [sys.executable, "-m", "tests.server.unruly"]
 

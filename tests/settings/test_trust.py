@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.projection.view import View
+from devtools_mcp.files.view import View
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.settings.project import ProjectSource, load_project
 from devtools_mcp.settings.trust import trust_path

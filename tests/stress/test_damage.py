@@ -9,9 +9,9 @@ import anyio
 import pytest
 
 from devtools_mcp.cli.main import main
+from devtools_mcp.dispatch.dispatcher import Dispatcher
 from devtools_mcp.settings.project import project_state
-from devtools_mcp.tools.call import Caller
-from devtools_mcp.tools.dispatcher import Dispatcher
+from devtools_mcp.toolkit.call import Caller
 from tests.migrations.projects import ITEMS
 from tests.stress.fuzz.mutations import mutate
 from tests.stress.scenes import LONG, SUITE, store

@@ -2,10 +2,10 @@
 
 import pytest
 
+from devtools_mcp.dispatch.audit import AuditLog
 from devtools_mcp.jobs.store import JobStore
 from devtools_mcp.settings.folders import cache_folder, state_folder
 from devtools_mcp.settings.project import project_state
-from devtools_mcp.tools.audit import AuditLog
 from tests.migrations.projects import ITEMS
 from tests.stress.scenes import (
     SUITE,

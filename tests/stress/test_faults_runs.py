@@ -7,8 +7,8 @@ from collections import Counter
 
 import pytest
 
+from devtools_mcp.dispatch.audit import AuditLog
 from devtools_mcp.settings.project import project_state
-from devtools_mcp.tools.audit import AuditLog
 from tests.stress.processes import resident_mb
 from tests.stress.scenes import LONG, SUITE, begin, is_clear, moments, outcome, reach, store
 from tests.support import call, user_config, wait_until, write

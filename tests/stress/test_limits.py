@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from devtools_mcp.tools.catalog import TOOLS
+from devtools_mcp.dispatch.catalog import TOOLS
 from release import limits
 from tests.stress.scenes import LONG
 from tests.support import CHECKOUT, RawServer, commit_all, user_config, write

@@ -13,7 +13,7 @@ from devtools_mcp import storage
 from devtools_mcp.databases.connection import Connection, Failure, Reply, SqlError
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.guest.sqlite_session import Session
+from devtools_mcp.guest.sqlite.session import Session
 from devtools_mcp.settings.folders import state_folder
 
 DRIVER_ERRORS = (sqlite3.Error, sqlite3.Warning, ValueError, OverflowError, MemoryError)

@@ -1,4 +1,4 @@
-// What the JavaScript runners share: the request, the events (see runners/events.py), ids and failures.
+// What the JavaScript runners share: the request, the events (see testing/runners/events.py), ids and failures.
 "use strict";
 
 // Bound now, as tests mock such functions.

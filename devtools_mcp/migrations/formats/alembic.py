@@ -1,4 +1,4 @@
-"""Alembic, with Flask-Migrate too. The guest's side is guest/alembic_main.py."""
+"""Alembic, with Flask-Migrate too. The guest's side is guest/migrations/alembic_main.py."""
 
 import contextlib
 import posixpath
@@ -16,7 +16,7 @@ _TOML_TABLE = "[tool.alembic]"
 
 class Alembic(PythonFormat):
     name = "alembic"
-    module = "alembic_main"
+    module = "migrations.alembic_main"
     compares_with_database = True
     columns = ("version_num",)
 

@@ -1,4 +1,4 @@
-"""Django. The guest's side is guest/django_migrate_main.py."""
+"""Django. The guest's side is guest/migrations/django_main.py."""
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.files import Folder
@@ -9,7 +9,7 @@ from devtools_mcp.migrations.target import Target
 
 class Django(PythonFormat):
     name = "django"
-    module = "django_migrate_main"
+    module = "migrations.django_main"
     compares_with_database = False
     table_name = "django_migrations"
     columns = ("app", "name")

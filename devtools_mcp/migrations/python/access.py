@@ -15,7 +15,7 @@ from devtools_mcp.databases.postgresql.connection import PostgresqlConnection, l
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.migrations.rehearsal.copy import Reach
 from devtools_mcp.migrations.target import Target
-from devtools_mcp.sandbox.box import Box
+from devtools_mcp.sandbox.base import Box
 from devtools_mcp.sandbox.policy import Relay
 from devtools_mcp.storage import read_small
 

@@ -19,8 +19,8 @@ from devtools_mcp.migrations.python.access import Access
 from devtools_mcp.migrations.python.messages import Event
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.sandbox import hints
-from devtools_mcp.sandbox.backends import open_box
-from devtools_mcp.sandbox.box import Box, Writes
+from devtools_mcp.sandbox.backends.registry import open_box
+from devtools_mcp.sandbox.base import Box, Writes
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.sandbox.python_guest import guest_command

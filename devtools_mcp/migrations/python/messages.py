@@ -1,4 +1,4 @@
-"""What guest/migration_session.py says. Project code shares its process, so all of it is checked."""
+"""What guest/migrations/session.py says. Project code shares its process, so all of it is checked."""
 
 from typing import Annotated, Literal
 

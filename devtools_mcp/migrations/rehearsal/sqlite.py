@@ -16,13 +16,13 @@ from devtools_mcp.databases.schema import Schema, Table
 from devtools_mcp.databases.sqlite import connect, read_schema
 from devtools_mcp.databases.sqlite.connection import SqliteDialect, back_up, sql_error
 from devtools_mcp.databases.url import DatabaseUrl
-from devtools_mcp.guest import sqlite_server
-from devtools_mcp.migrations.rehearsal import boxed
+from devtools_mcp.guest.sqlite import server as sqlite_server
+from devtools_mcp.migrations.rehearsal import sandboxed
 from devtools_mcp.migrations.rehearsal.copy import Copy, Gaps, NoRehearsal, Order, Reach
 
 _BOOT = (
     "import sys; sys.path.append(sys.argv[1]);"
-    " from devtools_mcp.guest.sqlite_server import main; main(*sys.argv[2:])"
+    " from devtools_mcp.guest.sqlite.server import main; main(*sys.argv[2:])"
 )
 
 # 7, 7.0 and '7' are one value, as a column's affinity turns each into the others. NULL becomes 0, and
@@ -42,7 +42,7 @@ class _Channel:
 
 @contextlib.contextmanager
 def make_copy(order: Order) -> Iterator[Copy]:
-    url = replace(order.target, database=str(boxed.data_folder(order) / order.target.path.name))
+    url = replace(order.target, database=str(sandboxed.data_folder(order) / order.target.path.name))
     with connect(order.target, write=False) as source:
         pages = source.value("PRAGMA page_count") - source.value("PRAGMA freelist_count")
         whole = pages * source.value("PRAGMA page_size") <= order.limit_mb << 20
@@ -82,12 +82,12 @@ def _serve(order: Order, path: str, original: Path) -> Iterator[_Channel]:
         Path(sys.base_prefix, "Python"),
     ]
     address = str(order.sockets / "sqlite")
-    argv = [str(python), "-I", "-S", "-c", _BOOT, str(Path(sqlite_server.__file__).resolve().parents[2])]
+    argv = [str(python), "-I", "-S", "-c", _BOOT, str(Path(sqlite_server.__file__).resolve().parents[3])]
     with socket.socket(family) as listener:
         listener.bind(address)
         listener.listen(1)
         listener.settimeout(0.1)
-        with boxed.start(order, [*argv, address, path, str(original)], [*needs, original]) as program:
+        with sandboxed.start(order, [*argv, address, path, str(original)], [*needs, original]) as program:
             link, _ = program.when_ready(listener.accept)
             listener.close()
             link.settimeout(order.seconds + 5)

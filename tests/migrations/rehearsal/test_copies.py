@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from devtools_mcp.databases.engine import ENGINES, SqlError
-from devtools_mcp.migrations.rehearsal import programs, shared_server
+from devtools_mcp.migrations.rehearsal import shared_server
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
-from devtools_mcp.sandbox.backends import open_box
+from devtools_mcp.sandbox.backends.registry import open_box
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.run import supervise
 from devtools_mcp.settings.project import project_state
@@ -71,7 +71,7 @@ RICH = {
 @pytest.fixture
 def no_programs(monkeypatch):
     """As on a machine whose only database is in Docker."""
-    monkeypatch.setattr(programs, "_find", lambda *_: [])
+    monkeypatch.setattr(database_servers, "_find", lambda *_: [])
 
 
 def contents(connection):
@@ -212,7 +212,7 @@ from devtools_mcp.settings.project import load_project
 from devtools_mcp.settings.schema import Database
 root, url, scratch = sys.argv[1:]
 if scratch:
-    programs._find = lambda *_: []
+    database_servers._find = lambda *_: []
 database = Database(url=url, rehearsal_url=scratch or None)
 with rehearse(load_project(pathlib.Path(root)), database) as rehearsal:
     print(json.dumps([rehearsal.reach.write, rehearsal.reach.url.database]), flush=True)

@@ -5,13 +5,7 @@ import sys
 import pytest
 
 from devtools_mcp.sandbox.policy import Limits
-from tests.sandbox.setups import (
-    OFF,
-    VIEWS,
-    backends_and_controls,
-    on,
-    unix_only,
-)
+from tests.sandbox.setups import OFF, VIEWS, backends_and_controls, on, unix_only
 
 
 def held_out(bench, script, kind, capped=True, **limits):

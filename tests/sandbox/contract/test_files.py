@@ -3,13 +3,7 @@
 import os
 
 from tests.sandbox.decoys import SECRET, state_of
-from tests.sandbox.setups import (
-    OFF,
-    VIEWS,
-    everywhere,
-    on,
-    unix_only,
-)
+from tests.sandbox.setups import OFF, VIEWS, everywhere, on, unix_only
 from tests.support import commit_all, git, require, write
 
 

@@ -6,14 +6,7 @@ import socket
 import sys
 
 from tests.sandbox.decoys import arrived
-from tests.sandbox.setups import (
-    OFF,
-    VIEWS,
-    everywhere,
-    linux_only,
-    on,
-    unix_only,
-)
+from tests.sandbox.setups import OFF, VIEWS, everywhere, linux_only, on, unix_only
 from tests.support import write
 
 

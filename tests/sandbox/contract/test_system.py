@@ -6,17 +6,10 @@ from pathlib import Path
 import pytest
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox import guarantees, system_calls
+from devtools_mcp.sandbox import guarantees
+from devtools_mcp.sandbox.backends import system_calls
 from devtools_mcp.sandbox.policy import Command
-from tests.sandbox.setups import (
-    OFF,
-    PYTHON,
-    VIEWS,
-    everywhere,
-    linux_only,
-    on,
-    unix_only,
-)
+from tests.sandbox.setups import OFF, PYTHON, VIEWS, everywhere, linux_only, on, unix_only
 
 
 @linux_only

@@ -5,23 +5,23 @@ import functools
 import tempfile
 from pathlib import Path
 
+from devtools_mcp.dispatch import catalog, reply
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.store import JobStore, Record
 from devtools_mcp.redaction import Redactor
-from devtools_mcp.runners import summary
-from devtools_mcp.runners.cargo_events import CargoFollower
-from devtools_mcp.runners.events import EventParser
-from devtools_mcp.runners.go_events import GoFollower
-from devtools_mcp.runners.go_sources import Module
-from devtools_mcp.runners.report import Report
-from devtools_mcp.runners.runner import Selection, Suite
-from devtools_mcp.runners.verdict import SuiteRun, explain_ending
-from devtools_mcp.sandbox.box import Box
+from devtools_mcp.sandbox.base import Box
 from devtools_mcp.sandbox.policy import Limits, Policy
 from devtools_mcp.sandbox.run import Ending
-from devtools_mcp.tools import catalog, reply
-from devtools_mcp.tools.tool import RUN_LIMIT
+from devtools_mcp.testing import summary
+from devtools_mcp.testing.report import Report
+from devtools_mcp.testing.runners.cargo.events import CargoFollower
+from devtools_mcp.testing.runners.events import EventParser
+from devtools_mcp.testing.runners.go.events import GoFollower
+from devtools_mcp.testing.runners.go.sources import Module
+from devtools_mcp.testing.runners.runner import Selection, Suite
+from devtools_mcp.testing.verdict import SuiteRun, explain_ending
+from devtools_mcp.toolkit.tool import RUN_LIMIT
 from tests.stress.fuzz.mutations import as_lines, in_pieces
 
 FILES = {

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from devtools_mcp.commands.problems import read_problems
-from devtools_mcp.guest.junit_report import BadReport, read_cases
+from devtools_mcp.guest.junit.report import BadReport, read_cases
 
 SEEDS = [
     b"""<?xml version="1.0" encoding="UTF-8"?>

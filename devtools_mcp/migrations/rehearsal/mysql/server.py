@@ -10,11 +10,11 @@ from pathlib import Path
 from devtools_mcp.databases.connection import SqlError
 from devtools_mcp.databases.mysql.connection import MysqlConnection, connect
 from devtools_mcp.databases.url import DatabaseUrl
-from devtools_mcp.migrations.rehearsal import boxed, shared_server
+from devtools_mcp.migrations.rehearsal import sandboxed, shared_server
 from devtools_mcp.migrations.rehearsal.copy import Copy, NoRehearsal, Order, Reach
 from devtools_mcp.migrations.rehearsal.mysql.fill import fill
 from devtools_mcp.migrations.rehearsal.mysql.meter import MysqlMeter
-from devtools_mcp.migrations.rehearsal.programs import mariadb_server, mysql_server
+from devtools_mcp.toolchains.database_servers import mariadb_server, mysql_server
 
 _OPTIONS = ("--innodb-flush-log-at-trx-commit=0", "--skip-innodb-doublewrite", "--innodb-use-native-aio=0")
 _SERVING = ("--skip-networking", "--skip-log-bin", "--max-allowed-packet=1G", "--loose-mysqlx=OFF")
@@ -62,16 +62,17 @@ def _private_database(order: Order, source: MysqlConnection, options: list[str])
     if server is None or installer is None or sys.platform == "win32":
         kind = "MariaDB" if source.is_mariadb else "MySQL"
         raise NoRehearsal(
-            f"No {kind} server can be started on this machine.", f"Install one, or {boxed.USE_SCRATCH_SERVER}"
+            f"No {kind} server can be started on this machine.",
+            f"Install one, or {sandboxed.USE_SCRATCH_SERVER}",
         )
-    folder, needs = boxed.data_folder(order), boxed.installation(server)
+    folder, needs = sandboxed.data_folder(order), sandboxed.installation(server)
     case = int(source.value("SELECT @@lower_case_table_names") > 0)
     # The installer splits its options at spaces, and a state folder's path may have one.
     os.symlink(folder, short := order.sockets / "data")
     common = ["--no-defaults", f"--datadir={short}/cluster", f"--tmpdir={short}", *_OPTIONS]
     common += ["--lower-case-table-names=1"] * case + ["--innodb-log-file-size=32M"] * source.is_mariadb
     first = ["--skip-test-db", "--skip-name-resolve"] if source.is_mariadb else ["--initialize-insecure"]
-    boxed.run(order, [str(installer), *common, *first], needs)
+    sandboxed.run(order, [str(installer), *common, *first], needs)
     # A name that no other server knows, in case the socket is made to lead to one.
     user = f"rehearsal_{os.urandom(6).hex()}"
     (folder / "start.sql").write_text(
@@ -79,7 +80,7 @@ def _private_database(order: Order, source: MysqlConnection, options: list[str])
     )
     url = DatabaseUrl("mysql", order.target.database, str(order.sockets / "mysql"), 3306, user)
     serve = [str(server), *common, *_SERVING, f"--socket={url.host}", f"--init-file={short}/start.sql"]
-    with boxed.start(order, serve, needs) as running:
+    with sandboxed.start(order, serve, needs) as running:
         with running.when_ready(lambda: connect(replace(url, database=""), write=True)) as admin:
             shared_server.create_database(admin, url.database, options)
         yield url

@@ -11,7 +11,7 @@ from devtools_mcp.databases.postgresql.connection import connect, libpq_keywords
 from devtools_mcp.databases.splitter import split
 from devtools_mcp.migrations.rehearsal.copy import Order
 from devtools_mcp.migrations.rehearsal.postgresql import ddl
-from devtools_mcp.migrations.rehearsal.programs import pg_dump_folders
+from devtools_mcp.toolchains.database_servers import pg_dump_folders
 
 _LEAVE_OUT = ("owner", "privileges", "tablespaces", "subscriptions", "security-labels", "password")
 _AFTER_ROWS = re.compile(

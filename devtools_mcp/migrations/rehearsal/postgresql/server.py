@@ -11,12 +11,12 @@ from pathlib import Path
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.postgresql import connect
 from devtools_mcp.databases.url import DatabaseUrl
-from devtools_mcp.migrations.rehearsal import boxed, shared_server
+from devtools_mcp.migrations.rehearsal import sandboxed, shared_server
 from devtools_mcp.migrations.rehearsal.copy import Copy, NoRehearsal, Order, Reach
 from devtools_mcp.migrations.rehearsal.postgresql.dump import dump_schema, version_of
 from devtools_mcp.migrations.rehearsal.postgresql.fill import fill, literal
 from devtools_mcp.migrations.rehearsal.postgresql.meter import PostgresqlMeter
-from devtools_mcp.migrations.rehearsal.programs import postgresql_folders
+from devtools_mcp.toolchains.database_servers import postgresql_folders
 
 _SETTINGS = (
     *("listen_addresses=", "port=5432", "fsync=off", "full_page_writes=off", "synchronous_commit=off"),
@@ -62,9 +62,9 @@ def _private_database(
     order: Order, source: Connection, major: int, locale: list[str]
 ) -> Iterator[DatabaseUrl]:
     folder = _programs(order, major)
-    needs, data = boxed.installation(folder / "postgres"), str(boxed.data_folder(order) / "cluster")
+    needs, data = sandboxed.installation(folder / "postgres"), str(sandboxed.data_folder(order) / "cluster")
     initdb = [str(folder / "initdb"), "-D", data, "-U", "postgres", "-A", "trust", "-N", "-E", "UTF8"]
-    boxed.run(order, [*initdb, "--locale=C"], needs)
+    sandboxed.run(order, [*initdb, "--locale=C"], needs)
     serve = [
         str(folder / "postgres"),
         "-D",
@@ -76,7 +76,7 @@ def _private_database(
     path = {key: value for key, value in order.target.options.items() if value == order.target.schema}
     name = source.value("SELECT current_database()")
     url = DatabaseUrl("postgresql", name, str(order.sockets), 5432, "postgres", options=path)
-    with boxed.start(order, serve, needs) as server:
+    with sandboxed.start(order, serve, needs) as server:
         with server.when_ready(lambda: connect(replace(url, database="template1"), write=True)) as admin:
             admin.execute(f"DROP DATABASE IF EXISTS {admin.quote(name)}")
             shared_server.create_database(admin, name, locale)
@@ -94,7 +94,7 @@ def _programs(order: Order, major: int) -> Path:
         raise NoRehearsal(
             f"No PostgreSQL server of version {major} or newer can be started on this machine.",
             f"Install one (`apt install postgresql`, `brew install postgresql@{major}`),"
-            f" or {boxed.USE_SCRATCH_SERVER}",
+            f" or {sandboxed.USE_SCRATCH_SERVER}",
         )
     return versions[min(usable)]
 

@@ -1,1 +1,0 @@
-"""What `doctor` checks: one module an area, each yielding findings."""

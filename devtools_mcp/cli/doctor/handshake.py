@@ -1,0 +1,97 @@
+"""Starts a real server process, and speaks to it as the hosts of both protocol eras do."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from devtools_mcp import __version__
+from devtools_mcp.cli.doctor.finding import Finding, ok, problem
+from devtools_mcp.settings.launch import command_line
+from devtools_mcp.text import plural
+
+MODERN, LEGACY = "2026-07-28", "2025-11-25"
+_PATIENCE_SECONDS = 30  # the shortest that a host waits
+_META = "io.modelcontextprotocol/"
+
+
+class _NoAnswer(Exception):
+    pass
+
+
+def check(root: Path) -> Iterator[Finding]:
+    # -P: the working folder may be the project, whose modules must not be imported outside the sandbox.
+    yield shake_hands(root, [sys.executable, "-P", "-m", "devtools_mcp", "--root", str(root)])
+
+
+def shake_hands(root: Path, argv: list[str], seconds: float = _PATIENCE_SECONDS) -> Finding:
+    started = time.monotonic()
+    with tempfile.TemporaryFile() as log:
+        try:
+            with _server(argv, log.fileno(), seconds) as server:
+                tools = _converse(server)
+                took = time.monotonic() - started
+        except _NoAnswer as error:
+            log.seek(0)
+            why = f"no answer came in {seconds:g} s" if time.monotonic() - started >= seconds else error
+            lines = log.read(1 << 20).decode(errors="replace").strip().splitlines()[-5:]
+            return problem(
+                "\n".join([f"The handshake failed: {why}.", *lines]),
+                f"Start it by hand to see its log: `{command_line(root, '--log-level', 'debug')}`.",
+            )
+    return ok(f"It answered MCP {MODERN} and {LEGACY} in {took:.1f} s, with {plural(tools, 'tool')}.")
+
+
+@contextlib.contextmanager
+def _server(argv: list[str], log: int, seconds: float) -> Iterator[subprocess.Popen[bytes]]:
+    pipe = subprocess.PIPE
+    server = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=log)
+    watchdog = threading.Timer(seconds, server.kill)
+    watchdog.daemon = True
+    watchdog.start()
+    try:
+        yield server
+    finally:
+        server.communicate()  # the end of its input ends it
+        watchdog.cancel()
+
+
+def _converse(server: subprocess.Popen[bytes]) -> int:
+    envelope = {f"{_META}protocolVersion": MODERN, f"{_META}clientCapabilities": {}}
+    if MODERN not in _ask(server, "server/discover", {"_meta": envelope}).get("supportedVersions", ()):
+        raise _NoAnswer(f"it does not offer {MODERN}")
+    client = {"name": "doctor", "version": __version__}
+    hello = {"protocolVersion": LEGACY, "capabilities": {}, "clientInfo": client}
+    if _ask(server, "initialize", hello).get("protocolVersion") != LEGACY:
+        raise _NoAnswer(f"it does not accept {LEGACY}")
+    _send(server, {"method": "notifications/initialized"})
+    return len(_ask(server, "tools/list", {})["tools"])
+
+
+def _send(server: subprocess.Popen[bytes], message: dict[str, Any]) -> None:
+    assert server.stdin
+    with contextlib.suppress(OSError):  # it has ended, which the next read shows
+        server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        server.stdin.flush()
+
+
+def _ask(server: subprocess.Popen[bytes], method: str, params: dict[str, Any]) -> Any:
+    assert server.stdout
+    _send(server, {"id": method, "method": method, "params": params})
+    for line in server.stdout:
+        try:
+            message = dict(json.loads(line))
+        except (ValueError, TypeError):
+            stray = line.decode(errors="replace").strip()
+            raise _NoAnswer(f"something else writes to its output (`{stray}`)") from None
+        if message.get("id") == method:
+            if "result" not in message:
+                raise _NoAnswer(f"{method} was refused ({json.dumps(message.get('error'))})")
+            return message["result"]
+    raise _NoAnswer(f"it ended before answering {method}")

@@ -1,0 +1,35 @@
+"""init --print"""
+
+import os
+import shutil
+from argparse import Namespace
+from pathlib import Path
+
+from devtools_mcp.cli.init.editor_files import server_in_use
+from devtools_mcp.cli.init.source import choose_source
+from devtools_mcp.cli.output import say
+from devtools_mcp.editors import desktop
+from devtools_mcp.editors.editor import Setup
+from devtools_mcp.editors.launch_line import source_of
+from devtools_mcp.editors.profiles import PROFILES, TEST_AND_FIX
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.settings.environment import variable
+from devtools_mcp.toolchains.toolchain import is_servers_own
+
+
+def print_snippet(root: Path, options: Namespace) -> int:
+    source = choose_source(options.source, source_of(server_in_use(root)))
+    folders = [
+        folder
+        for folder in dict.fromkeys((variable("PATH") or os.defpath).split(os.pathsep))
+        if os.path.isabs(folder) and os.path.isdir(folder)
+    ]
+    beside_uv = os.path.dirname(variable("UV") or "")  # uvx tells its child where uv is
+    uvx = shutil.which("uvx", path=os.pathsep.join(filter(None, [*folders, beside_uv])))
+    if uvx is None:
+        raise DevtoolsError("not_found", "There is no `uvx` on PATH.", "Install uv, then run this again.")
+    search_path = os.pathsep.join(folder for folder in folders if not is_servers_own(Path(folder).parent))
+    say(desktop.WHERE[options.print], stderr=True)
+    setup = Setup(source, PROFILES.get(options.profile, TEST_AND_FIX))
+    say(desktop.snippet(setup, uvx, str(root), search_path).rstrip())
+    return 0

@@ -1,0 +1,107 @@
+"""Looks at a project by reading its files. Nothing is run."""
+
+import contextlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from devtools_mcp.cli.init.propose import Proposal, propose_all
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations.detect import FORMATS, search
+from devtools_mcp.migrations.files import ProjectFiles
+from devtools_mcp.settings.project import Project
+from devtools_mcp.storage import READ_FLAGS
+from devtools_mcp.testing.runners.registry import runner_named
+from devtools_mcp.testing.runners.runner import Suite
+from devtools_mcp.testing.suites import find_suites
+from devtools_mcp.toolchains.programs import find_program
+from devtools_mcp.workspace import hidden
+from devtools_mcp.workspace.scan import scan, walk
+
+_SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
+_NOT_IN_USE = {"test", "tests", "testdata", "fixtures", "examples", "backup", "backups", "vendor"}
+
+
+@dataclass
+class Survey:
+    tests: list[str] = field(default_factory=list)  # a line for each suite
+    test_folders: list[str] = field(default_factory=list)
+    checks: dict[str, Proposal] = field(default_factory=dict)
+    uninstalled: dict[str, Proposal] = field(default_factory=dict)  # as where only pre-commit has the program
+    migrations: dict[str, str] = field(default_factory=dict)  # folder -> format
+    sqlite_files: list[str] = field(default_factory=list)
+    env_files: list[str] = field(default_factory=list)
+
+
+def survey(project: Project) -> Survey:
+    root, hide = project.root, project.settings.files.hide
+    secret_files = [path for path in scan(str(root)).secret_files if not hidden.matcher(hide)(path)]
+    proposed = propose_all(root)
+    checks = {name: check for name, check in proposed.items() if _is_installed(project, check)}
+    try:
+        suites = find_suites(root, project.settings.tests.model_dump(), hide)
+        tests = [_line_for(root, suite) for suite in suites]
+    except DevtoolsError as error:
+        suites, tests = [], [str(error)]
+    return Survey(
+        tests=tests,
+        test_folders=[suite.directory for suite in suites],
+        checks=checks,
+        uninstalled={name: check for name, check in proposed.items() if name not in checks},
+        migrations=_migrations(project),
+        sqlite_files=_sqlite_files(project),
+        env_files=sorted(path for path in secret_files if _is_env_file(path)),
+    )
+
+
+def _line_for(root: Path, suite: Suite) -> str:
+    try:
+        toolchain = runner_named(suite.runner).toolchain(root, suite).description
+    except DevtoolsError as error:
+        toolchain = f"but: {error}"
+    return f"{suite.runner}{' in ' + suite.directory if suite.directory else ''}, {toolchain}"
+
+
+def _is_installed(project: Project, check: Proposal) -> bool:
+    try:
+        find_program(project.root, check.directory, check.argv[0], project.settings.tests.python)
+    except DevtoolsError:
+        return False
+    return True
+
+
+def _migrations(project: Project) -> dict[str, str]:
+    found = {}
+    with contextlib.suppress(DevtoolsError):  # the migration tools will say what is wrong
+        for kind, folder in search(ProjectFiles(project), FORMATS):
+            found[folder.path] = kind.name
+    return found
+
+
+def _is_env_file(path: str) -> bool:
+    name = hidden.fold(path.rpartition("/")[2])
+    return name.startswith(".env.") or name.endswith(".env")
+
+
+def _sqlite_files(project: Project) -> list[str]:
+    found = []
+    for path, entry, _ in walk(str(project.root), []):
+        folders = path.lower().split("/")[:-1]
+        if (
+            entry.name.lower().endswith(_SQLITE_ENDINGS)
+            and entry.is_file(follow_symlinks=False)
+            and not any(name in _NOT_IN_USE or name.startswith(".") for name in folders)
+            and not hidden.reason(path, False, project.settings.files.hide)
+            and path.isprintable()
+            and _starts_like_sqlite(entry.path)
+        ):
+            found.append(path)
+    return sorted(found)
+
+
+def _starts_like_sqlite(path: str) -> bool:
+    try:
+        with open(os.open(path, READ_FLAGS), "rb") as file:
+            return file.read(16) in (b"", b"SQLite format 3\0")
+    except OSError:
+        return False

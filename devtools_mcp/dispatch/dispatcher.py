@@ -1,0 +1,203 @@
+"""The one way in, for the server and the CLI: validate, apply limits, run, redact, cut to size, audit."""
+
+import logging
+import os
+import re
+import time
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import anyio
+from pydantic import ValidationError
+
+from devtools_mcp.dispatch import catalog, reply
+from devtools_mcp.dispatch.audit import AuditLog
+from devtools_mcp.dispatch.masks import Masks
+from devtools_mcp.dispatch.reply import Reply
+from devtools_mcp.errors import DevtoolsError, did_you_mean
+from devtools_mcp.jobs import faults
+from devtools_mcp.jobs.pool import Workers
+from devtools_mcp.settings.project import Project, ProjectSource, project_state
+from devtools_mcp.settings.schema import Settings
+from devtools_mcp.settings.toml_file import problems
+from devtools_mcp.settings.user import UserConfig
+from devtools_mcp.text import scrub, shorten
+from devtools_mcp.toolkit.call import AskedInstead, Call, Caller, Session
+from devtools_mcp.toolkit.job_result import JobResult
+from devtools_mcp.toolkit.rate import Rates
+from devtools_mcp.toolkit.tool import AnyTool
+
+log = logging.getLogger(__name__)
+
+MAX_QUOTED = 8192  # characters of a caller's text that are worth the time to redact them
+
+_TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
+_OUTCOME_FIELDS = ("job_id", "status", "passed", "applied", "deleted", "plan_id")
+_EVEN_UNLOGGED = ("get_job", "cancel_job")  # a job can be followed and ended on a full disk
+
+
+class Dispatcher:
+    def __init__(
+        self, root: Path, toolsets: str | None = None, *, read_only: bool = False, standby: bool = False
+    ) -> None:
+        self.root = root
+        self.source = ProjectSource(root)
+        self.masks = Masks(root)
+        self.session = Session(Workers(standby), read_only)
+        self._toolsets = catalog.parse_toolsets(toolsets)
+        self._audit = AuditLog(project_state(root))
+        self._rates = Rates()
+        self._refreshing = anyio.Lock()
+        self._last_good = Project(root, Settings(), Settings(), {}, UserConfig())
+
+    def offered(self) -> list[AnyTool]:
+        """While the settings are broken the list stays as it was, and each call says what is wrong."""
+        project = self._project_or_last_good()
+        return [
+            tool
+            for tool in catalog.TOOLS.values()
+            if not catalog.why_not_offered(tool, project, self._toolsets)
+        ]
+
+    def listing(self) -> list[dict[str, Any]]:
+        return [catalog.describe(tool, self._last_good) for tool in self.offered()]
+
+    async def call(self, name: str, arguments: dict[str, Any], caller: Caller) -> Reply:
+        async def run(call: Call) -> Reply:
+            tool = self._admit(name, call.project)
+            result = await tool.run(call, _validate(tool, arguments))
+            if tool.read_only and not isinstance(result, JobResult) and not os.path.isdir(self.root):
+                raise faults.root_gone(self.root)  # or "nothing found" would pass for an answer
+            return reply.from_result(result, self.masks.redactor, tool.limit)
+
+        audited = catalog.TOOLS[name].audited if name in catalog.TOOLS else ()
+        return await self.dispatch(
+            name, {key: arguments[key] for key in audited if key in arguments}, caller, run
+        )
+
+    async def list_resources(self, caller: Caller) -> Reply:
+        from devtools_mcp.files import resources
+
+        async def run(call: Call) -> Reply:
+            offered = not catalog.why_not_offered(
+                catalog.TOOLS["read_document"], call.project, self._toolsets
+            )
+            found = [vars(resource) for resource in await resources.list_resources(call)] if offered else []
+            return Reply({"resources": [{k: self._clean(v) for k, v in each.items()} for each in found]}, "")
+
+        return await self.dispatch("resources/list", {}, caller, run)
+
+    async def read_resource(self, uri: str, caller: Caller) -> Reply:
+        from devtools_mcp.files import resources
+
+        async def run(call: Call) -> Reply:
+            tool = self._admit("read_document", call.project)
+            return Reply({}, shorten(self._clean(await resources.read_resource(call, uri)), tool.limit))
+
+        return await self.dispatch("resources/read", {"uri": uri}, caller, run)
+
+    async def dispatch(
+        self, name: str, audited: dict[str, Any], caller: Caller, run: Callable[[Call], Awaitable[Reply]]
+    ) -> Reply:
+        started = time.monotonic()
+        outcome: dict[str, Any] = {"outcome": "cancelled"}
+        try:
+            try:
+                project = await self._prepare()
+                if name not in _EVEN_UNLOGGED:
+                    self._audit.check()
+                answer = await run(Call(name, project, self.masks.redactor, caller, self.session, started))
+            except DevtoolsError as error:
+                answer = reply.from_error(error, self.masks.redactor)
+            except Exception as error:
+                answer = reply.from_error(self._fault(name, error), self.masks.redactor)
+            outcome = {"outcome": answer.data["code"] if answer.is_error else "ok"}
+            outcome |= {
+                key: answer.data[key] for key in _OUTCOME_FIELDS if answer.data.get(key) not in (None, "")
+            }
+            return answer
+        except AskedInstead:
+            outcome = {"outcome": "asked"}
+            raise
+        finally:
+            self._record(name, audited, caller, outcome, time.monotonic() - started)
+
+    async def _prepare(self) -> Project:
+        project = None
+        try:
+            project = self._last_good = self.source.current()
+        finally:  # an error about broken settings is redacted too
+            if not self.masks.is_current(project):
+                async with self._refreshing:
+                    if not self.masks.is_current(project):
+                        await anyio.to_thread.run_sync(self.masks.refresh, project)
+        return project
+
+    def _project_or_last_good(self) -> Project:
+        try:
+            self._last_good = self.source.current()
+        except DevtoolsError as error:
+            log.warning("%s", error)
+        return self._last_good
+
+    def _admit(self, name: str, project: Project) -> AnyTool:
+        if name not in catalog.TOOLS:
+            names = [tool.name for tool in self.offered()]
+            message = f"There is no tool `{self._quoted(name, 80)}`.{did_you_mean(name, names)}"
+            raise DevtoolsError("unknown_tool", message, f"Use one of: {', '.join(names)}.")
+        tool = catalog.TOOLS[name]
+        if reason := catalog.why_not_offered(tool, project, self._toolsets):
+            raise DevtoolsError(
+                "tool_off", f"{name} is not offered: {reason}.", "Go on without it, or ask a person."
+            )
+        self._rates.spend(name, project.user.limits.calls_per_minute or tool.calls_per_minute)
+        return tool
+
+    def _record(
+        self, name: str, arguments: dict[str, Any], caller: Caller, outcome: dict[str, Any], seconds: float
+    ) -> None:
+        def short(value: object) -> object:
+            return value if isinstance(value, bool) else self._quoted(str(value), 300)
+
+        entry = {
+            "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
+            "client": short(caller.name),
+            "tool": name if name in catalog.TOOLS else short(name),
+            "arguments": {key: short(value) for key, value in arguments.items()},
+            **outcome,
+            "duration_ms": round(seconds * 1000, 1),
+        }
+        if caller.traceparent and _TRACEPARENT.fullmatch(caller.traceparent):
+            entry["traceparent"] = caller.traceparent
+        self._audit.append(entry)
+        log.debug("%s: %s in %.0f ms", entry["tool"], outcome["outcome"], seconds * 1000)
+
+    def _fault(self, name: str, error: Exception) -> DevtoolsError:
+        reference = os.urandom(4).hex()
+        log.error("Fault in %s, reference %s", name[:80], reference, exc_info=error)
+        return faults.explain(error, self.root, project_state(self.root), reference)
+
+    def _quoted(self, text: str, limit: int) -> str:
+        return shorten(self._clean(text), limit) if len(text) <= MAX_QUOTED else f"[{len(text):,} characters]"
+
+    def _clean(self, text: str) -> str:
+        return scrub(self.masks.redactor.redact(text))
+
+
+def _validate(tool: AnyTool, arguments: dict[str, Any]) -> Any:
+    # Models send null for "leave it out".
+    given = {
+        key: value
+        for key, value in arguments.items()
+        if value is not None or key not in tool.arguments.model_fields
+    }
+    try:
+        return tool.arguments.model_validate(given)
+    except ValidationError as error:
+        listed = "".join(f"\n- {problem}" for problem in problems(error, tool.arguments, "argument"))
+        known = ", ".join(tool.arguments.model_fields)
+        raise DevtoolsError(
+            "invalid_arguments", f"{tool.name} was called wrongly:{listed}", f"It takes: {known}."
+        ) from None

@@ -1,0 +1,218 @@
+"""get_job, read_job_output and cancel_job."""
+
+import json
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import ConfigDict, Field
+
+from devtools_mcp.errors import DevtoolsError, did_you_mean
+from devtools_mcp.jobs import output
+from devtools_mcp.jobs.store import JobStore, Record, damaged
+from devtools_mcp.text import shorten
+from devtools_mcp.toolkit import repeats
+from devtools_mcp.toolkit.call import Call
+from devtools_mcp.toolkit.job_result import JobResult, Status
+from devtools_mcp.toolkit.tool import PAGE_LIMIT, AnyTool, Arguments, Part, Result, Tool
+from devtools_mcp.toolkit.waiting import result_of, wait_for
+
+LISTED_JOBS = 20
+CANCEL_SECONDS = 10
+TOOLSETS = ("tests", "commands", "migrations")
+
+
+class GetJob(Arguments):
+    job_id: str = ""
+    wait_seconds: Annotated[float, Field(ge=0)] = 45
+
+
+class JobLine(Part):
+    job_id: str
+    tool: str
+    summary: str
+    status: str
+    passed: bool | None
+    created: str
+
+
+class Jobs(Result):
+    """Given a job's id, get_job answers with the result of the tool that started it."""
+
+    model_config = ConfigDict(extra="allow")
+    jobs: list[JobLine] = []
+
+    def text(self) -> str:
+        verdicts = {True: ", passed", False: ", not passed", None: ""}
+        lines = [
+            f"{job.job_id}  {job.created}  {job.tool} {job.summary}: {job.status}{verdicts[job.passed]}"
+            for job in self.jobs
+        ]
+        return "\n".join(lines) or "This project has no jobs."
+
+
+async def get_job(call: Call, arguments: GetJob) -> Result:
+    if not arguments.job_id:
+        return Jobs(jobs=[_line(record) for record in JobStore(call.project.state).recent(LISTED_JOBS)])
+    record = await wait_for(call, arguments.job_id, min(arguments.wait_seconds, call.seconds_left))
+    result = result_of(record, _result_type(record))
+    await repeats.note_later(call, result)
+    return result
+
+
+def _line(record: Record) -> JobLine:
+    passed = record.result.get("passed") if record.status == "completed" else None
+    return JobLine(
+        job_id=record.id,
+        tool=record.tool,
+        summary=shorten(record.summary, 120),
+        status=record.status,
+        passed=passed if isinstance(passed, bool) else None,
+        created=datetime.fromtimestamp(record.created, UTC).isoformat(timespec="seconds"),
+    )
+
+
+def _result_type(record: Record) -> type[JobResult]:
+    from devtools_mcp.dispatch.catalog import TOOLS  # which imports this module
+
+    tool = TOOLS.get(record.tool)
+    if tool is None or not issubclass(tool.result, JobResult):
+        raise damaged(record.id, KeyError(record.tool))
+    return tool.result
+
+
+class ReadJobOutput(Arguments):
+    job_id: str
+    test: Annotated[str, Field(max_length=8192)] = ""
+    search: Annotated[str, Field(max_length=1000)] = ""
+    start_line: Annotated[int, Field(ge=1)] = 1
+
+
+class JobOutput(Result):
+    status: Status
+    content: str
+    next_line: int | None
+    incomplete: bool = False  # the disk did not take all of it
+
+    @classmethod
+    def of(cls, record: Record, content: str, next_line: int | None) -> Self:
+        fields = {"status": record.status, "incomplete": record.output_lost}
+        return cls.model_validate({**fields, "content": content, "next_line": next_line})
+
+    def text(self) -> str:
+        notes = ["[The job is still working.]"] if self.status == "working" else []
+        notes += ["[Some output is missing: the disk was full or read-only.]"] * self.incomplete
+        notes += [f"[More: pass start_line={self.next_line}]"] if self.next_line else []
+        return "\n".join([self.content or "Nothing found.", *notes])
+
+
+async def read_job_output(call: Call, arguments: ReadJobOutput) -> JobOutput:
+    store = JobStore(call.project.state)
+    record = store.load(arguments.job_id)
+    folder = store.folder / record.id
+
+    def read() -> tuple[str, int | None]:
+        lines = _lines_of_test(folder, arguments.test) if arguments.test else output.all_lines(folder)
+        return _page(call, lines, arguments)
+
+    return JobOutput.of(record, *await call.in_thread(read))
+
+
+def _lines_of_test(folder: Path, test: str) -> Iterable[str]:
+    names = dict.fromkeys(name for name, _ in output.details(folder))
+    wanted = {test} if test in names else {name for name in names if test in name}
+    if not wanted:
+        raise DevtoolsError(
+            "not_found",
+            f"This job kept no output for `{shorten(test, 200)}`.{did_you_mean(test, list(names)[:500])}",
+            "Output is kept for failed tests, and for passing ones in a small run. "
+            "Leave `test` out for all of it.",
+        )
+    return (
+        line
+        for name, text in output.details(folder)
+        if name in wanted
+        for line in output.detail_lines(name, text)
+    )
+
+
+def _page(call: Call, lines: Iterable[str], arguments: ReadJobOutput) -> tuple[str, int | None]:
+    page: list[str] = []
+    room = PAGE_LIMIT - 500
+    sought = arguments.search.casefold()
+    for number, line in enumerate(lines, 1):
+        if number < arguments.start_line or sought not in line.casefold():
+            continue
+        line = call.redactor.redact(line)  # a value may have become secret since it was stored
+        if sought not in line.casefold():
+            continue
+        line = f"{number}: {line}" if sought else line
+        room -= len(json.dumps(line, ensure_ascii=False))
+        if room < 0:
+            return "\n".join(page), number
+        page.append(line)
+    return "\n".join(page), None
+
+
+class CancelJob(Arguments):
+    job_id: str
+
+
+class Cancelled(Result):
+    job_id: str
+    status: Status
+    next: str
+
+    def text(self) -> str:
+        return f"Job {self.job_id}: {self.status}. {self.next}"
+
+
+async def cancel_job(call: Call, arguments: CancelJob) -> Cancelled:
+    store = JobStore(call.project.state)
+    if store.load(arguments.job_id).status == "working":
+        store.cancel(arguments.job_id)
+    record = await wait_for(call, arguments.job_id, CANCEL_SECONDS)
+    steps = {
+        "working": "It is still stopping: get_job waits for it.",
+        "cancelled": "get_job shows how far it got.",
+    }
+    step = steps.get(record.status, "It had already ended: get_job has its result.")
+    return Cancelled.model_validate({"job_id": record.id, "status": record.status, "next": step})
+
+
+TOOLS: list[AnyTool] = [
+    Tool(
+        name="get_job",
+        title="Get a job",
+        description="Wait for a job that answered `working` and get its result. "
+        "Without an id, list recent jobs.",
+        toolsets=TOOLSETS,
+        arguments=GetJob,
+        result=Jobs,
+        run=get_job,
+        audited=("job_id",),
+    ),
+    Tool(
+        name="read_job_output",
+        title="Read a job's output",
+        description="Page through a job's full output: every cause, tracebacks, diffs and prints. "
+        "`test` picks one test id; `search` keeps lines that hold that text.",
+        toolsets=TOOLSETS,
+        arguments=ReadJobOutput,
+        result=JobOutput,
+        run=read_job_output,
+        audited=("job_id", "test"),
+    ),
+    Tool(
+        name="cancel_job",
+        title="Cancel a job",
+        description="End a working job and all its processes.",
+        toolsets=TOOLSETS,
+        arguments=CancelJob,
+        result=Cancelled,
+        run=cancel_job,
+        read_only=False,
+        audited=("job_id",),
+    ),
+]

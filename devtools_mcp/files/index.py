@@ -1,0 +1,123 @@
+"""A map of a project's documentation."""
+
+import os
+import re
+import stat
+import time
+from collections import Counter
+from contextlib import closing
+from typing import NamedTuple
+from urllib.parse import quote
+
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.files.encoding import Decoder, sniff
+from devtools_mcp.files.tree import Node
+from devtools_mcp.files.view import View, size
+from devtools_mcp.text import plural, printable, shorten
+from devtools_mcp.workspace import paths
+
+FILE_URI = "docs://file/"
+SCAN_SECONDS = 5.0
+_HEAD = 4096  # bytes in which to look for a title
+_TYPES = {
+    ".md": "text/markdown",
+    ".mdx": "text/markdown",
+    ".markdown": "text/markdown",
+    ".rst": "text/x-rst",
+    ".adoc": "text/asciidoc",
+}
+_DOC_FOLDER = re.compile(r"(?:^|/)(?:docs?|documentation|manual|guides?|wiki|adrs?)/", re.IGNORECASE)
+_DOC_NAME = re.compile(
+    r"(?:readme|changelog|changes|contributing|install|news|history|licen[cs]e|security)(?:\.txt)?",
+    re.IGNORECASE,
+)
+_VENDORED = frozenset({"node_modules", "site-packages", "vendor", "third_party"})
+_TITLE = re.compile(
+    r"^(?:(?:#{1,2}|=|title:) +(\S.*)|<h1[^>\n]*>(\w[^<\n]*)<.*| *(\S.*)\n(?:={3,}|\*{3,}|#{3,}) *)$",
+    re.MULTILINE,
+)
+
+
+class Doc(NamedTuple):
+    path: str
+    uri: str
+    title: str
+    size_bytes: int
+
+
+def find_documents(view: View) -> tuple[list[str], bool]:
+    """Their paths, the shallowest first, and whether there was time to find all."""
+    deadline = time.monotonic() + SCAN_SECONDS
+    found, complete = [], True
+    with closing(Node.at(view, view.find(""))) as top:
+        for node in top.walk():
+            node.folders[:] = [name for name in node.folders if name not in _VENDORED]
+            in_docs = bool(_DOC_FOLDER.search(node.prefix))
+            found += [node.prefix + name for name in node.files + node.others if _is_document(name, in_docs)]
+            if time.monotonic() > deadline:
+                complete = False
+                break
+    return sorted(
+        found, key=lambda path: (path.count("/"), not path.lower().startswith("readme"), path)
+    ), complete
+
+
+def describe(view: View, path: str) -> Doc | None:
+    """None for what is not text, and for a name that holds a secret, which a URI would spell out."""
+    name = paths.shown(path)
+    if view.shown(path) != name:
+        return None
+    try:
+        place = view.find(path, suggest=False)
+        if not stat.S_ISREG(place.status.st_mode):
+            return None
+        with paths.open_place(place) as file:
+            head = file.read(_HEAD)
+    except (OSError, DevtoolsError):
+        return None
+    encoding = sniff(head)
+    if not encoding:
+        return None
+    text = printable(Decoder(encoding).decode(head, False).removeprefix("\ufeff"))
+    if len(head) == _HEAD:  # the last line may end in the middle of a secret
+        text = text.rpartition("\n")[0]
+    heading = _TITLE.search(view.redactor.redact(text))
+    title = heading[heading.lastindex or 0].strip(" #\"'") if heading else ""
+    return Doc(name, FILE_URI + quote(name), shorten(title, 70), place.status.st_size)
+
+
+def mime_type(path: str) -> str:
+    return _TYPES.get(os.path.splitext(path)[1].lower(), "text/plain")
+
+
+def render(view: View, room: int) -> str:
+    """As many documents as fit, then the folders that hold the rest."""
+    found, complete = find_documents(view)
+    lines: list[str] = []
+    rest: Counter[str] = Counter()
+    room -= 3000  # for the folders
+    for path in found:
+        if room < 0:
+            rest["/".join(path.split("/")[:-1][:2])] += 1
+        elif doc := describe(view, path):
+            line = f"- {doc.uri} ({doc.size_bytes:,} bytes){doc.title and ': '}{doc.title}"
+            room -= size(line)
+            if room < 0:
+                rest["/".join(path.split("/")[:-1][:2])] += 1
+            else:
+                lines.append(line)
+    total = len(lines) + rest.total()
+    head = f"{plural(total, 'document')}. Read one by its URI, or with `read_document` by the path in it."
+    lines[:0] = ["# Documentation", "", head if total else "No documentation was found.", ""]
+    if rest:
+        lines += ["", f"## {rest.total():,} more, for `list_directory` or `search_documents`", ""]
+        for folder, count in rest.most_common(20):
+            lines.append(f"- {shorten(view.shown(folder), 100) or '.'}/: {plural(count, 'document')}")
+    if not complete:
+        lines += ["", "The project is too large to map whole. `list_directory` reaches the rest."]
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def _is_document(name: str, in_docs: bool) -> bool:
+    suffix = name[name.rfind(".") :].lower()
+    return suffix in _TYPES or (in_docs and suffix == ".txt") or bool(_DOC_NAME.fullmatch(name))

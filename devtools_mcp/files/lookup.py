@@ -1,0 +1,39 @@
+"""Finds a caller's path, and for a missing one says where else that name is."""
+
+import time
+from contextlib import closing
+
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.files.tree import Node
+from devtools_mcp.files.view import View
+from devtools_mcp.workspace.paths import Place
+
+_SECONDS = 0.5
+
+
+def look_up(view: View, path: str) -> Place:
+    try:
+        return view.find(path)
+    except DevtoolsError as error:
+        if error.code != "not_found":
+            raise
+        others = [view.shown(other) for other in _same_name(view, path) if f"`{other}`" not in error.message]
+        if not others:
+            raise
+        listed = ", ".join(f"`{other}`" for other in others)
+        raise DevtoolsError(error.code, f"{error.message} That name is at {listed}.", error.next) from None
+
+
+def _same_name(view: View, path: str) -> list[str]:
+    """Up to three, first those that share the most folders with `path`."""
+    parts = path.replace("\\", "/").rstrip("/").split("/")
+    deadline = time.monotonic() + _SECONDS
+    found = []
+    with closing(Node.at(view, view.find(""))) as top:
+        for node in top.walk():
+            if parts[-1] in node.files or parts[-1] in node.folders:
+                found.append(node.prefix + parts[-1])
+            if time.monotonic() > deadline:
+                break
+    found.sort(key=lambda other: (-len(set(parts).intersection(other.split("/"))), other.count("/")))
+    return found[:3]

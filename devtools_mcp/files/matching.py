@@ -1,0 +1,103 @@
+"""The matches of a query in one document's redacted text."""
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from devtools_mcp.files.document import Document
+from devtools_mcp.files.needles import MAX_NEEDLE
+from devtools_mcp.files.query import Query
+
+SNIPPET = 240  # characters of a line
+FRAGMENT = 1 << 16  # a longer line is matched in parts,
+OVERLAP = 1 << 12  # which share this many characters
+LONG_LINE_SECONDS = 10.0  # past the deadline, to finish the line at hand
+
+
+class Hit(NamedTuple):
+    line: int
+    text: str
+    column: int | None  # of the match, if `text` is only a part of the line
+
+
+class OutOfTime(Exception):
+    def __init__(self, line: int, *, gave_up_line: bool = False) -> None:
+        self.line = line  # the first that has not been searched
+        self.gave_up_line = gave_up_line
+
+
+class _Batch(NamedTuple):
+    line: int
+    column: int
+    text: str  # lines, without the last one's end
+    unfinished: bool  # part of one long line
+
+
+def hits(document: Document, query: Query, line: int, deadline: float) -> Iterator[Hit]:
+    """At most one for each line from `line` on. Only the blocks that may hold one are redacted."""
+    batches: Iterator[_Batch] | None = None
+    tail, reported, first = b"", 0, line
+    for index in range(document.block_of(line), document.blocks):
+        data = tail + document.block(index)
+        tail = data[-4 * MAX_NEEDLE :]
+        wanted = query.needles.in_block(data, document.encoding)
+        while wanted and document.line_at(index + 1) >= line:
+            if batches is None or line < document.line_at(max(index - 2, 0)):
+                line = max(line, document.line_at(index))
+                batches = _batches(document, line)
+            for batch in batches:
+                for hit in _hits_in(batch, query, deadline):
+                    reported = hit.line
+                    yield hit
+                if not batch.unfinished:
+                    line = batch.line + batch.text.count("\n") + 1
+                elif reported == batch.line:  # no need to redact the rest of this line
+                    line, batches = batch.line + 1, None
+                    break
+                elif time.monotonic() > deadline + LONG_LINE_SECONDS:
+                    raise OutOfTime(batch.line + 1, gave_up_line=True)
+                if line > document.line_at(index + 1):
+                    break
+            else:
+                return
+        if time.monotonic() > deadline and index + 1 < document.blocks:
+            line = max(line, document.line_at(index + 1))
+            if line > first:  # or the next page would be this one again
+                raise OutOfTime(line)
+            if time.monotonic() > deadline + LONG_LINE_SECONDS:
+                raise OutOfTime(line + 1, gave_up_line=True)
+
+
+def _batches(document: Document, line: int) -> Iterator[_Batch]:
+    held, column = "", 1
+    for piece in document.text_from(line):
+        lines, end, held = (held + piece).rpartition("\n")
+        if end:
+            yield _Batch(line, column, lines, False)
+            line, column = line + lines.count("\n") + 1, 1
+        if len(held) > FRAGMENT:
+            yield _Batch(line, column, held, True)
+            column, held = column + len(held) - OVERLAP, held[-OVERLAP:]
+    if held:
+        yield _Batch(line, column, held, False)
+
+
+def _hits_in(batch: _Batch, query: Query, deadline: float) -> Iterator[Hit]:
+    lines = batch.text.split("\n")
+    for index in query.lines_to_try(batch.text):
+        line, column = lines[index], 1 if index else batch.column
+        # `^` and `$` must not match where a long line was split.
+        span = query.find(line, int(column > 1))
+        if span and not (batch.unfinished and span[0] > len(line) - OVERLAP):
+            yield _hit(batch.line + index, line, column, span, batch.unfinished)
+        if not batch.unfinished and time.monotonic() > deadline:
+            raise OutOfTime(batch.line + index + 1)
+
+
+def _hit(number: int, line: str, column: int, span: tuple[int, int], unfinished: bool) -> Hit:
+    if len(line) <= SNIPPET and column == 1:
+        return Hit(number, line, None)
+    start = max(min(span[0] - SNIPPET // 4, len(line) - SNIPPET), 0)
+    before = "..." if start or column > 1 else ""
+    after = "..." if unfinished or start + SNIPPET < len(line) else ""
+    return Hit(number, before + line[start : start + SNIPPET] + after, column + span[0])

@@ -1,0 +1,78 @@
+"""The resource `docs://index`, and each document as `docs://file/<percent-encoded path>`."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import quote, unquote
+
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.files import index
+from devtools_mcp.files.reading import read_page
+from devtools_mcp.files.tool import ROOM, view_of
+from devtools_mcp.files.view import View
+from devtools_mcp.redaction import holds_mask
+from devtools_mcp.toolkit.call import Call
+
+INDEX_URI = "docs://index"
+MAX_LISTED = 100  # documents; the index and the tools reach the rest
+_FILE = re.compile(
+    r"docs://file/([^?#]+)(?:\?line=([1-9][0-9]{0,14})(?:&column=([1-9][0-9]{0,14}))?)?(?:#.*)?"
+)
+
+
+@dataclass(frozen=True)
+class Resource:
+    uri: str
+    name: str
+    title: str
+    mime_type: str
+
+
+async def list_resources(call: Call) -> list[Resource]:
+    return await call.in_thread(_list, view_of(call))
+
+
+async def read_resource(call: Call, uri: str) -> str:
+    return await call.in_thread(_read, view_of(call), uri)
+
+
+def mime_type(uri: str) -> str:
+    match = _FILE.fullmatch(uri)
+    return index.mime_type(unquote(match[1])) if match else "text/markdown"
+
+
+def stamp(view: View, uri: str) -> object:
+    """Changes whenever the document does. None for the index, and for what is missing or hidden."""
+    if not (match := _FILE.fullmatch(uri)):
+        return None
+    try:
+        status = view.find(unquote(match[1], errors="surrogateescape"), suggest=False).status
+    except (DevtoolsError, OSError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _list(view: View) -> list[Resource]:
+    resources = [Resource(INDEX_URI, "index", "Map of the project's documentation", "text/markdown")]
+    for path in index.find_documents(view)[0][:MAX_LISTED] if view.roots else []:
+        if doc := index.describe(view, path):
+            resources.append(Resource(doc.uri, doc.path, doc.title or doc.path, index.mime_type(path)))
+    return resources
+
+
+def _read(view: View, uri: str) -> str:
+    if uri.removesuffix("/") == INDEX_URI:
+        return index.render(view, ROOM)
+    match = _FILE.fullmatch(uri)
+    if not match:
+        raise DevtoolsError(
+            "not_found", "There is no such resource.", f"Read `{INDEX_URI}`, or `{index.FILE_URI}<path>`."
+        )
+    path = unquote(match[1], errors="surrogateescape")
+    page = read_page(view, path, int(match[2] or 1), int(match[3] or 1), ROOM, ROOM - len(uri))
+    notes = ["Secrets in this text are masked."] if holds_mask(page.content) else []
+    here = index.FILE_URI + quote(page.path)
+    if page.next_column:
+        notes.append(f"It goes on at {here}?line={page.end_line}&column={page.next_column}")
+    elif page.next_line:
+        notes.append(f"It goes on at {here}?line={page.next_line}")
+    return page.content + (f"\n[{' '.join(notes)}]\n" if notes else "")

@@ -1,0 +1,219 @@
+"""show_changes and delete_branch."""
+
+import os
+import shlex
+from typing import TYPE_CHECKING, Annotated
+
+import anyio
+from pydantic import Field
+
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.settings.project import Project
+from devtools_mcp.settings.repository import find_repository
+from devtools_mcp.text import plural, printable, shorten
+from devtools_mcp.toolkit.call import Call
+from devtools_mcp.toolkit.tool import PAGE_LIMIT, RUN_LIMIT, AnyTool, Arguments, Part, Result, Tool
+from devtools_mcp.workspace.paths import shown
+
+if TYPE_CHECKING:
+    from devtools_mcp.git.status import Change
+
+_ROOM = PAGE_LIMIT - 1500
+
+
+class ShowChanges(Arguments):
+    path: Annotated[str, Field(max_length=8192)] = ""
+    base: Annotated[str, Field(max_length=500)] = ""
+    cursor: Annotated[str, Field(max_length=100)] = ""
+
+
+class ChangedFile(Part):
+    path: str
+    status: str  # added, modified, deleted, renamed, conflicted or untracked
+    old_path: str | None = Field(default=None, exclude_if=lambda path: path is None)
+    staged: bool
+    unstaged: bool
+
+    def text(self) -> str:
+        where = " and ".join(["staged"] * self.staged + ["unstaged"] * self.unstaged) or "committed"
+        moved = f"{self.old_path} -> " if self.old_path else ""
+        return f"{self.status} {moved}{self.path}" + f" ({where})" * (self.status != "untracked")
+
+
+class Changes(Result):
+    branch: str | None
+    base: str  # the commit that the files were compared with
+    files: list[ChangedFile]
+    total: int
+    diff: str
+    truncated: bool
+    next_cursor: str | None
+    notes: list[str] = []
+
+    def text(self) -> str:
+        found = f"{plural(self.total, 'file')} changed" if self.total else "No changes"
+        lines = [f"{found} on {self.branch or 'a detached HEAD'} since {self.base[:12]}"]
+        lines += [file.text() for file in self.files] + [f"Note: {note}" for note in self.notes]
+        lines += ["", self.diff.removesuffix("\n")] * bool(self.diff)
+        lines += [f'[More: pass cursor="{self.next_cursor}", or a `path`]'] * bool(self.next_cursor)
+        return "\n".join(lines)
+
+
+async def show_changes(call: Call, arguments: ShowChanges) -> Changes:
+    return await call.in_thread(_show_changes, call, arguments)
+
+
+def _show_changes(call: Call, arguments: ShowChanges) -> Changes:
+    from devtools_mcp.files.view import View
+    from devtools_mcp.git.changes import read_page
+    from devtools_mcp.git.confined import Git
+    from devtools_mcp.git.status import read_status
+
+    root, settings = call.project.root, call.project.settings.files
+    view = View(root, call.redactor, settings.hide, settings.roots)
+    missing = None
+    try:
+        place = view.find(arguments.path)
+        wanted = {place.path, place.real}
+    except DevtoolsError as error:
+        if error.code != "not_found":
+            raise
+        missing = error  # it may have been deleted
+        wanted = {os.path.relpath(root / arguments.path.replace("\\", "/"), root).replace(os.sep, "/")}
+    git = Git(call.project)
+    git.switch_off_drivers()
+    status = read_status(git, arguments.base.strip(), view.hide, view.roots)
+    if "" not in wanted:
+        within = tuple(f"{path}/" for path in wanted)
+        status.changes = [
+            each for each in status.changes if any(f"{n}/".startswith(within) for n in each.names)
+        ]
+    if missing and not status.changes:
+        raise missing
+    page = read_page(git, status, view.hide, call.redactor, arguments.cursor, _ROOM)
+    return Changes(
+        branch=status.branch and shown(status.branch),
+        base=status.start,
+        files=[_file(change) for change in page.files],
+        total=len(status.changes),
+        diff=page.diff,
+        truncated=page.next_cursor is not None,
+        next_cursor=page.next_cursor,
+        notes=["Hidden files are left out, whether or not they have changed."] * status.left_out,
+    )
+
+
+def _file(change: "Change") -> ChangedFile:
+    return ChangedFile(
+        path=shown(change.path),
+        status=change.status,
+        old_path=shown(change.old_path) or None,
+        staged=change.staged,
+        unstaged=change.unstaged,
+    )
+
+
+class DeleteBranch(Arguments):
+    name: Annotated[str, Field(min_length=1, max_length=1000)]
+    confirm: bool = False
+
+
+class Commit(Part):
+    commit: str
+    subject: str
+
+
+class Deletion(Result):
+    name: str
+    deleted: bool
+    commit: str  # where the branch is, or was
+    default_branch: str
+    unmerged: list[Commit]
+    unmerged_count: int
+    code: str | None  # why it cannot be deleted
+    next: str
+
+    def text(self) -> str:
+        lines = [f"{'Deleted' if self.deleted else 'Not deleted'}: {self.name}, at {self.commit}"]
+        if self.unmerged_count:
+            lines.append(f"{plural(self.unmerged_count, 'commit')} not in {self.default_branch}:")
+        lines += [f"  {each.commit[:12]} {each.subject}" for each in self.unmerged]
+        lines += ["  ..."] * (self.unmerged_count > len(self.unmerged))
+        return "\n".join([*lines, f"Next: {self.next}"])
+
+
+async def delete_branch(call: Call, arguments: DeleteBranch) -> Deletion:
+    from devtools_mcp.git.branches import inspect_branch
+    from devtools_mcp.git.confined import Git
+    from devtools_mcp.git.deletion import delete
+
+    if arguments.confirm and call.session.read_only:
+        raise DevtoolsError(
+            "read_only",
+            "This server was started read-only, so it deletes nothing.",
+            "Leave `confirm` out to preview. A person can delete the branch in a terminal.",
+        )
+    git = await call.in_thread(Git, call.project)
+    branch = await call.in_thread(inspect_branch, git, arguments.name)
+    deleted = arguments.confirm and not branch.obstacle
+    if deleted:
+        # Not abandoned on a cancel, so that the audit log has what happened.
+        with anyio.CancelScope(shield=True):
+            await call.in_thread(delete, git, branch)
+        step = f"A person can restore it with `git branch -- {shlex.quote(branch.name)} {branch.commit}`."
+    elif branch.obstacle:
+        step = f"It cannot be deleted from here. {branch.obstacle[1]}"
+    elif call.session.read_only:
+        step = "It is fully merged, but this server is read-only."
+    else:
+        step = f"It is fully merged into `{branch.default}`: confirm=true deletes it."
+    return Deletion(
+        name=shown(branch.name),
+        deleted=deleted,
+        commit=branch.commit,
+        default_branch=shown(branch.default),
+        unmerged=[
+            Commit(commit=commit, subject=shorten(call.redactor.redact(printable(subject)), 120))
+            for commit, subject in branch.unmerged
+        ],
+        unmerged_count=branch.unmerged_count,
+        code=branch.obstacle[0] if branch.obstacle else None,
+        next=step,
+    )
+
+
+def _in_repository(project: Project) -> bool:
+    return find_repository(project.root) is not None
+
+
+TOOLS: list[AnyTool] = [
+    Tool(
+        name="show_changes",
+        title="Show changes",
+        description="git status and diff: staged, unstaged and untracked work, without hidden files. "
+        "`base` (a branch or commit) adds what was committed since HEAD left it; `path` narrows it.",
+        toolsets=("git",),
+        arguments=ShowChanges,
+        result=Changes,
+        run=show_changes,
+        applies=_in_repository,
+        audited=("path", "base"),
+        calls_per_minute=600,
+    ),
+    Tool(
+        name="delete_branch",
+        title="Delete a merged branch",
+        description="Preview a local branch's unmerged commits. confirm=true deletes it, only if it is fully "
+        "merged into the default branch and not checked out.",
+        toolsets=("git",),
+        arguments=DeleteBranch,
+        result=Deletion,
+        run=delete_branch,
+        read_only=False,
+        destructive=True,
+        applies=_in_repository,
+        audited=("name", "confirm"),
+        limit=RUN_LIMIT,
+        calls_per_minute=120,
+    ),
+]

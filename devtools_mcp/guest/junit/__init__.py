@@ -1,0 +1,1 @@
+"""Runs a declared command and reads its JUnit XML."""

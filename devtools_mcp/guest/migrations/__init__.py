@@ -1,0 +1,1 @@
+"""Drives Alembic and Django's migrations in the project's interpreter."""

@@ -1,0 +1,104 @@
+"""What `makemigrations` would write for the project's own apps, without the writing or the questions."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import re
+from typing import Any
+
+from .session import Session
+
+
+def differences(session: Session, loader: Any) -> list[str]:
+    return [
+        f"{migration.app_label}: {operation.describe()}"
+        for migration in ([] if loader.detect_conflicts() else _detect(session, loader, None, []))
+        for operation in migration.operations
+    ]
+
+
+def draft(session: Session, loader: Any, message: str) -> dict[str, Any]:
+    from django.db.migrations.writer import MigrationWriter
+
+    name = re.sub(r"[^a-z0-9]+", "_", message.lower())[:60].strip("_") or "change"
+    notes: list[str] = []
+    if conflicts := loader.detect_conflicts():
+        migrations = [_merge(app, leaves, name) for app, leaves in conflicts.items()]
+        notes.append("It only merges the conflicting migrations. Save it, then draft again.")
+    else:
+        migrations = _detect(session, loader, name, notes)
+    drafts = {}
+    for migration in migrations:
+        folder = _folder(loader, migration.app_label)
+        if not os.path.exists(marker := os.path.join(folder, "__init__.py")):
+            drafts[marker] = ""
+        drafts[os.path.join(folder, f"{migration.name}.py")] = MigrationWriter(migration).as_string()
+    files = [{"path": session.shown(path), "content": text} for path, text in drafts.items()]
+    return {"drafts": files, "notes": notes}
+
+
+def _detect(session: Session, loader: Any, name: str | None, notes: list[str]) -> list[Any]:
+    from django.apps import apps
+    from django.core.management.commands import makemigrations
+    from django.db.migrations.state import ProjectState
+
+    own = {
+        app.label
+        for app in apps.get_app_configs()
+        if session.describer.relative(os.path.join(app.path, "models.py"))
+        and loader.migrations_module(app.label)[0]
+        and (app.models or app.label in loader.migrated_apps)
+    }
+    if not own:
+        return []
+    detector = makemigrations.MigrationAutodetector(
+        loader.project_state(), ProjectState.from_apps(apps), _questioner(own, notes)
+    )
+    changes = detector.changes(graph=loader.graph, trim_to_apps=own, convert_apps=own, migration_name=name)
+    return [migration for migrations in changes.values() for migration in migrations]
+
+
+def _questioner(own: set[str], notes: list[str]) -> Any:
+    """Each question that Django would put to a person becomes a note."""
+    from django.db.migrations.questioner import MigrationQuestioner
+    from django.db.models import NOT_PROVIDED
+
+    def renamed(old: str, new: str, operation: str) -> bool:
+        notes.append(f"If {old} was renamed to {new}, use {operation}: as drafted, its values are dropped.")
+        return False
+
+    def required(field: str, model: str) -> Any:
+        notes.append(f"{model}.{field} is required and has no default, so rows that exist need a value.")
+        return NOT_PROVIDED
+
+    questioner = MigrationQuestioner(specified_apps=own)
+    questioner.ask_rename = lambda model, old, new, _: renamed(f"{model}.{old}", new, "RenameField")
+    questioner.ask_rename_model = lambda old, new: renamed(old.name, new.name, "RenameModel")
+    questioner.ask_not_null_addition = questioner.ask_not_null_alteration = required
+    questioner.ask_auto_now_add_addition = required
+    return questioner
+
+
+def _merge(app: str, leaves: list[str], name: str) -> Any:
+    from django.db.migrations import Migration
+    from django.db.migrations.autodetector import MigrationAutodetector
+
+    number = max(MigrationAutodetector.parse_number(leaf) or 0 for leaf in leaves) + 1
+    migration = Migration(f"{number:04}_{name}", app)
+    migration.dependencies = [(app, leaf) for leaf in sorted(leaves)]
+    return migration
+
+
+def _folder(loader: Any, app: str) -> str:
+    """The writer's own `basedir` would make the folder."""
+    package: str = loader.migrations_module(app)[0]
+    parts = package.split(".")
+    for known in range(len(parts), 0, -1):
+        try:
+            found = importlib.util.find_spec(".".join(parts[:known]))
+        except ImportError:
+            continue
+        if found and found.submodule_search_locations:
+            return os.path.join(next(iter(found.submodule_search_locations)), *parts[known:])
+    return os.path.abspath(os.path.join(*parts))

@@ -1,0 +1,79 @@
+"""Makes every alias in Django's DATABASES lead to the configured database."""
+
+from __future__ import annotations
+
+import importlib
+import re
+import sys
+from typing import Any
+
+from .login import Login, is_installed
+from .session import Refusal, Session
+
+# A backend of the same family stays, as PostGIS has field types of its own.
+_FAMILIES = {
+    "sqlite": ("django.db.backends.sqlite3", "sqlite|spatialite"),
+    "postgresql": ("django.db.backends.postgresql", "postg|psql|psycopg|timescale"),
+    "mysql": ("django.db.backends.mysql", "mysql|mariadb"),
+}
+
+
+def redirect(session: Session) -> None:
+    from django.conf import settings
+    from django.db.backends.signals import connection_created
+    from django.db.utils import ConnectionHandler
+
+    original = ConnectionHandler.configure_settings
+
+    def configure_settings(handler: Any, databases: Any) -> Any:
+        databases = settings.DATABASES if databases is None else databases
+        for alias in {"default", *databases}:
+            databases[alias] = _entry(session.login, databases.get(alias) or {})
+        return original(handler, databases)
+
+    def report(execute: Any, sql: Any, values: Any, many: bool, context: Any) -> Any:
+        session.executing(str(sql), len(values) if many and hasattr(values, "__len__") else 1)
+        try:
+            return execute(sql, values, many, context)
+        except Exception as error:
+            session.failed = str(sql), error
+            raise
+
+    def connected(connection: Any, **_: Any) -> None:
+        session.connected(connection.connection)
+        if report not in connection.execute_wrappers:
+            connection.execute_wrappers.insert(0, report)
+
+    ConnectionHandler.configure_settings = configure_settings
+    connection_created.connect(connected, weak=False)
+
+
+def _entry(login: Login, own: dict[str, Any]) -> dict[str, Any]:
+    stock, family = _FAMILIES[login.engine]
+    own = own if re.search(family, own.get("ENGINE", "")) else {"ENGINE": stock}
+    driver = _driver(login.engine)
+    options = login.driver_options(driver, own.get("OPTIONS", {}))
+    options.pop("pool", None)
+    if not login.password:  # a copy has the target's roles, but none of their rights
+        options.pop("assume_role", None)
+    return {
+        **own,
+        "NAME": login.database,
+        "USER": login.user,
+        "PASSWORD": login.password,
+        "HOST": login.host_for(driver),
+        "PORT": login.port or "",
+        "OPTIONS": options,
+    }
+
+
+def _driver(engine: str) -> str:
+    if engine == "postgresql" and not (is_installed("psycopg") or is_installed("psycopg2")):
+        raise Refusal("missing", "psycopg")
+    if engine != "mysql":
+        return ""
+    if not is_installed("MySQLdb"):
+        if not is_installed("pymysql"):
+            raise Refusal("missing", "mysqlclient")
+        importlib.import_module("pymysql").install_as_MySQLdb()
+    return "pymysql" if getattr(sys.modules.get("MySQLdb"), "__name__", "") == "pymysql" else "mysqldb"

@@ -1,0 +1,1 @@
+"""Runs pytest, unittest and Django's tests in the project's interpreter."""

@@ -1,0 +1,1 @@
+"""Runs SQL on one SQLite file."""

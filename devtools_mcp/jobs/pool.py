@@ -1,0 +1,132 @@
+"""Starts workers from a server or a command, and keeps one on standby."""
+
+import asyncio
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+import devtools_mcp
+
+STANDBY_IDLE_SECONDS = 600
+
+# The extra fork leaves the worker with no parent, so a host that kills the server's tree misses it.
+_BOOT = """\
+import os, sys
+if hasattr(os, "fork") and os.fork(): os._exit(0)
+sys.path[:] = sys.argv[1:]
+from devtools_mcp.jobs.worker import main
+main()
+"""
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.ready = asyncio.Event()  # a standby has been set up
+        self.started = asyncio.Event()  # the job is in the store, or the worker is gone
+        self.ended = asyncio.Event()
+        self.record: dict[str, Any] | None = None
+        self.fault: str | None = None
+        self._loop = asyncio.get_running_loop()
+        self._process = _spawn()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def send(self, request: dict[str, Any]) -> bool:
+        """False if the worker is no longer there to take it."""
+        assert self._process.stdin
+        try:
+            self._process.stdin.write(json.dumps(request).encode() + b"\n")
+            self._process.stdin.flush()
+        except OSError:
+            return False
+        return True
+
+    def let_go(self) -> None:
+        """End its input: a standby exits, and a job goes on by itself."""
+        assert self._process.stdin
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines, contextlib.suppress(RuntimeError):  # the loop has closed
+            for line in lines:
+                with contextlib.suppress(ValueError):
+                    self._loop.call_soon_threadsafe(self._hear, json.loads(line))
+            self._loop.call_soon_threadsafe(self._hear, {"record": None})
+        self._process.wait()
+
+    def _hear(self, message: dict[str, Any]) -> None:
+        self.ready.set()
+        if "ready" not in message:
+            self.started.set()
+        if "record" in message and not self.ended.is_set():
+            self.record, self.fault = message["record"], message.get("fault")
+            self.ended.set()
+
+
+class Workers:
+    def __init__(self, keeps_standby: bool = False) -> None:
+        self.keeps_standby = keeps_standby
+        self._standby: tuple[Worker, asyncio.TimerHandle] | None = None
+
+    def start(self, request: dict[str, Any], use_standby: bool = False) -> Worker:
+        """The standby checks for itself whether what it has prepared still fits the request."""
+        worker = self._take_standby() if use_standby else None
+        if worker is None or worker.ended.is_set() or not worker.send(request):
+            if worker:
+                worker.let_go()
+            worker = Worker()
+            worker.send(request)
+        worker.let_go()
+        return worker
+
+    def prepare(self, spec: dict[str, Any] | None) -> Worker | None:
+        """Replace the standby with one for `spec`, or with none."""
+        if old := self._take_standby():
+            old.let_go()
+        if spec is None or not self.keeps_standby:
+            return None
+        try:
+            worker = Worker()
+        except OSError:  # no processes or descriptors to spare: the next run starts cold
+            return None
+        worker.send({"standby": spec})
+        self._standby = (
+            worker,
+            asyncio.get_running_loop().call_later(STANDBY_IDLE_SECONDS, self.prepare, None),
+        )
+        return worker
+
+    @property
+    def has_standby(self) -> bool:
+        return self._standby is not None
+
+    def _take_standby(self) -> Worker | None:
+        if self._standby is None:
+            return None
+        (worker, timer), self._standby = self._standby, None
+        timer.cancel()
+        return worker
+
+
+def _spawn() -> subprocess.Popen[bytes]:
+    # Without `site` the start is quicker, and our own path leaves out the working folder.
+    here = os.getcwd() if os.path.isdir(".") and os.stat(".").st_nlink else ""
+    path = [entry for entry in sys.path if os.path.isabs(entry) and entry != here]
+    path.append(str(Path(devtools_mcp.__file__).parent.parent))
+    detached: dict[str, Any] = {"start_new_session": True}
+    if sys.platform == "win32":
+        detached = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+    return subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", _BOOT, *path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        cwd=os.path.abspath(os.sep),
+        **detached,
+    )

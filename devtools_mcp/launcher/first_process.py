@@ -1,0 +1,75 @@
+"""Pid 1 of a box that has namespaces of its own. `main` is the launcher under bubblewrap."""
+
+from __future__ import annotations
+
+import _socket
+import os
+import sys
+
+from devtools_mcp.launcher import channel, linux, supervisor
+
+assert sys.platform == "linux"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+
+class FirstProcess(supervisor.Supervisor):
+    def announce(self, descriptors: list[int]) -> None:
+        """Hand the worker these descriptors, then a listener for each granted port, which it relays."""
+        listeners = [] if self.plan["network"] else _listen(self.plan["ports"])
+        handed = [*descriptors, *(listener for _, listener in listeners)]
+        linux.prctl(
+            linux.PR_SET_DUMPABLE, 0
+        )  # or the command could read this process and use its descriptors
+        channel.send(self.control, {"ports": [port for port, _ in listeners]}, handed)
+        for descriptor in handed:
+            os.close(descriptor)
+
+    def confine(self) -> None:
+        linux.drop_privileges()
+        if self.plan["network"] and linux.landlock_abi() >= 6:
+            linux.scope_abstract_sockets()
+        linux.apply_seccomp(self.plan["seccomp"])
+
+    def signal_all(self, number: int) -> bool:
+        try:
+            os.kill(-1, number)  # from pid 1: every other process of this namespace
+        except ProcessLookupError:
+            return False
+        return True
+
+
+def main(descriptor: int) -> NoReturn:
+    supervisor.run(descriptor, _under_bubblewrap)
+
+
+def _under_bubblewrap(control: _socket.socket, plan: dict[str, Any]) -> None:
+    if os.getpid() != 1:  # signal_all would reach the user's other processes
+        raise OSError("bubblewrap gave no pid namespace")
+    if os.geteuid() == 0:  # root owns the host's device files, and could change their modes
+        for name in linux.DEVICES:
+            device = os.open(f"/dev/{name}", os.O_PATH)
+            linux.restrict(device, linux.READ_ONLY)
+            os.close(device)
+    first = FirstProcess(control, plan)
+    first.announce([os.open("/proc", os.O_PATH)])
+    linux.drop_privileges()
+    first.serve()
+
+
+def _listen(ports: list[int]) -> list[tuple[int, int]]:
+    listeners = []
+    for port in ports:
+        for family, address in ((_socket.AF_INET, "127.0.0.1"), (_socket.AF_INET6, "::1")):
+            try:
+                listener = _socket.socket(family)
+                listener.bind((address, port))
+            except OSError as error:
+                if family == _socket.AF_INET:
+                    raise OSError(f"port {port} cannot be relayed: {error.strerror}") from None
+            else:
+                listener.listen(128)
+                listeners.append((port, listener.detach()))
+    return listeners

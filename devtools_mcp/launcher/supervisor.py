@@ -1,0 +1,132 @@
+"""The process that starts a box's command, stays beside it, and leaves nothing running.
+
+The worker sends a plan, then the command, then signals. When it dies its end of the control
+socket closes, which ends the command too. Each backend's launcher adds its own confinement.
+"""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import os
+import resource
+import select
+import sys
+import warnings  # noqa: F401 (os.execvpe imports it, and by then its file may be out of reach)
+
+from devtools_mcp.launcher import channel
+
+assert sys.platform != "win32"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, NoReturn
+
+
+class OverlayRefused(OSError):
+    """The project cannot be the lower layer of an overlay; a copy can still work."""
+
+
+def run(descriptor: int, work: Callable[[_socket.socket, dict[str, Any]], None]) -> NoReturn:
+    """A launcher's whole life. A failure to set up goes to the worker, never into the output."""
+    control = _socket.socket(fileno=descriptor)
+    os.set_inheritable(descriptor, False)
+    try:
+        work(control, channel.receive(control)[0])
+    except (EOFError, BrokenPipeError):
+        pass
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        reason = f"{error.strerror or error}{where}"
+        channel.send(control, {"error": reason, "overlay": isinstance(error, OverlayRefused)})
+    os._exit(0)
+
+
+class Supervisor:
+    def __init__(self, control: _socket.socket, plan: dict[str, Any]) -> None:
+        self.control = control
+        self.plan = plan
+        self.command = 0
+
+    def confine(self) -> None:
+        """Runs in the command's process, just before its program."""
+
+    def signal_all(self, number: int) -> bool:
+        """Signal every process of the command; False if there is none."""
+        raise NotImplementedError
+
+    def handle(self, message: dict[str, Any], descriptors: list[int]) -> None:
+        if "signal" in message:
+            self.signal_all(message["signal"])
+        else:
+            channel.send(self.control, {"problem": self._start(message, descriptors)})
+
+    def serve(self) -> None:
+        child_ended, wake = os.pipe()
+        os.set_blocking(wake, False)
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # a pid 1 gets only the signals that it handles
+        _signal.signal(_signal.SIGCHLD, lambda *_: None)
+        _signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        status = None
+        try:
+            while status is None:
+                if child_ended in select.select([child_ended, self.control.fileno()], [], [])[0]:
+                    os.read(child_ended, 4096)
+                    status = self._reap()
+                else:
+                    self.handle(*channel.receive(self.control))
+        finally:
+            self.end_all()
+        channel.send(self.control, {"exit_code": os.waitstatus_to_exitcode(status)})
+
+    def end_all(self) -> None:
+        while self.signal_all(_signal.SIGKILL):
+            try:
+                os.wait()
+                while os.waitpid(-1, os.WNOHANG)[0]:
+                    pass
+            except ChildProcessError:
+                return
+
+    def _start(self, command: dict[str, Any], stdin: list[int]) -> str:
+        """Why the command did not start, if it did not."""
+        problems, report = os.pipe()
+        self.command = os.fork()
+        if self.command == 0:
+            try:
+                for descriptor in stdin:
+                    os.dup2(descriptor, 0)
+                    os.close(descriptor)
+                self._prepare()
+                self.confine()
+                os.chdir(command["directory"])
+                os.execvpe(command["argv"][0], command["argv"], command["env"])
+            except Exception as error:
+                os.write(report, str(getattr(error, "strerror", None) or error).encode())
+            finally:
+                os._exit(127)
+        for descriptor in (report, *stdin):
+            os.close(descriptor)
+        with open(problems, "rb") as file:
+            return file.read().decode()
+
+    def _prepare(self) -> None:
+        os.setsid()
+        _signal.set_wakeup_fd(-1)
+        for number in (_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGCHLD):
+            _signal.signal(number, _signal.SIG_DFL)
+        for name, value in self.plan["rlimits"].items():
+            hard = resource.getrlimit(getattr(resource, name))[1]
+            lowest = value if hard == resource.RLIM_INFINITY else min(value, hard)
+            resource.setrlimit(getattr(resource, name), (lowest, lowest))
+
+    def _reap(self) -> int | None:
+        """Collect ended processes; the command's status if it is among them."""
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return None
+            if pid in (0, self.command):
+                return status if pid else None

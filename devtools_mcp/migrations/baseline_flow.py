@@ -1,0 +1,33 @@
+"""A baseline. No tool offers it, as it makes the history claim what nobody checked: only the CLI does."""
+
+from collections.abc import Callable
+
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations.baseline import candidates, record, require_plain
+from devtools_mcp.migrations.detect import detect
+from devtools_mcp.migrations.listing import take_stock
+from devtools_mcp.migrations.target import open_target
+from devtools_mcp.toolkit.call import Call, Question
+
+
+async def baseline(call: Call, database: str, name: str, agrees: Callable[[str], bool]) -> list[str]:
+    if call.session.read_only:
+        raise DevtoolsError(
+            "read_only", "A baseline writes, and this is read-only.", "Leave --read-only out."
+        )
+    target = open_target(call.project, database)
+    target.require_writer()
+    source, folder = detect(target)
+    listing = take_stock(target, (require_plain(source), folder))
+    if not (names := candidates(listing, name)):
+        return []
+    heading = f"To be recorded as applied to `{target.name}` ({target.display}), without being run:"
+    message = call.redactor.redact("\n  ".join([heading, *names]))
+    if target.settings.approval == "always":
+        agreed = await call.ask(Question("baseline", message, target.name)) == "accept"
+    else:
+        agreed = agrees(message)
+    if not agreed:
+        raise DevtoolsError("not_approved", "Nothing was recorded.", "Run it again in a terminal to approve.")
+    record(target, listing, names)
+    return names

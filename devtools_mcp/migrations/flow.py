@@ -1,0 +1,146 @@
+"""From a call to a job: a listing, a preview, or (with a valid plan and any approval) an apply."""
+
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations import plans
+from devtools_mcp.migrations.detect import detect
+from devtools_mcp.migrations.listing import describe, refuse_if_blocked
+from devtools_mcp.migrations.model import LATEST
+from devtools_mcp.migrations.results import MigrationRun, Migrations
+from devtools_mcp.migrations.target import Target, fingerprint, open_target
+from devtools_mcp.text import shorten
+from devtools_mcp.toolkit.call import Answer, Call, Question
+from devtools_mcp.toolkit.waiting import start_job
+
+REMEMBERED_PLANS = 200
+_NOT_APPROVED = {
+    "decline": "The person did not approve this plan. Ask them what to change.",
+    "cancel": "The request for approval was dismissed.",
+    "timeout": "Nobody answered the request for approval.",
+    "unavailable": "A person must approve this plan, and cannot be asked from here.",
+}
+
+
+async def listing(call: Call, database: str) -> Migrations:
+    target = await call.in_thread(open_target, call.project, database)
+    found = await call.in_thread(detect, target)
+    if not found[0].runs_project_code:
+        return Migrations(**await call.in_thread(describe, target, found))
+    spec, timeout = {"database": target.name}, target.settings.timeout_seconds
+    return await start_job(call, "list_migrations", spec, Migrations, timeout=timeout, summary=target.name)
+
+
+async def preview(call: Call, database: str, name: str, warning: str = "") -> MigrationRun:
+    database, settings = call.project.database(database)
+    plan_id = plans.new_id()
+    # Noted before the job starts, since the job may outlast this call.
+    previews = _previews(call)
+    previews[:] = [(plan_id, database, name), *previews[:REMEMBERED_PLANS]]
+    spec = {"database": database, "name": name, "plan_id": plan_id, "warnings": [warning] if warning else []}
+    summary = f"rehearse {name} for {database}"
+    result = await start_job(
+        call, "rehearse", spec, MigrationRun, timeout=settings.timeout_seconds, summary=summary
+    )
+    if result.plan_id and call.session.read_only:
+        result.next = "It cannot be applied from here: this server is read-only."
+    return result
+
+
+async def confirm(call: Call, database: str, name: str, plan_id: str) -> MigrationRun:
+    if call.session.read_only:
+        raise DevtoolsError(
+            "read_only",
+            "This server was started read-only, so it applies nothing.",
+            "Leave `confirm` out to preview. A person can apply with "
+            f"`{call.project.command_line('migrate')}`.",
+        )
+    target = await call.in_thread(open_target, call.project, database)
+    try:
+        plan = await call.in_thread(_valid_plan, target, name, plan_id, list(_previews(call)))
+    except plans.Stale as stale:
+        return await preview(call, database, name, f"{stale.message} This is a new preview.")
+    target.require_writer()
+    must_ask = plans.needs_approval(plan, target)
+    if must_ask and (answer := await call.ask(_question(target, plan))) != "accept":
+        return _not_approved(target, plan, answer)
+    spec = {"database": target.name, "name": name, "plan_id": plan.id, "approved": must_ask}
+    summary = f"apply {plan.steps[-1]} to {target.name}"
+    return await start_job(
+        call, "apply", spec, MigrationRun, timeout=target.settings.timeout_seconds, summary=summary
+    )
+
+
+def _previews(call: Call) -> list[tuple[str, str, str]]:
+    """This server's previews, newest first: the plan's id, the database and the name that was asked."""
+    previews: list[tuple[str, str, str]] = call.session.memory.setdefault("migration_previews", [])
+    return previews
+
+
+def _valid_plan(target: Target, name: str, plan_id: str, previews: list[tuple[str, str, str]]) -> plans.Plan:
+    """Checked here so that nobody is asked about a plan that is void. The job checks again under the lock."""
+    plan = plans.load(target.project, plan_id) if plan_id else _latest(target, name, previews)
+    source, folder = detect(target)
+    plans.check_files(plan, target, source, folder)
+    with target.reader() as connection:
+        if fingerprint(connection) != plan.server:
+            raise plans.Stale("the database was replaced after the preview")
+        plans.check_history(plan, source.history(connection))
+        if not source.runs_project_code:
+            refuse_if_blocked(survey := source.survey(connection))
+            plans.check_steps(plan, source.pick(survey, name))
+        elif name not in (plan.asked, plan.steps[-1], LATEST):
+            raise plans.Stale("the plan is for another migration")
+    return plan
+
+
+def _latest(target: Target, name: str, previews: list[tuple[str, str, str]]) -> plans.Plan:
+    for plan_id, database, asked in previews:
+        if database != target.name:
+            continue
+        try:
+            plan = plans.load(target.project, plan_id)
+        except plans.Stale:
+            if asked == name:
+                break
+            continue
+        if name in (asked, plan.steps[-1]):
+            return plan
+    raise plans.Stale("this server has no unused plan for that name")
+
+
+def _shown(target: Target, plan: plans.Plan) -> MigrationRun:
+    return MigrationRun(
+        database=target.name,
+        target=target.display,
+        migration=plan.steps[-1],
+        plan_id=plan.id,
+        risks=plan.risks,
+        approval_required=True,
+        **plan.findings,
+    )
+
+
+def _question(target: Target, plan: plans.Plan) -> Question:
+    shown = _shown(target, plan)
+    why = " and ".join(plan.risks) or "this database asks for it every time"
+    lines = [
+        f"Apply {shorten(', '.join(plan.steps), 300)} to `{target.name}` ({target.display})?",
+        f"It needs your approval because {why}.",
+        *(f"- {effect}" for effect in shown.effects[:10]),
+        *(f"- {hazard.message}" for hazard in shown.hazards[:5] if not shown.loss_measured),
+        "",
+        shorten(shown.sql, 1500),
+    ]
+    return Question(plan.id, "\n".join(lines), target.name)
+
+
+def _not_approved(target: Target, plan: plans.Plan, answer: Answer) -> MigrationRun:
+    command = target.project.command_line("migrate", plan.name, "--database", target.name)
+    result = _shown(target, plan)
+    result.code = "approval_required" if answer == "unavailable" else "not_approved"
+    result.next = _NOT_APPROVED[answer]
+    if answer == "decline":  # or the question could be put until someone gives in
+        plans.discard(target.project, plan.id)
+        result.plan_id = None
+    else:
+        result.next += f" A person can review and apply it with `{command}`."
+    return result

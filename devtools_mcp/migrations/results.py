@@ -1,0 +1,161 @@
+"""The results of the migration tools, and their text."""
+
+from devtools_mcp.text import plural
+from devtools_mcp.toolkit.job_result import JobResult
+from devtools_mcp.toolkit.tool import Part
+
+
+class Migration(Part):
+    name: str
+    state: str  # applied, pending, edited, missing or failed
+    detail: str = ""
+
+
+class Migrations(JobResult):
+    """A job only where listing runs project code."""
+
+    database: str = ""
+    target: str = ""
+    format: str = ""
+    folder: str = ""
+    migrations: list[Migration] = []
+    counts: dict[str, int] = {}  # by state, of all
+    truncated: bool = False  # the oldest applied ones, or the last pending ones, are left out
+    problems: list[str] = []  # no migration can run while there is one
+    warnings: list[str] = []
+
+    def text(self) -> str:
+        if self.status != "completed":
+            return f"{self.status_line()}\n{self.next}"
+        counts = ", ".join(f"{count:,} {state}" for state, count in self.counts.items()) or "none yet"
+        left_out = sum(self.counts.values()) - len(self.migrations)
+        lines = [
+            f"{self.database} ({self.target}): {self.format} migrations in {self.folder or '.'}/: {counts}",
+            *(f"{each.state:8} {each.name}  {each.detail}".rstrip() for each in self.migrations),
+            *[f"[{left_out:,} are left out: the oldest applied, then the last pending.]"] * self.truncated,
+            *(f"Problem: {problem}" for problem in self.problems),
+            *(f"Note: {warning}" for warning in self.warnings),
+            self.next,
+        ]
+        return "\n".join(lines).strip()
+
+
+class DraftFile(Part):
+    path: str
+    content: str
+
+
+class Draft(JobResult):
+    database: str = ""
+    format: str = ""
+    files: list[DraftFile] = []
+    truncated: bool = False  # then `content` is empty, and the job's output has it
+    notes: list[str] = []
+
+    def text(self) -> str:
+        lines = [self.status_line()] * (self.status != "completed")
+        lines += [f"==== {file.path} ====\n{file.content}" for file in self.files]
+        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes), self.next])
+
+
+class Step(Part):
+    name: str
+    transactional: bool  # it takes effect whole, with its history row, or not at all
+    notes: list[str]
+
+
+class Hazard(Part):
+    rule: str
+    kind: str  # loss, fails_on_data, blocks, breaks_clients or process
+    migration: str
+    line: int
+    message: str
+    safer: str
+
+
+class Failure(Part):
+    migration: str
+    code: str
+    message: str
+    detail: str
+    path: str
+    line: int | None
+    statement: str
+    left: str  # what of it stays in the database
+    partial: bool
+
+    def lines(self) -> list[str]:
+        place = (self.path or self.migration) + (f":{self.line}" if self.line else "")
+        statement = ["    " + line for line in self.statement.splitlines()]
+        return [f"{place}: {self.message} {self.detail}".strip(), *statement, self.left]
+
+
+class MigrationRun(JobResult):
+    applied: bool = False  # by this call, and all of the plan
+    migration: str = ""  # the last of the plan
+    database: str = ""
+    target: str = ""
+    format: str = ""
+    plan_id: str | None = None
+    steps: list[Step] = []
+    step_count: int = 0
+    sql: str = ""
+    rehearsed: bool = False
+    data_loss: bool = False
+    loss_measured: bool = False  # if not, `data_loss` says whether a statement could lose any
+    effects: list[str] = []
+    hazards: list[Hazard] = []
+    truncated: bool = False
+    failure: Failure | None = None
+    risks: list[str] = []
+    approval_required: bool = False
+    warnings: list[str] = []
+    ran: list[str] = []
+    running: str | None = None  # started, and not known to have ended
+    backup: str | None = None
+
+    def text(self) -> str:
+        lines = [self._headline(), *(f"Note: {warning}" for warning in self.warnings)]
+        if self.ran:
+            lines.append(f"Committed: {', '.join(self.ran)}")
+        if self.running and self.status != "working":
+            lines.append(f"{self.running} was running: list_migrations says whether it took effect.")
+        lines += self.failure.lines() if self.failure else []
+        lines += [f"Backup from before: {self.backup}"] if self.backup else []
+        if self.sql and not (self.ran or self.running or self.status != "completed"):
+            lines += self.plan_lines()
+        return "\n".join([*lines, self.next]).strip()
+
+    def plan_lines(self) -> list[str]:
+        lines = [f"Data loss: {self._loss()}"]
+        lines += [f"Note: {step.name}: {note}" for step in self.steps for note in step.notes]
+        lines += ["Effects:", *(f"  {effect}" for effect in self.effects)] if self.effects else []
+        lines += ["Hazards:"] if self.hazards else []
+        for each in self.hazards:
+            lines += [
+                f"  {each.migration}:{each.line} ({each.kind}) {each.message}",
+                f"    Safer: {each.safer}",
+            ]
+        lines += ["SQL:", self.sql]
+        return lines + [f'[Cut to size: read_job_output(job_id="{self.job_id}") has all.]'] * self.truncated
+
+    def _headline(self) -> str:
+        where = f"{self.database} ({self.target})"
+        what = f"{plural(self.step_count, 'migration')} up to {self.migration}"
+        if self.status != "completed":
+            return self.status_line()
+        if self.applied:
+            return f"APPLIED to {where}: {what}."
+        if self.failure:
+            return f"FAILED in rehearsal for {where}: {what}. Nothing was applied."
+        if not self.plan_id:
+            return f"Nothing was applied to {where}."
+        trial = "It succeeded on a copy." if self.rehearsed else "NOT REHEARSED."
+        return f"Plan {self.plan_id} for {where}: {what}. {trial} Nothing was applied."
+
+    def _loss(self) -> str:
+        if self.loss_measured:
+            return "YES" if self.data_loss else "none"
+        return (
+            "POSSIBLE (not measured)" if self.data_loss else "no statement looks destructive (not measured)"
+        )

@@ -1,0 +1,116 @@
+"""list_migrations, run_migration and draft_migration."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from devtools_mcp.migrations.python.signs import has_python_migrations
+from devtools_mcp.migrations.results import Draft, MigrationRun, Migrations
+from devtools_mcp.settings.project import Project
+from devtools_mcp.toolkit.call import Call
+from devtools_mcp.toolkit.tool import AnyTool, Arguments, Tool
+from devtools_mcp.toolkit.waiting import start_job
+
+Name = Annotated[str, Field(max_length=1000)]
+
+
+class ListArguments(Arguments):
+    database: Name = ""
+
+
+class RunArguments(Arguments):
+    name: Annotated[Name, Field(min_length=1)]
+    confirm: bool = False
+    plan_id: Name = ""
+    database: Name = ""
+
+
+class DraftArguments(Arguments):
+    message: Annotated[str, Field(min_length=1, max_length=200)]
+    database: Name = ""
+
+
+async def list_migrations(call: Call, given: ListArguments) -> Migrations:
+    from devtools_mcp.migrations import flow
+
+    return await flow.listing(call, given.database)
+
+
+async def draft_migration(call: Call, given: DraftArguments) -> Draft:
+    database, settings = call.project.database(given.database)
+    spec = {"database": database, "message": given.message}
+    return await start_job(call, "draft", spec, Draft, timeout=settings.timeout_seconds, summary=database)
+
+
+async def run_migration(call: Call, given: RunArguments) -> MigrationRun:
+    from devtools_mcp.migrations import flow
+
+    if given.confirm:
+        return await flow.confirm(call, given.database, given.name, given.plan_id.strip())
+    return await flow.preview(call, given.database, given.name)
+
+
+def _has_database(project: Project) -> bool:
+    return bool(project.database_names)
+
+
+def _choices(project: Project) -> dict[str, list[str]]:
+    return {"database": project.database_names}
+
+
+def _has_server(project: Project) -> bool:
+    from devtools_mcp.settings.effective import sqlite_file
+
+    return any(sqlite_file(project.root, each.url) is None for each in project.settings.databases.values())
+
+
+TOOLS: list[AnyTool] = [
+    Tool(
+        name="list_migrations",
+        title="List migrations",
+        description="List the project's migrations and each one's state in the database's history: "
+        "applied, pending, edited, missing or failed.",
+        toolsets=("migrations",),
+        arguments=ListArguments,
+        result=Migrations,
+        run=list_migrations,
+        open_world=_has_server,
+        applies=_has_database,
+        choices=_choices,
+        audited=("database",),
+    ),
+    Tool(
+        name="run_migration",
+        title="Rehearse or apply migrations",
+        description="Bring the database up to and including `name` (as listed, or `latest`). Without "
+        "confirm it changes nothing: it rehearses on a copy and returns the SQL, effects, data loss, hazards "
+        "and a plan_id. confirm=true applies only a previewed plan, once; a person may have to approve it.",
+        toolsets=("migrations",),
+        arguments=RunArguments,
+        result=MigrationRun,
+        run=run_migration,
+        read_only=False,
+        destructive=True,
+        idempotent=False,
+        open_world=_has_server,
+        applies=_has_database,
+        choices=_choices,
+        audited=("name", "confirm", "plan_id", "database"),
+        calls_per_minute=60,
+    ),
+    Tool(
+        name="draft_migration",
+        title="Draft a migration",
+        description="Generate the next Alembic or Django migration from the models, or the merge of "
+        "conflicting ones. Returns each file's path and text for you to save; writes nothing.",
+        toolsets=("migrations",),
+        arguments=DraftArguments,
+        result=Draft,
+        run=draft_migration,
+        open_world=_has_server,
+        applies=has_python_migrations,
+        choices=_choices,
+        audited=("database",),
+        calls_per_minute=60,
+    ),
+]

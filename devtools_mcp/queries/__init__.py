@@ -1,0 +1,1 @@
+"""describe_schema and query_readonly."""

@@ -1,1 +1,0 @@
-"""Test runners, and the report that they all fill. Standard library only."""

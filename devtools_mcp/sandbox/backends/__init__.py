@@ -1,0 +1,1 @@
+"""One module for each way to confine a command, and what they share."""

@@ -1,0 +1,110 @@
+"""The system's bubblewrap, for machines that allow it the namespaces which they refuse to us."""
+
+import os
+import stat
+import sys
+from pathlib import Path
+
+from devtools_mcp.sandbox import disk, mounts
+from devtools_mcp.sandbox.backends import launched, namespaces
+from devtools_mcp.sandbox.base import Unavailable
+from devtools_mcp.sandbox.policy import Command
+from devtools_mcp.sandbox.programs import own_python
+from devtools_mcp.sandbox.views import mirror, view
+from devtools_mcp.toolchains.toolchain import on_path
+from devtools_mcp.workspace.scan import scan
+
+assert sys.platform == "linux"
+
+_PACKAGES = "/run/devtools/packages"  # where a copy's node_modules link to
+
+
+class BubblewrapBox(namespaces.NamespacedBox):
+    backend = "bubblewrap"
+
+    def start(self, command: Command) -> None:
+        if self._copy:
+            view.copy_project(self.policy, self.scan, self._written)
+            for top in filter(mirror.is_node_modules, self.scan.installed):
+                mirror.node_modules(f"{self.root}/{top}", f"{self._written}/{top}", f"{_PACKAGES}/{top}")
+            self._copied_ns = view.next_file_time(self._written)
+            self._disk.restart()
+        self._start(command)
+
+    def _launch(self) -> None:
+        program, plan = self._program(), self._confinement()
+        python, needs = own_python()
+        self._scratch = self._make_scratch()
+        self.exchange_outside = self._scratch.folder("exchange")
+        self.scan = scan(self.root, self.policy.hide, self.policy.reveal)
+        uid, gid = mounts.identity(self.policy)
+        argv = [program, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--as-pid-1"]
+        argv += ["--uid", str(uid), "--gid", str(gid), *([] if self.policy.network else ["--unshare-net"])]
+        # Each step ends with the path that it makes, so sorting by that puts a folder before its content.
+        for step in sorted([*self._outside(needs), *self._project()], key=lambda step: step[-1]):
+            argv += step
+        argv += [word for path in ("/proc", "/dev", "/") for word in ("--remount-ro", path)]
+        self._spawn("first_process", [*argv, "--"], python)
+        try:
+            (self._proc,) = self._take_over(*self._ask(plan))
+        except Unavailable as reason:
+            # Before 0.11 it has no overlays, and some file systems cannot hold one.
+            if not self._copy and "overlay" in str(reason):
+                raise launched.OverlayRefused(reason) from None
+            raise
+
+    def _program(self) -> str:
+        for found in (*on_path("bwrap"), Path("/usr/bin/bwrap")):
+            # It runs unconfined, so never one that the agent could have written or linked.
+            if found.is_file() and not any(
+                each.is_relative_to(self.root) for each in (found, found.resolve())
+            ):
+                return str(found)
+        raise Unavailable("not installed")
+
+    def _outside(self, needs: list[str]) -> list[list[str]]:
+        outside = mounts.outside_view(self.policy, self.home, (*mounts.SYSTEM, *needs))
+        private = (self.home, self.temp, "/var/tmp", "/dev/shm")
+        writable = {path: self._scratch.folder(f"private{index}") for index, path in enumerate(private)}
+        writable |= {self.exchange: self.exchange_outside, self.cache: disk.shared_cache(self.policy)}
+        writable |= {path: path for path in self.policy.write}
+        files = outside.files | mounts.git_configs(self.root)
+        return [
+            ["--proc", "/proc"],
+            ["--dev", "/dev"],
+            *(["--ro-bind", path, path] for path in outside.read),
+            *(["--symlink", target, link] for link, target in outside.links.items()),
+            *(["--bind", source, path] for path, source in writable.items()),
+            *(self._cover(path, content) for path, content in files.items()),
+            *(self._cover(path, None) for path in outside.emptied),
+        ]
+
+    def _project(self) -> list[list[str]]:
+        root, cached = self.root, disk.cached_folders(self.policy)
+        self._written = self._scratch.folder("written")
+        os.chmod(self._written, stat.S_IMODE(os.stat(root).st_mode) | 0o700)
+        steps = [["--bind", kept, f"{root}/{path}"] for path, kept in cached.items()]
+        if not self._copy:
+            mask, work = self._scratch.folder("mask"), self._scratch.folder("work")
+            try:
+                view.write_whiteouts(root, self.scan.hidden, mask)
+            except OSError as error:
+                raise launched.OverlayRefused(error) from None
+            layers = ["--overlay-src", root, "--overlay-src", mask]
+            return [[*layers, "--overlay", self._written, work, root], *steps]
+        for top in self.scan.installed:
+            place = f"{_PACKAGES if mirror.is_node_modules(top) else root}/{top}"
+            steps.append(["--ro-bind", f"{root}/{top}", place])
+            for path in self.scan.hidden_in(top):
+                if mounts.is_real(full := f"{root}/{top}/{path}"):
+                    steps.append(self._cover(f"{place}/{path}", None if os.path.isdir(full) else b""))
+        return [["--bind", self._written, root], *steps]
+
+    def _cover(self, path: str, content: bytes | None) -> list[str]:
+        """Show other content at `path`; None is an empty folder."""
+        cover = Path(self._scratch.folder("covers"), os.urandom(8).hex())
+        if content is None:
+            cover.mkdir()
+        else:
+            cover.write_bytes(content)
+        return ["--ro-bind", str(cover), path]

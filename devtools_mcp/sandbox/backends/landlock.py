@@ -1,0 +1,85 @@
+"""Landlock with seccomp, where user namespaces are refused: containers, and stock Ubuntu 24.04."""
+
+import contextlib
+import os
+import sys
+
+from devtools_mcp.launcher import linux
+from devtools_mcp.sandbox import guarantees, mounts
+from devtools_mcp.sandbox.backends import relocated, seccomp
+from devtools_mcp.sandbox.base import Unavailable
+from devtools_mcp.sandbox.network import relay
+
+assert sys.platform == "linux"
+
+OLDEST_ABI = 3  # before it, any file could be truncated
+
+_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_FOLDER = 1, 1 << 1, 1 << 2, 1 << 3
+_MAKE_DEVICES = 1 << 6 | 1 << 11
+_TRUNCATE, _DEVICE_IOCTL, _CONNECT_UNIX = 1 << 14, 1 << 15, 1 << 16
+_READ = _EXECUTE | _READ_FILE | _READ_FOLDER
+_ABSTRACT_SOCKETS_AND_SIGNALS = 0b11
+
+
+class LandlockBox(relocated.RelocatedBox):
+    backend = "landlock"
+
+    def _set_up(self) -> None:
+        policy, machine = self.policy, os.uname().machine
+        if (level := abi()) < OLDEST_ABI:
+            raise Unavailable(
+                f"ABI {level} is too old (Linux 6.2 has 3)" if level else "not enabled in this kernel"
+            )
+        program = seccomp.build_brokered_filter(machine, level, policy.network, policy.loopback)
+        self._spawn("landlock")
+        reach = self._relocate(mounts.SYSTEM)
+        self._disk.add("/dev/shm")
+        known = (_TRUNCATE << 1) - 1 | _DEVICE_IOCTL * (level >= 5) | _CONNECT_UNIX * (level >= 9)
+        plan = {
+            "rights": known,
+            "scopes": _ABSTRACT_SOCKETS_AND_SIGNALS * (level >= 6),
+            "rules": [(path, rights & known) for path, rights in _rules(reach)],
+            "own": reach.write,
+            "seccomp": program,
+            "calls": seccomp.names(machine),
+            "network": policy.network,
+            "ports": relay.serve_on_host(self._cleanup, policy.relays, any_port=True),
+        }
+        self._ask(plan | self._keeper_plan())
+        self.name = f"landlock (ABI {level}, copy)"
+        # Datagrams carry their address in memory, where it cannot be checked.
+        datagrams = ("network", "ports") if policy.loopback and not policy.network else ()
+        self.lacks = guarantees.lacks(self.backend, *datagrams)
+
+
+def abi() -> int:
+    return linux.landlock_abi()
+
+
+def _rules(reach: relocated.Reach) -> list[tuple[str, int]]:
+    writable = ~_MAKE_DEVICES
+    rules = [("/proc", _READ_FILE | _READ_FOLDER), *((path, _READ_FOLDER) for path in reach.listed)]
+    for top in reach.read:
+        rules += _readable(top, [reach.project, *reach.withheld])
+    for top in reach.installed:
+        rules += _readable(top, reach.withheld)
+    rules += [(path, writable) for path in reach.write]
+    # Semaphores live in /dev/shm under names that cannot be foreseen.
+    shared = [("/dev/shm", writable & ~_CONNECT_UNIX)]
+    shared += [
+        (f"/dev/{name}", _READ_FILE | _WRITE_FILE | _DEVICE_IOCTL) for name in (*linux.DEVICES, "ptmx")
+    ]
+    return rules + [(os.path.realpath(path), rights) for path, rights in shared if os.path.exists(path)]
+
+
+def _readable(path: str, withheld: list[str]) -> list[tuple[str, int]]:
+    """A rule cannot leave anything out, so a folder with something withheld gets one for each other entry."""
+    if path in withheld or os.path.islink(path):
+        return []
+    if not (below := [each for each in withheld if mounts.within(each, path)]):
+        return [(path, _READ if os.path.isdir(path) else _EXECUTE | _READ_FILE)]
+    rules = [(path, _READ_FOLDER)]
+    with contextlib.suppress(OSError):
+        for name in os.listdir(path):
+            rules += _readable(f"{path}/{name}", below)
+    return rules

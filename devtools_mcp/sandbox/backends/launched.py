@@ -1,0 +1,165 @@
+"""A box whose command is started and ended by a launcher from launcher/: every backend but Windows."""
+
+import contextlib
+import os
+import selectors
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from devtools_mcp.launcher import channel
+from devtools_mcp.sandbox import disk
+from devtools_mcp.sandbox.base import Box, Unavailable, cannot_start
+from devtools_mcp.sandbox.network import relay
+from devtools_mcp.sandbox.policy import Command, Policy
+
+assert sys.platform != "win32"
+
+_BOOT = "import sys; sys.path.append(sys.argv[1]); from devtools_mcp.launcher.{} import main; main(int(sys.argv[2]))"
+_PACKAGE_PARENT = str(Path(__file__).resolve().parents[3])
+_SETUP_SECONDS = 30
+
+
+class OverlayRefused(Unavailable):
+    pass
+
+
+class LaunchedBox(Box):
+    def __init__(self, policy: Policy) -> None:
+        super().__init__(policy)
+        self.root = policy.root
+        self._cleanup = contextlib.ExitStack()
+        self._exit_code: int | None = None
+        self._started = False
+        self._disk = disk.DiskWatch(policy)
+        try:
+            self._set_up()
+        except BaseException:
+            self._cleanup.close()
+            raise
+
+    def _set_up(self) -> None:
+        """Spawn the launcher and send it its plan. Whatever must be undone goes on `_cleanup`."""
+        raise NotImplementedError
+
+    def read(self, timeout: float) -> bytes:
+        watched = [self._output] if self._exit_code is not None else [self._output, self._control.fileno()]
+        return os.read(self._output, 1 << 20) if self._output in _readable(watched, timeout) else b""
+
+    def poll(self) -> int | None:
+        if self._exit_code is None and _readable([self._control.fileno()], 0):
+            try:
+                self._exit_code = channel.receive(self._control)[0]["exit_code"]
+            except (EOFError, KeyError):
+                self._exit_code = -signal.SIGKILL  # the launcher itself was killed
+        return self._exit_code
+
+    def signal(self, number: int) -> None:
+        with contextlib.suppress(OSError):
+            channel.send(self._control, {"signal": int(number)})
+
+    def kill(self) -> None:
+        if self._started and self.poll() is None:
+            self.signal(signal.SIGKILL)
+            _readable([self._control.fileno()], 10)
+            if self.poll() is None:
+                self._launcher.kill()
+                self._exit_code = -signal.SIGKILL
+
+    def close(self) -> None:
+        self.kill()
+        self._started = False
+        self._cleanup.close()
+        self._disk.trim_cache()
+
+    def _spawn(self, launcher: str, wrapper: Sequence[str] = (), python: str = sys.executable) -> None:
+        self._control, theirs = socket.socketpair()
+        self._cleanup.enter_context(self._control)
+        self._control.settimeout(_SETUP_SECONDS)
+        self._output, output = os.pipe()
+        self._cleanup.callback(os.close, self._output)
+        boot = ["-I", "-S", "-c", _BOOT.format(launcher), _PACKAGE_PARENT, str(theirs.fileno())]
+        with theirs, open(output, "wb") as sink:
+            self._launcher = subprocess.Popen(
+                [*wrapper, python, *boot],
+                stdin=subprocess.DEVNULL,
+                stdout=sink,
+                stderr=sink,
+                pass_fds=[theirs.fileno()],
+                cwd="/",
+                env={name: os.environ[name] for name in ("LD_LIBRARY_PATH", "LANG") if name in os.environ},
+                start_new_session=True,
+            )
+        self._cleanup.callback(_reap_later, self._launcher)
+
+    def _make_scratch(self) -> disk.Scratch:
+        scratch = self._cleanup.enter_context(disk.Scratch(self.policy))
+        self._disk.add(scratch.path)
+        return scratch
+
+    def _rlimits(self, processes: int | None) -> dict[str, int]:
+        limits = self.policy.limits
+        rlimits = {"RLIMIT_FSIZE": limits.disk_mb << 20, "RLIMIT_CORE": 0}
+        if sys.platform == "linux":  # DATA, since AS breaks WebAssembly and the JVM
+            rlimits["RLIMIT_DATA"] = limits.memory_mb << 20
+        return rlimits | ({"RLIMIT_NPROC": processes} if processes else {})
+
+    def _take_over(self, answer: dict[str, Any], descriptors: list[int]) -> list[str]:
+        """Relay the listeners that a pid 1 announced; returns paths for the folders that came before them."""
+        count = len(descriptors) - len(answer["ports"])
+        for descriptor in descriptors:
+            os.set_inheritable(descriptor, False)
+        for descriptor in descriptors[:count]:
+            self._cleanup.callback(os.close, descriptor)
+        relays = {each.port: each for each in self.policy.relays}
+        for port, descriptor in zip(answer["ports"], descriptors[count:], strict=True):
+            listener = socket.socket(fileno=descriptor)
+            self._cleanup.callback(relay.stop, listener)
+            relay.serve(listener, relays[port])
+        return [f"/proc/self/fd/{descriptor}" for descriptor in descriptors[:count]]
+
+    def _start(self, command: Command, stdin: Sequence[int] = ()) -> None:
+        message = {
+            "argv": self._argv(command),
+            "directory": self.directory(command),
+            "env": self.environment(command),
+        }
+        self._started = True
+        if problem := self._ask(message, stdin)[0]["problem"]:
+            raise cannot_start(command, problem)
+
+    def _argv(self, command: Command) -> list[str]:
+        return command.argv
+
+    def _ask(self, message: dict[str, Any], handed: Sequence[int] = ()) -> tuple[dict[str, Any], list[int]]:
+        try:
+            channel.send(self._control, message, handed)
+            answer, received = channel.receive(self._control)
+        except (EOFError, OSError):
+            said = os.read(self._output, 1 << 16) if _readable([self._output], 1) else b""
+            last_words = said.decode(errors="replace").strip().rpartition("\n")[2]
+            raise Unavailable(last_words or "the launcher ended early") from None
+        if "error" in answer or "exit_code" in answer:
+            kind = OverlayRefused if answer.get("overlay") else Unavailable
+            raise kind(answer.get("error", "the held command has ended"))
+        return answer, received
+
+
+def _readable(descriptors: list[int], timeout: float) -> list[int]:
+    # select() fails on descriptors from 1024 up, and some builds for macOS have no poll().
+    with getattr(selectors, "PollSelector", selectors.SelectSelector)() as watch:
+        for descriptor in descriptors:
+            watch.register(descriptor, selectors.EVENT_READ)
+        return [key.fd for key, _ in watch.select(timeout)]
+
+
+def _reap_later(launcher: subprocess.Popen[bytes]) -> None:
+    """The kernel takes tens of milliseconds to take namespaces down, and nobody need wait."""
+    import threading
+
+    launcher.kill()
+    threading.Thread(target=launcher.wait, daemon=True).start()

@@ -1,0 +1,66 @@
+"""The backends, strongest first, and the choice between them."""
+
+import importlib
+import sys
+
+from devtools_mcp.errors import DevtoolsError, did_you_mean
+from devtools_mcp.sandbox.base import Box, Unavailable
+from devtools_mcp.sandbox.policy import Policy
+
+# name -> platform -> class. Each is imported only when it is tried; `off` only when it is named.
+BACKENDS = {
+    "namespaces": {"linux": "namespaces:NamespacesBox"},
+    "bubblewrap": {"linux": "bubblewrap:BubblewrapBox"},
+    "landlock": {"linux": "landlock:LandlockBox"},
+    "seatbelt": {"darwin": "seatbelt:SeatbeltBox"},
+    "off": {
+        "linux": "unconfined:UnconfinedBox",
+        "darwin": "unconfined:UnconfinedBox",
+        "win32": "windows:WindowsBox",
+    },
+}
+
+
+def open_box(policy: Policy) -> Box:
+    """A sandbox from the first backend that can set one up. Setting it up is the probe."""
+    reasons = []
+    for name in _candidates(policy.backend):
+        module, _, attribute = BACKENDS[name][sys.platform].partition(":")
+        try:
+            box: Box = getattr(importlib.import_module(f"devtools_mcp.sandbox.backends.{module}"), attribute)(
+                policy
+            )
+        except Unavailable as reason:
+            reasons.append(f"{name}: {reason}")
+        else:
+            return box
+    raise _no_sandbox(policy.backend, reasons)
+
+
+def _no_sandbox(choice: str, reasons: list[str]) -> DevtoolsError:
+    from devtools_mcp.sandbox.advice import advice
+
+    why = (
+        "; ".join(reasons) or f"{'there is none' if choice == 'auto' else f'{choice} is not'} for this system"
+    )
+    steps = [advice()]
+    if choice != "auto":
+        steps.append(f"Only `{choice}` was tried, as DEVTOOLS_SANDBOX or the user's config.toml asks.")
+    elif sys.platform != "win32":
+        steps.append("To run project code unconfined, a person can set DEVTOOLS_SANDBOX=off for the server.")
+    return DevtoolsError(
+        "no_sandbox",
+        f"Project code is not run without a sandbox, and none works here ({why}).",
+        " ".join(filter(None, steps)),
+    )
+
+
+def _candidates(choice: str) -> list[str]:
+    if choice != "auto" and choice not in BACKENDS:
+        raise DevtoolsError(
+            "invalid_settings",
+            f"There is no sandbox called `{choice[:40]}`.{did_you_mean(choice, BACKENDS)}",
+            f"Set DEVTOOLS_SANDBOX, or `sandbox` in your config.toml, to: auto, {', '.join(BACKENDS)}.",
+        )
+    names = [name for name in BACKENDS if name != "off"] if choice == "auto" else [choice]
+    return [name for name in names if sys.platform in BACKENDS[name]]

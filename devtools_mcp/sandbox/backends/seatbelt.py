@@ -1,0 +1,67 @@
+"""macOS: a copy of the project under a Seatbelt profile. It is not used until it has passed the self-test."""
+
+import os
+import sys
+import zlib
+from pathlib import Path
+
+from devtools_mcp.sandbox import guarantees
+from devtools_mcp.sandbox.backends import relocated, seatbelt_profile
+from devtools_mcp.sandbox.base import Unavailable
+from devtools_mcp.sandbox.network import relay
+from devtools_mcp.sandbox.policy import Command, Policy
+from devtools_mcp.sandbox.programs import find_program
+
+assert sys.platform != "win32"
+
+SANDBOX_EXEC = "/usr/bin/sandbox-exec"
+
+
+class UntriedSeatbeltBox(relocated.RelocatedBox):
+    backend = "seatbelt"
+    name = "seatbelt (copy)"
+
+    def _set_up(self) -> None:
+        policy = self.policy
+        self._spawn("host_launcher")
+        reach = self._relocate(seatbelt_profile.SYSTEM)
+        ports = list(relay.serve_on_host(self._cleanup, policy.relays))
+        profile, parameters = seatbelt_profile.build(reach, ports, policy.network, policy.loopback)
+        self._wrapper = [
+            SANDBOX_EXEC,
+            "-p",
+            profile,
+            *(f"-D{name}={path}" for name, path in parameters.items()),
+        ]
+        self._ask(self._keeper_plan())
+        self.lacks = guarantees.lacks(self.backend, *["ports"] * (policy.loopback and not policy.network))
+
+    def environment(self, command: Command) -> dict[str, str]:
+        # They would load the project's code into sandbox-exec itself, where the system does not drop them.
+        env = super().environment(command)
+        return {name: value for name, value in env.items() if not name.startswith("DYLD_")}
+
+    def _argv(self, command: Command) -> list[str]:
+        argv = super()._argv(command)
+        program = find_program(Command(argv), self.directory(command), self.environment(command)["PATH"])
+        return [*self._wrapper, "--", program, *argv[1:]]
+
+
+class SeatbeltBox(UntriedSeatbeltBox):
+    def __init__(self, policy: Policy) -> None:
+        _require_self_test(Path(policy.cache))
+        super().__init__(policy)
+
+
+def _require_self_test(cache: Path) -> None:
+    """Once for each version of the system and of the profile."""
+    if not os.path.exists(SANDBOX_EXEC):
+        raise Unavailable(f"there is no {SANDBOX_EXEC}")
+    version = zlib.crc32(os.uname().version.encode() + Path(seatbelt_profile.__file__).read_bytes())
+    if (passed := cache / f"seatbelt-passed-{version:08x}").exists():
+        return
+    from devtools_mcp.sandbox.selftest import try_out
+
+    if failed := [each for each in try_out(cache, "seatbelt", UntriedSeatbeltBox) if not each.ok]:
+        raise Unavailable(f'it failed the self-test at "{failed[-1].check}": {failed[-1].detail}')
+    passed.touch()

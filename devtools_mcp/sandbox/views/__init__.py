@@ -1,0 +1,1 @@
+"""The throwaway views of a project in which commands run."""

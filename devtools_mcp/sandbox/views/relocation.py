@@ -1,0 +1,138 @@
+"""A copy of the project at another path, for backends that cannot mount one in its place.
+
+The copy of /a/b lies at PREFIX/a/b, so that paths translate by a prefix and `..` still leads to
+what was granted. Environments and git folders name the project by its path; each gets a stand-in
+that names the copy.
+"""
+
+import contextlib
+import os
+import re
+import sys
+from pathlib import Path
+
+from devtools_mcp.sandbox import disk, mounts
+from devtools_mcp.sandbox.policy import Policy
+from devtools_mcp.sandbox.views import mirror, view
+from devtools_mcp.settings.repository import find_repository
+from devtools_mcp.storage import read_small
+from devtools_mcp.toolchains import python_installs
+from devtools_mcp.workspace.scan import Scan
+
+assert sys.platform != "win32"
+
+_SITES = "lib*/*[0-9].[0-9]*/site-packages"
+_NAMING_PATHS = re.compile(r".*\.(?:pth|egg-link)|_+editable.*\.py|_.*_editable.*\.py")
+_SCRIPT_BYTES = 64 << 10
+
+
+class Relocation:
+    def __init__(self, policy: Policy, scan: Scan, prefix: str) -> None:
+        self.prefix = prefix
+        self.root = prefix + policy.root
+        self.import_path: list[str] = []  # for editable installs in a Python that has no stand-in
+        self._policy, self._scan = policy, scan
+        self._moved = [policy.root]
+
+    def build(self) -> None:
+        root = self._policy.root
+        self._moved += (outer := self._outer_environments())
+        view.copy_project(self._policy, self._scan, self.root, self._relink)
+        self._mirror_repository()
+        for folder in (*outer, *(f"{root}/{top}" for top in self._scan.installed)):
+            hidden = self._scan.hidden_in(folder.removeprefix(root + "/"))
+            if mirror.is_node_modules(folder):
+                mirror.node_modules(folder, self.prefix + folder, hidden=hidden, relink=self._relink)
+            elif os.path.basename(folder) == ".git":
+                self._mirror(folder, self._git_files([f"{folder}/config"]) | dict.fromkeys(hidden))
+            else:
+                self._mirror_environment(folder, hidden)
+        for path, kept in disk.cached_folders(self._policy).items():
+            with contextlib.suppress(FileNotFoundError):
+                os.rmdir(f"{self.root}/{path}")
+            _link(kept, f"{self.root}/{path}")
+        for path in sorted(self._policy.read):
+            self._show(path)
+
+    def inward(self, text: str) -> str:
+        """`text` with the project's paths turned into the copy's."""
+        moved = "|".join(map(re.escape, self._moved))
+        pattern = rf"(?:(?<![\w.-])|(?<=-[A-Z]))(?:{re.escape(self.prefix)})?({moved})(?![^/:;,\s\"')\]])"
+        return re.sub(pattern, lambda match: self.prefix + match[1], text)
+
+    def _show(self, path: str) -> None:
+        """Link what was granted; of a folder that the copy lies in, each entry."""
+        if mounts.within(path, self._policy.root):
+            return
+        if mounts.within(self._policy.root, path):
+            for name in os.listdir(path):
+                self._show(f"{path}/{name}")
+        else:
+            _link(path, self.prefix + path)
+
+    def _relink(self, link: str) -> str:
+        text = os.readlink(link)
+        target = os.path.normpath(os.path.join(os.path.dirname(link), text))
+        if not any(mounts.within(target, top) for top in self._moved):
+            return target
+        return self.prefix + target if os.path.isabs(text) else text
+
+    def _outer_environments(self) -> list[str]:
+        """Those outside the project that have it installed as editable."""
+        root, found = self._policy.root, []
+        for path in map(Path, self._policy.read):
+            if path.is_relative_to(root) or path.name not in ("lib", "site-packages"):
+                continue
+            sites = list(path.parent.glob(_SITES)) if path.name == "lib" else [path]
+            if sources := python_installs.inspect(Path(root), sites).sources:
+                if str(path.parent / "pyvenv.cfg") in self._policy.read:
+                    found.append(str(path.parent))
+                else:
+                    self.import_path += [os.path.normpath(f"{self.root}/{each}") for each in sources]
+        return list(dict.fromkeys(found))
+
+    def _mirror_environment(self, folder: str, hidden: list[str]) -> None:
+        sites = [site for site in Path(folder).glob(_SITES) if mounts.is_real(str(site))]
+        naming = [site / name for site in sites for name in os.listdir(site) if _NAMING_PATHS.fullmatch(name)]
+        changed: dict[str, bytes | None] = {}
+        for path in (*naming, *Path(folder).glob("bin/*"), Path(folder, "pyvenv.cfg")):
+            data = read_small(path, _SCRIPT_BYTES) if mounts.is_real(str(path)) else None
+            if data and (path.parent.name != "bin" or data.startswith(b"#!")):
+                changed[str(path)] = os.fsencode(self.inward(os.fsdecode(data)))
+        self._mirror(folder, changed | dict.fromkeys(hidden), ["bin", *map(str, sites)])
+
+    def _mirror_repository(self) -> None:
+        if (repository := find_repository(Path(self._policy.root))) is None:
+            return
+        top, own, common = map(str, repository)
+        configs = [*mounts.git_config_paths(repository), f"{own}/config"]
+        hidden = [f"{self._policy.root}/{path}" for path in self._scan.hidden]
+        changed = self._git_files(configs) | mounts.git_configs(self._policy.root) | dict.fromkeys(hidden)
+        changed[f"{own}/gitdir"] = os.fsencode(f"{self.prefix}{top}/.git\n")
+        self._mirror(common, changed)
+        if own != f"{top}/.git" and ".git" not in self._scan.hidden:
+            pointer = Path(f"{self.prefix}{top}/.git")
+            pointer.unlink(missing_ok=True)
+            pointer.write_bytes(os.fsencode(f"gitdir: {self.prefix}{own}\n"))
+
+    def _git_files(self, configs: list[str]) -> dict[str, bytes | None]:
+        """Git refuses a HEAD that is such a link, and rewrites the index where it really lies."""
+        paths = [f"{os.path.dirname(config)}/{name}" for config in configs for name in ("HEAD", "index")]
+        return {path: read_small(path, 256 << 20) for path in paths if mounts.is_real(path)}
+
+    def _mirror(self, folder: str, changed: dict[str, bytes | None], opened: list[str] | None = None) -> None:
+        """Paths are absolute, or relative to `folder`."""
+        if any(mounts.within(folder, f"{self._policy.root}/{path}") for path in self._scan.hidden):
+            return
+        inside = {path.removeprefix(folder + "/"): content for path, content in changed.items()}
+        inside = {path: content for path, content in inside.items() if not os.path.isabs(path)}
+        folders = [path.removeprefix(folder + "/") for path in opened or ()]
+        mirror.mirror(folder, self.prefix + folder, inside, folders, relink=self._relink)
+
+
+def _link(target: str, link: str) -> None:
+    """Never through another link, which would lead out of the copy."""
+    if os.path.realpath(link) == link and not os.path.lexists(link):
+        with contextlib.suppress(NotADirectoryError, FileExistsError):
+            os.makedirs(os.path.dirname(link), exist_ok=True)
+            os.symlink(target, link)

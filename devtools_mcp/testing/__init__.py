@@ -1,0 +1,1 @@
+"""run_tests and list_tests."""

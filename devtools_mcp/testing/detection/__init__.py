@@ -1,0 +1,34 @@
+"""Finds a project's suites from its files. It runs on every call, so it looks only near the top."""
+
+from pathlib import Path
+
+from devtools_mcp.testing.detection import python
+from devtools_mcp.testing.detection.folders import MAX_DEPTH, Folder, Found, survey
+from devtools_mcp.testing.runners.places import holds
+
+
+def detect(root: Path, directory: str = "", depth: int = MAX_DEPTH) -> list[Found]:
+    folders = survey(root, directory, depth)
+    found = python.suites(root, folders)
+    if packages := [each for each in folders if "package.json" in each.names]:
+        from devtools_mcp.testing.detection import javascript  # which a Python project need not wait for
+
+        found += javascript.suites(packages)
+    found += _cargo(folders)
+    found += [(each.path, "go") for each in folders if "go.mod" in each.names]
+    # Its tests may lie deeper than we look, or be still to come.
+    if not found and python.is_used(folders):
+        found.append((directory, "pytest"))
+    return sorted(found, key=lambda each: each[0])
+
+
+def _cargo(folders: list[Folder]) -> list[Found]:
+    found: list[Found] = []
+    workspaces: list[str] = []
+    for folder in (each for each in folders if "Cargo.toml" in each.names):
+        is_workspace = folder.mentions("Cargo.toml", r"^\s*\[workspace\b")
+        if is_workspace or not any(holds(path, folder.path) for path in workspaces):
+            found.append((folder.path, "cargo"))
+        if is_workspace:
+            workspaces.append(folder.path)
+    return found

@@ -1,0 +1,50 @@
+"""What to write in devtools.toml for a project in which no suite was detected."""
+
+import json
+from pathlib import Path
+
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.testing.runners.registry import RUNNERS
+from devtools_mcp.testing.runners.scripts import script_with
+from devtools_mcp.toolchains.node import manifest_of
+
+_GRADLE = ["gradle", "--offline", "--no-daemon", "cleanTest", "test"], "**/test-results/test/TEST-*.xml"
+_PHPUNIT = ["vendor/bin/phpunit", "--log-junit", "{report}", "{path}"], ""
+# The file that shows a runner, its command, and its report unless the command takes {report}.
+_KNOWN = {
+    "pom.xml": (["mvn", "-B", "-o", "test"], "**/surefire-reports/TEST-*.xml"),
+    "build.gradle": _GRADLE,
+    "build.gradle.kts": _GRADLE,
+    "phpunit.xml": _PHPUNIT,
+    "phpunit.xml.dist": _PHPUNIT,
+}
+
+
+def nothing_detected(root: Path) -> DevtoolsError:
+    known = _mocha(root) or next((each for name, each in _KNOWN.items() if (root / name).is_file()), None)
+    if known:
+        step = f"Add this to devtools.toml, which needs no approval:\n{_table(*known)}"
+    else:
+        others = ", ".join(name for name in RUNNERS if name not in ("pytest", "junit"))
+        step = (
+            f'Declare one in devtools.toml:\n[tests.suites.main]\nrunner = "pytest"  # or {others}\n'
+            'directory = "."\nFor any other runner, give a command that writes JUnit XML to {report}:\n'
+            + _table(["PROGRAM", "--junit-xml", "{report}"], "")
+        )
+    return DevtoolsError("no_tests", "No test suite was detected in this project.", step)
+
+
+def _mocha(root: Path) -> tuple[list[str], str] | None:
+    """The project's own command, with another reporter."""
+    script = script_with(manifest_of(root), "mocha")
+    if not script:
+        return None
+    dropped = script.options(("-R", "--reporter"), "-w|--watch|-b|--bail|--exit")
+    own = [word for word in script.words[script.words.index("mocha") :] if word not in dropped]
+    # Without --exit, a server that a failing test leaves open keeps mocha alive.
+    return [*own, "--exit", "--reporter=xunit", "--reporter-option", "output={report}", "{path}"], ""
+
+
+def _table(argv: list[str], report: str) -> str:
+    table = f"[tests.suites.main]\nargv = {json.dumps(argv, ensure_ascii=False)}"
+    return f'{table}\nreport = "{report}"' if report else table

@@ -1,0 +1,1 @@
+"""One module for each test runner, and what they share."""

@@ -1,0 +1,31 @@
+"""Django's `manage.py test`. The guest's side is guest/python/django_test_main.py."""
+
+from pathlib import Path
+
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.sandbox.base import Box
+from devtools_mcp.testing.report import Report
+from devtools_mcp.testing.runners import unittest
+from devtools_mcp.testing.runners.python import PythonFollower, guest_command
+from devtools_mcp.testing.runners.runner import Follower, Selection, Suite
+from devtools_mcp.toolchains.toolchain import Toolchain
+
+
+def toolchain(root: Path, suite: Suite) -> Toolchain:
+    if not (root / suite.directory / "manage.py").is_file():
+        raise DevtoolsError(
+            "invalid_settings",
+            f"There is no manage.py in {root / suite.directory}.",
+            f"Set `directory` under [tests.suites.{suite.name}] in devtools.toml to its folder.",
+        )
+    return unittest.toolchain(root, suite)
+
+
+def cached(suite: Suite) -> list[str]:
+    return []
+
+
+def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report) -> Follower:
+    unittest.put_request(box, suite, selection)
+    box.start(guest_command(box, suite, toolchain, "python.django_test_main"))
+    return PythonFollower(box, report, suite, toolchain)

@@ -1,0 +1,168 @@
+"""Reads the events that a runner's plugin appends to events.jsonl in the exchange folder.
+
+One JSON object a line, named by its `event`:
+
+    begin {standby}            selected {count}          listed {ids}          near {ids}
+    start {id}                 finish {id, outcomes}     output {id, detail}
+    failure {id, type, message, file, line, source, detail, by_type}
+    unloaded {id, outcome}     a file that gave no tests: "error" or "skipped"
+    missing {message}          the runner is not installed
+    end {exit_code}
+    more {count}               further selected tests, for a runner that learns of them file by file
+    others {ids}               tests that were not selected
+    leave {id}                 no longer running, though its outcome is still to come
+    reports {count}            how many JUnit reports were read
+
+An event with a `key` counts once, however often it is sent.
+
+Tests can write there too, so nothing about a line is taken for granted.
+"""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.testing.report import MAX_TESTS, Failure, Report
+from devtools_mcp.testing.runners.runner import Follower
+
+MAX_LINE_BYTES = 2 << 20
+MAX_ID = 4096
+_MAX_OTHERS = 5000
+_MAX_UNREADABLE = 1000
+_READ_BYTES = 1 << 20
+_POLL_SECONDS = 0.2  # of reading at a time, so that a flood cannot hold off the deadline
+_FINISH_SECONDS = 20
+
+
+class EventParser:
+    def __init__(self, report: Report, outward: Callable[[str], str] = str) -> None:
+        self.report = report
+        self.others: list[str] = []
+        self.reports = 0
+        self._outward = outward
+        self._told: set[int] = set()
+        self.missing = ""
+        self.unreadable = 0
+        self._pending = b""
+
+    def feed(self, data: bytes) -> None:
+        *lines, self._pending = (self._pending + data).split(b"\n")
+        if len(self._pending) > MAX_LINE_BYTES:
+            self._pending = b"?"  # the rest of the line will not parse either
+        for line in lines:
+            if self.unreadable > _MAX_UNREADABLE:
+                return
+            try:
+                self._apply(json.loads(line))
+            except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError):
+                self.unreadable += 1
+
+    def _apply(self, event: dict[str, Any]) -> None:
+        report, kind = self.report, event["event"]
+        if "key" in event:
+            if (key := hash((kind, _text(event, "key")))) in self._told:
+                report.running.pop(_text(event, "id", MAX_ID), None)
+                return
+            self._told.update([key] if len(self._told) < 5 * MAX_TESTS else [])
+        if kind == "start":
+            report.start(_text(event, "id", MAX_ID))
+        elif kind == "leave":
+            report.running.pop(_text(event, "id", MAX_ID), None)
+        elif kind == "more":
+            report.selected = (report.selected or 0) + _number(event["count"])
+        elif kind == "others":
+            self.others += _texts(event["ids"])[: _MAX_OTHERS - len(self.others)]
+        elif kind == "reports":
+            self.reports = _number(event["count"])
+        elif kind == "finish":
+            report.finish(_text(event, "id", MAX_ID), *_texts(event["outcomes"][:3]))
+        elif kind == "failure":
+            failure = _failure(event)
+            failure.message, failure.detail = self._outward(failure.message), self._outward(failure.detail)
+            report.fail(failure)
+        elif kind == "selected":
+            report.selected = _number(event["count"])
+        elif kind == "listed":
+            for test in _texts(event["ids"]):
+                report.add_listed(test)
+        elif kind == "near":
+            report.near = _texts(event["ids"][:5])
+        elif kind == "unloaded":
+            report.count("error" if event["outcome"] == "error" else "skipped")
+        elif kind == "output":
+            report.keep_detail(
+                _text(event, "id", MAX_ID), _text(event, "detail") or "It passed and printed nothing."
+            )
+        elif kind == "begin":
+            report.standby = event.get("standby") is True
+        elif kind == "missing":
+            self.missing = _text(event, "message", 200)
+        elif kind == "end":
+            report.complete, report.exit_code = True, _number(event["exit_code"])
+        else:
+            raise KeyError(kind)
+
+
+class EventFollower(Follower):
+    def __init__(self, box: Box, report: Report) -> None:
+        super().__init__(box, report)
+        self.parser = EventParser(report, box.outward)
+        self._events: int | None = None
+
+    def poll(self) -> None:
+        self._read(_POLL_SECONDS)
+
+    def finish(self, ending: Ending, recent_output: str) -> None:
+        whole = self._read(_FINISH_SECONDS)
+        if self._events is not None:
+            os.close(self._events)
+        if self.parser.unreadable or not whole:
+            message = "Something wrote into the runner's event stream, so these results cannot be relied on."
+            self.report.fail(Failure("", message, "events"), urgent=True)
+
+    def _read(self, seconds: float) -> bool:
+        """Whether it got to the end."""
+        if self._events is None:
+            self._events = self.box.open("events.jsonl")
+        deadline = time.monotonic() + seconds
+        while self._events is not None and (data := os.read(self._events, _READ_BYTES)):
+            self.parser.feed(data)
+            if time.monotonic() > deadline or self.parser.unreadable > _MAX_UNREADABLE:
+                return False
+        return True
+
+
+def _failure(event: dict[str, Any]) -> Failure:
+    return Failure(
+        test=_text(event, "id", MAX_ID),
+        message=_text(event, "message"),
+        kind=_text(event, "type", 200),
+        file=_text(event, "file", 1000),
+        line=_number(event.get("line") or 0),
+        source=_text(event, "source", 4000),
+        detail=_text(event, "detail"),
+        by_kind=event.get("by_type") is True,
+    )
+
+
+def _text(event: dict[str, Any], key: str, limit: int = MAX_LINE_BYTES) -> str:
+    value = event.get(key) or ""
+    if not isinstance(value, str):
+        raise TypeError(key)
+    return value[:limit]
+
+
+def _texts(values: object) -> list[str]:
+    if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
+        raise TypeError(values)
+    return [value[:MAX_ID] for value in values]
+
+
+def _number(value: object) -> int:
+    if not isinstance(value, int) or not 0 <= value < 1 << 32:
+        raise TypeError(value)
+    return int(value)

@@ -1,0 +1,72 @@
+"""Which test lies in which file of a Go module. `go test` names only the package."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+
+from devtools_mcp.sandbox.base import Box
+from devtools_mcp.testing.runners.places import source_of
+
+_TEST = re.compile(r"(?m)^func ((?:Test|Example|Fuzz)(?![a-z])\w*) ?\((?!\w+ \*testing\.M\))")
+_MAX_PACKAGES = 5000
+
+
+class Module:
+    def __init__(self, box: Box, directory: str) -> None:
+        self.directory = directory
+        self._box = box
+        self._tests: dict[str, dict[str, str]] = {}
+        self._top, self._path = directory, ""
+        while True:  # a declared suite may start below go.mod
+            manifest = source_of(box, posixpath.join(self._top, "go.mod"))
+            if found := re.search(r'(?m)^\s*module\s+"?([^\s"]+)', manifest):
+                self._path = found[1]
+            if found or not self._top:
+                break
+            self._top = posixpath.dirname(self._top)
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(os.path.join(self._box.policy.root, path))
+
+    def folder_of(self, package: str) -> str:
+        below = package.removeprefix(self._path).strip("/") if self._path else ""
+        folder = posixpath.join(self._top, below).rstrip("/")
+        return folder if ".." not in folder.split("/") and self.is_folder(folder) else self.directory
+
+    def tests_in(self, folder: str) -> dict[str, str]:
+        """Each top-level test of a package, with its file."""
+        if folder not in self._tests:
+            names = sorted(os.listdir(os.path.join(self._box.policy.root, folder)))
+            files = [posixpath.join(folder, name) for name in names if name.endswith("_test.go")]
+            self._tests[folder] = {
+                name: file for file in files for name in _TEST.findall(source_of(self._box, file))
+            }
+        return self._tests[folder]
+
+    def id_of(self, folder: str, name: str) -> str:
+        tests = self.tests_in(folder)
+        file = tests.get(name.partition("/")[0]) or next(iter(tests.values()), folder or "go.mod")
+        return f"{file}::{name}"
+
+    def names_for(self, test: str) -> list[str]:
+        """The tests that an id, a file or a folder stands for. Any other file stands for its package."""
+        path, _, name = test.partition("::")
+        if name:
+            return [name]
+        if self.is_folder(path):
+            return [name for folder in self.folders_under(path) for name in self.tests_in(folder)]
+        tests = self.tests_in(posixpath.dirname(path))
+        return [name for name, file in tests.items() if file == path or not path.endswith("_test.go")]
+
+    def folders_under(self, top: str) -> Iterator[str]:
+        root = self._box.policy.root
+        for _, (folder, folders, _files) in zip(
+            range(_MAX_PACKAGES), os.walk(os.path.join(root, top)), strict=False
+        ):
+            folders[:] = [
+                name
+                for name in folders
+                if name[0] not in "._" and name not in ("vendor", "testdata", "node_modules")
+            ]
+            yield folder[len(root) :].replace(os.sep, "/").strip("/")

@@ -1,0 +1,99 @@
+"""What the runners on Node.js share. Their plugins are in guest/javascript/."""
+
+import json
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.policy import Command
+from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.testing.report import Report
+from devtools_mcp.testing.runners.events import EventFollower
+from devtools_mcp.testing.runners.runner import Selection, Suite
+from devtools_mcp.testing.runners.scripts import Script, test_script
+from devtools_mcp.toolchains import node
+from devtools_mcp.toolchains.installs import project_folders, version_of
+from devtools_mcp.toolchains.programs import build_environment
+from devtools_mcp.toolchains.toolchain import Toolchain
+
+PLUGINS = Path(__file__).resolve().parents[2] / "guest" / "javascript"
+
+_UNRESOLVED = re.compile(
+    r"(?:Cannot find (?:module|package)|Failed to resolve import) ['\"]((?:@[\w.-]+/)?[\w-][\w.-]*)"
+)
+
+
+def toolchain_with(root: Path, suite: Suite, package: str, oldest: int) -> Toolchain:
+    version = str(node.manifest_of(node.find_package(root, suite.directory, package)).get("version"))[:30]
+    if version_of(version.partition("-")[0]) < (oldest,):
+        raise DevtoolsError(
+            "runner_missing",
+            f"{package} {version} is too old ({oldest} or later is needed).",
+            "A person can upgrade it. Or give the suite an `argv` and a JUnit `report` in devtools.toml.",
+        )
+    found = node.find_node(root, suite.directory)
+    return replace(found, description=f"{package} {version} on {found.description}")
+
+
+def package_in_view(box: Box, suite: Suite, package: str) -> str:
+    folder = os.path.realpath(node.find_package(Path(box.policy.root), suite.directory, package))
+    return os.path.join(box.root, inside) if (inside := box.relative(folder)) else folder
+
+
+def script_of(box: Box, suite: Suite) -> Script:
+    folder = Path(box.policy.root, suite.directory)
+    is_link = (folder / "package.json").is_symlink()  # it could lead out of the project
+    return test_script({} if is_link else node.manifest_of(folder), suite.runner)
+
+
+def may_write_snapshots(box: Box) -> bool:
+    """Otherwise a test without its snapshot would write one that is thrown away, and pass every time."""
+    return any("snap" in pattern for pattern in box.policy.keep)
+
+
+def launch(
+    box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, arguments: list[str], **more: object
+) -> None:
+    request = {
+        "root": box.root,
+        "ids": selection.ids,
+        "name": selection.name,
+        "list": selection.list_only,
+        "fail_fast": selection.fail_fast,
+        "nested": suite.nested,
+        **more,
+    }
+    box.put("request.json", json.dumps(request).encode())
+    env = {
+        **build_environment(box.cache, box.policy.network),
+        **({} if may_write_snapshots(box) else {"CI": "1"}),
+        **script_of(box, suite).env,
+        **{name: value for name, value in box.policy.env.items() if name != "PATH"},
+        **toolchain.env,
+        "DEVTOOLS_EXCHANGE": box.exchange,
+        "DEVTOOLS_COMMON": str(PLUGINS / "common.cjs"),
+    }
+    box.start(Command([toolchain.program, *arguments], suite.directory, env, toolchain.path))
+
+
+class JavaScriptFollower(EventFollower):
+    def __init__(self, box: Box, report: Report, suite: Suite, selection: Selection) -> None:
+        super().__init__(box, report)
+        self._suite = suite
+        self._selection = selection
+
+    def finish(self, ending: Ending, recent_output: str) -> None:
+        super().finish(ending, recent_output)
+        self.report.suggest(self._selection.ids, self._selection.name, self.parser.others)
+        root, directory = Path(self.box.policy.root), self._suite.directory
+        said = [cause.first.message for cause in list(self.report.causes.values())[:50]]
+        if names := set(_UNRESOLVED.findall("\n".join([*said, recent_output]))):
+            manifests = map(node.manifest_of, project_folders(root, directory))
+            if missing := sorted(names & {name for each in manifests for name in node.dependencies_of(each)}):
+                advice = node.install_advice(root, directory)
+                self.report.notes.append(
+                    f"{missing[0]} seems not to be installed. A person can run {advice}."
+                )

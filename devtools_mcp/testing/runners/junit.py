@@ -1,0 +1,129 @@
+"""Any other runner: a declared `argv` that writes JUnit XML. The guest's side is guest/junit/main.py."""
+
+import glob
+import json
+import os
+import re
+import signal
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.sandbox.base import Box, cannot_start
+from devtools_mcp.sandbox.policy import Command
+from devtools_mcp.sandbox.python_guest import ENTRY
+from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.settings.root import SETTINGS_FILE
+from devtools_mcp.testing.report import Failure, Report
+from devtools_mcp.testing.runners.events import EventFollower
+from devtools_mcp.testing.runners.places import project_file
+from devtools_mcp.testing.runners.runner import Follower, Selection, Suite
+from devtools_mcp.toolchains.programs import build_environment, find_program
+from devtools_mcp.toolchains.python import find_python
+from devtools_mcp.toolchains.toolchain import Toolchain
+
+# As compilers and interpreters name a place: a.c:3, A.java:[3,7], A.cs(3,7), a.php on line 3.
+_PLACE = re.compile(r"(?<![\w./\\-])((?:[A-Z]:)?[\w./\\-]{1,400}\.\w{1,8})(?::\[?|\(| on line )(\d{1,9})")
+_READING_SECONDS = 1.0
+
+
+def toolchain(root: Path, suite: Suite) -> Toolchain:
+    if not suite.argv or not (suite.report or any("{report}" in word for word in suite.argv)):
+        raise DevtoolsError(
+            "invalid_settings",
+            f"The suite {suite.name} needs an `argv`, and a place for its JUnit XML.",
+            f'Under [tests.suites.{suite.name}], write `argv = ["phpunit", "--log-junit", "{{report}}"]`, or '
+            '`argv = ["mvn", "-B", "-o", "test"]` with `report = "target/surefire-reports/*.xml"`.',
+        )
+    found = find_program(root, suite.directory, suite.argv[0], suite.python)
+    return replace(found, read=[*found.read, *_our_python(root).read])
+
+
+def cached(suite: Suite) -> list[str]:
+    return []
+
+
+def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report) -> Follower:
+    if selection.list_only:
+        raise DevtoolsError(
+            "unsupported",
+            f"The suite {suite.name} names its tests only by running them.",
+            "Use run_tests, whose failures have ids that can be sent back.",
+        )
+    root = Path(box.policy.root)
+    ours = os.path.join(box.temp, "devtools-junit.xml")
+    argv = [toolchain.program, *_arguments(suite, selection, ours)]
+    request = {
+        "root": box.root,
+        "argv": argv,
+        "report": suite.report or glob.escape(ours),
+        "ids": selection.ids,
+        "name": selection.name,
+        "fallback": suite.directory or SETTINGS_FILE,  # for the id of a test whose file is not known
+    }
+    box.put("request.json", json.dumps(request).encode())
+    if (
+        selection.name
+        or selection.fail_fast
+        or any("::" in each or "{path}" not in suite.argv for each in selection.ids)
+    ):
+        report.notes.append(
+            f"`{suite.argv[0]}` may have run more tests than were asked for; only those are counted."
+        )
+    env = {
+        **build_environment(box.cache, box.policy.network),
+        **toolchain.env,
+        "DEVTOOLS_EXCHANGE": box.exchange,
+    }
+    python = [_our_python(root).program, "-I", "-S", "-X", f"pycache_prefix={env['PYTHONPYCACHEPREFIX']}"]
+    box.start(Command([*python, ENTRY, "junit.main"], suite.directory, env, toolchain.path))
+    return _JunitFollower(box, report, suite)
+
+
+def _arguments(suite: Suite, selection: Selection, report: str) -> list[str]:
+    """`{path}` is each selected file or folder, or nothing. Without ./ one could be an option."""
+    paths = dict.fromkeys(test.partition("::")[0] for test in selection.ids)
+    whole = SETTINGS_FILE in paths or suite.directory in paths
+    given = [] if whole else ["./" + os.path.relpath(path, suite.directory or ".") for path in paths]
+    return [
+        each
+        for word in suite.argv[1:]
+        for each in (given if word == "{path}" else [word.replace("{report}", report)])
+    ]
+
+
+def _our_python(root: Path) -> Toolchain:
+    """The project need not have a Python, so the server's runs the guest."""
+    return find_python(root, named=os.path.realpath(getattr(sys, "_base_executable", sys.executable)))
+
+
+class _JunitFollower(EventFollower):
+    def __init__(self, box: Box, report: Report, suite: Suite) -> None:
+        super().__init__(box, report)
+        self._suite = suite
+
+    def locate_hang(self) -> None:
+        if hasattr(signal, "SIGURG"):
+            self.box.signal(signal.SIGURG)
+            time.sleep(_READING_SECONDS)
+
+    def finish(self, ending: Ending, recent_output: str) -> None:
+        super().finish(ending, recent_output)
+        if self.parser.missing:
+            raise cannot_start(Command(self._suite.argv), self.parser.missing)
+        if not self.report.complete or self.report.broken or (self.parser.reports and not ending.exit_code):
+            return
+        for line in recent_output.splitlines() if ending.exit_code else ():
+            for path, number in _PLACE.findall(line[:2000]) if "warn" not in line.lower() else ():
+                if file := project_file(self.box, path, self._suite.directory):
+                    self.report.fail(Failure("", line.strip(), "build", file, int(number)), urgent=True)
+                    self.report.count("error")
+                    return
+        if not self.parser.reports:
+            message = (
+                f"`{self._suite.argv[0]}` wrote no new report at {self._suite.report or '{report}'}. "
+                "It may have failed first, or skipped tests that it holds to be up to date."
+            )
+            self.report.fail(Failure("", message, "report"))

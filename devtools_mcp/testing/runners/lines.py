@@ -1,0 +1,64 @@
+"""For runners that are followed by their output, a line at a time."""
+
+import json
+from typing import Any
+
+from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.testing.report import Report
+from devtools_mcp.testing.runners.runner import Follower
+
+MAX_LINE_BYTES = 32 << 20  # one line can hold all that a test printed
+MAX_TEXT = 60_000
+
+
+class LineFollower(Follower):
+    def __init__(self, box: Box, report: Report) -> None:
+        super().__init__(box, report)
+        self._pending = bytearray()
+        report.sums_up = False  # go and cargo end on the last package alone
+
+    def feed(self, output: bytes) -> bytes:
+        self._pending += output
+        if b"\n" not in output and len(self._pending) <= MAX_LINE_BYTES:
+            return b""
+        *lines, self._pending = (
+            self._pending.split(b"\n") if b"\n" in output else [self._pending, bytearray()]
+        )
+        return "".join(self._take(line.decode(errors="replace")) for line in lines).encode(errors="replace")
+
+    def finish(self, ending: Ending, recent_output: str) -> None:
+        self.feed(b"\n" if self._pending else b"")
+        self.report.complete = ending.stopped is None
+
+    def on_event(self, event: dict[str, Any]) -> str:
+        """A line of JSON; returns it as text for people. Raises KeyError if it is not the runner's."""
+        raise NotImplementedError
+
+    def on_line(self, line: str) -> None:
+        raise NotImplementedError
+
+    def _take(self, line: str) -> str:
+        if line.startswith("{"):
+            try:
+                return self.on_event(json.loads(line))
+            except (
+                ValueError,
+                KeyError,
+                TypeError,
+                AttributeError,
+                IndexError,
+                RecursionError,
+                OverflowError,
+            ):
+                pass  # a test printed it
+        self.on_line(line.rstrip("\r"))
+        return line + "\n"
+
+
+def ends_of(text: str, limit: int = MAX_TEXT) -> str:
+    """Without its middle, cut between lines: half a secret could not be recognised and masked."""
+    if len(text) <= limit:
+        return text
+    head, tail = text[: limit // 2].rpartition("\n")[0], text[-limit // 2 :].partition("\n")[2]
+    return f"{head}\n[{len(text) - len(head) - len(tail)} characters cut]\n{tail}"

@@ -1,0 +1,74 @@
+"""pytest 7 and later. The plugin is guest/python/pytest_plugin.py."""
+
+import json
+import os
+import re
+import time
+from pathlib import Path
+
+from devtools_mcp.sandbox.base import Box
+from devtools_mcp.testing.report import Report
+from devtools_mcp.testing.runners.python import PythonFollower, guest_command
+from devtools_mcp.testing.runners.runner import Follower, Selection, Suite
+from devtools_mcp.toolchains.python import find_python
+from devtools_mcp.toolchains.toolchain import Toolchain
+
+_EXPRESSION = re.compile(r"(?:^|[ (])(?:and|or|not) ")
+_CLOCK_LAG_NS = 20_000_000  # file times come from a coarser clock
+
+
+def toolchain(root: Path, suite: Suite) -> Toolchain:
+    return find_python(root, suite.directory, suite.python)
+
+
+def cached(suite: Suite) -> list[str]:
+    return []
+
+
+def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report) -> Follower:
+    _put_request(box, suite, selection)
+    box.start(guest_command(box, suite, toolchain, "python.pytest_main", box.root, "cold", *suite.preload))
+    return PythonFollower(box, report, suite, toolchain)
+
+
+def hold(box: Box, suite: Suite, toolchain: Toolchain) -> None:
+    """Start the interpreter with no project in view, to wait for `resume`."""
+    started = str(time.time_ns() - _CLOCK_LAG_NS)
+    command = guest_command(box, suite, toolchain, "python.pytest_main", box.root, started, *suite.preload)
+    box.hold(command, [suite.directory, *toolchain.sources])
+
+
+def resume(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report) -> Follower:
+    _put_request(box, suite, selection)
+    box.release()
+    return PythonFollower(box, report, suite, toolchain)
+
+
+def _put_request(box: Box, suite: Suite, selection: Selection) -> None:
+    # The project's own addopts stay, as they may deselect tests; these come later and win.
+    arguments = ["-p", "_devtools_guest.python.pytest_plugin", "--color=no", "--tb=no", "-rN"]
+    arguments += ["--continue-on-collection-errors", f"--maxfail={int(selection.fail_fast)}"]
+    arguments += ["-o", f"cache_dir={os.path.join(box.cache, 'pytest', suite.name)}"]
+    arguments += ["--collect-only", "-qqq"] if selection.list_only else []
+    is_expression = bool(_EXPRESSION.search(selection.name)) and "[" not in selection.name
+    arguments += [f"-k={selection.name}"] if is_expression else []
+    # A conftest.py that did not load stands for the tests beside it.
+    ids = [re.sub(r"(?:^|/)conftest\.py$", "", test) for test in selection.ids]
+    ids = [] if "" in ids or suite.directory in ids else ids
+    # pytest gets only paths, and the plugin picks the tests: one stale id would stop the whole run.
+    for path in dict.fromkeys(_collectable(test.partition("::")[0]) for test in ids):
+        # Without ./ a name could be an option or an @file.
+        arguments.append("./" + os.path.relpath(path or ".", suite.directory or "."))
+    request = {
+        "root": box.root,
+        "arguments": arguments,
+        "ids": ids if any("::" in test or "[" in test for test in ids) else [],
+        "name": "" if is_expression else selection.name,
+        "list": selection.list_only,
+    }
+    box.put("request.json", json.dumps(request).encode())
+
+
+def _collectable(path: str) -> str:
+    """pytest takes a `[` in a path for the start of parameters, so it gets the folder above."""
+    return os.path.dirname(path.partition("[")[0]) if "[" in path else path

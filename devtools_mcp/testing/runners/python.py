@@ -1,0 +1,79 @@
+"""What the runners for Python share: the guest's entry point, and reading its stack dumps."""
+
+import re
+import signal
+import time
+from pathlib import Path
+
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.sandbox import python_guest
+from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.policy import Command
+from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.testing.report import Report
+from devtools_mcp.testing.runners.events import EventFollower
+from devtools_mcp.testing.runners.runner import Suite
+from devtools_mcp.toolchains.python import install_advice
+from devtools_mcp.toolchains.toolchain import Toolchain
+
+_FRAME = re.compile(r'(?m)^  File "(.{1,1000})", line (\d{1,9}) in (.*)$')
+_DUMP_SECONDS = 0.5
+
+
+def guest_command(box: Box, suite: Suite, python: Toolchain, module: str, *arguments: str) -> Command:
+    """Runs `main()` of a module in guest/ with the project's interpreter."""
+    return python_guest.guest_command(box, suite.directory, python, module, *arguments)
+
+
+class PythonFollower(EventFollower):
+    def __init__(self, box: Box, report: Report, suite: Suite, python: Toolchain) -> None:
+        super().__init__(box, report)
+        self._suite = suite
+        self._python = python
+
+    def locate_hang(self) -> None:
+        if not hasattr(signal, "SIGURG"):
+            return
+        self.box.signal(signal.SIGURG)
+        time.sleep(_DUMP_SECONDS)
+        for name in ("main", *(f"gw{number}" for number in range(64))):
+            if dump := self.box.get(f"stack-{name}.txt", 1 << 20):
+                self._note_place(dump.decode(errors="replace"), main_thread_first=True)
+
+    def finish(self, ending: Ending, recent_output: str) -> None:
+        super().finish(ending, recent_output)
+        if self.parser.missing:
+            advice = install_advice(
+                Path(self.box.policy.root), self._suite.directory, self._python, self._suite.runner
+            )
+            raise DevtoolsError(
+                "runner_missing",
+                f"{self.parser.missing} in {self._python.description}.",
+                f"A person can run {advice}, "
+                "or name another interpreter as `python` under [tests] in devtools.toml.",
+            )
+        if not self.report.complete and "Fatal Python error" in recent_output:
+            self._note_place(recent_output.rpartition("Fatal Python error")[2], main_thread_first=False)
+
+    def _note_place(self, dump: str, main_thread_first: bool) -> None:
+        """faulthandler lists the main thread last, and each thread's innermost frame first."""
+        threads = dump.split("\n\n")
+        threads = (
+            threads[::-1]
+            if main_thread_first
+            else sorted(threads, key=lambda text: "Current thread" not in text)
+        )
+        relative = self.box.relative
+        for thread in threads:
+            frames = _FRAME.findall(thread)
+            own = [
+                at for at, (path, _, _) in enumerate(frames) if relative(path) and "site-packages" not in path
+            ]
+            if own:
+                stack = [
+                    f"{relative(path) or path}:{line} in {name}" for path, line, name in frames[: own[-1] + 1]
+                ]
+                path, line, _ = frames[own[0]]
+                place = relative(path) or "", int(line), "\n".join(reversed(stack))
+                self.report.places.append(place)
+                return

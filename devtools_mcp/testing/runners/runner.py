@@ -1,0 +1,64 @@
+"""What a test runner provides. Each is a module named in registry.py."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.testing.report import Report
+from devtools_mcp.toolchains.toolchain import Toolchain
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    runner: str
+    directory: str = ""  # relative to the root
+    python: str = ""
+    preload: list[str] = field(default_factory=list)
+    argv: list[str] = field(default_factory=list)
+    report: str = ""
+    nested: list[str] = field(default_factory=list)  # the folders of suites inside it, in the same language
+
+
+@dataclass(frozen=True)
+class Selection:
+    # Folders, files or ids (`file::rest`), relative to the root; their paths exist. Empty: all.
+    ids: list[str] = field(default_factory=list)
+    name: str = ""
+    fail_fast: bool = False
+    list_only: bool = False
+
+
+class Follower:
+    """Turns what a started runner does into a report."""
+
+    def __init__(self, box: Box, report: Report) -> None:
+        self.box = box
+        self.report = report
+
+    def feed(self, output: bytes) -> bytes | None:
+        """Some of the command's output. May return what people should see in its place."""
+        return None
+
+    def poll(self) -> None:
+        """Called many times a second while the command runs."""
+
+    def locate_hang(self) -> None:
+        """The time is up and the command is about to be killed: find out where it is."""
+
+    def finish(self, ending: Ending, recent_output: str) -> None:
+        """The command has ended. May raise DevtoolsError, as when the runner is not installed."""
+
+
+class Runner(Protocol):
+    def toolchain(self, root: Path, suite: Suite) -> Toolchain:
+        """Raises DevtoolsError, with the install command, if something is missing."""
+
+    def cached(self, suite: Suite) -> list[str]:
+        """Project folders, such as build output, that last between runs in a private place."""
+
+    def start(
+        self, box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+    ) -> Follower: ...

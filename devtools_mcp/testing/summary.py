@@ -1,0 +1,229 @@
+"""Builds the results of run_tests and list_tests from the suites' runs."""
+
+import contextlib
+import itertools
+import re
+import time
+from collections import Counter
+from typing import Any
+
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.jobs.running import RunningJob
+from devtools_mcp.testing import causes
+from devtools_mcp.testing.report import Cause
+from devtools_mcp.testing.verdict import SuiteRun
+from devtools_mcp.text import decode, plural, printable, scrub, shorten
+from devtools_mcp.workspace.paths import open_file
+
+# Both leave out the fields that the tool adds. Detail stops at the first; only names go on to the second.
+SOFT_LIMIT = 3600
+HARD_LIMIT = 7200
+_CHANGES_SHOWN = 3
+_TALLY = re.compile(r" *Tests:? +\d|Ran \d+ test|\u2139 tests \d")  # of runners that end on something else
+_AGAIN = "What had finished is shown. Fix the cause, or run a narrower test_path."
+_NEXT = {
+    "timeout": "What had finished is shown. Fix the hang, run a narrower test_path, "
+    "or raise `timeout_seconds` under [tests] in devtools.toml.",
+    "runner_error": "The runner itself failed, and `output` says why. Check its settings and plugins.",
+    "cancelled": "What had finished is shown.",
+}
+
+
+def of_run(job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> dict[str, Any]:
+    # Among several suites, one that the selection left empty does not spoil the others' pass.
+    passed = any(run.passed for run in runs) and all(
+        (run.passed or run.is_empty) and not run.cut_short for run in runs
+    )
+    result = {**_tally(runs), **_common(job, runs, notes), **_changes(job, runs), "passed": passed}
+    found = _causes(runs)
+    if not result["next"] and found and not any(cause.tests for cause in found):
+        result["next"] = f'read_job_output(job_id="{job.id}") has the whole output.'
+    elif not result["next"] and found:
+        result["next"] = (
+            f'read_job_output(job_id="{job.id}", test=ID) has tracebacks. After a fix, use only="failed".'
+        )
+    elif runs and all(run.is_empty for run in runs):
+        skipped = result["counts"]["skipped"]
+        result["next"] = "No tests ran" + (
+            f": all {skipped} were skipped." if skipped else ". list_tests shows what there is."
+        )
+        result["next"] = f"{result['next']} {_near(job, runs)}".rstrip()
+    job.output.overview(_overview(found))
+    return _with_causes(job, result, found)
+
+
+def of_listing(job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> dict[str, Any]:
+    tests = [test for run in runs for test in run.report.listed]
+    total = sum(max(run.report.selected or 0, len(run.report.listed)) for run in runs)
+    result = _with_causes(job, {**_common(job, runs, notes), "total": total}, _causes(runs), SOFT_LIMIT)
+    job.output.overview("".join(f"{test}\n" for test in tests) + "\n")
+    room = HARD_LIMIT - 200 - causes.size(result)
+    shown = [_clean(job, test) for test in tests[:500]]
+    used = itertools.accumulate(causes.size(test) + 2 for test in shown)
+    result["tests"] = [test for test, size in zip(shown, used, strict=True) if size <= room]
+    if len(result["tests"]) < total:
+        result["truncated"] = True
+        rest = f'read_job_output(job_id="{job.id}", start_line={len(result["tests"]) + 1})'
+        result["next"] = f"Narrow it with test_path or name, or read on with {rest}."
+    elif not tests:
+        result["next"] = _near(job, runs) or result["next"]
+    return result
+
+
+def so_far(job: RunningJob, runs: list[SuiteRun]) -> dict[str, Any]:
+    names = {"sandbox": runs[-1].sandbox, "interpreter": runs[-1].interpreter, "root": str(job.root)}
+    return _with_causes(
+        job, {**({} if runs[-1].selection.list_only else _tally(runs)), **names}, _causes(runs)
+    )
+
+
+def progress_line(run: SuiteRun) -> str:
+    report = run.report
+    if not (report.finished or report.running):
+        return f"Loading the {run.suite.runner} tests"
+    line = f"{report.finished:,}" + (f" of {report.selected:,}" if report.selected else "") + " tests done"
+    line += f", {report.counts['failed'] + report.counts['error']:,} failed"
+    for test, since in itertools.islice(report.running.items(), 1):
+        line += f"; in {test.partition('[')[0][:200]} for {time.monotonic() - since:.0f} s"
+    return printable(scrub(line))
+
+
+def evidence(run: SuiteRun) -> str:
+    """The text in which to look for signs that the sandbox caused a failure."""
+    failures = [cause.first for cause in causes.in_order(list(run.report.causes.values()))[:30]]
+    return "\n".join(
+        [*(f"{each.message}\n{each.source}\n{each.detail}" for each in failures), run.output[-4000:]]
+    )
+
+
+def _near(job: RunningJob, runs: list[SuiteRun]) -> str:
+    near = [shorten(_clean(job, test), 150) for run in runs for test in run.report.near][:3]
+    return f"Close to what you asked for: {', '.join(near)}" if near else ""
+
+
+def _tally(runs: list[SuiteRun]) -> dict[str, Any]:
+    counts = sum((run.report.counts for run in runs), Counter[str]())
+    return {
+        "counts": {
+            "passed": counts["passed"],
+            "failed": counts["failed"],
+            "errors": counts["error"],
+            "skipped": counts["skipped"],
+        },
+        "xfailed": counts["xfailed"],
+        "xpassed": counts["xpassed"],
+        "not_run": sum(run.report.unaccounted for run in runs),
+    }
+
+
+def _common(job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> dict[str, Any]:
+    problem = next((run.problem for run in runs if run.problem), None)
+    if runs and runs[-1].cut_short:
+        problem = problem or job.stop_reason()
+        notes = [*notes, f"The suites after {runs[-1].suite.name} were not run."]
+    if lacks := list(dict.fromkeys(each for run in runs for each in run.lacks)):
+        notes = [*notes, f"This sandbox lacks: {'; '.join(lacks)}."]
+    notes = list(dict.fromkeys([*notes, *(note for run in runs for note in run.report.notes)]))
+    codes = [run.exit_code for run in runs if not run.is_empty or len(runs) == 1] or [
+        run.exit_code for run in runs
+    ]
+    return {
+        "status": "completed" if not problem else "cancelled" if problem == "cancelled" else "failed",
+        "code": None if problem == "cancelled" else problem,
+        "retryable": False if problem and problem != "cancelled" else None,
+        "next": _NEXT.get(problem, _AGAIN) if problem else "",
+        "exit_code": next((code for code in codes if code != 0), 0) if codes else None,
+        "seconds": round(job.elapsed, 2),
+        "root": str(job.root),
+        "interpreter": shorten(
+            "; ".join(dict.fromkeys(run.interpreter for run in runs if run.interpreter)), 500
+        ),
+        "sandbox": ", ".join(dict.fromkeys(run.sandbox for run in runs if run.sandbox)),
+        "suites": [run.suite.name for run in runs][:20],
+        "standby": any(run.report.standby for run in runs),
+        "notes": [shorten(_clean(job, note), 600) for note in notes[:6]],
+        "output": _output(runs),
+    }
+
+
+def _output(runs: list[SuiteRun]) -> str:
+    """The runner's last words, or more of them where no failure explains the outcome."""
+    for run in runs:
+        unexplained = any(not cause.first.file or cause.urgent for cause in run.report.causes.values())
+        if unexplained and not run.refused:
+            tail = run.output.strip()
+            return tail if len(tail) <= 1200 else "..." + tail[-1200:]
+    telling = [run for run in runs if run.output and run.report.sums_up and not run.selection.list_only]
+    if len(runs) == 1:
+        return "".join(map(_last_words, telling))
+    telling = sorted((run for run in telling if not run.is_empty), key=lambda run: run.passed)
+    return "\n".join(f"{run.suite.name}: {_last_words(run)}" for run in telling[:5])
+
+
+def _last_words(run: SuiteRun) -> str:
+    lines = run.output.strip().splitlines()
+    tallies = [line for line in lines if _TALLY.match(line)]
+    return shorten("".join((tallies or lines)[-1:]).strip("= "), 160)
+
+
+def _changes(job: RunningJob, runs: list[SuiteRun]) -> dict[str, Any]:
+    failing, fixed = [], []
+    for run in runs:
+        if run.failed_before is not None:
+            before = set(run.failed_before)
+            failing += [test for test in run.failing if test not in before]
+            fixed += [test for test, passed in run.report.mended.items() if passed]
+
+    def few(tests: list[str]) -> list[str]:
+        return [_clean(job, test) for test in tests if len(test) <= 160][:_CHANGES_SHOWN]
+
+    return {
+        "newly_failing": few(failing),
+        "newly_failing_count": len(failing),
+        "newly_fixed": few(fixed),
+        "newly_fixed_count": len(fixed),
+    }
+
+
+def _causes(runs: list[SuiteRun]) -> list[Cause]:
+    return causes.in_order([cause for run in runs for cause in run.report.causes.values()])
+
+
+def _with_causes(
+    job: RunningJob, result: dict[str, Any], found: list[Cause], hard: int = HARD_LIMIT
+) -> dict[str, Any]:
+    used = causes.size(result)
+    entries, cut = causes.fit(
+        found,
+        SOFT_LIMIT - used,
+        max(hard - used, 1500),
+        lambda text: _clean(job, text),
+        lambda cause: _source(job, cause),
+    )
+    return {**result, "failures": entries, "truncated": cut}
+
+
+def _source(job: RunningJob, cause: Cause) -> str:
+    """The line at fault. The runner named the file, so it is opened like any caller's path."""
+    failure = cause.first
+    if not failure.source and failure.file and failure.line:
+        with contextlib.suppress(DevtoolsError), open_file(job.root, failure.file, job.hide) as file:
+            lines = job.redactor.redact(decode(file.read(2 << 20))).split("\n")
+            failure.source = "".join(lines[failure.line - 1 : failure.line]).strip()
+    return failure.source
+
+
+def _overview(found: list[Cause]) -> str:
+    lines = [
+        f"{plural(len(found), 'cause')} of failure; then the runner's output; then each failure in full."
+    ]
+    for number, cause in enumerate(found, 1):
+        first = cause.first
+        headline = printable(first.message).partition("\n")[0]
+        lines.append(f"{number}. {first.file}:{first.line} ({plural(cause.count, 'test')}) {headline}")
+        lines += [f"    {test}" for test in cause.tests[:3]]
+    return "\n".join(lines) + "\n\n" if found else ""
+
+
+def _clean(job: RunningJob, text: str) -> str:
+    return job.redactor.redact(printable(scrub(text)))

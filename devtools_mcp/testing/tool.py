@@ -1,0 +1,218 @@
+"""run_tests and list_tests."""
+
+import os
+from dataclasses import asdict
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import Field
+
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.sandbox.confinement import policy_for
+from devtools_mcp.settings.project import Project
+from devtools_mcp.text import plural
+from devtools_mcp.toolkit.call import Call, Session
+from devtools_mcp.toolkit.repeats import Repeat
+from devtools_mcp.toolkit.run_result import Failure, RunResult
+from devtools_mcp.toolkit.tool import RUN_LIMIT, AnyTool, Arguments, Part, Tool
+from devtools_mcp.toolkit.waiting import start_job
+from devtools_mcp.workspace.paths import locate
+
+R = TypeVar("R", bound=RunResult)
+
+
+class ListTests(Arguments):
+    test_path: Annotated[str, Field(max_length=8192)] = ""
+    name: Annotated[str, Field(max_length=1000)] = ""
+    suite: Annotated[str, Field(max_length=200)] = ""
+
+
+class RunTests(Arguments):
+    test_path: Annotated[str, Field(max_length=8192)] = ""
+    name: Annotated[str, Field(max_length=1000)] = ""
+    only: Literal["all", "failed"] = "all"
+    fail_fast: bool = False
+    suite: Annotated[str, Field(max_length=200)] = ""
+
+
+class Counts(Part):
+    passed: int = 0
+    failed: int = 0
+    errors: int = 0
+    skipped: int = 0
+
+
+class TestRun(RunResult):
+    passed: bool = False
+    counts: Counts = Field(default_factory=Counts)
+    xfailed: int = 0
+    xpassed: int = 0
+    not_run: int = 0
+    failures: list[Failure] = []
+    newly_failing: list[str] = []
+    newly_failing_count: int = 0
+    newly_fixed: list[str] = []
+    newly_fixed_count: int = 0
+    suites: list[str] = []
+    standby: bool = False
+
+    def failure(self) -> object:
+        places = [(each.file, each.line, each.count) for each in self.failures]
+        return None if self.passed else [self.counts, places]
+
+    def text(self) -> str:
+        numbers = {
+            **self.counts.model_dump(),
+            "xfailed": self.xfailed,
+            "xpassed": self.xpassed,
+            "not run": self.not_run,
+        }
+        parts = [f"{number:,} {name}" for name, number in numbers.items() if number]
+        tally = ", ".join("1 error" if part == "1 errors" else part for part in parts) or "no tests ran"
+        if self.status == "completed":
+            verdict = "PASSED" if self.passed else "FAILED" if self.failures else "NOT PASSED"
+            lines = [f"{verdict}: {tally} in {self.seconds:g} s"]
+        else:
+            lines = [
+                ("" if self.status == "working" else "STOPPED. ") + self.status_line(),
+                f"So far: {tally}",
+            ]
+        for label, tests, count in (
+            ("Newly failing", self.newly_failing, self.newly_failing_count),
+            ("Newly fixed", self.newly_fixed, self.newly_fixed_count),
+        ):
+            if count:
+                lines.append(
+                    f"{label} ({count:,}): {', '.join(tests)}{', ...' if count > len(tests) else ''}"
+                )
+        lines += [failure.text(number) for number, failure in enumerate(self.failures, 1)]
+        return "\n".join([*lines, *self.closing_lines()])
+
+
+class TestList(RunResult):
+    tests: list[str] = []
+    total: int = 0
+    failures: list[Failure] = []
+
+    def text(self) -> str:
+        lines = [
+            plural(self.total, "test") if self.status == "completed" else self.status_line(),
+            *self.tests,
+        ]
+        if self.failures:
+            lines.append("Some tests could not be loaded:")
+        lines += [failure.text(number) for number, failure in enumerate(self.failures, 1)]
+        return "\n".join([*lines, *self.closing_lines()])
+
+
+async def run_tests(call: Call, arguments: RunTests) -> TestRun:
+    repeat = Repeat(call, arguments)
+    await repeat.admit()
+    result = await _start(call, arguments, TestRun)
+    await repeat.note(result)
+    return result
+
+
+async def list_tests(call: Call, arguments: ListTests) -> TestList:
+    return await _start(call, RunTests(**arguments.model_dump()), TestList)
+
+
+async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
+    project, session = call.project, call.session
+    if "\0" in arguments.name + arguments.test_path:
+        raise DevtoolsError("invalid_arguments", "An argument holds a NUL character.", "Leave it out.")
+    spec = {
+        **_setup(project, session, may_keep=result is TestRun),
+        **arguments.model_dump(exclude={"test_path"}),
+        "target": _target(project, arguments.test_path),
+        "notes": [note] if (note := project.why_off("grants")) else [],
+        "trust_command": project.command_line("trust"),
+    }
+    summary = " ".join(f"{key}={value}" for key, value in arguments.model_dump(exclude_defaults=True).items())
+    timeout = project.settings.tests.timeout_seconds
+    if not _wants_standby(project):
+        session.workers.prepare(None)
+    answer = await start_job(
+        call, call.tool, spec, result, timeout=timeout, summary=summary, use_standby=True
+    )
+    session.memory["last_suite"] = next(iter(getattr(answer, "suites", ())), arguments.suite)
+    if not session.workers.has_standby:
+        renew_standby(project, session)
+    return answer
+
+
+def renew_standby(project: Project, session: Session) -> None:
+    """Get the next run ready, once this session has run tests at all."""
+    try:
+        wanted = "last_suite" in session.memory and _wants_standby(project)
+        spec = (
+            {**_setup(project, session, may_keep=True), "suite": session.memory["last_suite"]}
+            if wanted
+            else None
+        )
+    except DevtoolsError:  # the next call will say what is wrong
+        spec = None
+    session.workers.prepare(spec)
+
+
+def _wants_standby(project: Project) -> bool:
+    return project.settings.tests.standby and project.user.standby
+
+
+def _setup(project: Project, session: Session, may_keep: bool) -> dict[str, Any]:
+    policy = policy_for(project, project.settings.grants, may_keep=may_keep and not session.read_only)
+    return {"policy": asdict(policy), "tests": project.settings.tests.model_dump()}
+
+
+def _target(project: Project, test_path: str) -> str:
+    """The path part is checked like any path; the rest of an id is the runner's business."""
+    path, mark, rest = test_path.partition("::")
+    if path.startswith("-") and not os.path.lexists(project.root / path[:255]):
+        raise DevtoolsError(
+            "invalid_arguments",
+            "test_path is a folder, a file or a test id, and cannot pass an option to the runner.",
+            "Use `name`, `only` or `fail_fast`, or put the option in the runner's own settings.",
+        )
+    located = locate(project.root, path, project.settings.files.hide)
+    if mark and not located:
+        raise DevtoolsError(
+            "invalid_arguments", "A test id starts with its file.", "Use an id from list_tests."
+        )
+    real = os.path.relpath(os.path.realpath(project.root / located), project.root).replace(os.sep, "/")
+    return "" if real == "." else real + mark + rest
+
+
+def _reaches_out(project: Project) -> bool:
+    return project.settings.grants.reaches_out
+
+
+TOOLS: list[AnyTool] = [
+    Tool(
+        name="run_tests",
+        title="Run tests",
+        description="Run the project's tests in a sandbox. Failures come grouped by cause, with the line at "
+        "fault. `test_path` is a folder, file or test id (empty: all); `name` filters by part of a name; "
+        '`only="failed"` reruns what failed.',
+        toolsets=("tests",),
+        arguments=RunTests,
+        result=TestRun,
+        run=run_tests,
+        writes=lambda project: bool(project.settings.grants.keep) or _reaches_out(project),
+        open_world=_reaches_out,
+        audited=("test_path", "name", "only", "fail_fast", "suite"),
+        limit=RUN_LIMIT,
+        calls_per_minute=600,
+    ),
+    Tool(
+        name="list_tests",
+        title="List tests",
+        description="List test ids without running the tests. Filters as in run_tests.",
+        toolsets=("tests",),
+        arguments=ListTests,
+        result=TestList,
+        run=list_tests,
+        open_world=_reaches_out,
+        audited=("test_path", "name", "suite"),
+        limit=RUN_LIMIT,
+        calls_per_minute=600,
+    ),
+]

@@ -1,0 +1,84 @@
+"""Notices an agent that reruns the same failing thing without changing anything."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from devtools_mcp.toolkit.call import Call
+from devtools_mcp.toolkit.job_result import JobResult
+from devtools_mcp.toolkit.rate import MustWait
+from devtools_mcp.toolkit.run_result import RunResult
+from devtools_mcp.workspace.scan import changed_since
+
+FREE_REPEATS = 10  # plenty for a flaky test
+WAIT_SECONDS = 30
+_REMEMBERED = 100
+
+
+@dataclass
+class _Streak:
+    outcome: object
+    project: object  # trusting a grant is a change too
+    since_ns: int
+    count: int = 0
+    last: float = 0
+
+
+class Repeat:
+    """Follows one call. `request` is whatever makes two calls the same."""
+
+    def __init__(self, call: Call, request: object) -> None:
+        self._call = call
+        self._key = (call.tool, request)
+        self._streaks: dict[object, _Streak] = call.session.memory.setdefault("repeats", {})
+        self._started_ns = time.time_ns()
+
+    async def admit(self) -> None:
+        streak = self._streaks.get(self._key)
+        if streak and streak.count >= FREE_REPEATS:
+            left = streak.last + WAIT_SECONDS - time.monotonic()
+            if left > 0 and await self._unchanged(streak):
+                message = (
+                    f"This has failed the same way {streak.count} times, and the project has not changed."
+                )
+                raise MustWait("repeated_failure", message, left, " After an edit it runs at once.")
+
+    async def note(self, result: RunResult) -> None:
+        """Record how the run ended, and tell its result if that is a repeat."""
+        if result.status == "working":
+            _remember(_unfinished(self._call), result.job_id, self)
+        if result.status not in ("completed", "failed"):
+            return
+        streak = self._streaks.pop(self._key, None)
+        if (failure := result.failure()) is None:
+            return
+        if not (streak and streak.outcome == failure and await self._unchanged(streak)):
+            streak = _Streak(failure, self._call.project, self._started_ns)
+        streak.count, streak.last = streak.count + 1, time.monotonic()
+        _remember(self._streaks, self._key, streak)
+        if streak.count > 1:
+            same = f"The same failure {streak.count} times with no change to the project"
+            result.notes.insert(0, f"{same}: do not retry until something changes.")
+
+    async def _unchanged(self, streak: _Streak) -> bool:
+        project = self._call.project
+        return streak.project == project and not await self._call.in_thread(
+            changed_since, str(project.root), streak.since_ns
+        )
+
+
+async def note_later(call: Call, result: JobResult) -> None:
+    """For a run that outlasted the call that started it. Each is counted once."""
+    if isinstance(result, RunResult) and (repeat := _unfinished(call).pop(result.job_id, None)):
+        await repeat.note(result)
+
+
+def _unfinished(call: Call) -> dict[str, Repeat]:
+    runs: dict[str, Repeat] = call.session.memory.setdefault("unfinished runs", {})
+    return runs
+
+
+def _remember(memory: dict[Any, Any], key: object, value: object) -> None:
+    memory[key] = value
+    if len(memory) > _REMEMBERED:
+        del memory[next(iter(memory))]

@@ -1,0 +1,60 @@
+"""The result of running project code: shared by tests and checks."""
+
+import textwrap
+
+from pydantic import Field
+
+from devtools_mcp.text import plural
+from devtools_mcp.toolkit.job_result import JobResult
+from devtools_mcp.toolkit.tool import Part
+
+
+class Failure(Part):
+    message: str
+    file: str | None
+    line: int | None
+    source: str = ""
+    count: int
+    tests: list[str]
+    causes: int = Field(default=1, exclude_if=lambda causes: causes == 1)  # more where several are folded
+
+    def text(self, number: int) -> str:
+        headline, _, rest = self.message.partition("\n")
+        lines = [f"{number}. {headline}" + (f" ({plural(self.count, 'test')})" if self.count > 1 else "")]
+        if self.file:
+            place = f"{self.file}:{self.line}" if self.line else self.file
+            lines.append(f"   at {place}" + (f": {self.source}" if self.source else ""))
+        lines += [textwrap.indent(rest, "   ")] if rest else []
+        lines += [f"   tests: {', '.join(self.tests)}"] if self.tests else []
+        return "\n".join(lines)
+
+
+class RunResult(JobResult):
+    exit_code: int | None = None
+    output: str = ""
+    truncated: bool = False
+    notes: list[str] = []
+    seconds: float = 0
+    root: str = ""
+    interpreter: str = ""
+    sandbox: str = ""
+
+    def failure(self) -> object:
+        """Equal for two runs that failed in the same way. None if this one did not fail."""
+        return None
+
+    def closing_lines(self) -> list[str]:
+        lines = []
+        if self.output:
+            lines.append(f"Output:\n{self.output}" if "\n" in self.output else f"Output: {self.output}")
+        lines += [f"Note: {note}" for note in self.notes]
+        if self.truncated:
+            lines.append("Some detail was left out; read_job_output has all of it.")
+        if self.next:
+            lines.append(f"Next: {self.next}")
+        facts = {"job": self.job_id, "exit code": self.exit_code, "root": self.root}
+        facts |= {"interpreter": self.interpreter, "sandbox": self.sandbox}
+        return [
+            *lines,
+            "[" + "; ".join(f"{name} {fact}" for name, fact in facts.items() if fact not in (None, "")) + "]",
+        ]

@@ -1,0 +1,59 @@
+"""What every tool is made of."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from devtools_mcp.settings.project import Project
+from devtools_mcp.toolkit.call import Call
+
+RUN_LIMIT = 8_000  # characters in the answer about a run, as text and as JSON
+PAGE_LIMIT = 24_000  # in a page of a file, rows or a plan
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Part(BaseModel):
+    """A nested piece of a result."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+class Result(Part):
+    masked: bool = False  # set by the dispatcher when the result holds a mask
+
+    def text(self) -> str:
+        """The whole result for a host that shows only text. It is built from redacted fields."""
+        raise NotImplementedError
+
+
+A = TypeVar("A", bound=Arguments)
+R = TypeVar("R", bound=Result)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool(Generic[A, R]):
+    name: str
+    title: str
+    description: str
+    toolsets: tuple[str, ...]  # offered when any of these is on
+    arguments: type[A]
+    result: type[R]
+    run: Callable[[Call, A], Awaitable[R]]
+    read_only: bool = True
+    writes: Callable[[Project], bool] = lambda project: False  # grants can make a read-only tool write
+    destructive: bool = False
+    idempotent: bool = True
+    open_world: Callable[[Project], bool] = lambda project: False
+    applies: Callable[[Project], bool] = lambda project: True
+    choices: Callable[[Project], dict[str, list[str]]] = lambda project: {}  # argument -> values to list
+    audited: tuple[str, ...] = ()  # the arguments that the audit log may hold
+    limit: int = PAGE_LIMIT
+    calls_per_minute: int = 6000
+
+
+AnyTool = Tool[Any, Any]

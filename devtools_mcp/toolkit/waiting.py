@@ -1,0 +1,134 @@
+"""Runs a tool's work as a job, and waits for one."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import anyio
+from pydantic import ValidationError
+
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.jobs.pool import Worker
+from devtools_mcp.jobs.store import JobStore, Record, damaged
+from devtools_mcp.redaction import Secret
+from devtools_mcp.toolkit.call import Call
+from devtools_mcp.toolkit.job_result import JobResult, Progress
+
+POLL_SECONDS = 0.25
+START_SECONDS = 30
+LAST_WORD_SECONDS = 1
+
+J = TypeVar("J", bound=JobResult)
+log = logging.getLogger(__name__)
+
+
+class JobError(DevtoolsError):
+    """A job that ended in a refusal or a fault, not in a result."""
+
+    job_id = ""
+
+
+async def start_job(
+    call: Call,
+    kind: str,
+    spec: dict[str, Any],
+    result: type[J],
+    *,
+    timeout: float,
+    summary: str = "",
+    secrets: Iterable[Secret] = (),
+    use_standby: bool = False,
+) -> J:
+    """Start the work that jobs/kinds.py names and wait as long as a call may.
+
+    `spec` is JSON, travels by pipe and is never stored. A cancelled call cancels the job.
+    """
+    store = JobStore(call.project.state)
+    job_id = store.new_id()
+    limits = call.project.user.limits
+    request = {
+        "id": job_id,
+        "kind": kind,
+        "tool": call.tool,
+        "summary": summary[:4096],
+        "spec": spec,
+        "root": str(call.project.root),
+        "state": str(store.state),
+        "secrets": [*call.redactor.secrets, *secrets],
+        "timeout": min(timeout, limits.timeout_seconds),
+        "places": limits.parallel_jobs,
+    }
+    worker = call.session.workers.start(request, use_standby)
+    try:
+        with anyio.move_on_after(START_SECONDS):
+            await worker.started.wait()
+        if worker.record is None and not store.path(job_id, "job.json").exists():
+            if not worker.ended.is_set():  # only slow, and it must not start after this answer
+                store.cancel(job_id)
+            raise DevtoolsError(
+                "worker_died", "The job's process did not start.", "Try again.", retryable=True
+            )
+        return result_of(await wait_for(call, job_id, call.seconds_left, worker), result)
+    except anyio.get_cancelled_exc_class():
+        with contextlib.suppress(DevtoolsError):
+            store.cancel(job_id)
+        raise
+
+
+async def wait_for(call: Call, job_id: str, seconds: float, worker: Worker | None = None) -> Record:
+    """The job's record once it has ended or `seconds` have passed, with progress sent meanwhile."""
+    store = JobStore(call.project.state)
+    deadline = time.monotonic() + seconds
+    while True:
+        pause = min(POLL_SECONDS, max(deadline - time.monotonic(), 0))
+        if worker and not worker.ended.is_set():
+            with anyio.move_on_after(pause):
+                await worker.ended.wait()
+        if worker and worker.record:
+            if worker.fault:
+                log.error("Fault in a worker, reference %s\n%s", job_id, worker.fault)
+            return Record.from_json(worker.record)
+        # A worker's own word comes first: the disk may have lost or refused its record.
+        listening = worker if worker and not worker.ended.is_set() else None
+        try:
+            record = store.load(job_id)
+        except DevtoolsError:
+            if listening and time.monotonic() < deadline:
+                continue
+            raise
+        if listening and record.status == "failed":
+            with anyio.move_on_after(LAST_WORD_SECONDS):
+                await listening.ended.wait()
+            if listening.record:
+                continue
+        if record.status != "working" or time.monotonic() >= deadline:
+            return record
+        progress = _progress(record)
+        await call.caller.progress(progress.done, progress.total, progress.message)
+        if worker is None or worker.ended.is_set():
+            await anyio.sleep(pause / 2)
+
+
+def result_of(record: Record, result: type[J]) -> J:
+    try:
+        if record.error:
+            error = JobError(**record.error)
+            error.job_id = record.id
+            raise error
+        fields = {**record.result, "status": record.status, "job_id": record.id}
+        if record.status == "working":
+            fields["progress"] = _progress(record)
+            fields["poll_after_seconds"] = 1
+            fields["next"] = f'Call get_job(job_id="{record.id}") to wait for it, or cancel_job to end it.'
+        return result.model_validate(fields)
+    except (ValidationError, TypeError) as problem:
+        raise damaged(record.id, problem) from problem
+
+
+def _progress(record: Record) -> Progress:
+    try:
+        return Progress(**record.progress, elapsed_seconds=round(time.time() - record.created, 1))
+    except (ValidationError, TypeError) as problem:
+        raise damaged(record.id, problem) from problem

@@ -1,1 +1,0 @@
-"""Each tool's arguments, result and text; the catalog; the dispatcher."""

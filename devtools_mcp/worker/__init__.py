@@ -1,1 +1,0 @@
-"""One detached process a job."""
