@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.harness import DOWNLOADS, Figure, interleaved
-from devtools_mcp.sandbox.backends.registry import open_box
+from devtools_mcp.sandbox.backends.registry import open_sandbox
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.run import supervise
 
@@ -31,10 +31,10 @@ def run(folder: Path) -> list[Figure]:
     argv = [_srt(), "--settings", settings, "/bin/true"]
 
     def boxed(backend: str) -> None:
-        with open_box(Policy(str(root), str(folder / "cache"), backend)) as box:
-            box.start(Command(["/bin/true"]))
-            assert supervise(box, print, lambda: None).exit_code == 0
-            box.writes()
+        with open_sandbox(Policy(str(root), str(folder / "cache"), backend)) as sandbox:
+            sandbox.start(Command(["/bin/true"]))
+            assert supervise(sandbox, print, lambda: None).exit_code == 0
+            sandbox.writes()
 
     theirs, *ours = interleaved(
         lambda: subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, check=True),

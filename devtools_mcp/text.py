@@ -56,19 +56,19 @@ def parse_toml(text: str) -> dict[str, Any]:
         raise ValueError("it is nested too deeply") from None
 
 
-def scrub(text: str) -> str:
+def replace_surrogates(text: str) -> str:
     """Replace lone surrogates, which JSON on the wire cannot carry."""
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def printable(text: str) -> str:
+def strip_ansi(text: str) -> str:
     """A program's output without its colours and other escapes. That can join a secret up: redact next."""
-    return inert(ESCAPE.sub("", text) if "\x1b" in text else text)
+    return replace_controls(ESCAPE.sub("", text) if "\x1b" in text else text)
 
 
-def inert(text: str) -> str:
+def replace_controls(text: str) -> str:
     """With a mark for each control character, so that it can neither drive a terminal nor hide words."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")

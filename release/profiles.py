@@ -4,8 +4,8 @@ from devtools_mcp.editors import desktop, plugin
 from devtools_mcp.editors.editor import MCP_JSON, Setup, mcp_json
 from devtools_mcp.editors.files import disk
 from devtools_mcp.editors.files.entries import File, OwnFile
+from devtools_mcp.editors.files.install_record import InstallRecord
 from devtools_mcp.editors.files.merge import merge
-from devtools_mcp.editors.files.receipt import Receipt
 from devtools_mcp.editors.profiles import PROFILES
 from devtools_mcp.editors.registry import EDITORS
 
@@ -30,5 +30,5 @@ def _text(file: File) -> str:
     if isinstance(file, OwnFile):
         return file.text
     document = disk.parse(file.name, "")
-    merge(document, file, Receipt())
+    merge(document, file, InstallRecord())
     return document.text

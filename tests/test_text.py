@@ -1,11 +1,11 @@
 import pytest
 
-from devtools_mcp.text import MAX_KEY_PARTS, decode, inert, parse_toml, printable, shorten
+from devtools_mcp.text import MAX_KEY_PARTS, decode, parse_toml, replace_controls, shorten, strip_ansi
 
 
 def test_output_loses_its_escapes_and_other_text_keeps_every_word():
-    assert printable("\x1b[1;31ma\x1b[0m\r\n\x1b]0;b\x07c\x1b") == "a\nc\ufffd"
-    assert inert("\x1b]0;b\x07\tc\r") == "\ufffd]0;b\ufffd\tc\n"
+    assert strip_ansi("\x1b[1;31ma\x1b[0m\r\n\x1b]0;b\x07c\x1b") == "a\nc\ufffd"
+    assert replace_controls("\x1b]0;b\x07\tc\r") == "\ufffd]0;b\ufffd\tc\n"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])

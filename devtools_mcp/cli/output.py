@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.text import inert, scrub
+from devtools_mcp.text import replace_controls, replace_surrogates
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -32,7 +32,11 @@ def add_json_option(parser: ArgumentParser) -> None:
 
 def say(text: str, *, stderr: bool = False, colour: bool = False) -> None:
     stream = sys.stderr if stderr else sys.stdout
-    text = inert(scrub(text)).encode(stream.encoding or "utf-8", "replace").decode(stream.encoding or "utf-8")
+    text = (
+        replace_controls(replace_surrogates(text))
+        .encode(stream.encoding or "utf-8", "replace")
+        .decode(stream.encoding or "utf-8")
+    )
     if not (colour and stream.isatty()):
         print(text, file=stream, flush=True)
         return
@@ -63,13 +67,15 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for heading in headings:
         table.add_column(heading, overflow="fold")
     for row in rows:
-        table.add_row(*(Text(inert(scrub(str(cell))).replace("\n", " ")) for cell in row))
+        table.add_row(
+            *(Text(replace_controls(replace_surrogates(str(cell))).replace("\n", " ")) for cell in row)
+        )
     Console(width=None if sys.stdout.isatty() else 400).print(table)
 
 
 def ask_line(prompt: str) -> str | None:
     """None when the input has ended."""
-    print(inert(scrub(prompt)), end="", file=sys.stderr, flush=True)
+    print(replace_controls(replace_surrogates(prompt)), end="", file=sys.stderr, flush=True)
     line = sys.stdin.readline()
     return line.strip() if line else None
 

@@ -16,7 +16,7 @@ from devtools_mcp.dispatch.reply import Reply
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.environment import given, switched_on, variable
 from devtools_mcp.settings.root import find_root
-from devtools_mcp.text import inert
+from devtools_mcp.text import replace_controls
 from devtools_mcp.toolkit.call import Answer, Caller, Question
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class TerminalCaller(Caller):
             self._bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True)
             self._bar.add_task("", total=None)
             self._bar.start()
-        words = inert(message).replace("\n", " ")[: max(self._bar.console.width - 32, 10)]
+        words = replace_controls(message).replace("\n", " ")[: max(self._bar.console.width - 32, 10)]
         self._bar.update(self._bar.task_ids[0], completed=done, total=total, description=words)
 
     async def ask(self, question: Question, timeout: float) -> Answer:

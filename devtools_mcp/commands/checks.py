@@ -82,7 +82,7 @@ async def run_check(call: Call, arguments: RunCheck) -> CheckRun:
     takes_path = any(PLACEHOLDER in word for word in check.argv)
     spec |= {
         "argv": [word.replace(PLACEHOLDER, argument) for word in check.argv],
-        "within": "" if takes_path else paths.shown(target),
+        "within": "" if takes_path else paths.display_path(target),
         "policy": asdict(policy_for(project, project.settings.grants, may_keep=False)),
         "notes": [note] if (note := project.why_off("grants")) else [],
     }

@@ -8,7 +8,7 @@ from pathlib import Path
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.storage import locked, private_folder, read_json, write_json
 from devtools_mcp.workspace import state
-from devtools_mcp.workspace.paths import shown
+from devtools_mcp.workspace.paths import display_path
 
 VERSION = 1
 LIFETIME_SECONDS = 3600
@@ -51,7 +51,9 @@ class DryRuns:
             raise Stale("the action's settings changed after its dry run")
         if dry_run.fingerprint != state.fingerprint(root, hide):
             edited = state.edited_since(root, hide, dry_run.started_ns)
-            raise Stale(f"{f'`{shown(edited)}`' if edited else 'the project'} changed after the dry run")
+            raise Stale(
+                f"{f'`{display_path(edited)}`' if edited else 'the project'} changed after the dry run"
+            )
         return dry_run
 
     def use_up(self, job_id: str) -> None:

@@ -9,19 +9,19 @@ from typing import Any
 
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.sandbox import hints
-from devtools_mcp.sandbox.backends.registry import open_box
-from devtools_mcp.sandbox.base import Box, Writes
+from devtools_mcp.sandbox.backends.registry import open_sandbox
+from devtools_mcp.sandbox.base import Sandbox, Writes
 from devtools_mcp.sandbox.policy import Command, Policy
-from devtools_mcp.sandbox.run import Ending
-from devtools_mcp.text import printable, scrub, shorten
+from devtools_mcp.sandbox.run import ExitStatus
+from devtools_mcp.text import replace_surrogates, shorten, strip_ansi
 from devtools_mcp.toolchains.programs import build_environment, cached_folders, find_program, in_view
 
 
 @dataclass(frozen=True)
-class Outcome:
-    box: Box  # closed
+class CommandResult:
+    sandbox: Sandbox  # closed
     program: str
-    ending: Ending
+    ending: ExitStatus
     writes: Writes
 
     @property
@@ -39,7 +39,7 @@ class Outcome:
 
 def execute(
     job: RunningJob, spec: dict[str, Any], policy: Policy, may_settle: Callable[[], bool] = lambda: True
-) -> Outcome:
+) -> CommandResult:
     """Writes are kept only after the command's own end, since a killed one leaves files half written."""
     name, *arguments = spec["argv"]
     directory = spec["directory"]
@@ -51,25 +51,25 @@ def execute(
         job.progress(f"{spec['name']}: {shorten(last_line, 120) or 'running'}")
         return job.stop_reason()
 
-    with open_box(policy) as box:
-        seen = in_view(toolchain, job.root, box.root)
-        env = {**build_environment(box.cache, policy.network), **seen.env}
+    with open_sandbox(policy) as sandbox:
+        seen = in_view(toolchain, job.root, sandbox.root)
+        env = {**build_environment(sandbox.cache, policy.network), **seen.env}
         if paths := [each["PYTHONPATH"] for each in (policy.env, seen.env) if "PYTHONPATH" in each]:
             env["PYTHONPATH"] = os.pathsep.join(paths)
-        box.start(Command([seen.program, *arguments], directory, env, seen.path))
-        ending = job.watch(box, on_tick=tick)
+        sandbox.start(Command([seen.program, *arguments], directory, env, seen.path))
+        ending = job.watch(sandbox, on_tick=tick)
         ended = ending.exit_code is not None and ending.exit_code >= 0
-        writes = box.writes() if ended and may_settle() else Writes()
-    return Outcome(box, toolchain.description, ending, writes)
+        writes = sandbox.writes() if ended and may_settle() else Writes()
+    return CommandResult(sandbox, toolchain.description, ending, writes)
 
 
 def common_fields(
-    job: RunningJob, spec: dict[str, Any], outcome: Outcome, notes: list[str]
+    job: RunningJob, spec: dict[str, Any], outcome: CommandResult, notes: list[str]
 ) -> dict[str, Any]:
     problem = outcome.problem
     failed = problem not in (None, "cancelled")
-    if outcome.box.lacks:
-        notes = [*notes, f"This sandbox lacks: {'; '.join(outcome.box.lacks)}."]
+    if outcome.sandbox.lacks:
+        notes = [*notes, f"This sandbox lacks: {'; '.join(outcome.sandbox.lacks)}."]
     return {
         "name": spec["name"],
         "status": "failed" if failed else "cancelled" if problem else "completed",
@@ -81,21 +81,23 @@ def common_fields(
         "seconds": round(job.elapsed, 2),
         "root": str(job.root),
         "interpreter": shorten(outcome.program, 300),
-        "sandbox": outcome.box.name,
-        "notes": [shorten(job.redactor.redact(printable(scrub(note))), 400) for note in notes[:5]],
+        "sandbox": outcome.sandbox.name,
+        "notes": [
+            shorten(job.redactor.redact(strip_ansi(replace_surrogates(note))), 400) for note in notes[:5]
+        ],
     }
 
 
 def ends_of(text: str, limit: int) -> str:
     """Both ends of redacted output, within `limit` characters as JSON."""
     text = text.strip()
-    room = limit
-    while (size := len(json.dumps(cut := shorten(text, room)))) > limit + 2:
-        room = min(room, len(text)) * limit // size
+    chars_left = limit
+    while (size := len(json.dumps(cut := shorten(text, chars_left)))) > limit + 2:
+        chars_left = min(chars_left, len(text)) * limit // size
     return cut
 
 
-def _why_stopped(job: RunningJob, spec: dict[str, Any], outcome: Outcome) -> str:
+def _why_stopped(job: RunningJob, spec: dict[str, Any], outcome: CommandResult) -> str:
     problem = outcome.problem
     if problem == "timeout":
         return (
@@ -107,5 +109,5 @@ def _why_stopped(job: RunningJob, spec: dict[str, Any], outcome: Outcome) -> str
         names = {each.value: each.name for each in signal.Signals}
         return f"It was ended by {names.get(number, f'signal {number}')}."
     if problem and problem != "cancelled":
-        return hints.limit_reached(problem.removesuffix("_limit"), outcome.box.policy.limits) + "."
+        return hints.limit_reached(problem.removesuffix("_limit"), outcome.sandbox.policy.limits) + "."
     return ""

@@ -12,20 +12,20 @@ _OTHER_PLACES = 8  # for one message, when not all fit
 _RULES = 12
 
 
-def fit(problems: list[Problem], room: int) -> tuple[list[dict[str, Any]], bool]:
+def fit(problems: list[Problem], chars_left: int) -> tuple[list[dict[str, Any]], bool]:
     """One entry for each message, within `room` characters of JSON; and whether anything was left out."""
     groups: dict[str, list[Problem]] = {}
     for problem in problems:
         groups.setdefault(problem.message, []).append(problem)
     # Each problem takes at least 8 characters, so a flood is not tried whole.
-    if len(problems) * 8 < room:
-        entries, cut = _fit(groups, room, len(problems))
+    if len(problems) * 8 < chars_left:
+        entries, cut = _fit(groups, chars_left, len(problems))
         if not cut:
             return entries, False
-    return _fit(groups, room, _OTHER_PLACES)
+    return _fit(groups, chars_left, _OTHER_PLACES)
 
 
-def _fit(groups: dict[str, list[Problem]], room: int, places: int) -> tuple[list[dict[str, Any]], bool]:
+def _fit(groups: dict[str, list[Problem]], chars_left: int, places: int) -> tuple[list[dict[str, Any]], bool]:
     # Errors go first; among them, each rule's first message before any rule's second.
     turns = Counter[str]()
     ranked = []
@@ -35,8 +35,8 @@ def _fit(groups: dict[str, list[Problem]], room: int, places: int) -> tuple[list
     chosen = []
     for is_warning, _, position, message in sorted(ranked):
         entry = _entry(groups[message], places)
-        room -= len(json.dumps(entry)) + 2
-        if room < 0:
+        chars_left -= len(json.dumps(entry)) + 2
+        if chars_left < 0:
             break
         chosen.append((is_warning, position, entry))
     entries = [entry for *_, entry in sorted(chosen, key=lambda each: each[:2])]

@@ -10,7 +10,7 @@ from typing import Any
 
 from devtools_mcp.commands import grouping
 from devtools_mcp.commands.dry_runs import DryRun, DryRuns
-from devtools_mcp.commands.execute import Outcome, common_fields, ends_of, execute
+from devtools_mcp.commands.execute import CommandResult, common_fields, ends_of, execute
 from devtools_mcp.commands.places import Places
 from devtools_mcp.commands.problems import read_problems
 from devtools_mcp.jobs.output import HEAD_BYTES, TAIL_BYTES
@@ -24,7 +24,7 @@ from devtools_mcp.sandbox.views.keep import protected
 from devtools_mcp.text import plural
 from devtools_mcp.workspace import state
 from devtools_mcp.workspace.hidden import matcher
-from devtools_mcp.workspace.paths import shown
+from devtools_mcp.workspace.paths import display_path
 
 ROOM = 7200  # of a run's 8,000 characters; the tool adds a few fields
 _OUTPUT = 3500
@@ -38,7 +38,7 @@ _NOT_INSTALLED = re.compile(
 def check(job: RunningJob, spec: dict[str, Any]) -> dict[str, Any]:
     policy = Policy.from_json(spec["policy"])
     outcome = execute(job, spec, policy)
-    places = Places(job.root, outcome.box.root, spec["directory"], spec["argv"], policy.hide)
+    places = Places(job.root, outcome.sandbox.root, spec["directory"], spec["argv"], policy.hide)
     output = _stored_output(job)
     found = read_problems((line[:_LINE] for line in output.split("\n")), places.resolve)
     notes = list(spec["notes"])
@@ -51,7 +51,9 @@ def check(job: RunningJob, spec: dict[str, Any]) -> dict[str, Any]:
         notes.append(f"This check takes no path, so all of it ran. Left out: {elsewhere} outside `{within}`.")
     unexplained = not outcome.passed and bool(outcome.problem or not any(each.is_error for each in found))
     recent = job.output.recent
-    notes += hints.about(outcome.box, Writes(), recent, spec["trust_command"], failed=unexplained)
+    notes += hints.explain_failure(
+        outcome.sandbox, Writes(), recent, spec["trust_command"], failed=unexplained
+    )
     if not outcome.passed and _NOT_INSTALLED.search(recent):
         notes.append("Something that it needs is not installed, and checks download nothing: ask a person.")
     if outcome.writes.discarded:
@@ -66,8 +68,8 @@ def check(job: RunningJob, spec: dict[str, Any]) -> dict[str, Any]:
     else:
         result |= _output(job, 600 if outcome.passed else _OUTPUT)
     rules = grouping.tally(problems)
-    room = ROOM - len(json.dumps([result, rules])) - 200
-    result["problems"], cut = grouping.fit(problems, room)
+    chars_left = ROOM - len(json.dumps([result, rules])) - 200
+    result["problems"], cut = grouping.fit(problems, chars_left)
     if cut:
         result |= {"truncated": True, "rules": rules}
         listed = "".join(f"{each.place}: {each.message}\n" for each in problems)
@@ -105,9 +107,9 @@ def _dry_run(job: RunningJob, spec: dict[str, Any], policy: Policy, dry_runs: Dr
     return result
 
 
-def _would_keep(outcome: Outcome, patterns: list[str]) -> set[str]:
+def _would_keep(outcome: CommandResult, patterns: list[str]) -> set[str]:
     wanted = filter(matcher(patterns), outcome.writes.discarded)
-    return {path for path in wanted if not protected(path, outcome.box.scan)}
+    return {path for path in wanted if not protected(path, outcome.sandbox.scan)}
 
 
 def _apply(job: RunningJob, spec: dict[str, Any], policy: Policy, dry_runs: DryRuns) -> dict[str, Any]:
@@ -129,14 +131,18 @@ def _apply(job: RunningJob, spec: dict[str, Any], policy: Policy, dry_runs: DryR
             policy = replace(policy, cache=stack.enter_context(Scratch(policy)).path)
         outcome = execute(job, spec, policy, may_settle)
     failed = not outcome.passed
-    notes = hints.about(outcome.box, Writes(), job.output.recent, spec["trust_command"], failed=failed)
+    notes = hints.explain_failure(
+        outcome.sandbox, Writes(), job.output.recent, spec["trust_command"], failed=failed
+    )
     notes = [note.replace("under [grants]", f"in `grants` under [{spec['table']}]") for note in notes]
     result = _action_result(job, spec, outcome, "apply", notes)
     result |= _files("files", outcome.writes.kept) | _files("discarded", outcome.writes.discarded)
     result |= _output(job, min(_OUTPUT, ROOM - len(json.dumps(result))))
     result["applied"] = result["passed"] = outcome.passed and not clashes
     if clashes:
-        result["next"] += f" Its writes were discarded, since `{shown(clashes[0])}` was edited while it ran."
+        result["next"] += (
+            f" Its writes were discarded, since `{display_path(clashes[0])}` was edited while it ran."
+        )
     if not result["applied"]:
         result["next"] += " It may have had part of its effect: look before you start again with a dry run."
     result["next"] = result["next"].strip()
@@ -144,15 +150,15 @@ def _apply(job: RunningJob, spec: dict[str, Any], policy: Policy, dry_runs: DryR
 
 
 def _action_result(
-    job: RunningJob, spec: dict[str, Any], outcome: Outcome, stage: str, notes: list[str]
+    job: RunningJob, spec: dict[str, Any], outcome: CommandResult, stage: str, notes: list[str]
 ) -> dict[str, Any]:
     return {**common_fields(job, spec, outcome, notes), "stage": stage, "risks": spec["risks"]}
 
 
 def _files(field: str, paths: list[str]) -> dict[str, Any]:
-    room, listed = _FILES_ROOM, []
-    for path in map(shown, paths):
-        if (room := room - len(json.dumps(path)) - 2) < 0:
+    chars_left, listed = _FILES_ROOM, []
+    for path in map(display_path, paths):
+        if (chars_left := chars_left - len(json.dumps(path)) - 2) < 0:
             break
         listed.append(path)
     return {field: listed, f"{field}_count": len(paths)}

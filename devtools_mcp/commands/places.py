@@ -37,7 +37,7 @@ class Places:
         for spelling in spellings:
             place = _find(self._root, spelling, self._hide)
             if place and not place.is_folder:
-                return paths.shown(place.path)
+                return paths.display_path(place.path)
         return None
 
 

@@ -23,7 +23,7 @@ from devtools_mcp.settings.project import Project, ProjectSource, project_state
 from devtools_mcp.settings.schema import Settings
 from devtools_mcp.settings.toml_file import problems
 from devtools_mcp.settings.user import UserConfig
-from devtools_mcp.text import scrub, shorten
+from devtools_mcp.text import replace_surrogates, shorten
 from devtools_mcp.toolkit.call import AskedInstead, Call, Caller, Session
 from devtools_mcp.toolkit.job_result import JobResult
 from devtools_mcp.toolkit.rate import Rates
@@ -183,7 +183,7 @@ class Dispatcher:
         return shorten(self._clean(text), limit) if len(text) <= MAX_QUOTED else f"[{len(text):,} characters]"
 
     def _clean(self, text: str) -> str:
-        return scrub(self.masks.redactor.redact(text))
+        return replace_surrogates(self.masks.redactor.redact(text))
 
 
 def _validate(tool: AnyTool, arguments: dict[str, Any]) -> Any:

@@ -139,7 +139,7 @@ def _lines_of_test(folder: Path, test: str) -> Iterable[str]:
 
 def _page(call: Call, lines: Iterable[str], arguments: ReadJobOutput) -> tuple[str, int | None]:
     page: list[str] = []
-    room = PAGE_LIMIT - 500
+    chars_left = PAGE_LIMIT - 500
     sought = arguments.search.casefold()
     for number, line in enumerate(lines, 1):
         if number < arguments.start_line or sought not in line.casefold():
@@ -148,8 +148,8 @@ def _page(call: Call, lines: Iterable[str], arguments: ReadJobOutput) -> tuple[s
         if sought not in line.casefold():
             continue
         line = f"{number}: {line}" if sought else line
-        room -= len(json.dumps(line, ensure_ascii=False))
-        if room < 0:
+        chars_left -= len(json.dumps(line, ensure_ascii=False))
+        if chars_left < 0:
             return "\n".join(page), number
         page.append(line)
     return "\n".join(page), None

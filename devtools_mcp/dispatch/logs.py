@@ -3,7 +3,7 @@
 import logging
 
 from devtools_mcp.dispatch.masks import Masks
-from devtools_mcp.text import printable, scrub
+from devtools_mcp.text import replace_surrogates, strip_ansi
 
 
 class _Redacting(logging.Formatter):
@@ -12,7 +12,7 @@ class _Redacting(logging.Formatter):
         self._masks = masks
 
     def format(self, record: logging.LogRecord) -> str:
-        return self._masks.redactor.redact(printable(scrub(super().format(record))))
+        return self._masks.redactor.redact(strip_ansi(replace_surrogates(super().format(record))))
 
 
 def log_to_stderr(masks: Masks, level: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.redaction import Redactor, holds_mask
-from devtools_mcp.text import inert, scrub, shorten
+from devtools_mcp.text import replace_controls, replace_surrogates, shorten
 from devtools_mcp.toolkit.job_result import JobResult
 from devtools_mcp.toolkit.rate import MustWait
 from devtools_mcp.toolkit.tool import Result
@@ -28,9 +28,9 @@ def from_result(result: Result, redactor: Redactor, limit: int) -> Reply:
     raw = result.model_dump()
     data = redactor.redact_data(raw)
     if isinstance(result, JobResult):  # a host may print it; files and rows have to stay exact
-        data = _all_inert(data)
+        data = _replace_all_controls(data)
     encoded = _encode(data)
-    if (whole := scrub(encoded)) != encoded:
+    if (whole := replace_surrogates(encoded)) != encoded:
         data = json.loads(whole)
     data["masked"] = holds_mask(encoded)
     cut = len(encoded) > limit
@@ -42,7 +42,9 @@ def from_result(result: Result, redactor: Redactor, limit: int) -> Reply:
 
 
 def from_error(error: DevtoolsError, redactor: Redactor) -> Reply:
-    message, step = (inert(scrub(redactor.redact(text))) for text in (error.message, error.next))
+    message, step = (
+        replace_controls(replace_surrogates(redactor.redact(text))) for text in (error.message, error.next)
+    )
     message, step = shorten(message, 5000), shorten(step, 1500)
     data: dict[str, Any] = {
         "code": error.code,
@@ -58,12 +60,12 @@ def from_error(error: DevtoolsError, redactor: Redactor) -> Reply:
     return Reply(data, f"{label}: {message}\n{step}".strip(), is_error=True)
 
 
-def _all_inert(value: Any) -> Any:
+def _replace_all_controls(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _all_inert(item) for key, item in value.items()}
+        return {key: _replace_all_controls(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_all_inert(item) for item in value]
-    return inert(value) if isinstance(value, str) else value
+        return [_replace_all_controls(item) for item in value]
+    return replace_controls(value) if isinstance(value, str) else value
 
 
 def _encode(data: object) -> str:

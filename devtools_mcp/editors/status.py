@@ -6,7 +6,7 @@ from typing import Any
 
 from devtools_mcp.editors.editor import Editor, Setup
 from devtools_mcp.editors.files import disk
-from devtools_mcp.editors.files.document import ABSENT, LeftAlone, listed, lookup
+from devtools_mcp.editors.files.document import ABSENT, CannotEdit, listed, lookup
 from devtools_mcp.editors.files.forms import forms_of
 from devtools_mcp.editors.launch_line import is_our_server
 from devtools_mcp.editors.registry import EDITORS, detect
@@ -31,7 +31,7 @@ def check_editors(root: Path) -> list[EditorStatus]:
 
 
 def read_config(root: Path, name: str) -> Any:
-    """A file's data (JSON, TOML) or text (any other); None if there is none. Raises LeftAlone."""
+    """A file's data (JSON, TOML) or text (any other); None if there is none. Raises CannotEdit."""
     text = disk.read(root / name).text
     return disk.parse(name, text).data if text is not None and name.endswith((".json", ".toml")) else text
 
@@ -45,9 +45,9 @@ def _check(root: Path, editor: Editor, detected: bool) -> EditorStatus:
             if forms := [
                 each for each in forms_of(name, disk.read(root / name)) if each in editor.CANNOT_READ
             ]:
-                raise LeftAlone(f"{editor.TITLE} does not read a file with {' or '.join(forms)}")
+                raise CannotEdit(f"{editor.TITLE} does not read a file with {' or '.join(forms)}")
             return data
-        except LeftAlone as why:
+        except CannotEdit as why:
             unreadable[name] = str(why)
             return None
 

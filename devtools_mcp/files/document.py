@@ -10,7 +10,7 @@ from typing import BinaryIO
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.files.encoding import Decoder, is_wide, sniff
 from devtools_mcp.redaction import Redactor
-from devtools_mcp.workspace.paths import shown
+from devtools_mcp.workspace.paths import display_path
 
 # Redaction starts a whole block before the first line wanted, to know of a key that began earlier.
 BLOCK = 1 << 16
@@ -31,7 +31,7 @@ class Document:
         if encoding is None:
             raise DevtoolsError(
                 "binary_file",
-                f"`{shown(path)}` is a binary file of {self.size:,} bytes.",
+                f"`{display_path(path)}` is a binary file of {self.size:,} bytes.",
                 "Only text can be read" + (", and this holds NUL bytes." if 0 in self._head else "."),
             )
         self.encoding = encoding

@@ -13,7 +13,7 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.files.encoding import Decoder, sniff
 from devtools_mcp.files.tree import Node
 from devtools_mcp.files.view import View, size
-from devtools_mcp.text import plural, printable, shorten
+from devtools_mcp.text import plural, shorten, strip_ansi
 from devtools_mcp.workspace import paths
 
 FILE_URI = "docs://file/"
@@ -64,8 +64,8 @@ def find_documents(view: View) -> tuple[list[str], bool]:
 
 def describe(view: View, path: str) -> Doc | None:
     """None for what is not text, and for a name that holds a secret, which a URI would spell out."""
-    name = paths.shown(path)
-    if view.shown(path) != name:
+    name = paths.display_path(path)
+    if view.display_path(path) != name:
         return None
     try:
         place = view.find(path, suggest=False)
@@ -78,7 +78,7 @@ def describe(view: View, path: str) -> Doc | None:
     encoding = sniff(head)
     if not encoding:
         return None
-    text = printable(Decoder(encoding).decode(head, False).removeprefix("\ufeff"))
+    text = strip_ansi(Decoder(encoding).decode(head, False).removeprefix("\ufeff"))
     if len(head) == _HEAD:  # the last line may end in the middle of a secret
         text = text.rpartition("\n")[0]
     heading = _TITLE.search(view.redactor.redact(text))
@@ -90,19 +90,19 @@ def mime_type(path: str) -> str:
     return _TYPES.get(os.path.splitext(path)[1].lower(), "text/plain")
 
 
-def render(view: View, room: int) -> str:
+def render(view: View, chars_left: int) -> str:
     """As many documents as fit, then the folders that hold the rest."""
     found, complete = find_documents(view)
     lines: list[str] = []
     rest: Counter[str] = Counter()
-    room -= 3000  # for the folders
+    chars_left -= 3000  # for the folders
     for path in found:
-        if room < 0:
+        if chars_left < 0:
             rest["/".join(path.split("/")[:-1][:2])] += 1
         elif doc := describe(view, path):
             line = f"- {doc.uri} ({doc.size_bytes:,} bytes){doc.title and ': '}{doc.title}"
-            room -= size(line)
-            if room < 0:
+            chars_left -= size(line)
+            if chars_left < 0:
                 rest["/".join(path.split("/")[:-1][:2])] += 1
             else:
                 lines.append(line)
@@ -112,7 +112,7 @@ def render(view: View, room: int) -> str:
     if rest:
         lines += ["", f"## {rest.total():,} more, for `list_directory` or `search_documents`", ""]
         for folder, count in rest.most_common(20):
-            lines.append(f"- {shorten(view.shown(folder), 100) or '.'}/: {plural(count, 'document')}")
+            lines.append(f"- {shorten(view.display_path(folder), 100) or '.'}/: {plural(count, 'document')}")
     if not complete:
         lines += ["", "The project is too large to map whole. `list_directory` reaches the rest."]
     return "\n".join(lines).rstrip() + "\n"

@@ -38,25 +38,25 @@ class Listing:
     next_cursor: str | None = None
 
 
-def list_page(view: View, path: str, depth: int, cursor: str, room: int) -> Listing:
+def list_page(view: View, path: str, depth: int, cursor: str, chars_left: int) -> Listing:
     place = look_up(view, path)
     if not place.is_folder:
         raise DevtoolsError(
             "not_a_folder",
-            f"`{paths.shown(place.path)}` is a {paths.kind(place.status.st_mode)}, not a folder.",
+            f"`{paths.display_path(place.path)}` is a {paths.kind(place.status.st_mode)}, not a folder.",
             "Read it, or list the folder that holds it.",
         )
     request = ("list", place.path, depth)
     start = cursors.read(cursor, request)
-    listing = Listing(view.shown(place.path))
-    room -= size(listing.path)
+    listing = Listing(view.display_path(place.path))
+    chars_left -= size(listing.path)
     with closing(Node.at(view, place)) as top:
         lister = _Lister(view, listing, len(top.prefix))
         with closing(lister.entries(top, depth, (), start)) as entries:
             for trail, entry in entries:
-                room -= size(entry.name) + _ENTRY_SIZE + 18 * (entry.at_least or entry.link)
+                chars_left -= size(entry.name) + _ENTRY_SIZE + 18 * (entry.at_least or entry.link)
                 if listing.entries and (
-                    room < 15 * len(trail) or time.monotonic() > lister.started + PAGE_SECONDS
+                    chars_left < 15 * len(trail) or time.monotonic() > lister.started + PAGE_SECONDS
                 ):
                     listing.next_cursor = cursors.write(trail, 1, request)
                     break
@@ -93,7 +93,7 @@ class _Lister:
             rest = Cursor()
 
     def _name(self, node: Node, name: str) -> str:
-        return self.view.shown((node.prefix + name)[self.prefix_length :])
+        return self.view.display_path((node.prefix + name)[self.prefix_length :])
 
     def _count(self, node: Node) -> tuple[int, bool]:
         count = 0

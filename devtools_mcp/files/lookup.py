@@ -17,7 +17,9 @@ def look_up(view: View, path: str) -> Place:
     except DevtoolsError as error:
         if error.code != "not_found":
             raise
-        others = [view.shown(other) for other in _same_name(view, path) if f"`{other}`" not in error.message]
+        others = [
+            view.display_path(other) for other in _same_name(view, path) if f"`{other}`" not in error.message
+        ]
         if not others:
             raise
         listed = ", ".join(f"`{other}`" for other in others)

@@ -8,7 +8,7 @@ from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.files.needles import Group, Needles, required
-from devtools_mcp.text import scrub
+from devtools_mcp.text import replace_surrogates
 from devtools_mcp.workspace.globs import Rules
 from devtools_mcp.workspace.hidden import fold
 
@@ -36,7 +36,7 @@ class Query:
     def __init__(self, text: str, is_regex: bool) -> None:
         if "\n" in text or "\r" in text:
             raise _invalid("A search matches one line at a time, and the query has a line break.")
-        text, re2 = scrub(text), load_re2()
+        text, re2 = replace_surrogates(text), load_re2()
         letters = _ESCAPE.sub("", text) if is_regex else text
         ignore_case = letters == letters.lower()
         groups: list[Group]

@@ -25,19 +25,19 @@ class Page(NamedTuple):
     next_column: int | None  # where `end_line` goes on, if it alone is more than a page
 
 
-def read_page(view: View, path: str, line: int, column: int, max_lines: int, room: int) -> Page:
+def read_page(view: View, path: str, line: int, column: int, max_lines: int, chars_left: int) -> Page:
     """Whole lines that fit in `room` with the path, or else the part of one line that does."""
     place = look_up(view, path)
-    name = view.shown(place.path)
-    room = max(room - size(name), 1000)
+    name = view.display_path(place.path)
+    chars_left = max(chars_left - size(name), 1000)
     try:
         with paths.open_place(place) as file:
             document = Document(file, place.path, view.redactor)
             total = document.total_lines(_TOTAL_SECONDS)
-            text = _text_at(document, line, column, max_lines, room)
+            text = _text_at(document, line, column, max_lines, chars_left)
     except OSError as error:
         raise paths.unreadable(place.path, error) from None
-    content = _fit(text, max_lines, room)
+    content = _fit(text, max_lines, chars_left)
     end_line = line - 1 + content.count("\n") + (not content.endswith("\n") and content != "")
     more = len(content) < len(text)
     cut = more and not content.endswith("\n")
@@ -56,7 +56,7 @@ def read_page(view: View, path: str, line: int, column: int, max_lines: int, roo
     )
 
 
-def _text_at(document: Document, line: int, column: int, max_lines: int, room: int) -> str:
+def _text_at(document: Document, line: int, column: int, max_lines: int, chars_left: int) -> str:
     """More than a page, unless the file ends first. Columns count redacted text: no cut splits a secret."""
     deadline = time.monotonic() + _COLUMN_SECONDS
     text, skip = "", column - 1
@@ -72,7 +72,7 @@ def _text_at(document: Document, line: int, column: int, max_lines: int, room: i
                 )
             piece, skip = piece[skip:], max(skip - len(piece), 0)
         text += piece
-        if len(text) > room or text.count("\n") > max_lines:
+        if len(text) > chars_left or text.count("\n") > max_lines:
             break
     if 0 < skip < column - 1:
         raise _past_line(line, column - 1 - skip)
@@ -87,13 +87,13 @@ def _past_line(line: int, length: int) -> DevtoolsError:
     )
 
 
-def _fit(text: str, max_lines: int, room: int) -> str:
-    page = text[:room]
+def _fit(text: str, max_lines: int, chars_left: int) -> str:
+    page = text[:chars_left]
     *lines, rest = page.split("\n", max_lines)
     if len(lines) == max_lines:
         page = page[: len(page) - len(rest)]
-    while (over := size(page) - room) > 0:
-        page = page[: len(page) * room // (room + over)]
+    while (over := size(page) - chars_left) > 0:
+        page = page[: len(page) * chars_left // (chars_left + over)]
     if len(page) < len(text) and "\n" in page:
         page = page[: page.rindex("\n") + 1]
     return page

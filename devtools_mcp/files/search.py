@@ -46,11 +46,13 @@ class _Stop(Exception):
         self.trail, self.line = trail, line
 
 
-def search_page(view: View, query: str, path: str, glob: str, regex: bool, cursor: str, room: int) -> Found:
+def search_page(
+    view: View, query: str, path: str, glob: str, regex: bool, cursor: str, chars_left: int
+) -> Found:
     place = look_up(view, path)
     request = ("search", query, place.path, glob, regex)
     start = cursors.read(cursor, request)
-    search = _Search(view, Query(query, regex), glob, place.path and place.path + "/", room)
+    search = _Search(view, Query(query, regex), glob, place.path and place.path + "/", chars_left)
     try:
         if place.is_folder:
             search.folder(Node.at(view, place), (), start)
@@ -66,8 +68,8 @@ def search_page(view: View, query: str, path: str, glob: str, regex: bool, curso
 
 
 class _Search:
-    def __init__(self, view: View, query: Query, glob: str, base: str, room: int) -> None:
-        self.view, self.query, self.room = view, query, room
+    def __init__(self, view: View, query: Query, glob: str, base: str, chars_left: int) -> None:
+        self.view, self.query, self.chars_left = view, query, chars_left
         self.wanted = glob_test(glob, base) if glob.strip() else None
         self.found = Found()
         self.deadline = time.monotonic() + PAGE_SECONDS
@@ -128,9 +130,9 @@ class _Search:
         matches, shown = self.found.matches, ""
         try:
             for hit in hits(Document(file, path, self.view.redactor), self.query, line, self.deadline):
-                shown = shown or self.view.shown(path)
-                self.room -= size(shown) + size(hit.text) + _MATCH_SIZE
-                if len(matches) == MAX_MATCHES or (matches and self.room < 30 * len(trail)):
+                shown = shown or self.view.display_path(path)
+                self.chars_left -= size(shown) + size(hit.text) + _MATCH_SIZE
+                if len(matches) == MAX_MATCHES or (matches and self.chars_left < 30 * len(trail)):
                     raise _Stop(trail, hit.line)
                 matches.append(Match(shown, *hit))
         except OutOfTime as late:

@@ -50,9 +50,9 @@ class View:
     def is_hard_link_to_hidden(self, status: os.stat_result) -> bool:
         return status.st_nlink > 1 and hard_links.is_hidden(os.path.realpath(self.root), status, self.hide)
 
-    def shown(self, path: str) -> str:
+    def display_path(self, path: str) -> str:
         """A name can hold a secret too, and its mask counts towards the size of a page."""
-        return self.redactor.redact(paths.shown(path))
+        return self.redactor.redact(paths.display_path(path))
 
 
 def size(text: str) -> int:

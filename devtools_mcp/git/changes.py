@@ -34,14 +34,14 @@ class Page:
 
 
 def read_page(
-    git: Git, status: Status, hide: Sequence[str], redactor: Redactor, cursor: str, room: int
+    git: Git, status: Status, hide: Sequence[str], redactor: Redactor, cursor: str, chars_left: int
 ) -> Page:
     stamp = f"{zlib.crc32(ascii([status.start, [each.names for each in status.changes]]).encode()):x}"
     first, skip = _position(cursor, stamp)
     files: list[Change] = []
     used = 0
     for change in status.changes[first:]:
-        size = _ENTRY_BYTES + sum(_size(redactor.redact(paths.shown(name))) for name in change.names)
+        size = _ENTRY_BYTES + sum(_size(redactor.redact(paths.display_path(name))) for name in change.names)
         if files and used + size > FILES_ROOM:
             break
         files.append(change)
@@ -53,7 +53,7 @@ def read_page(
             lines.append(f"[{diffs.named(change.path)}, continued]")
         for number, line in itertools.islice(enumerate(diffs.of(change)), skip, None):
             used += _size(line)
-            if used > room and len(lines) > 1:
+            if used > chars_left and len(lines) > 1:
                 if number and number < 8 and index > first:  # not just a file's heading
                     del lines[-number:]
                     number = 0
@@ -83,7 +83,7 @@ class _Diffs:
                 self._covered.update(names)
 
     def named(self, path: str) -> str:
-        return self._redactor.redact(paths.shown(path))
+        return self._redactor.redact(paths.display_path(path))
 
     def of(self, change: Change) -> Iterator[str]:
         if change.status == "untracked":

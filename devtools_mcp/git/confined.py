@@ -9,8 +9,8 @@ from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.git import outside
-from devtools_mcp.sandbox.backends.registry import open_box
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.backends.registry import open_sandbox
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.run import supervise
@@ -18,7 +18,7 @@ from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.repository import find_repository
 from devtools_mcp.settings.schema import Grants
 from devtools_mcp.storage import private_folder
-from devtools_mcp.text import printable
+from devtools_mcp.text import strip_ansi
 from devtools_mcp.toolchains import installs
 from devtools_mcp.toolchains.toolchain import text_of
 
@@ -79,7 +79,7 @@ class Git:
         self._policy = replace(
             policy,
             cache=str(private_folder(project.cache / "git" / "cache")),  # tests write to the usual one
-            read=installs.existing([self._program, real, *installs.surroundings(real), *system_settings]),
+            read=installs.existing([self._program, real, *installs.runtime_folders(real), *system_settings]),
             limits=replace(policy.limits, output_mb=MAX_OUTPUT_MB),
         )
         self._nowhere = str(private_folder(project.cache / "git" / "empty").resolve())
@@ -103,19 +103,19 @@ class Git:
             return self.on_files(words, ok)
         read = [*self._policy.read, str(self.repository.common_dir)]
         policy = replace(self._policy, root=self._nowhere, hide=[], read=read, write=[*map(str, write)])
-        with open_box(policy) as box:
+        with open_sandbox(policy) as sandbox:
             return self._run(
-                box, words, ok, self.repository.git_dir, self.repository.common_dir, Path(box.root)
+                sandbox, words, ok, self.repository.git_dir, self.repository.common_dir, Path(sandbox.root)
             )
 
     def on_files(self, words: Sequence[str], ok: Sequence[int] = (0,)) -> Output:
         """Sees the throwaway view of the project, and starts in its root."""
-        with open_box(self._policy) as box:
-            top, git_dir, common_dir = (self._as_seen(box, path) for path in self.repository)
-            return self._run(box, words, ok, git_dir, common_dir, top)
+        with open_sandbox(self._policy) as sandbox:
+            top, git_dir, common_dir = (self._as_seen(sandbox, path) for path in self.repository)
+            return self._run(sandbox, words, ok, git_dir, common_dir, top)
 
-    def _as_seen(self, box: Box, path: Path) -> Path:
-        view = Path(box.root)
+    def _as_seen(self, sandbox: Sandbox, path: Path) -> Path:
+        view = Path(sandbox.root)
         if path.is_relative_to(self.root):
             return view / path.relative_to(self.root)
         if path != self.repository.top:
@@ -123,28 +123,32 @@ class Git:
         if not f"{view.as_posix()}/".endswith(f"/{self.prefix}"):
             raise DevtoolsError(
                 "git_failed",
-                f"The sandbox {box.name} cannot show git a project that is only part of its checkout.",
+                f"The sandbox {sandbox.name} cannot show git a project that is only part of its checkout.",
                 f"A person can start the server on {path}.",
             )
         return view.parents[self.prefix.count("/") - 1]
 
-    def _run(self, box: Box, words: Sequence[str], ok: Sequence[int], *folders: Path) -> Output:
+    def _run(self, sandbox: Sandbox, words: Sequence[str], ok: Sequence[int], *folders: Path) -> Output:
         """The word "--output" is given a file, which keeps git's answer apart from its warnings."""
         options = [word for key, value in _SETTINGS.items() for word in ("-c", f"{key}={value}")]
         name, *rest = words
         if rest[:1] == ["--output"]:
-            rest[0] = f"--output={os.path.join(box.exchange, _RESULT)}"
+            rest[0] = f"--output={os.path.join(sandbox.exchange, _RESULT)}"
         env = _ENVIRONMENT | dict(
             zip(("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE"), map(str, folders), strict=True)
         )
-        env |= outside.bring_in(box, self.root, self.repository, with_index=name in ("status", "diff"))
+        env |= outside.prepare_git_home(
+            sandbox, self.root, self.repository, with_index=name in ("status", "diff")
+        )
         env["GIT_CONFIG_COUNT"] = str(len(self._switched_off))
         for number, (key, value) in enumerate(self._switched_off.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        box.start(Command([str(self._program), "--no-pager", *options, name, *rest], env=env))
+        sandbox.start(Command([str(self._program), "--no-pager", *options, name, *rest], env=env))
         chunks: list[bytes] = []
-        ending = supervise(box, chunks.append, lambda: "time" if time.monotonic() > self._deadline else None)
-        result = box.get(_RESULT, (MAX_OUTPUT_MB << 20) + 1) or b""
+        ending = supervise(
+            sandbox, chunks.append, lambda: "time" if time.monotonic() > self._deadline else None
+        )
+        result = sandbox.get(_RESULT, (MAX_OUTPUT_MB << 20) + 1) or b""
         if ending.exit_code is None or len(result) > MAX_OUTPUT_MB << 20:
             raise DevtoolsError(
                 "too_large",
@@ -154,13 +158,13 @@ class Git:
             )
         printed = b"".join(chunks)
         if ending.exit_code not in ok:
-            reason = "\n".join(printable(printed.decode(errors="replace")).strip().split("\n")[-5:])
+            reason = "\n".join(strip_ansi(printed.decode(errors="replace")).strip().split("\n")[-5:])
             raise DevtoolsError(
                 "git_failed",
                 f"git {name} exited with code {ending.exit_code}: {reason}",
                 "Here git has no network and sees no other repository. A person can try it in a terminal.",
             )
-        return Output(ending.exit_code, printed, result, box.scan.hidden)
+        return Output(ending.exit_code, printed, result, sandbox.scan.hidden)
 
 
 def _find_git(checkout: Path) -> Path:

@@ -10,10 +10,10 @@ from pydantic import Field
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.repository import find_repository
-from devtools_mcp.text import plural, printable, shorten
+from devtools_mcp.text import plural, shorten, strip_ansi
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.tool import PAGE_LIMIT, RUN_LIMIT, AnyTool, Arguments, Part, Result, Tool
-from devtools_mcp.workspace.paths import shown
+from devtools_mcp.workspace.paths import display_path
 
 if TYPE_CHECKING:
     from devtools_mcp.git.status import Change
@@ -92,7 +92,7 @@ def _show_changes(call: Call, arguments: ShowChanges) -> Changes:
         raise missing
     page = read_page(git, status, view.hide, call.redactor, arguments.cursor, _ROOM)
     return Changes(
-        branch=status.branch and shown(status.branch),
+        branch=status.branch and display_path(status.branch),
         base=status.start,
         files=[_file(change) for change in page.files],
         total=len(status.changes),
@@ -105,9 +105,9 @@ def _show_changes(call: Call, arguments: ShowChanges) -> Changes:
 
 def _file(change: "Change") -> ChangedFile:
     return ChangedFile(
-        path=shown(change.path),
+        path=display_path(change.path),
         status=change.status,
-        old_path=shown(change.old_path) or None,
+        old_path=display_path(change.old_path) or None,
         staged=change.staged,
         unstaged=change.unstaged,
     )
@@ -168,12 +168,12 @@ async def delete_branch(call: Call, arguments: DeleteBranch) -> Deletion:
     else:
         step = f"It is fully merged into `{branch.default}`: confirm=true deletes it."
     return Deletion(
-        name=shown(branch.name),
+        name=display_path(branch.name),
         deleted=deleted,
         commit=branch.commit,
-        default_branch=shown(branch.default),
+        default_branch=display_path(branch.default),
         unmerged=[
-            Commit(commit=commit, subject=shorten(call.redactor.redact(printable(subject)), 120))
+            Commit(commit=commit, subject=shorten(call.redactor.redact(strip_ansi(subject)), 120))
             for commit, subject in branch.unmerged
         ],
         unmerged_count=branch.unmerged_count,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from devtools_mcp.redaction import Redactor
-from devtools_mcp.text import inert, printable, scrub, shorten
+from devtools_mcp.text import replace_controls, replace_surrogates, shorten, strip_ansi
 
 HEAD_BYTES = 8 << 20
 TAIL_BYTES = 1 << 20
@@ -59,7 +59,7 @@ class OutputWriter:
         if self._dropped:
             # What the stream still holds may be half a secret, so it goes with the middle.
             run_up, text = (
-                self._redactor.redact(printable(part.decode(errors="replace")))
+                self._redactor.redact(strip_ansi(part.decode(errors="replace")))
                 for part in (tail[:_RUN_UP_BYTES], tail)
             )
             self._store(f"\n[... about {self._dropped:,} bytes of output were not kept ...]\n")
@@ -76,14 +76,18 @@ class OutputWriter:
     def detail(self, test: str, text: str) -> None:
         """Keep the full story of one test or problem."""
         if self._details_room > 0:
-            test, text = (self._redactor.redact(printable(scrub(each))) for each in (test, text))
+            test, text = (
+                self._redactor.redact(strip_ansi(replace_surrogates(each))) for each in (test, text)
+            )
             line = json.dumps({"test": test, "text": shorten(text, DETAIL_CHARACTERS)}) + "\n"
             self._details_room -= len(line)
             self._append("details.jsonl", line)
 
     def overview(self, text: str) -> None:
         """What a reader of the whole output sees first. It can be a plan, so no word is dropped."""
-        self._append("overview.txt", inert(self._redactor.redact(scrub(text)))[:DETAILS_BYTES])
+        self._append(
+            "overview.txt", replace_controls(self._redactor.redact(replace_surrogates(text)))[:DETAILS_BYTES]
+        )
 
     def _feed(self, data: bytes, final: bool = False) -> None:
         # Escapes go before redaction, as colour can split a secret; one cut by the chunk's end waits.
@@ -91,7 +95,7 @@ class OutputWriter:
         escape = text.rfind("\x1b", max(len(text) - 64, text.rfind("\n"), 0))
         cut = len(text) if final else escape if escape >= 0 else len(text.removesuffix("\r"))
         self._unfinished = text[cut:]
-        self._store(self._stream.feed(printable(text[:cut])))
+        self._store(self._stream.feed(strip_ansi(text[:cut])))
 
     def _store(self, text: str) -> None:
         if text:

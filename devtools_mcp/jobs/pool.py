@@ -45,7 +45,7 @@ class Worker:
             return False
         return True
 
-    def let_go(self) -> None:
+    def detach(self) -> None:
         """End its input: a standby exits, and a job goes on by itself."""
         assert self._process.stdin
         with contextlib.suppress(OSError):
@@ -56,11 +56,11 @@ class Worker:
         with self._process.stdout as lines, contextlib.suppress(RuntimeError):  # the loop has closed
             for line in lines:
                 with contextlib.suppress(ValueError):
-                    self._loop.call_soon_threadsafe(self._hear, json.loads(line))
-            self._loop.call_soon_threadsafe(self._hear, {"record": None})
+                    self._loop.call_soon_threadsafe(self._on_message, json.loads(line))
+            self._loop.call_soon_threadsafe(self._on_message, {"record": None})
         self._process.wait()
 
-    def _hear(self, message: dict[str, Any]) -> None:
+    def _on_message(self, message: dict[str, Any]) -> None:
         self.ready.set()
         if "ready" not in message:
             self.started.set()
@@ -79,16 +79,16 @@ class Workers:
         worker = self._take_standby() if use_standby else None
         if worker is None or worker.ended.is_set() or not worker.send(request):
             if worker:
-                worker.let_go()
+                worker.detach()
             worker = Worker()
             worker.send(request)
-        worker.let_go()
+        worker.detach()
         return worker
 
     def prepare(self, spec: dict[str, Any] | None) -> Worker | None:
         """Replace the standby with one for `spec`, or with none."""
         if old := self._take_standby():
-            old.let_go()
+            old.detach()
         if spec is None or not self.keeps_standby:
             return None
         try:

@@ -11,7 +11,7 @@ from devtools_mcp.storage import private_folder, try_lock
 MAX_WAITING = 50
 
 
-def take_place(store: JobStore, job_id: str, places: int, waiting: Callable[[int], bool]) -> int | None:
+def acquire_slot(store: JobStore, job_id: str, places: int, waiting: Callable[[int], bool]) -> int | None:
     """A lock to hold while the job runs. `waiting(jobs ahead)` returns False to give up."""
     folder = private_folder(store.state / "queue")
     ticket = folder / job_id

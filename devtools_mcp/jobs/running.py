@@ -11,8 +11,8 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.output import OutputWriter
 from devtools_mcp.jobs.store import JobStore, Record
 from devtools_mcp.redaction import Redactor, Secret
-from devtools_mcp.sandbox.base import Box
-from devtools_mcp.sandbox.run import Ending, supervise
+from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.run import ExitStatus, supervise
 from devtools_mcp.workspace.secret_values import secrets_of
 
 PROGRESS_SECONDS = 0.25
@@ -77,23 +77,23 @@ class RunningJob:
 
     def watch(
         self,
-        box: Box,
+        sandbox: Sandbox,
         on_output: Callable[[bytes], bytes | None] | None = None,
         on_tick: Callable[[], str | None] | None = None,
-    ) -> Ending:
+    ) -> ExitStatus:
         """Follow a started command: store its output, and end it when the job must end.
 
         `on_output` sees the raw output, and may return what to store in its place.
         `on_tick` replaces `stop_reason`, and should call it.
         """
-        self.hide = box.policy.hide
-        self.add_secrets(secrets_of(box.policy.root, box.scan.secret_files))
+        self.hide = sandbox.policy.hide
+        self.add_secrets(secrets_of(sandbox.policy.root, sandbox.scan.secret_files))
 
         def take(chunk: bytes) -> None:
             shown = on_output(chunk) if on_output else None
             self.output.write(chunk if shown is None else shown)
 
         try:
-            return supervise(box, take, on_tick or self.stop_reason)
+            return supervise(sandbox, take, on_tick or self.stop_reason)
         finally:
             self.output.flush()

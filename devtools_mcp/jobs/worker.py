@@ -29,10 +29,10 @@ def main() -> NoReturn:
 
         with standby.ready(request["standby"]):
             job.warm_up(request["standby"])
-            _tell({"ready": True})
-            _own(_next_request())
+            _send({"ready": True})
+            _run_job(_next_request())
     else:
-        _own(request)
+        _run_job(request)
     os._exit(0)
 
 
@@ -44,7 +44,7 @@ def _next_request() -> dict[str, Any]:
     return request
 
 
-def _own(request: dict[str, Any]) -> None:
+def _run_job(request: dict[str, Any]) -> None:
     store = JobStore(Path(request["state"]))
     redactor = Redactor(Secret(*pair) for pair in request["secrets"])
     record = Record(request["id"], request["tool"], redactor.redact(request["summary"]), created=time.time())
@@ -52,7 +52,7 @@ def _own(request: dict[str, Any]) -> None:
     fault = None
     try:
         store.create(record)  # its lock stays open until this process ends
-        _tell({"started": True})
+        _send({"started": True})
         record.result = _work(job, store, record, request)
         record.status = record.result.pop("status", "completed")
     except DevtoolsError as error:
@@ -67,7 +67,7 @@ def _own(request: dict[str, Any]) -> None:
         with contextlib.suppress(OSError):
             store.path(job.id, "fault.txt").write_text(fault, errors="replace")
     if not os.path.isdir(job.root):
-        _blame_the_root(record, faults.root_gone(job.root))
+        _fail_if_root_missing(record, faults.root_gone(job.root))
     job.output.flush()
     _finish(job, store, record, fault)
     store.prune()
@@ -80,7 +80,7 @@ def _work(job: RunningJob, store: JobStore, record: Record, request: dict[str, A
         return job.stop_reason() is None
 
     work = kinds.load(request["kind"])
-    place = queue.take_place(store, job.id, request["places"], waiting)
+    place = queue.acquire_slot(store, job.id, request["places"], waiting)
     job.start_clock()
     if place is None or job.stop_reason():
         return {"status": "cancelled"}
@@ -114,10 +114,10 @@ def _finish(job: RunningJob, store: JobStore, record: Record, fault: str | None)
     record.result, record.error = job.redactor.redact_data([record.result, record.error])
     with contextlib.suppress(DevtoolsError):  # the server that is waiting still gets the result
         store.finish(record)
-    _tell({"record": asdict(record), "fault": fault})
+    _send({"record": asdict(record), "fault": fault})
 
 
-def _blame_the_root(record: Record, gone: DevtoolsError) -> None:
+def _fail_if_root_missing(record: Record, gone: DevtoolsError) -> None:
     """Whatever failed or passed did so without the project's files. What was applied stays true."""
     if record.error:
         record.error = _describe(gone)
@@ -131,7 +131,7 @@ def _describe(error: DevtoolsError) -> dict[str, Any]:
     return {"code": error.code, "message": error.message, "next": error.next, "retryable": error.retryable}
 
 
-def _tell(message: dict[str, Any]) -> None:
+def _send(message: dict[str, Any]) -> None:
     with contextlib.suppress(OSError):  # the server may be gone
         sys.stdout.buffer.write(json.dumps(message).encode() + b"\n")
         sys.stdout.buffer.flush()

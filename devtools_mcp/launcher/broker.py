@@ -39,7 +39,7 @@ class Broker:
     def __init__(self, listener: int, plan: dict[str, Any]) -> None:
         self._listener = listener
         self._plan = plan
-        self._dialler = connect_broker.Dialler(plan)
+        self._connections = connect_broker.ConnectBroker(plan)
 
     def serve(self) -> None:
         watch = select.poll()
@@ -52,58 +52,58 @@ class Broker:
 
     def answer_next(self) -> None:
         try:
-            asking = stopped_thread.Caller(self._listener)
+            thread = stopped_thread.StoppedThread(self._listener)
         except OSError:
             return  # it was interrupted or killed
-        name = self._plan["calls"][asking.call]
+        name = self._plan["calls"][thread.call]
         try:
             if name in _METADATA:
-                self._change_metadata(asking, name)
+                self._change_metadata(thread, name)
             elif name == "socket":
-                self._dialler.make_socket(asking)
+                self._connections.make_socket(thread)
             elif name == "connect":
-                self._dialler.connect(asking)
+                self._connections.connect(thread)
             elif name == "ioctl":
-                _open_terminal(asking)
+                _open_terminal(thread)
             else:
-                _reach_process(asking, name)
+                _reach_process(thread, name)
         except (OSError, ValueError) as error:
-            asking.finish(getattr(error, "errno", None) or errno.EINVAL)
+            thread.finish(getattr(error, "errno", None) or errno.EINVAL)
 
-    def _change_metadata(self, asking: stopped_thread.Caller, name: str) -> None:
+    def _change_metadata(self, thread: stopped_thread.StoppedThread, name: str) -> None:
         folder_at, path_at, value_at, flags_at = _METADATA[name]
-        flags = _AT_SYMLINK_NOFOLLOW * (name == "lchown") if flags_at is None else asking.integer(flags_at)
-        has_path = path_at is not None and (asking.arguments[path_at] or name != "utimensat")
-        path = asking.path(path_at) if path_at is not None and has_path else None
-        folder = stopped_thread.AT_FDCWD if folder_at is None else asking.integer(folder_at)
+        flags = _AT_SYMLINK_NOFOLLOW * (name == "lchown") if flags_at is None else thread.integer(flags_at)
+        has_path = path_at is not None and (thread.arguments[path_at] or name != "utimensat")
+        path = thread.path(path_at) if path_at is not None and has_path else None
+        folder = stopped_thread.AT_FDCWD if folder_at is None else thread.integer(folder_at)
         follow = not flags & _AT_SYMLINK_NOFOLLOW
-        descriptor = asking.open(folder, (path or None) if flags & _AT_EMPTY_PATH else path, follow)
+        descriptor = thread.open(folder, (path or None) if flags & _AT_EMPTY_PATH else path, follow)
         try:
             target = stopped_thread.require_within(descriptor, self._plan["own"], errno.EACCES)
             if "chmod" in name:
-                os.chmod(target, asking.integer(value_at) & 0o7777)
+                os.chmod(target, thread.integer(value_at) & 0o7777)
             elif "chown" in name:
-                linux.call("chown", target, asking.integer(value_at), asking.integer(value_at + 1))
+                linux.call("chown", target, thread.integer(value_at), thread.integer(value_at + 1))
             else:
-                times = asking.memory(value_at, 32).ljust(32, b"\xff") if asking.arguments[value_at] else None
+                times = thread.memory(value_at, 32).ljust(32, b"\xff") if thread.arguments[value_at] else None
                 linux.call("utimensat", stopped_thread.AT_FDCWD, target, times, 0)
         finally:
             os.close(descriptor)
-        asking.finish()
+        thread.finish()
 
 
-def _reach_process(asking: stopped_thread.Caller, name: str) -> None:
+def _reach_process(thread: stopped_thread.StoppedThread, name: str) -> None:
     """Signals, limits and priorities, for the command's own processes only."""
-    if name in _ONE_PROCESS and asking.integer(0) != _ONE_PROCESS[name]:
+    if name in _ONE_PROCESS and thread.integer(0) != _ONE_PROCESS[name]:
         raise stopped_thread.refusal(errno.EPERM)
-    pid, keeper = asking.integer(1 if name in _ONE_PROCESS else 0), os.getpid()
+    pid, keeper = thread.integer(1 if name in _ONE_PROCESS else 0), os.getpid()
     if pid < -1 and name == "kill":  # a group lies within one session, and the command has its own
         ours = any(_group_of(each) == -pid for each in processes.descendants(keeper))
     else:
         ours = pid == 0 or processes.descends_from(keeper, pid)
     if not ours:
         raise stopped_thread.refusal(errno.ESRCH)
-    asking.proceed()
+    thread.proceed()
 
 
 def _group_of(pid: int) -> int:
@@ -113,13 +113,13 @@ def _group_of(pid: int) -> int:
         return 0
 
 
-def _open_terminal(asking: stopped_thread.Caller) -> None:
+def _open_terminal(thread: stopped_thread.StoppedThread) -> None:
     """The other end of a pty that it made. A rule for /dev/pts would open the user's own terminals too."""
-    if not (index := asking.field(f"fdinfo/{asking.integer(0)}", b"tty-index")):
+    if not (index := thread.field(f"fdinfo/{thread.integer(0)}", b"tty-index")):
         raise stopped_thread.refusal(errno.ENOTTY)
-    flags = asking.integer(2)
+    flags = thread.integer(2)
     descriptor = os.open(f"/dev/pts/{int(index)}", flags & (os.O_ACCMODE | os.O_NONBLOCK) | os.O_NOCTTY)
     try:
-        asking.give(descriptor, flags)
+        thread.give(descriptor, flags)
     finally:
         os.close(descriptor)

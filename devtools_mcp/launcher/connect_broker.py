@@ -1,4 +1,4 @@
-"""Makes a Landlock box's connections for it: to its own servers and the granted ports, and nowhere else.
+"""Makes a Landlock sandbox's connections for it: to its own servers and the granted ports, and nowhere else.
 
 Landlock's own rules see ports but not addresses, and socket paths only from ABI 9.
 """
@@ -31,42 +31,42 @@ _KINDS = {
 _MAPPED = bytes(10) + b"\xff\xff"  # what an IPv4 address starts with, written as IPv6
 
 
-class Dialler:
+class ConnectBroker:
     def __init__(self, plan: dict[str, Any]) -> None:
         self._plan = plan
         self._made: set[int] = set()  # the inodes of the command's internet sockets
 
-    def make_socket(self, asking: stopped_thread.Caller) -> None:
+    def make_socket(self, thread: stopped_thread.StoppedThread) -> None:
         """Tied to loopback for good, so that a server on 0.0.0.0 is not open to the network."""
-        descriptor = linux.call("socket", *map(asking.integer, range(3)))
+        descriptor = linux.call("socket", *map(thread.integer, range(3)))
         try:
             linux.call("setsockopt", descriptor, _socket.SOL_SOCKET, _socket.SO_BINDTODEVICE, b"lo", 3)
             self._made.add(os.fstat(descriptor).st_ino)
-            asking.give(descriptor, asking.integer(1))
+            thread.give(descriptor, thread.integer(1))
         finally:
             os.close(descriptor)
 
-    def connect(self, asking: stopped_thread.Caller) -> None:
-        number, size = asking.integer(0), asking.integer(2)
+    def connect(self, thread: stopped_thread.StoppedThread) -> None:
+        number, size = thread.integer(0), thread.integer(2)
         if not 2 <= size <= 128:
             raise stopped_thread.refusal(errno.EINVAL)
-        address = asking.memory(1, size)
+        address = thread.memory(1, size)
         family = int.from_bytes(address[:2], "little")
-        flags = int(asking.field(f"fdinfo/{number}", b"flags"), 8)
+        flags = int(thread.field(f"fdinfo/{number}", b"flags"), 8)
         with contextlib.ExitStack() as stack:
-            theirs = asking.borrow(number)
+            theirs = thread.borrow(number)
             if theirs is not None:
                 stack.callback(os.close, theirs)
-            named = f"/proc/{asking.thread}/fd/{number}" if theirs is None else theirs
+            named = f"/proc/{thread.thread}/fd/{number}" if theirs is None else theirs
             kind = _KINDS.get(os.getxattr(named, "system.sockprotoname").rstrip(b"\0"))
             if family == _socket.AF_UNIX:
-                address = self._unix_address(asking, address, stack)
+                address = self._unix_address(thread, address, stack)
             elif family in (_socket.AF_INET, _socket.AF_INET6):
                 address = self._internet_address(address, kind is None or kind[1] == _socket.SOCK_STREAM)
             elif theirs is None:  # netlink, or the end of an association: a new socket would not do
-                return asking.finish()
+                return thread.finish()
             descriptor = self._stand_in(kind, flags, stack) if theirs is None else theirs
-            work = (asking, descriptor, address, flags, number if theirs is None else None, stack.pop_all())
+            work = (thread, descriptor, address, flags, number if theirs is None else None, stack.pop_all())
         if flags & os.O_NONBLOCK:
             _dial(*work)
         else:  # a full backlog must not hold up the server's own calls
@@ -83,13 +83,13 @@ class Dialler:
         return descriptor
 
     def _unix_address(
-        self, asking: stopped_thread.Caller, address: bytes, stack: contextlib.ExitStack
+        self, thread: stopped_thread.StoppedThread, address: bytes, stack: contextlib.ExitStack
     ) -> bytes:
         if address[2:3] == b"\0":
             if not _is_own_abstract(address[2:]):
                 raise stopped_thread.refusal(errno.ECONNREFUSED)
             return address
-        descriptor = asking.open(stopped_thread.AT_FDCWD, address[2:].partition(b"\0")[0])
+        descriptor = thread.open(stopped_thread.AT_FDCWD, address[2:].partition(b"\0")[0])
         stack.callback(os.close, descriptor)
         return (
             address[:2] + stopped_thread.require_within(descriptor, self._plan["own"], errno.EACCES).encode()
@@ -111,7 +111,7 @@ class Dialler:
 
 
 def _dial(
-    asking: stopped_thread.Caller,
+    thread: stopped_thread.StoppedThread,
     descriptor: int,
     address: bytes,
     flags: int,
@@ -121,8 +121,8 @@ def _dial(
     with stack:
         error = _error_of(lambda: linux.call("connect", descriptor, address, len(address)))
         if in_place_of is not None and error in (0, errno.EINPROGRESS):
-            error = _error_of(lambda: asking.give(descriptor, flags, in_place_of)) or error
-    asking.finish(error)
+            error = _error_of(lambda: thread.give(descriptor, flags, in_place_of)) or error
+    thread.finish(error)
 
 
 def _error_of(attempt: Any) -> int:

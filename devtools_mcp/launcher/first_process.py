@@ -1,4 +1,4 @@
-"""Pid 1 of a box that has namespaces of its own. `main` is the launcher under bubblewrap."""
+"""Pid 1 of a sandbox that has namespaces of its own. `main` is the launcher under bubblewrap."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The launcher of a box without namespaces: it keeps track of the command's processes itself."""
+"""The launcher of a sandbox without namespaces: it keeps track of the command's processes itself."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 
-class Keeper(supervisor.Supervisor):
+class HostLauncher(supervisor.Supervisor):
     def __init__(self, control: _socket.socket, plan: dict[str, Any]) -> None:
         super().__init__(control, plan)
         if sys.platform == "linux":
@@ -57,6 +57,6 @@ def main(descriptor: int) -> NoReturn:
 
 
 def _keep(control: _socket.socket, plan: dict[str, Any]) -> None:
-    keeper = Keeper(control, plan)
+    keeper = HostLauncher(control, plan)
     channel.send(control, {})
     keeper.serve()

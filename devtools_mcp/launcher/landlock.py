@@ -23,7 +23,7 @@ def main(descriptor: int) -> NoReturn:
     supervisor.run(descriptor, lambda control, plan: _Launcher(control, plan).serve())
 
 
-class _Launcher(host_launcher.Keeper):
+class _Launcher(host_launcher.HostLauncher):
     def __init__(self, control: _socket.socket, plan: dict[str, Any]) -> None:
         super().__init__(control, plan)
         self._ruleset = linux.landlock_ruleset(plan["rights"], plan["scopes"])

@@ -24,7 +24,7 @@ def refusal(number: int) -> OSError:
     return OSError(number, os.strerror(number))
 
 
-class Caller:
+class StoppedThread:
     def __init__(self, listener: int) -> None:
         self._listener = listener
         notice = bytearray(80)

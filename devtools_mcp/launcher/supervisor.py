@@ -1,4 +1,4 @@
-"""The process that starts a box's command, stays beside it, and leaves nothing running.
+"""The process that starts a sandbox's command, stays beside it, and leaves nothing running.
 
 The worker sends a plan, then the command, then signals. When it dies its end of the control
 socket closes, which ends the command too. Each backend's launcher adds its own confinement.

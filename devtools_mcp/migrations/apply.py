@@ -16,7 +16,7 @@ from devtools_mcp.migrations.detect import detect
 from devtools_mcp.migrations.journal import Journal
 from devtools_mcp.migrations.listing import refuse_if_blocked
 from devtools_mcp.migrations.locks import migration_lock
-from devtools_mcp.migrations.model import Failure, Format, Run, StepFailed, Survey
+from devtools_mcp.migrations.model import Failure, Format, MigrationStatus, Run, StepFailed
 from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.python.guest import CodeFailed
 from devtools_mcp.migrations.supervision import Supervisor, describe_failure, stopped
@@ -107,7 +107,7 @@ def _check_database(plan: plans.Plan, target: Target, source: Format, connection
     plans.check_history(plan, source.history(connection))
 
 
-def _check_migrations(plan: plans.Plan, source: Format, name: str, connection: Connection) -> Survey:
+def _check_migrations(plan: plans.Plan, source: Format, name: str, connection: Connection) -> MigrationStatus:
     survey = source.survey(connection)
     plans.check_history(plan, survey.history)
     refuse_if_blocked(survey)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.baseline import candidates, record, require_plain
 from devtools_mcp.migrations.detect import detect
-from devtools_mcp.migrations.listing import take_stock
+from devtools_mcp.migrations.listing import read_status
 from devtools_mcp.migrations.target import open_target
 from devtools_mcp.toolkit.call import Call, Question
 
@@ -18,7 +18,7 @@ async def baseline(call: Call, database: str, name: str, agrees: Callable[[str],
     target = open_target(call.project, database)
     target.require_writer()
     source, folder = detect(target)
-    listing = take_stock(target, (require_plain(source), folder))
+    listing = read_status(target, (require_plain(source), folder))
     if not (names := candidates(listing, name)):
         return []
     heading = f"To be recorded as applied to `{target.name}` ({target.display}), without being run:"

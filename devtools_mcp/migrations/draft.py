@@ -7,7 +7,7 @@ from typing import Any
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.migrations.detect import detect
-from devtools_mcp.migrations.listing import refuse_if_blocked, take_stock
+from devtools_mcp.migrations.listing import read_status, refuse_if_blocked
 from devtools_mcp.migrations.model import Run, StepFailed
 from devtools_mcp.migrations.preview import make_copy
 from devtools_mcp.migrations.python.format import PythonFormat
@@ -28,7 +28,7 @@ def draft(job: RunningJob, target: Target, message: str) -> dict[str, Any]:
     with contextlib.ExitStack() as stack:
         copy = stack.enter_context(make_copy(job, target, source)) if source.compares_with_database else None
         stack.enter_context(source.loaded(job, copy))
-        survey = take_stock(target, (source, folder)).survey
+        survey = read_status(target, (source, folder)).survey
         survey.blockers[:] = [each for each in survey.blockers if each.code != "conflicting_migrations"]
         refuse_if_blocked(survey)
         pending = [entry.name for entry in survey.entries if entry.state in ("pending", "failed")]

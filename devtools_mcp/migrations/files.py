@@ -31,7 +31,7 @@ class ProjectFiles:
             if len(data) > MAX_FILE_BYTES:
                 raise DevtoolsError(
                     "too_large",
-                    f"`{paths.shown(path)}` is larger than {MAX_FILE_BYTES >> 20} MB.",
+                    f"`{paths.display_path(path)}` is larger than {MAX_FILE_BYTES >> 20} MB.",
                     "Split it into several migrations.",
                 )
             self._read[path] = bytes(data)
@@ -77,7 +77,7 @@ class ProjectFiles:
         if len(entries) > MAX_ENTRIES:
             raise DevtoolsError(
                 "too_large",
-                f"`{paths.shown(place.path)}` holds more than {MAX_ENTRIES:,} entries.",
+                f"`{paths.display_path(place.path)}` holds more than {MAX_ENTRIES:,} entries.",
                 "Keep migrations in a folder of their own.",
             )
         entries = sorted(entry for entry in entries if not entry[0].startswith("."))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from devtools_mcp.errors import newer_format
-from devtools_mcp.migrations.model import Entry, Survey
+from devtools_mcp.migrations.model import Entry, MigrationStatus
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.storage import private_folder, read_json, try_lock, write_json
 
@@ -22,7 +22,7 @@ class Journal:
         self._server = server
 
     @contextlib.contextmanager
-    def writing(self, survey: Survey) -> Iterator[None]:
+    def writing(self, survey: MigrationStatus) -> Iterator[None]:
         """Tells readers that the apply is alive, until this process ends in any way."""
         private_folder(self._path.parent)
         while (descriptor := try_lock(self._lock)) is None:
@@ -54,7 +54,7 @@ class Journal:
         ours = stored.get("version") == VERSION and stored.get("server") == self._server
         return dict(stored["unfinished"]) if ours else {}
 
-    def annotate(self, survey: Survey) -> None:
+    def annotate(self, survey: MigrationStatus) -> None:
         running = self._is_running()
         if running:
             survey.warnings.append("An apply is running now.")
@@ -66,7 +66,7 @@ class Journal:
                 entry.state, entry.detail = "failed", note
                 survey.warnings.append(f"`{entry.name}` did not finish. {note}")
 
-    def _interrupted(self, survey: Survey) -> list[tuple[Entry, str]]:
+    def _interrupted(self, survey: MigrationStatus) -> list[tuple[Entry, str]]:
         """Any other note is out of date: the migration was finished or repaired, or the database is new."""
         notes, begun = self.unfinished(), survey.maybe_begun if survey.managed else []
         return [(entry, notes[entry.name]) for entry in begun if entry.name in notes]

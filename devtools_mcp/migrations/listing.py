@@ -9,7 +9,7 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.journal import Journal
-from devtools_mcp.migrations.model import Entry, Format, Survey
+from devtools_mcp.migrations.model import Entry, Format, MigrationStatus
 from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.target import Target, fingerprint
 
@@ -20,11 +20,11 @@ ROOM = 19_000  # characters of a page; the rest is for problems and warnings
 class Listing:
     source: Format
     folder: Folder
-    survey: Survey
+    survey: MigrationStatus
     server: str  # the database's fingerprint
 
 
-def take_stock(target: Target, found: tuple[Format, Folder]) -> Listing:
+def read_status(target: Target, found: tuple[Format, Folder]) -> Listing:
     source, folder = found
     with target.reader() as connection:
         survey, server = source.survey(connection), fingerprint(connection)
@@ -38,7 +38,7 @@ def describe(target: Target, found: tuple[Format, Folder], job: RunningJob | Non
     with contextlib.ExitStack() as stack:
         if job and isinstance(source, PythonFormat):
             stack.enter_context(source.loaded(job))
-        survey = take_stock(target, found).survey
+        survey = read_status(target, found).survey
         if isinstance(source, PythonFormat) and not source.compares_with_database:
             survey.warnings += source.model_changes()
     shown = _fitting(survey.entries)
@@ -63,16 +63,16 @@ def _fitting(entries: list[Entry]) -> list[Entry]:
     applied = [at for at, entry in enumerate(entries) if entry.state == "applied"][::-1]
     pending = [at for at, entry in enumerate(entries) if entry.state == "pending"]
     troubled = [at for at, entry in enumerate(entries) if entry.state not in ("applied", "pending")]
-    room, kept = ROOM, []
+    chars_left, kept = ROOM, []
     for at in (*troubled, *applied[:10], *pending, *applied[10:]):
-        room -= len(entries[at].name) + len(entries[at].detail) + 45
-        if room < 0:
+        chars_left -= len(entries[at].name) + len(entries[at].detail) + 45
+        if chars_left < 0:
             break
         kept.append(at)
     return [entries[at] for at in sorted(kept)]
 
 
-def refuse_if_blocked(survey: Survey) -> None:
+def refuse_if_blocked(survey: MigrationStatus) -> None:
     if len(survey.blockers) == 1:
         raise survey.blockers[0]
     if survey.blockers:

@@ -27,7 +27,7 @@ class Entry:
 
 
 @dataclass
-class Survey:
+class MigrationStatus:
     """The project's migrations set against one database's history."""
 
     entries: list[Entry]  # in the order in which they run
@@ -124,9 +124,9 @@ class Format(Protocol):
     def history(self, connection: Connection) -> str:
         """A digest of the history table. Quick, and runs no project code."""
 
-    def survey(self, connection: Connection) -> Survey: ...
+    def survey(self, connection: Connection) -> MigrationStatus: ...
 
-    def pick(self, survey: Survey, name: str) -> list[str]:
+    def pick(self, survey: MigrationStatus, name: str) -> list[str]:
         """The migrations that bring the database up to and including `name`; none if it is there."""
 
     def review(self, names: list[str]) -> list[Step]:

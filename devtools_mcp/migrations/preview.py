@@ -15,7 +15,7 @@ from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.migrations import plans
 from devtools_mcp.migrations.detect import detect
 from devtools_mcp.migrations.hazards import Hazard, find_hazards
-from devtools_mcp.migrations.listing import Listing, refuse_if_blocked, take_stock
+from devtools_mcp.migrations.listing import Listing, read_status, refuse_if_blocked
 from devtools_mcp.migrations.model import Failure, Format, Run, Step, StepFailed
 from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
@@ -33,7 +33,7 @@ _GRAVEST_FIRST = ("loss", "process", "fails_on_data", "breaks_clients", "blocks"
 
 
 @dataclass(frozen=True)
-class Trial:
+class RehearsalResult:
     """How a rehearsal ended: exactly one is set."""
 
     effects: Effects | None = None
@@ -55,7 +55,7 @@ def preview(job: RunningJob, target: Target, name: str, plan_id: str, warnings: 
         if isinstance(source, PythonFormat):  # the copy comes first, so that the project is loaded once
             stack.enter_context(source.loaded(job, made if isinstance(made := copy(), Rehearsal) else None))
         job.progress("Reading the history", now=True)
-        return _preview(job, target, take_stock(target, found), copy, name, plan_id, warnings)
+        return _preview(job, target, read_status(target, found), copy, name, plan_id, warnings)
 
 
 def make_copy(job: RunningJob, target: Target, source: Format) -> AbstractContextManager[Rehearsal]:
@@ -134,25 +134,27 @@ def _preview(
     }
 
 
-def _rehearse(job: RunningJob, source: Format, names: list[str], copy: Rehearsal | NoRehearsal) -> Trial:
+def _rehearse(
+    job: RunningJob, source: Format, names: list[str], copy: Rehearsal | NoRehearsal
+) -> RehearsalResult:
     if isinstance(copy, NoRehearsal):
-        return Trial(impossible=copy)
+        return RehearsalResult(impossible=copy)
     supervisor = Supervisor(job, "Rehearsing", names)
     try:
         with supervisor.watching(copy.connection):
             source.run(names, Run(job, copy.connection, supervisor, copy))
         supervisor.progress("Measuring the effects", now=True)
         if isinstance(source, PythonFormat):
-            return Trial(effects=copy.finish(source.executed, source.seconds))
-        return Trial(effects=copy.finish())
+            return RehearsalResult(effects=copy.finish(source.executed, source.seconds))
+        return RehearsalResult(effects=copy.finish())
     except StepFailed as failed:
         failed.failure.left, failed.failure.partial = (
             "This was on the copy: the database is unchanged.",
             False,
         )
-        return Trial(failure=failed.failure)
+        return RehearsalResult(failure=failed.failure)
     except NoRehearsal as reason:
-        return Trial(impossible=reason)
+        return RehearsalResult(impossible=reason)
 
 
 def _model_changes(listing: Listing, names: list[str], copy: Callable[[], object]) -> list[str]:
@@ -163,7 +165,7 @@ def _model_changes(listing: Listing, names: list[str], copy: Callable[[], object
 
 
 def _findings(
-    job: RunningJob, target: Target, trial: Trial, steps: list[Step], hazards: list[Hazard]
+    job: RunningJob, target: Target, trial: RehearsalResult, steps: list[Step], hazards: list[Hazard]
 ) -> dict[str, Any]:
     """The result holds the start of each list, and the job's output all of it."""
     sql = job.redactor.redact("\n\n".join(map(_sql_of, steps)))
@@ -217,7 +219,7 @@ def _sql_of(step: Step) -> str:
     return "\n".join(lines)
 
 
-def _risks(target: Target, source: Format, trial: Trial, data_loss: bool) -> list[str]:
+def _risks(target: Target, source: Format, trial: RehearsalResult, data_loss: bool) -> list[str]:
     measured = bool(trial.effects and trial.effects.measured)
     risks = {
         "it loses data": data_loss and measured,

@@ -8,7 +8,7 @@ from pydantic import Field, WithJsonSchema
 from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.settings.project import Project
-from devtools_mcp.text import plural, scrub, shorten
+from devtools_mcp.text import plural, replace_surrogates, shorten
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.tool import PAGE_LIMIT, AnyTool, Arguments, Part, Result, Tool
 
@@ -112,16 +112,16 @@ def _describe(project: Project, redactor: Redactor, arguments: DescribeArguments
     types = {column.type.removesuffix("[]").replace('"', "") for table in tables for column in table.columns}
     enums = [rule for rule in visible.others if rule.kind == "enum" and rule.name in types]
     result.enums = _fitting([shorten(redactor.redact(f"{e.name}: {e.definition}"), 400) for e in enums], 3000)
-    room = _ROOM - len(_json(result.enums))
+    chars_left = _ROOM - len(_json(result.enums))
     if len(tables) == 1:
-        result.tables = [_in_full(tables[0], visible, redactor, room)]
+        result.tables = [_in_full(tables[0], visible, redactor, chars_left)]
         if len(result.tables[0].columns) < len(tables[0].columns):
             result.next = f"Only the first {len(result.tables[0].columns)} columns fit."
         return result
     shapes = [_in_brief(table) for table in tables]
-    if len(_fitting(shapes, room)) < len(shapes):
-        room -= min(len(_json([shape.name for shape in shapes])), room * 2 // 3)
-    result.tables = _fitting(shapes, room)
+    if len(_fitting(shapes, chars_left)) < len(shapes):
+        chars_left -= min(len(_json([shape.name for shape in shapes])), chars_left * 2 // 3)
+    result.tables = _fitting(shapes, chars_left)
     left = _ROOM - len(_json(result.enums)) - len(_json(result.tables))
     result.more_tables = _fitting([shape.name for shape in shapes[len(result.tables) :]], left)
     if result.more_tables:
@@ -170,7 +170,9 @@ def _in_brief(table: "schema.Table") -> TableShape:
     return TableShape(name=table.label, kind=table.kind, rows_estimate=table.rows, columns=columns)
 
 
-def _in_full(table: "schema.Table", visible: "schema.Schema", redactor: Redactor, room: int) -> TableShape:
+def _in_full(
+    table: "schema.Table", visible: "schema.Schema", redactor: Redactor, chars_left: int
+) -> TableShape:
     def line(*words: str) -> str:
         return shorten(redactor.redact(" ".join(filter(None, words))), 600)
 
@@ -196,8 +198,8 @@ def _in_full(table: "schema.Table", visible: "schema.Schema", redactor: Redactor
         definition=shorten(redactor.redact(table.definition), 4000),
         comment=line(table.comment),
     )
-    shape.columns = _fitting(columns, room - len(_json(shape)) - min(len(_json(rules)), 4000))
-    shape.rules = _fitting(rules, room - len(_json(shape)))
+    shape.columns = _fitting(columns, chars_left - len(_json(shape)) - min(len(_json(rules)), 4000))
+    shape.rules = _fitting(rules, chars_left - len(_json(shape)))
     shape.rules += [f"and {len(rules) - len(shape.rules)} more"] if len(shape.rules) < len(rules) else []
     return shape
 
@@ -210,12 +212,12 @@ def _query(project: Project, redactor: Redactor, arguments: QueryArguments) -> Q
     more, cut = "", 0
     with (
         open_reader(project, database) as reader,
-        reader.select(scrub(arguments.sql), arguments.params, arguments.limit + 1) as found,
+        reader.select(replace_surrogates(arguments.sql), arguments.params, arguments.limit + 1) as found,
     ):
         columns = [
             shorten(redactor.redact(name), min(200, 8000 // len(found.columns))) for name in found.columns
         ]
-        room = _ROOM - len(_json(columns))
+        chars_left = _ROOM - len(_json(columns))
         for row in found.rows:
             if len(rows) == arguments.limit:
                 more = (
@@ -223,7 +225,7 @@ def _query(project: Project, redactor: Redactor, arguments: QueryArguments) -> Q
                 )
                 break
             cells, count = _cells(row, redactor, _ROOM - len(_json(columns)) - 2)
-            if (room := room - len(_json(cells)) - 2) < 0:
+            if (chars_left := chars_left - len(_json(cells)) - 2) < 0:
                 more = f"No more fit. Select less, or go on with ORDER BY and OFFSET {len(rows)}."
                 break
             rows.append(cells)
@@ -239,7 +241,7 @@ def _query(project: Project, redactor: Redactor, arguments: QueryArguments) -> Q
     )
 
 
-def _cells(row: list[Scalar], redactor: Redactor, room: int) -> tuple[list[Scalar], int]:
+def _cells(row: list[Scalar], redactor: Redactor, chars_left: int) -> tuple[list[Scalar], int]:
     """A row redacted, then cut so that it fits an answer by itself; and how many cells were cut."""
     from devtools_mcp.databases.values import FETCHED_CHARACTERS
 
@@ -253,15 +255,15 @@ def _cells(row: list[Scalar], redactor: Redactor, room: int) -> tuple[list[Scala
     while True:
         cut = {at: text[:width] + _CUT for at, text in texts.items() if len(text) > width}
         cells = [cut.get(at, texts.get(at, value)) for at, value in enumerate(row)]
-        if not width or len(_json(cells)) <= room:
+        if not width or len(_json(cells)) <= chars_left:
             return cells, sum(isinstance(cell, str) and cell.endswith(_CUT) for cell in cells)
         width //= 2
 
 
-def _fitting(items: list[Any], room: int) -> list[Any]:
+def _fitting(items: list[Any], chars_left: int) -> list[Any]:
     """The first items that fit in `room` characters of JSON."""
     for count, item in enumerate(items):
-        if (room := room - len(_json(item)) - 2) < 0:
+        if (chars_left := chars_left - len(_json(item)) - 2) < 0:
             return items[:count]
     return items
 

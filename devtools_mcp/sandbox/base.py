@@ -24,7 +24,7 @@ class Writes:
     discarded: list[str] = field(default_factory=list)
 
 
-class Box(ABC):
+class Sandbox(ABC):
     """One sandbox for one command. Making one sets it up, or raises Unavailable."""
 
     backend: str  # its key in backends.BACKENDS
@@ -35,12 +35,12 @@ class Box(ABC):
     cache: str  # lasts between runs
     exchange: str  # for files to and from the command, such as its report
     exchange_outside: str  # the same folder as we see it; its content is untrusted
-    can_hold = False  # whether `hold` and `release` work
+    can_prestart = False  # whether `hold` and `release` work
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.scan = Scan()  # filled by the time the command can see the project
-        self.lacks: list[str] = []  # guarantees that this box cannot give, in a few words each
+        self.lacks: list[str] = []  # guarantees that this sandbox cannot give, in a few words each
 
     @abstractmethod
     def start(self, command: Command) -> None:
@@ -56,7 +56,7 @@ class Box(ABC):
 
     @abstractmethod
     def signal(self, number: int) -> None:
-        """Send a signal to every process in the box."""
+        """Send a signal to every process in the sandbox."""
 
     @abstractmethod
     def kill(self) -> None:
@@ -64,7 +64,7 @@ class Box(ABC):
 
     @abstractmethod
     def exceeded(self) -> str | None:
-        """ "memory", "processes" or "disk", if the box is past that limit."""
+        """ "memory", "processes" or "disk", if the sandbox is past that limit."""
 
     @abstractmethod
     def writes(self) -> Writes:
@@ -72,13 +72,13 @@ class Box(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """End every process and remove all that the box made."""
+        """End every process and remove all that the sandbox made."""
 
-    def hold(self, command: Command, folders: list[str]) -> None:
+    def prestart(self, command: Command, folders: list[str]) -> None:
         """Start the command before the project is there; it sees only empty `folders` of it."""
         raise NotImplementedError
 
-    def release(self) -> None:
+    def resume(self) -> None:
         """Give a held command the project as it is now, then end its input."""
         raise NotImplementedError
 
@@ -116,7 +116,7 @@ class Box(ABC):
     def directory(self, command: Command) -> str:
         return os.path.normpath(os.path.join(self.root, command.directory))
 
-    def outward(self, text: str) -> str:
+    def to_host_paths(self, text: str) -> str:
         """Text from the exchange folder, with the project's real paths. `read` does this by itself."""
         return text.replace(self.root, self.policy.root)
 

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Box, Writes
+from devtools_mcp.sandbox.base import Sandbox, Writes
 from devtools_mcp.sandbox.policy import Limits
 
 _REFUSED = re.compile(
@@ -38,12 +38,16 @@ _LIMITS = {
 _NEEDS_LOOPBACK = {"landlock": "UDP needs", "seatbelt": "tests' own servers need"}
 
 
-def about(box: Box, writes: Writes, evidence: str, trust_command: str, *, failed: bool) -> list[str]:
+def explain_failure(
+    sandbox: Sandbox, writes: Writes, evidence: str, trust_command: str, *, failed: bool
+) -> list[str]:
     """Notes for a result. `evidence` is the text of its failures."""
-    if box.backend == "off":
-        return _limits(box, evidence) + _variables(box, evidence) if failed else []
+    if sandbox.backend == "off":
+        return _limits(sandbox, evidence) + _variables(sandbox, evidence) if failed else []
     needs_grant = (
-        [*_network(box, evidence), *_files(box, evidence), *_variables(box, evidence)] if failed else []
+        [*_network(sandbox, evidence), *_files(sandbox, evidence), *_variables(sandbox, evidence)]
+        if failed
+        else []
     )
     if snapshots := [path for path in writes.discarded if _SNAPSHOT.search(path)]:
         pattern = f"{os.path.dirname(snapshots[0])}/**".lstrip("/") if "/" in snapshots[0] else snapshots[0]
@@ -56,9 +60,9 @@ def about(box: Box, writes: Writes, evidence: str, trust_command: str, *, failed
             f"Such settings go under [grants] in devtools.toml; a person then runs `{trust_command}`."
         )
     if failed:
-        notes += _limits(box, evidence)
-    if failed and box.scan.hidden and not any("reveal" in note for note in needs_grant):
-        notes.append(f"Absent in the sandbox: {_few(box.scan.hidden)}.")
+        notes += _limits(sandbox, evidence)
+    if failed and sandbox.scan.hidden and not any("reveal" in note for note in needs_grant):
+        notes.append(f"Absent in the sandbox: {_few(sandbox.scan.hidden)}.")
     if writes.discarded and not snapshots:
         notes.append(f"Writes to the project were discarded: {_few(writes.discarded)}.")
     if writes.kept:
@@ -72,11 +76,11 @@ def limit_reached(kind: str, limits: Limits) -> str:
     return f"Stopped at the {kind} limit ({value} under [limits] in the user's config.toml)"
 
 
-def _network(box: Box, evidence: str) -> list[str]:
-    if box.policy.network:
+def _network(sandbox: Sandbox, evidence: str) -> list[str]:
+    if sandbox.policy.network:
         return []
     notes = []
-    granted = {relay.port for relay in box.policy.relays}
+    granted = {relay.port for relay in sandbox.policy.relays}
     ports = [int(port) for port in dict.fromkeys(_PORT.findall(evidence)) if int(port) < 65536]
     if _SOCKET_FILE.search(evidence):
         notes.append(
@@ -92,9 +96,10 @@ def _network(box: Box, evidence: str) -> list[str]:
         notes.append(
             "A connection was reset, as happens when nothing listens on a granted port outside the sandbox."
         )
-    if box.backend in _NEEDS_LOOPBACK and not box.policy.loopback and _denied_socket(evidence):
+    if sandbox.backend in _NEEDS_LOOPBACK and not sandbox.policy.loopback and _denied_socket(evidence):
         notes.append(
-            f"This sandbox shares the machine's loopback, so {_NEEDS_LOOPBACK[box.backend]} loopback = true."
+            f"This sandbox shares the machine's loopback, "
+            f"so {_NEEDS_LOOPBACK[sandbox.backend]} loopback = true."
         )
     if _OFFLINE.search(evidence):
         notes.append("The sandbox has no network. Mock the call, or allow it with network = true.")
@@ -105,9 +110,9 @@ def _denied_socket(evidence: str) -> bool:
     return bool(_DENIED.search(_DENIED_PATH.sub("", evidence)) and _SOCKET_CALL.search(evidence))
 
 
-def _files(box: Box, evidence: str) -> list[str]:
+def _files(sandbox: Sandbox, evidence: str) -> list[str]:
     notes = []
-    secret = [path for path in box.scan.hidden if path in box.scan.secret_files]
+    secret = [path for path in sandbox.scan.hidden if path in sandbox.scan.secret_files]
     named = [
         path for path in secret if re.search(rf"(?<![\w.]){re.escape(os.path.basename(path))}\b", evidence)
     ]
@@ -115,12 +120,21 @@ def _files(box: Box, evidence: str) -> list[str]:
         [path for path in secret if "env" in os.path.basename(path)] if _SETTING.search(evidence) else []
     ):
         notes.append(f'The sandbox hides {_few(likely)}. If the code needs it: reveal = ["{likely[0]}"].')
-    for path in _denied_paths(box, evidence) + _MISSING_PATH.findall(evidence)[:20]:
+    for path in _denied_paths(sandbox, evidence) + _MISSING_PATH.findall(evidence)[:20]:
         # Told from the path alone: whether it exists out there is not the caller's to learn.
-        full = Path(os.path.normpath(os.path.join(box.root, path)))
+        full = Path(os.path.normpath(os.path.join(sandbox.root, path)))
         if not any(
             full.is_relative_to(seen)
-            for seen in (box.root, box.policy.root, box.temp, "/tmp", "/usr", "/etc", "/dev", "/proc")
+            for seen in (
+                sandbox.root,
+                sandbox.policy.root,
+                sandbox.temp,
+                "/tmp",
+                "/usr",
+                "/etc",
+                "/dev",
+                "/proc",
+            )
         ):
             notes.append(
                 f"{path} lies outside the project, which the sandbox shows only with read = [FOLDER]."
@@ -129,34 +143,34 @@ def _files(box: Box, evidence: str) -> list[str]:
     return notes
 
 
-def _denied_paths(box: Box, evidence: str) -> list[str]:
-    """Where a box has no mounts of its own, what would be absent or read-only is denied."""
-    return _DENIED_PATH.findall(evidence)[:20] if box.root != box.policy.root else []
+def _denied_paths(sandbox: Sandbox, evidence: str) -> list[str]:
+    """Where a sandbox has no mounts of its own, what would be absent or read-only is denied."""
+    return _DENIED_PATH.findall(evidence)[:20] if sandbox.root != sandbox.policy.root else []
 
 
-def _variables(box: Box, evidence: str) -> list[str]:
+def _variables(sandbox: Sandbox, evidence: str) -> list[str]:
     quoted = dict.fromkeys(one or other for one, other in _QUOTED_NAME.findall(evidence))
     withheld = [
-        name for name in quoted if name in os.environ and name not in (*box.policy.env, "HOME", "PWD")
+        name for name in quoted if name in os.environ and name not in (*sandbox.policy.env, "HOME", "PWD")
     ]
     if not withheld or not _SETTING.search(evidence):
         return []
     return [f'The sandbox passes on few environment variables. For {withheld[0]}: env = ["{withheld[0]}"].']
 
 
-def _limits(box: Box, evidence: str) -> list[str]:
+def _limits(sandbox: Sandbox, evidence: str) -> list[str]:
     notes = [
-        f"Possibly: {limit_reached(kind, box.policy.limits).lower()}."
+        f"Possibly: {limit_reached(kind, sandbox.policy.limits).lower()}."
         for kind, sign in _LIMITS.items()
         if sign.search(evidence)
     ]
-    if _OVERLAY.search(evidence) and "overlay" in box.name:
+    if _OVERLAY.search(evidence) and "overlay" in sandbox.name:
         notes.append('The overlay view may be the cause. Try view = "copy" under [tests] in devtools.toml.')
-    if _OUTSIDE_WRITE.search(evidence) and box.backend != "off":
+    if _OUTSIDE_WRITE.search(evidence) and sandbox.backend != "off":
         notes.append(
             "In the sandbox only the project, the home folder and the temporary folders can be written."
         )
-    if _denied_paths(box, evidence):
+    if _denied_paths(sandbox, evidence):
         notes.append(
             "This sandbox runs in a copy of the project at another path. Only that copy (not its installed "
             "packages or git's objects), $HOME and $TMPDIR can be written: not /tmp by name."

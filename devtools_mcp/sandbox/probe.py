@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from devtools_mcp.sandbox.backends.registry import open_box
+from devtools_mcp.sandbox.backends.registry import open_sandbox
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.storage import private_folder
 
@@ -11,5 +11,5 @@ from devtools_mcp.storage import private_folder
 def probe(cache: Path, backend: str = "auto") -> str:
     """The backend's name, with what it lacks. Raises `no_sandbox`."""
     empty = os.path.realpath(private_folder(cache / "probe" / "project"))
-    with open_box(Policy(empty, str(cache / "probe" / "cache"), backend)) as box:
-        return box.name + (f", lacking {', '.join(box.lacks)}" if box.lacks else "")
+    with open_sandbox(Policy(empty, str(cache / "probe" / "cache"), backend)) as sandbox:
+        return sandbox.name + (f", lacking {', '.join(sandbox.lacks)}" if sandbox.lacks else "")

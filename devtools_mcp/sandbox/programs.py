@@ -1,4 +1,4 @@
-"""Finds the programs that a box starts, where the system would look in the wrong places."""
+"""Finds the programs that a sandbox starts, where the system would look in the wrong places."""
 
 import os
 import re
@@ -11,7 +11,7 @@ _READ_BY_CMD = re.compile(r'[&|<>^%!"()\r\n]')
 
 
 def own_python() -> tuple[str, list[str]]:
-    """The server's interpreter outside its environment, and what a box must show for it to run."""
+    """The server's interpreter outside its environment, and what a sandbox must show for it to run."""
     program = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
     base = os.path.realpath(sys.base_prefix)
     needs = [program, *(os.path.join(base, name) for name in ("lib", "lib64", "Python", "Resources"))]

@@ -4,26 +4,28 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 
 TICK_SECONDS = 0.05
 LIMIT_CHECK_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
-class Ending:
+class ExitStatus:
     exit_code: int | None  # None when we ended it
     stopped: str | None  # why we did: "memory", "processes", "disk", "output" or what `on_tick` said
 
 
-def supervise(box: Box, on_output: Callable[[bytes], None], on_tick: Callable[[], str | None]) -> Ending:
+def supervise(
+    sandbox: Sandbox, on_output: Callable[[bytes], None], on_tick: Callable[[], str | None]
+) -> ExitStatus:
     """Pass the output on until the end. `on_tick` ends the command by returning a reason."""
-    room = box.policy.limits.output_mb << 20
+    room = sandbox.policy.limits.output_mb << 20
     next_tick = time.monotonic() + TICK_SECONDS
     next_check = next_tick + LIMIT_CHECK_SECONDS
     stopped = None
-    while (exit_code := box.poll()) is None and not stopped:
-        if chunk := box.read(TICK_SECONDS):
+    while (exit_code := sandbox.poll()) is None and not stopped:
+        if chunk := sandbox.read(TICK_SECONDS):
             on_output(chunk)
             room -= len(chunk)
         now = time.monotonic()
@@ -33,10 +35,10 @@ def supervise(box: Box, on_output: Callable[[bytes], None], on_tick: Callable[[]
             stopped = on_tick()
             next_tick = time.monotonic() + TICK_SECONDS / 2
         if not stopped and now >= next_check:
-            stopped = box.exceeded()
+            stopped = sandbox.exceeded()
             next_check = time.monotonic() + max(LIMIT_CHECK_SECONDS, 10 * (time.monotonic() - now))
     if stopped:
-        box.kill()
-    while chunk := box.read(0):
+        sandbox.kill()
+    while chunk := sandbox.read(0):
         on_output(chunk)
-    return Ending(None if stopped else exit_code, stopped)
+    return ExitStatus(None if stopped else exit_code, stopped)

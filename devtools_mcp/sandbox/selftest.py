@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from devtools_mcp.sandbox.backends.registry import open_box
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.backends.registry import open_sandbox
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.programs import own_python
 from devtools_mcp.sandbox.run import supervise
@@ -44,10 +44,10 @@ class Finding:
 
 def self_test(cache: Path, backend: str = "auto") -> list[Finding]:
     """Raises `no_sandbox` if there is none. With `off`, every finding but the last is a failure."""
-    return try_out(cache, backend, open_box)
+    return try_out(cache, backend, open_sandbox)
 
 
-def try_out(cache: Path, backend: str, make: Callable[[Policy], Box]) -> list[Finding]:
+def try_out(cache: Path, backend: str, make: Callable[[Policy], Sandbox]) -> list[Finding]:
     folder = Path(tempfile.mkdtemp(dir=private_folder(cache / "self-test"))).resolve()
     try:
         with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -57,7 +57,7 @@ def try_out(cache: Path, backend: str, make: Callable[[Policy], Box]) -> list[Fi
 
 
 def _attempt(
-    folder: Path, backend: str, make: Callable[[Policy], Box], listener: socket.socket
+    folder: Path, backend: str, make: Callable[[Policy], Sandbox], listener: socket.socket
 ) -> list[Finding]:
     project, decoy = private_folder(folder / "project"), folder / "decoy.txt"
     outside, secret = os.urandom(8).hex(), os.urandom(8).hex()
@@ -68,10 +68,10 @@ def _attempt(
     arguments = [str(decoy), str(project), str(listener.getsockname()[1])]
     chunks: list[bytes] = []
     deadline = time.monotonic() + _SECONDS
-    with make(Policy(str(project), str(folder / "cache"), backend, read=needs)) as box:
-        # Reversed, so that a box at another path does not lead them to its copy.
-        box.start(Command([python, "-I", "-S", "-c", _ATTEMPTS, *(each[::-1] for each in arguments)]))
-        ending = supervise(box, chunks.append, lambda: "timeout" if time.monotonic() > deadline else None)
+    with make(Policy(str(project), str(folder / "cache"), backend, read=needs)) as sandbox:
+        # Reversed, so that a sandbox at another path does not lead them to its copy.
+        sandbox.start(Command([python, "-I", "-S", "-c", _ATTEMPTS, *(each[::-1] for each in arguments)]))
+        ending = supervise(sandbox, chunks.append, lambda: "timeout" if time.monotonic() > deadline else None)
     output = b"".join(chunks).decode(errors="replace")
     failure = ending.stopped or output.strip().rpartition("\n")[2][-300:] or f"exit code {ending.exit_code}"
     breaches = {

@@ -14,7 +14,7 @@ from mcp import types
 from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
-from devtools_mcp.text import scrub
+from devtools_mcp.text import replace_surrogates
 
 MAX_LINE_BYTES = 1 << 20
 MAX_DEPTH = 64
@@ -53,7 +53,7 @@ def parse(line: bytes | None) -> types.JSONRPCMessage:
         text = line.decode("utf-8-sig", errors="replace")
         data = json.loads(text)
         if "\\ud" in text or "\\uD" in text:
-            data = json.loads(scrub(json.dumps(data, ensure_ascii=False)))
+            data = json.loads(replace_surrogates(json.dumps(data, ensure_ascii=False)))
     except (ValueError, RecursionError):
         raise BadMessage(types.PARSE_ERROR, "The line is not valid JSON.") from None
     if not isinstance(data, dict):
@@ -129,7 +129,7 @@ class Wire:
         try:
             text = message.model_dump_json(by_alias=True, exclude_unset=True)
         except ValueError:  # a lone surrogate
-            text = scrub(
+            text = replace_surrogates(
                 json.dumps(message.model_dump(by_alias=True, exclude_unset=True), ensure_ascii=False)
             )
         self._write(text)

@@ -14,14 +14,14 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.sandbox import hints
-from devtools_mcp.sandbox.backends.registry import open_box
-from devtools_mcp.sandbox.base import Box, Unavailable
+from devtools_mcp.sandbox.backends.registry import open_sandbox
+from devtools_mcp.sandbox.base import Sandbox, Unavailable
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.testing import history, standby, suites, summary
 from devtools_mcp.testing.report import Failure, Report
 from devtools_mcp.testing.runners import pytest
 from devtools_mcp.testing.runners.registry import runner_named
-from devtools_mcp.testing.runners.runner import Follower, Selection, Suite
+from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.testing.verdict import SuiteRun, explain_ending
 from devtools_mcp.toolchains.toolchain import Toolchain
 from devtools_mcp.workspace.scan import changed_since
@@ -64,7 +64,7 @@ def _run_all(job: RunningJob, spec: dict[str, Any], list_only: bool) -> list[Sui
     past = history.load(job.state)
     found = suites.find_suites(job.root, spec["tests"], spec["policy"]["hide"])
     chosen = suites.named(job.root, found, spec["suite"])
-    shares = suites.share_out(job.root, chosen, spec["target"])
+    shares = suites.select_suites(job.root, chosen, spec["target"])
     runs: list[SuiteRun] = []
     for suite, ids in shares:
         before = past.failing.get(suite.name)
@@ -97,49 +97,49 @@ def _run_suite(job: RunningJob, spec: dict[str, Any], run: SuiteRun, runs: list[
     run.interpreter = toolchain.description
     run.report.notes += toolchain.notes
     with contextlib.ExitStack() as stack:
-        box, follower = _start(stack, policy, run, toolchain)
-        run.sandbox, run.lacks = box.name, box.lacks
-        run.ending = job.watch(box, follower.feed, _Ticker(job, run, runs, follower))
+        sandbox, parser = _start(stack, policy, run, toolchain)
+        run.sandbox, run.lacks = sandbox.name, sandbox.lacks
+        run.ending = job.watch(sandbox, parser.feed, _Ticker(job, run, runs, parser))
         run.output = job.output.recent
-        follower.finish(run.ending, run.output)
+        parser.finish(run.ending, run.output)
         run.seconds = time.monotonic() - run.started
         explain_ending(job, run, policy.limits)
         if policy.keep or not run.selection.list_only:
-            run.writes = box.writes()
+            run.writes = sandbox.writes()
         evidence = "" if run.passed else summary.evidence(run)
-        run.report.notes += hints.about(
-            box, run.writes, evidence, spec["trust_command"], failed=not run.passed
+        run.report.notes += hints.explain_failure(
+            sandbox, run.writes, evidence, spec["trust_command"], failed=not run.passed
         )
 
 
 def _start(
     stack: contextlib.ExitStack, policy: Policy, run: SuiteRun, toolchain: Toolchain
-) -> tuple[Box, Follower]:
+) -> tuple[Sandbox, ResultParser]:
     arguments = run.suite, toolchain, run.selection, run.report
-    if box := standby.take(policy, run.suite, toolchain):
-        stack.enter_context(box)
+    if sandbox := standby.take(policy, run.suite, toolchain):
+        stack.enter_context(sandbox)
         with contextlib.suppress(Unavailable):
-            return box, pytest.resume(box, *arguments)
-        box.close()
-    box = stack.enter_context(open_box(policy))
-    return box, runner_named(run.suite.runner).start(box, *arguments)
+            return sandbox, pytest.resume(sandbox, *arguments)
+        sandbox.close()
+    sandbox = stack.enter_context(open_sandbox(policy))
+    return sandbox, runner_named(run.suite.runner).start(sandbox, *arguments)
 
 
 class _Ticker:
-    def __init__(self, job: RunningJob, run: SuiteRun, runs: list[SuiteRun], follower: Follower) -> None:
-        self._job, self._run, self._runs, self._follower = job, run, runs, follower
+    def __init__(self, job: RunningJob, run: SuiteRun, runs: list[SuiteRun], parser: ResultParser) -> None:
+        self._job, self._run, self._runs, self._parser = job, run, runs, parser
         self._complete_since: float | None = None
 
     def __call__(self) -> str | None:
         job, run, report = self._job, self._run, self._run.report
-        self._follower.poll()
+        self._parser.poll()
         now = time.monotonic()
         if report.complete:
             self._complete_since = self._complete_since or now
             if now - self._complete_since > LINGER_SECONDS:
                 return "lingering"
         if (reason := job.stop_reason()) == "timeout":
-            self._follower.locate_hang()
+            self._parser.locate_hang()
         if now - run.started > 0.2:
             job.progress(
                 summary.progress_line(run),
@@ -165,7 +165,7 @@ def _covers(selected: str, test: str) -> bool:
 def _remember(job: RunningJob, run: SuiteRun) -> None:
     report, selection = run.report, run.selection
     run.failing = job.redactor.redact_data(list(report.failing))
-    settled = set(report.mended)
+    settled = set(report.fixed)
     whole = (
         run.ended_well and not report.unaccounted and not selection.name and (report.finished or run.passed)
     )
@@ -177,7 +177,7 @@ def _remember(job: RunningJob, run: SuiteRun) -> None:
             if covered and not any(_covers(file, test) for file in unloaded):
                 settled.add(test)
                 if "::" not in test:  # a file that now loads
-                    report.mended[test] = True
+                    report.fixed[test] = True
     timed = {_timing_key(run.suite, selection): round(run.seconds, 2)} if whole else {}
     history.update(job.state, run.suite.name, run.failing, settled, timed)
 

@@ -46,7 +46,7 @@ class Report:
         self.running: dict[str, float] = {}  # test -> when it started
         self.causes: dict[tuple[str, str, int], Cause] = {}
         self.failing: dict[str, None] = {}
-        self.mended: dict[str, bool] = {}  # failed before and not now -> whether it passed
+        self.fixed: dict[str, bool] = {}  # failed before and not now -> whether it passed
         self.listed: list[str] = []
         self.near: list[str] = []  # for a selection that matched nothing
         self.notes: list[str] = []
@@ -97,7 +97,7 @@ class Report:
         self.running.pop(test, None)
         self.count(*outcomes)
         if test in self._failed_before and test not in self.failing:
-            self.mended[test] = "passed" in outcomes
+            self.fixed[test] = "passed" in outcomes
 
     def count(self, *outcomes: str) -> None:
         """Also for what is not a selected test, such as a file that does not load."""

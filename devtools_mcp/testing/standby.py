@@ -12,20 +12,20 @@ from pathlib import Path
 from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox.backends.registry import open_box
-from devtools_mcp.sandbox.base import Box, Unavailable
+from devtools_mcp.sandbox.backends.registry import open_sandbox
+from devtools_mcp.sandbox.base import Sandbox, Unavailable
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.testing.runners import pytest
 from devtools_mcp.testing.runners.runner import Suite
 from devtools_mcp.testing.suites import find_suites
 from devtools_mcp.toolchains.toolchain import Toolchain
 
-_held: list[tuple[Box, object]] = []
+_held: list[tuple[Sandbox, object]] = []
 
 
 @contextlib.contextmanager
 def ready(spec: dict[str, Any]) -> Iterator[None]:
-    """Hold a box for the suite that `spec` names, or the first that can have one."""
+    """Hold a sandbox for the suite that `spec` names, or the first that can have one."""
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(DevtoolsError, Unavailable, OSError):  # the run itself will report it
             policy = Policy.from_json(spec["policy"])
@@ -34,23 +34,25 @@ def ready(spec: dict[str, Any]) -> Iterator[None]:
             ]
             for suite in sorted(suites, key=lambda suite: suite.name != spec["suite"])[:1]:
                 toolchain = pytest.toolchain(Path(policy.root), suite)
-                box = stack.enter_context(open_box(with_toolchain(policy, toolchain, pytest.cached(suite))))
-                if box.can_hold:
-                    pytest.hold(box, suite, toolchain)
-                    _held.append((box, _identity(box.policy, suite, toolchain)))
+                sandbox = stack.enter_context(
+                    open_sandbox(with_toolchain(policy, toolchain, pytest.cached(suite)))
+                )
+                if sandbox.can_prestart:
+                    pytest.prestart(sandbox, suite, toolchain)
+                    _held.append((sandbox, _identity(sandbox.policy, suite, toolchain)))
                 else:  # this backend has no standby; a worker that has started still saves some time
-                    box.close()
+                    sandbox.close()
         yield
 
 
-def take(policy: Policy, suite: Suite, toolchain: Toolchain) -> Box | None:
+def take(policy: Policy, suite: Suite, toolchain: Toolchain) -> Sandbox | None:
     if not _held or suite.runner != "pytest":
         return None
-    box, identity = _held.pop()
+    sandbox, identity = _held.pop()
     # Anything it printed may be about the project's absence, such as a .pth file that failed.
-    if identity == _identity(policy, suite, toolchain) and box.poll() is None and not box.read(0):
-        return box
-    box.close()
+    if identity == _identity(policy, suite, toolchain) and sandbox.poll() is None and not sandbox.read(0):
+        return sandbox
+    sandbox.close()
     return None
 
 

@@ -45,7 +45,7 @@ def named(root: Path, suites: list[Suite], name: str) -> list[Suite]:
     return [suite for suite in suites if name in ("", suite.name)]
 
 
-def share_out(root: Path, suites: list[Suite], target: str) -> list[tuple[Suite, list[str]]]:
+def select_suites(root: Path, suites: list[Suite], target: str) -> list[tuple[Suite, list[str]]]:
     """The suites that a folder, file or id concerns, each with its part of it (none: all of the suite)."""
     path = target.partition("::")[0]
     whole = [suite for suite in suites if path == target and holds(path, suite.directory)]

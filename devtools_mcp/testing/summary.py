@@ -12,7 +12,7 @@ from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.testing import causes
 from devtools_mcp.testing.report import Cause
 from devtools_mcp.testing.verdict import SuiteRun
-from devtools_mcp.text import decode, plural, printable, scrub, shorten
+from devtools_mcp.text import decode, plural, replace_surrogates, shorten, strip_ansi
 from devtools_mcp.workspace.paths import open_file
 
 # Both leave out the fields that the tool adds. Detail stops at the first; only names go on to the second.
@@ -57,10 +57,10 @@ def of_listing(job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> dict[
     total = sum(max(run.report.selected or 0, len(run.report.listed)) for run in runs)
     result = _with_causes(job, {**_common(job, runs, notes), "total": total}, _causes(runs), SOFT_LIMIT)
     job.output.overview("".join(f"{test}\n" for test in tests) + "\n")
-    room = HARD_LIMIT - 200 - causes.size(result)
+    chars_left = HARD_LIMIT - 200 - causes.size(result)
     shown = [_clean(job, test) for test in tests[:500]]
     used = itertools.accumulate(causes.size(test) + 2 for test in shown)
-    result["tests"] = [test for test, size in zip(shown, used, strict=True) if size <= room]
+    result["tests"] = [test for test, size in zip(shown, used, strict=True) if size <= chars_left]
     if len(result["tests"]) < total:
         result["truncated"] = True
         rest = f'read_job_output(job_id="{job.id}", start_line={len(result["tests"]) + 1})'
@@ -85,7 +85,7 @@ def progress_line(run: SuiteRun) -> str:
     line += f", {report.counts['failed'] + report.counts['error']:,} failed"
     for test, since in itertools.islice(report.running.items(), 1):
         line += f"; in {test.partition('[')[0][:200]} for {time.monotonic() - since:.0f} s"
-    return printable(scrub(line))
+    return strip_ansi(replace_surrogates(line))
 
 
 def evidence(run: SuiteRun) -> str:
@@ -172,7 +172,7 @@ def _changes(job: RunningJob, runs: list[SuiteRun]) -> dict[str, Any]:
         if run.failed_before is not None:
             before = set(run.failed_before)
             failing += [test for test in run.failing if test not in before]
-            fixed += [test for test, passed in run.report.mended.items() if passed]
+            fixed += [test for test, passed in run.report.fixed.items() if passed]
 
     def few(tests: list[str]) -> list[str]:
         return [_clean(job, test) for test in tests if len(test) <= 160][:_CHANGES_SHOWN]
@@ -219,11 +219,11 @@ def _overview(found: list[Cause]) -> str:
     ]
     for number, cause in enumerate(found, 1):
         first = cause.first
-        headline = printable(first.message).partition("\n")[0]
+        headline = strip_ansi(first.message).partition("\n")[0]
         lines.append(f"{number}. {first.file}:{first.line} ({plural(cause.count, 'test')}) {headline}")
         lines += [f"    {test}" for test in cause.tests[:3]]
     return "\n".join(lines) + "\n\n" if found else ""
 
 
 def _clean(job: RunningJob, text: str) -> str:
-    return job.redactor.redact(printable(scrub(text)))
+    return job.redactor.redact(strip_ansi(replace_surrogates(text)))

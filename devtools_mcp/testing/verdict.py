@@ -8,7 +8,7 @@ from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.sandbox.base import Writes
 from devtools_mcp.sandbox.hints import limit_reached
 from devtools_mcp.sandbox.policy import Limits
-from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.sandbox.run import ExitStatus
 from devtools_mcp.testing.report import Failure, Report
 from devtools_mcp.testing.runners.runner import Selection, Suite
 from devtools_mcp.text import plural
@@ -28,7 +28,7 @@ class SuiteRun:
     interpreter: str = ""
     sandbox: str = ""
     lacks: list[str] = field(default_factory=list)
-    ending: Ending | None = None
+    ending: ExitStatus | None = None
     output: str = ""  # the last of it
     writes: Writes = field(default_factory=Writes)
     failing: list[str] = field(default_factory=list)  # redacted

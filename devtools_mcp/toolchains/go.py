@@ -10,7 +10,7 @@ from devtools_mcp.settings.environment import variable
 from devtools_mcp.settings.root import too_wide
 from devtools_mcp.toolchains import installs
 from devtools_mcp.toolchains.installs import real, version_of
-from devtools_mcp.toolchains.toolchain import Toolchain, shown, text_of
+from devtools_mcp.toolchains.toolchain import Toolchain, display_path, text_of
 
 _PARTS = ("bin", "pkg", "src", "lib", "api", "misc", "go.env", "VERSION")
 
@@ -38,7 +38,7 @@ def find_go(root: Path, directory: str = "") -> Toolchain:
     has_modules = (modules / "cache").is_dir() and not too_wide(real(modules))
     return Toolchain(
         program=str(program),
-        description=f"{shown(program, root)} ({version})",
+        description=f"{display_path(program, root)} ({version})",
         read=installs.existing([*read, *([modules] if has_modules else [])]),
         path=[str(program.parent)],
         env={"GOROOT": str(top), "GOTOOLCHAIN": "local"}

@@ -96,7 +96,7 @@ def is_native(program: Path) -> bool:
         return False
 
 
-def surroundings(program: Path) -> list[Path]:
+def runtime_folders(program: Path) -> list[Path]:
     """What a real path needs around it, if it lies in an installation of a known shape."""
     for prefix in program.parents:
         if too_wide(prefix):

@@ -23,5 +23,5 @@ def find_java(root: Path, directory: str = "") -> Toolchain:
         env["MAVEN_OPTS"] = f"-Dmaven.repo.local={maven / 'repository'} {untracked}"
     env |= {"MAVEN_USER_HOME": str(maven)} if (maven / "wrapper").is_dir() else {}
     env |= {"GRADLE_RO_DEP_CACHE": str(gradle)} if (gradle / "modules-2").is_dir() else {}
-    read = [*installs.surroundings(program), maven / "repository", maven / "wrapper", gradle / "modules-2"]
+    read = [*installs.runtime_folders(program), maven / "repository", maven / "wrapper", gradle / "modules-2"]
     return Toolchain(str(program), str(program), installs.existing(read), [str(program.parent)], env)

@@ -11,7 +11,7 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.root import too_wide
 from devtools_mcp.toolchains import installs
 from devtools_mcp.toolchains.installs import home_folder, nearest_file, project_folders, real
-from devtools_mcp.toolchains.toolchain import Toolchain, on_path, shown, text_of
+from devtools_mcp.toolchains.toolchain import Toolchain, display_path, on_path, text_of
 
 _COMPANIONS = ("npm", "npx", "corepack", "pnpm", "yarn")
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
@@ -32,7 +32,7 @@ def find_node(root: Path, directory: str = "") -> Toolchain:
     if not program:
         raise DevtoolsError("no_toolchain", "Node.js was not found.", "A person can install it, as with nvm.")
     prefix = program.parent.parent
-    read = [program, *installs.surroundings(program)]
+    read = [program, *installs.runtime_folders(program)]
     if program.parent.name == "bin" and not too_wide(prefix):
         packages = prefix / "lib" / "node_modules"
         links = [program.with_name(name) for name in _COMPANIONS]
@@ -48,7 +48,7 @@ def find_node(root: Path, directory: str = "") -> Toolchain:
         notes.append(f"{source} asks for Node.js {wanted}, which was not found; {program} was used.")
     return Toolchain(
         program=str(program),
-        description=f"{shown(program, root)} (from {origin})",
+        description=f"{display_path(program, root)} (from {origin})",
         read=installs.existing([*read, corepack]),
         path=[*(str(each / ".bin") for each in modules), str(program.parent)],
         env={"COREPACK_HOME": str(corepack)} if corepack.is_dir() else {},

@@ -10,7 +10,7 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.toolchains import go, installs, jvm, node, rust
 from devtools_mcp.toolchains.installs import joined, nearest_file, program_in, project_folders, real
 from devtools_mcp.toolchains.python import find_python, install_advice
-from devtools_mcp.toolchains.toolchain import Toolchain, shown
+from devtools_mcp.toolchains.toolchain import Toolchain, display_path
 
 Finder = Callable[[Path, str], Toolchain]
 
@@ -45,7 +45,7 @@ def find_program(root: Path, directory: str, name: str, python: str = "") -> Too
 
 
 def build_environment(cache: str, network: bool = False) -> dict[str, str]:
-    """Points build caches into `cache` (a box's), and without `network` turns downloads off."""
+    """Points build caches into `cache` (a sandbox's), and without `network` turns downloads off."""
     folders = {
         "XDG_CACHE_HOME": "xdg",
         "GOCACHE": "go-build",
@@ -76,7 +76,7 @@ def cached_folders(root: Path, directory: str) -> list[str]:
 
 
 def in_view(toolchain: Toolchain, root: Path, view: str) -> Toolchain:
-    """The toolchain as a command sees it, where the project is at `view` (a box's `root`)."""
+    """The toolchain as a command sees it, where the project is at `view` (a sandbox's `root`)."""
 
     def moved(path: str) -> str:
         return os.path.join(view, os.path.relpath(path, root)) if Path(path).is_relative_to(root) else path
@@ -127,16 +127,16 @@ def _at_path(root: Path, directory: str, name: str) -> Toolchain:
             f"`{name[:200]}` is not executable.",
             "Put its interpreter before it in the argv, or a person can `chmod +x` it.",
         )
-    return Toolchain(str(program), shown(program, root))
+    return Toolchain(str(program), display_path(program, root))
 
 
 def _described(root: Path, program: Path, with_folder: bool) -> Toolchain:
     """What is not recognised is not shown: it runs only if a grant shows it."""
     target = real(program)
-    own = Toolchain(str(program), shown(program, root))
+    own = Toolchain(str(program), display_path(program, root))
     if program.is_relative_to(root) or target.is_relative_to(root) or installs.is_system(target):
         return own if program.is_relative_to(root) else replace(own, read=[str(program)])
-    read, needs = installs.surroundings(target), list[Toolchain]()
+    read, needs = installs.runtime_folders(target), list[Toolchain]()
     with contextlib.suppress(DevtoolsError):
         if (target.parent.parent / "pyvenv.cfg").is_file():  # a tool of uv's or pipx's
             read += map(Path, find_python(root, named=str(target.parent.parent)).read)

@@ -10,7 +10,7 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.root import too_wide
 from devtools_mcp.toolchains import python_installs
 from devtools_mcp.toolchains.python_locations import candidates
-from devtools_mcp.toolchains.toolchain import Toolchain, shown, text_of, upward
+from devtools_mcp.toolchains.toolchain import Toolchain, display_path, text_of, upward
 
 OLDEST = (3, 9)
 
@@ -49,7 +49,9 @@ def find_python(root: Path, directory: str = "", named: str = "") -> Toolchain:
         except _Rejected as reason:
             # Falling back from the project's own choice would run the tests against other packages.
             if origin in ("devtools.toml", "the project", ".pdm-python"):
-                message = f"The Python at {shown(path, root)} (from {origin}) cannot be used: {reason}."
+                message = (
+                    f"The Python at {display_path(path, root)} (from {origin}) cannot be used: {reason}."
+                )
                 raise DevtoolsError("no_interpreter", message, _CREATE) from None
     raise DevtoolsError("no_interpreter", f"No Python 3.9 or later was found for {start}.", _CREATE)
 
@@ -124,7 +126,7 @@ def _toolchain(root: Path, program: Path, origin: str) -> Toolchain:
     number = (config.get("version") or config.get("version_info") or f"{version[0]}.{version[1]}")[:20]
     return Toolchain(
         program=str(program),
-        description=f"{shown(named_environment / program.parent.name / program.name, root)} "
+        description=f"{display_path(named_environment / program.parent.name / program.name, root)} "
         f"(Python {'.'.join(number.split('.')[:3])}, from {origin})",
         read=[str(path) for path in dict.fromkeys([*read, *user_sites])],
         path=[str(program.parent)],

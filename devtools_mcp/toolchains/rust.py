@@ -8,7 +8,7 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.environment import variable
 from devtools_mcp.toolchains import installs
 from devtools_mcp.toolchains.installs import home_folder, nearest_file, real
-from devtools_mcp.toolchains.toolchain import Toolchain, shown, text_of
+from devtools_mcp.toolchains.toolchain import Toolchain, display_path, text_of
 
 _CREDENTIAL = re.compile(r"(?i)token|secret|passw|credential|://[^/\s]*@|^\s*\[env\b|^\s*env\.", re.MULTILINE)
 
@@ -19,7 +19,7 @@ def find_cargo(root: Path, directory: str = "") -> Toolchain:
         raise DevtoolsError("no_toolchain", "cargo was not found.", "A person can install it from rustup.rs.")
     program, origin = found
     prefix = program.parent.parent
-    read = [program, *installs.surroundings(program)]
+    read = [program, *installs.runtime_folders(program)]
     if (prefix / "lib" / "rustlib").is_dir() and prefix != Path.home() / ".local":
         read += [
             prefix / name for name in ("bin", "lib", "libexec", "etc") if not (prefix / name).is_symlink()
@@ -35,7 +35,7 @@ def find_cargo(root: Path, directory: str = "") -> Toolchain:
             read.append(config)
     return Toolchain(
         program=str(program),
-        description=f"{shown(program, root)} (from {origin})",
+        description=f"{display_path(program, root)} (from {origin})",
         read=installs.existing(path for path in read if real(path).stem != "rustup"),
         path=[str(program.parent)],
         env={"CARGO_HOME": str(home)} if (home / "registry").is_dir() or (home / "git").is_dir() else {},
@@ -51,7 +51,7 @@ def target_folder(root: Path, directory: str) -> str:
         if folder.is_relative_to(root) and (folder / "Cargo.toml").is_file()
     ]
     tops = [each for each in manifests if re.search(r"(?m)^\s*\[workspace\b", text_of(each / "Cargo.toml"))]
-    return shown((tops or manifests)[0] / "target", root) if manifests else ""
+    return display_path((tops or manifests)[0] / "target", root) if manifests else ""
 
 
 def _candidates(folders: list[Path]) -> Iterator[tuple[Path, str]]:

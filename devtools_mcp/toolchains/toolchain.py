@@ -48,5 +48,5 @@ def text_of(path: Path) -> str:
     return decode(read_small(path) or b"").replace("\r\n", "\n").replace("\0", "")
 
 
-def shown(path: Path, root: Path) -> str:
+def display_path(path: Path, root: Path) -> str:
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)

@@ -10,7 +10,7 @@ import anyio
 from devtools_mcp.jobs.pool import Workers
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.settings.project import Project
-from devtools_mcp.text import printable
+from devtools_mcp.text import strip_ansi
 
 T = TypeVar("T")
 
@@ -80,5 +80,5 @@ class Call:
 
     async def ask(self, question: Question) -> Answer:
         message = self.redactor.redact(question.message)
-        asked = Question(question.subject, printable(message), question.word)
+        asked = Question(question.subject, strip_ansi(message), question.word)
         return await self.caller.ask(asked, self.project.user.limits.wait_seconds)

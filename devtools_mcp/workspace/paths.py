@@ -68,7 +68,7 @@ def find(
         suggestion = _suggest(top, asked, hide, roots) if suggest else ""
         raise DevtoolsError(
             "not_found",
-            f"`{shown(asked)}` does not exist in the project.{suggestion}",
+            f"`{display_path(asked)}` does not exist in the project.{suggestion}",
             "Paths are relative to the project root.",
         ) from None
 
@@ -78,7 +78,7 @@ def open_place(place: Place) -> BinaryIO:
     if not stat.S_ISREG(place.status.st_mode):  # opening a device can have effects
         raise DevtoolsError(
             "not_a_file",
-            f"`{shown(place.path) or '.'}` is a {kind(place.status.st_mode)}, not a regular file.",
+            f"`{display_path(place.path) or '.'}` is a {kind(place.status.st_mode)}, not a regular file.",
             "List it instead." if place.is_folder else "Only regular files can be read.",
         )
     try:
@@ -102,7 +102,7 @@ def kind(mode: int) -> str:
     return names.get(stat.S_IFMT(mode), "socket" if stat.S_ISSOCK(mode) else "device")
 
 
-def shown(path: str) -> str:
+def display_path(path: str) -> str:
     r"""A path fit to print: control characters and stray bytes become `\xNN`, which `find` reads."""
     return _UNPRINTABLE.sub(lambda match: "".join(f"\\x{byte:02x}" for byte in _bytes(match[0])), path)
 
@@ -110,7 +110,7 @@ def shown(path: str) -> str:
 def unreadable(path: str, error: OSError) -> DevtoolsError:
     return DevtoolsError(
         "invalid_path" if error.errno in (errno.ELOOP, errno.ENAMETOOLONG) else "unreadable",
-        f"`{shown(path) or '.'}` cannot be opened: {error.strerror}.",
+        f"`{display_path(path) or '.'}` cannot be opened: {error.strerror}.",
         "Check the path, its links and its permissions.",
         retryable=error.errno == errno.ESTALE,
     )
@@ -137,7 +137,9 @@ def _normalise(path: str, root: str, top: str) -> str:
     if len(path) > MAX_PATH:
         raise DevtoolsError("invalid_path", f"The path is longer than {MAX_PATH:,} characters.", _RELATIVE)
     if "\0" in path or re.search("[\ud800-\udc7f\udd00-\udfff]", path):
-        raise DevtoolsError("invalid_path", f"`{shown(path)}` holds a character that no name can.", _RELATIVE)
+        raise DevtoolsError(
+            "invalid_path", f"`{display_path(path)}` holds a character that no name can.", _RELATIVE
+        )
     if sys.platform == "win32":
         if os.path.splitdrive(path)[0] and not os.path.isabs(path):
             raise _outside(path)
@@ -149,7 +151,9 @@ def _normalise(path: str, root: str, top: str) -> str:
     given = os.path.abspath(root)  # the root may itself be reached through a link
     relative = _inside(top if _relative(top, full) is not None else given, full, path)
     if sys.platform == "win32" and (name := windows_fault(relative)):
-        raise DevtoolsError("invalid_path", f"`{shown(name)}` is not a file name on Windows.", _RELATIVE)
+        raise DevtoolsError(
+            "invalid_path", f"`{display_path(name)}` is not a file name on Windows.", _RELATIVE
+        )
     return relative
 
 
@@ -178,7 +182,7 @@ def _inside(top: str, full: str, asked: str) -> str:
 
 
 def _outside(path: str) -> DevtoolsError:
-    return DevtoolsError("outside_root", f"`{shown(path)}` leads outside the project.", _RELATIVE)
+    return DevtoolsError("outside_root", f"`{display_path(path)}` leads outside the project.", _RELATIVE)
 
 
 def _follow(top: str, asked: str, hide: Sequence[str], roots: Sequence[str]) -> Place:
@@ -195,13 +199,15 @@ def _refuse_hidden(asked: str, path: str, is_folder: bool, hide: Sequence[str], 
     if why := hidden.reason(path, is_folder, hide):
         raise _hidden(asked, why if path == asked else "it is a link to something hidden")
     if not in_roots(path, is_folder, roots):
-        named = ", ".join(f"`{shown(each)}`" for each in roots[:10]) or "nothing inside the project"
+        named = ", ".join(f"`{display_path(each)}`" for each in roots[:10]) or "nothing inside the project"
         raise _hidden(asked, f"`[files] roots` narrows the view to {named}")
 
 
 def _hidden(path: str, why: str) -> DevtoolsError:
     return DevtoolsError(
-        "hidden", f"`{shown(path)}` is hidden: {why}.", "Go on without it, or ask a person for what you need."
+        "hidden",
+        f"`{display_path(path)}` is hidden: {why}.",
+        "Go on without it, or ask a person for what you need.",
     )
 
 
@@ -212,7 +218,7 @@ def _suggest(top: str, asked: str, hide: Sequence[str], roots: Sequence[str]) ->
         found = _closest(top, found[0], name, hide, roots)
         if not found:
             return ""
-    return did_you_mean(asked, map(shown, found), 3) or f" Did you mean `{shown(found[0])}`?"
+    return did_you_mean(asked, map(display_path, found), 3) or f" Did you mean `{display_path(found[0])}`?"
 
 
 def _closest(top: str, folder: str, name: str, hide: Sequence[str], roots: Sequence[str]) -> list[str]:

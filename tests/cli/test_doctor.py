@@ -12,7 +12,7 @@ import pytest
 
 from devtools_mcp.cli import doctor
 from devtools_mcp.cli.doctor import commands, databases, editors, handshake, keychain, sandbox, tests
-from devtools_mcp.cli.doctor.context import Patient
+from devtools_mcp.cli.doctor.context import DoctorContext
 from devtools_mcp.cli.main import main
 from devtools_mcp.dispatch.dispatcher import Dispatcher
 from devtools_mcp.sandbox.advice import advice
@@ -28,7 +28,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's sandbo
 
 
 def examine(check, root):
-    return list(check(Patient(load_project(root), Dispatcher(root), can_run_code=True)))
+    return list(check(DoctorContext(load_project(root), Dispatcher(root), can_run_code=True)))
 
 
 def only(findings, status):
@@ -104,7 +104,7 @@ def test_a_checkup_that_breaks_shows_no_secret_and_drives_no_terminal(root, run_
     secret = fake_secret(1)
     write(root, {".env": f"API_KEY={secret}\n"})
 
-    def broken(patient):
+    def broken(context):
         raise ValueError(f"{secret} {secret[:9]}\x1b[0m{secret[9:]} \x1b]0;title\x07\nok       forged")
 
     monkeypatch.setitem(doctor.WITH_SETTINGS, "settings", broken)
@@ -118,11 +118,11 @@ def test_a_checkup_that_breaks_shows_no_secret_and_drives_no_terminal(root, run_
 @linux
 def test_a_sandbox_that_lets_a_decoy_through_is_a_problem_and_runs_no_project_code(root, monkeypatch):
     monkeypatch.setattr(sandbox, "self_test", lambda cache, backend: self_test(cache, "off"))
-    patient = Patient(load_project(root), Dispatcher(root))
-    [finding] = sandbox.check(patient)
+    context = DoctorContext(load_project(root), Dispatcher(root))
+    [finding] = sandbox.check(context)
     assert finding.status == "problem"
     assert "A file outside the project cannot be read: it got through" in finding.message
-    assert not patient.can_run_code
+    assert not context.can_run_code
 
 
 def test_without_a_sandbox_no_project_code_runs(python_root, tmp_path, monkeypatch, run_areas):

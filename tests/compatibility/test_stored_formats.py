@@ -11,7 +11,7 @@ import pytest
 
 from devtools_mcp.commands.dry_runs import DryRuns
 from devtools_mcp.dispatch.audit import AuditLog
-from devtools_mcp.editors.files import receipt
+from devtools_mcp.editors.files import install_record
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.store import JobStore
 from devtools_mcp.migrations import plans
@@ -69,7 +69,10 @@ def names_of_secrets(root, version):
 
 def what_init_added(root, version):
     place("receipt.json", config_folder() / "init" / f"{project_key(root / '.mcp.json')}.json", version)
-    assert [entry.keys[-1] for entry, _ in receipt.load(root / ".mcp.json").added][:2] == ["command", "args"]
+    assert [entry.keys[-1] for entry, _ in install_record.load(root / ".mcp.json").added][:2] == [
+        "command",
+        "args",
+    ]
 
 
 def job(root, version):

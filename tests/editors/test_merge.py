@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from devtools_mcp.editors.files import disk
-from devtools_mcp.editors.files.document import LeftAlone
+from devtools_mcp.editors.files.document import CannotEdit
 from devtools_mcp.editors.files.entries import Entry, SharedFile, defaults, items
+from devtools_mcp.editors.files.install_record import InstallRecord
 from devtools_mcp.editors.files.merge import merge, recognise
-from devtools_mcp.editors.files.receipt import Receipt
 from devtools_mcp.editors.launch_line import carry_over, is_our_server
 
 ENTRIES = [
@@ -85,7 +85,7 @@ def toml_files(draw):
 
 def merged(name, text, entries, receipt=None, server=()):
     document = disk.parse(name, text)
-    merge(document, SharedFile(name, entries, server), receipt or Receipt())
+    merge(document, SharedFile(name, entries, server), receipt or InstallRecord())
     return document.text
 
 
@@ -104,7 +104,7 @@ def is_kept_in(old, new):
 
 
 def there_and_back(name, data, text):
-    receipt = Receipt()
+    receipt = InstallRecord()
     new = merged(name, text, ENTRIES, receipt)
     assert disk.parse(name, new).data == with_ours(data)
     assert "\r\n" not in text or "\n" not in new.replace("\r\n", "")
@@ -152,7 +152,7 @@ def test_an_addition_follows_the_files_layout():
     ],
 )
 def test_what_the_user_adds_later_stays(name, text, edit, left):
-    receipt = Receipt()
+    receipt = InstallRecord()
     assert merged(name, edit(merged(name, text, ENTRIES, receipt)), [], receipt) == left
 
 
@@ -173,12 +173,12 @@ def test_what_the_user_adds_later_stays(name, text, edit, left):
     ],
 )
 def test_what_cannot_be_merged_is_named(name, text, why):
-    with pytest.raises(LeftAlone, match=why):
+    with pytest.raises(CannotEdit, match=why):
         merged(name, text, ENTRIES)
 
 
 def test_a_default_gives_way_to_the_users_value():
-    receipt = Receipt()
+    receipt = InstallRecord()
     first = merged("f.json", '{"t": 5}', defaults((), {"t": 1, "u": 1}), receipt)
     assert json.loads(merged("f.json", first, defaults((), {"t": 2, "u": 2}), receipt)) == {"t": 5, "u": 2}
 

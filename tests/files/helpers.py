@@ -34,8 +34,8 @@ def reveals(text):
     return any(VALUE[start : start + 6] in text for start in range(len(VALUE) - 5))
 
 
-def read(view, path, line=1, column=1, max_lines=400, room=ROOM):
-    return read_page(view, path, line, column, max_lines, room)
+def read(view, path, line=1, column=1, max_lines=400, chars_left=ROOM):
+    return read_page(view, path, line, column, max_lines, chars_left)
 
 
 def pages(view, path, **limits):
@@ -46,10 +46,10 @@ def pages(view, path, **limits):
     return found
 
 
-def search(view, query, path="", glob="", regex=False, room=ROOM):
+def search(view, query, path="", glob="", regex=False, chars_left=ROOM):
     matches, cursor = [], ""
     for _ in range(2000):
-        found = search_page(view, query, path, glob, regex, cursor, room)
+        found = search_page(view, query, path, glob, regex, cursor, chars_left)
         matches += found.matches
         if not (cursor := found.next_cursor):
             return matches
@@ -60,10 +60,10 @@ def places(view, query, **options):
     return [(match.path, match.line) for match in search(view, query, **options)]
 
 
-def names(view, path="", depth=1, room=ROOM):
+def names(view, path="", depth=1, chars_left=ROOM):
     found, cursor = [], ""
     for _ in range(2000):
-        page = list_page(view, path, depth, cursor, room)
+        page = list_page(view, path, depth, cursor, chars_left)
         found += [entry.name for entry in page.entries]
         if not (cursor := page.next_cursor):
             return found

@@ -36,11 +36,11 @@ def test_a_count_that_was_cut_short_says_so(root, monkeypatch):
     assert list_page(view, "", 1, "", ROOM).entries == [Entry("a", "directory", files=1, at_least=True)]
 
 
-@pytest.mark.parametrize("room", [1, 300, 1000])
-def test_pages_hold_every_entry_once(root, room):
+@pytest.mark.parametrize("chars_left", [1, 300, 1000])
+def test_pages_hold_every_entry_once(root, chars_left):
     view = build(root, {f"{a}/{b}/{c}.txt": "" for a in "abc" for b in "de" for c in "fgh"} | {"a/z": ""})
     assert len(names(view, depth=3)) == 28
-    assert names(view, depth=3, room=room) == names(view, depth=3)
+    assert names(view, depth=3, chars_left=chars_left) == names(view, depth=3)
 
 
 def test_a_cursor_goes_on_after_its_entry_is_deleted(root):

@@ -31,7 +31,7 @@ SAVED = {
 def test_text_reads_and_searches_alike_however_it_was_saved(root, saved, end, copies):
     text = TEXT * copies + f"d\u00e9j\u00e0 {VALUE} vu"
     view = build(root, {"a.txt": SAVED[saved](text.replace("\n", end))})
-    found = pages(view, "a.txt", max_lines=9999, room=100_000)
+    found = pages(view, "a.txt", max_lines=9999, chars_left=100_000)
     assert "".join(page.content for page in found) == REDACTOR.redact(text)
     assert found[0].total_lines == found[-1].end_line == 4 * copies + 1
     for query, regex in (("d\u00e9j\u00e0", False), (r"^d.j. .* vu$", True)):
@@ -86,14 +86,14 @@ PIECES = st.sampled_from(
 
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
 @given(st.lists(PIECES, max_size=25), st.integers(0, 60), st.integers(1, 4), st.integers(1010, 1500))
-def test_no_page_border_reveals_a_value(tmp_path_factory, pieces, shift, max_lines, room):
+def test_no_page_border_reveals_a_value(tmp_path_factory, pieces, shift, max_lines, chars_left):
     text = "".join(pieces)
     filler = "." * (BLOCK - shift - 1) + "\n"  # so that the text lies across a block border too
     view = build(tmp_path_factory.mktemp("pages"), {"a": filler + text})
     content, where = "", (2, 1)
     while where[0]:
-        page = read(view, "a", *where, max_lines, room)
-        assert len(json.dumps(page.content)) <= room
+        page = read(view, "a", *where, max_lines, chars_left)
+        assert len(json.dumps(page.content)) <= chars_left
         content += page.content
         where = (page.end_line, page.next_column) if page.next_column else (page.next_line, 1)
     assert not reveals(content)

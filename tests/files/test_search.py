@@ -107,7 +107,7 @@ def test_large_files_give_what_a_plain_scan_gives(root, engine, seed):
     view = build(root, {"a": "\n".join(lines)})
     for pattern in ("needle", "^needle|nee$"):
         expected = [("a", number) for number, line in enumerate(lines, 1) if re.search(pattern, line)]
-        assert places(view, pattern, regex=True, room=3000) == expected
+        assert places(view, pattern, regex=True, chars_left=3000) == expected
 
 
 def test_a_needle_across_a_block_border(root):

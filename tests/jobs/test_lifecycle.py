@@ -109,7 +109,7 @@ def test_a_killed_worker_leaves_a_failed_job_and_no_process(slow):
     job_id = call(slow, "run_tests").data["job_id"]
     in_slow_test(slow, job_id)
     (pid,) = runners_of(slow)
-    while "worker.main" not in os.popen(f"ps -ww -o args= -p {pid}").read():
+    while "jobs.worker" not in os.popen(f"ps -ww -o args= -p {pid}").read():
         pid = int(os.popen(f"ps -o ppid= -p {pid}").read())
     os.kill(pid, signal.SIGKILL)
     wait_until(lambda: not runners_of(slow) and record(slow, job_id).status == "failed")

@@ -15,9 +15,9 @@ def test_a_full_queue_refuses_until_a_waiting_job_dies(tmp_path):
     write(tmp_path / "queue", dict.fromkeys(earlier, ""))
     ahead = []
     with pytest.raises(DevtoolsError) as refusal:
-        queue.take_place(store, last, 1, ahead.append)
+        queue.acquire_slot(store, last, 1, ahead.append)
     os.close(locks.pop())
-    assert queue.take_place(store, last, 1, ahead.append) is None
+    assert queue.acquire_slot(store, last, 1, ahead.append) is None
     for lock in locks:
         os.close(lock)
     assert refusal.value.code == "queue_full" and ahead == [queue.MAX_WAITING - 1]

@@ -233,7 +233,7 @@ def test_another_machine_is_risky_and_gets_no_rehearsal(root, monkeypatch):
         open_target(load_project(root)),
         type("Code", (), {"runs_project_code": True, "table_name": ""}),
     )
-    assert "another machine" in preview._risks(target, source, preview.Trial(), False)[-1]
+    assert "another machine" in preview._risks(target, source, preview.RehearsalResult(), False)[-1]
     monkeypatch.setattr(preview, "rehearse", lambda project, settings, history: settings.rehearsal_url)
     job = type("Job", (), {"progress": lambda *_, **__: None})
     assert preview.make_copy(job, target, source) is None

@@ -17,7 +17,7 @@ def bench(setup, root, tmp_path, monkeypatch):
 
 @pytest.fixture
 def mail(tmp_path):
-    """A folder that both the test and its box may write."""
+    """A folder that both the test and its sandbox may write."""
     (folder := tmp_path.resolve() / "mail").mkdir()
     return folder
 

@@ -1,4 +1,4 @@
-"""Every way in which a box can be set up, and a way to run a few lines of Python in one."""
+"""Every way in which a sandbox can be set up, and a way to run a few lines of Python in one."""
 
 import contextlib
 import json
@@ -17,8 +17,8 @@ import pytest
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox import guarantees
-from devtools_mcp.sandbox.backends.registry import BACKENDS, open_box
-from devtools_mcp.sandbox.base import Box, Writes
+from devtools_mcp.sandbox.backends.registry import BACKENDS, open_sandbox
+from devtools_mcp.sandbox.base import Sandbox, Writes
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.programs import own_python
 from devtools_mcp.sandbox.run import supervise
@@ -50,7 +50,7 @@ def wait_for(path):
 """
 UNSHARE = """
 import json, os, pathlib, sys
-from devtools_mcp.guest import linux
+from devtools_mcp.launcher import linux
 uid, gid = os.geteuid(), os.getegid()
 maps = {"setgroups": "deny", "uid_map": f"{uid} {uid} 1", "gid_map": f"{gid} {gid} 1"}
 try:
@@ -90,10 +90,12 @@ class Setup:
 
             if landlock.abi() < self.abi:
                 pytest.skip(f"this kernel has no Landlock ABI {self.abi}")
-            spawn = landlock.LandlockBox._spawn
+            spawn = landlock.LandlockSandbox._spawn
             wrapper = [*CONTAINER, "docker" if "docker" in self.id else "ubuntu"]
             monkeypatch.setattr(landlock, "abi", lambda: self.abi)
-            monkeypatch.setattr(landlock.LandlockBox, "_spawn", lambda box, name: spawn(box, name, wrapper))
+            monkeypatch.setattr(
+                landlock.LandlockSandbox, "_spawn", lambda sandbox, name: spawn(sandbox, name, wrapper)
+            )
 
 
 SETUPS = [
@@ -135,7 +137,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 @dataclass
 class Outcome:
-    box: Box
+    sandbox: Sandbox
     output: str
     exit_code: int | None
     stopped: str | None
@@ -161,22 +163,22 @@ class Bench:
 
     def open(self, **changes):
         try:
-            return (BareBox if self.setup == BARE else open_box)(self.policy(**changes))
+            return (BareSandbox if self.setup == BARE else open_sandbox)(self.policy(**changes))
         except DevtoolsError as error:
             if error.code != "no_sandbox" or self.setup.backend == "seatbelt":
                 raise
             missing(f"A working {self.setup.backend} sandbox ({error.message})")
 
     def run(self, script, values=None, during=lambda: None, **changes):
-        """`values` become the script's variables, as they are: a box would rewrite paths in its argv."""
-        with self.open(**changes) as box:
-            box.start(script_command(box, script, values))
-            return finish(box, during)
+        """`values` become the script's variables, as they are: a sandbox would rewrite paths in its argv."""
+        with self.open(**changes) as sandbox:
+            sandbox.start(script_command(sandbox, script, values))
+            return finish(sandbox, during)
 
     def command(self, command, **changes):
-        with self.open(**changes) as box:
-            box.start(command)
-            return finish(box)
+        with self.open(**changes) as sandbox:
+            sandbox.start(command)
+            return finish(sandbox)
 
     def elsewhere(self, script, first=""):
         """The argv of a process of its own that runs `script` with this bench."""
@@ -204,23 +206,23 @@ class Bench:
         assert bool(breached) is not self.setup.gives(guarantee), breached
 
 
-def script_command(box, script, values=None):
-    program = box.put("attempt.py", (PRELUDE + textwrap.dedent(script)).encode())
-    variables = json.dumps({"cache": box.cache, **(values or {})}, default=str)
-    return Command([PYTHON, "-S", program, box.put("values.json", variables.encode())])
+def script_command(sandbox, script, values=None):
+    program = sandbox.put("attempt.py", (PRELUDE + textwrap.dedent(script)).encode())
+    variables = json.dumps({"cache": sandbox.cache, **(values or {})}, default=str)
+    return Command([PYTHON, "-S", program, sandbox.put("values.json", variables.encode())])
 
 
-def finish(box, during=lambda: None):
+def finish(sandbox, during=lambda: None):
     chunks, deadline = [], time.monotonic() + 60
     ending = supervise(
-        box, chunks.append, lambda: during() or ("hung" if time.monotonic() > deadline else None)
+        sandbox, chunks.append, lambda: during() or ("hung" if time.monotonic() > deadline else None)
     )
     assert ending.stopped != "hung", b"".join(chunks)
     output = b"".join(chunks).decode(errors="replace")
-    return Outcome(box, output, ending.exit_code, ending.stopped, box.writes())
+    return Outcome(sandbox, output, ending.exit_code, ending.stopped, sandbox.writes())
 
 
-class BareBox(Box):
+class BareSandbox(Sandbox):
     """What a terminal does: the caller's environment and input, no caps, and only the child is killed."""
 
     backend = name = "bare"

@@ -19,7 +19,7 @@ from tests.support import CHECKOUT, COMMAND, call, missing, require, user_config
 
 def refusal(root, backend="auto"):
     with pytest.raises(DevtoolsError) as raised:
-        registry.open_box(Policy(str(root), str(root.parent / "cache"), backend))
+        registry.open_sandbox(Policy(str(root), str(root.parent / "cache"), backend))
     return raised.value
 
 
@@ -98,7 +98,7 @@ def test_bubblewrap_without_overlays_gives_a_copy(bench, tmp_path, monkeypatch):
     (tmp_path / "bin/bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     outcome = bench.run("say(put('a'))")
-    assert (outcome.box.name, outcome.said) == ("bubblewrap (copy)", True)
+    assert (outcome.sandbox.name, outcome.said) == ("bubblewrap (copy)", True)
 
 
 @on(*named("bubblewrap-overlay"))

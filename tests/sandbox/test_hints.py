@@ -10,7 +10,9 @@ from tests.support import write
 def notes(bench, script, **values):
     outcome = bench.run(script, values)
     assert outcome.exit_code == 1
-    return " ".join(hints.about(outcome.box, outcome.writes, outcome.output, "trust", failed=True))
+    return " ".join(
+        hints.explain_failure(outcome.sandbox, outcome.writes, outcome.output, "trust", failed=True)
+    )
 
 
 @each_view
@@ -33,7 +35,7 @@ def test_a_file_outside(bench):
         ("open(folder + '/a', 'w')", "$TMPDIR"),
     ],
 )
-def test_what_only_a_box_without_namespaces_refuses(bench, short_folder, script, expected):
+def test_what_only_a_sandbox_without_namespaces_refuses(bench, short_folder, script, expected):
     assert expected in notes(bench, script, folder=short_folder)
 
 

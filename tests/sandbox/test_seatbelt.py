@@ -12,13 +12,13 @@ if sys.platform == "win32":
 from devtools_mcp.launcher import processes
 from devtools_mcp.sandbox import selftest
 from devtools_mcp.sandbox.backends import seatbelt, seatbelt_profile
-from devtools_mcp.sandbox.backends.relocated import Reach
+from devtools_mcp.sandbox.backends.relocated import PathRules
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Command, Policy
 from tests.support import require, write
 
 ODD = '/Users/me/a") (allow default) ("'
-REACH = Reach(["/usr"], ODD, [f"{ODD}/.venv"], [f"{ODD}/.git/config"], ["/copy"], [])
+REACH = PathRules(["/usr"], ODD, [f"{ODD}/.venv"], [f"{ODD}/.git/config"], ["/copy"], [])
 
 
 def test_no_path_is_part_of_the_profile():
@@ -66,7 +66,7 @@ def test_it_refuses_until_the_self_test_passes(root, tmp_path, sandbox_exec, scr
     sandbox_exec(script)
     for _ in range(2):
         with pytest.raises(Unavailable, match=reason):
-            seatbelt.SeatbeltBox(Policy(str(root), str(tmp_path / "cache")))
+            seatbelt.SeatbeltSandbox(Policy(str(root), str(tmp_path / "cache")))
 
 
 def test_a_passed_self_test_is_remembered(root, tmp_path, sandbox_exec, monkeypatch):
@@ -75,14 +75,14 @@ def test_a_passed_self_test_is_remembered(root, tmp_path, sandbox_exec, monkeypa
     tries = []
     monkeypatch.setattr(selftest, "try_out", lambda *_: tries.append(1) or [selftest.Finding("", True)])
     for _ in range(2):
-        seatbelt.SeatbeltBox(Policy(str(root), str(tmp_path / "cache"))).close()
+        seatbelt.SeatbeltSandbox(Policy(str(root), str(tmp_path / "cache"))).close()
     assert len(tries) == 1
 
 
 def test_nothing_is_loaded_into_sandbox_exec_before_it_confines(root, tmp_path):
     policy = Policy(str(root), str(tmp_path / "cache"), env={"DYLD_INSERT_LIBRARIES": "a.dylib", "A": "1"})
-    with seatbelt.UntriedSeatbeltBox(policy) as box:
-        assert set(box.environment(Command(["true"]))) & set(policy.env) == {"A"}
+    with seatbelt.UntriedSeatbeltSandbox(policy) as sandbox:
+        assert set(sandbox.environment(Command(["true"]))) & set(policy.env) == {"A"}
 
 
 def test_a_daemon_is_known_by_its_environment():

@@ -50,7 +50,7 @@ class Family:
         return [pid for pid, command in self.members().items() if part in command]
 
     def workers(self):
-        return self.running("worker.main")
+        return self.running("jobs.worker")
 
     def kill(self, pids):
         for pid in pids:

@@ -40,7 +40,7 @@ def test_a_kill_at_any_moment_of_a_run(python_root, serve, family, figures, vict
             answer = server.call("get_job", job_id=new.pop()) if new else {"status": "not begun"}
             assert answer["status"] in ("completed", "not begun"), answer
         else:
-            family.kill(family.workers() if victim == "worker" else family.running("guest.launcher"))
+            family.kill(family.workers() if victim == "worker" else family.running("launcher.namespaces"))
             answer = outcome(server)
         assert not answer.get("passed")
         if answer.get("status") == "completed":
@@ -71,7 +71,7 @@ def test_a_killed_worker_gives_up_its_place_in_the_queue(python_root, serve, fam
 def test_a_killed_standby_costs_no_run(python_root, serve, family):
     user_config("standby = true")
     server = serve(write(python_root, {"test_a.py": "def test_a(): ..."}))
-    for part in ("worker.main", "guest.launcher"):
+    for part in ("jobs.worker", "launcher.namespaces"):
         assert server.call("run_tests")["passed"]
         wait_until(lambda: len(family.workers()) == 1 and family.running("pytest_main"))
         family.kill(doomed := family.running(part))

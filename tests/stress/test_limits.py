@@ -11,7 +11,7 @@ from release import limits
 from tests.stress.scenes import LONG
 from tests.support import CHECKOUT, RawServer, commit_all, user_config, write
 
-NOT_LIMITS = {"projection.needles.MAX_NEEDLE"}  # only chooses how to search
+NOT_LIMITS = {"files.needles.MAX_NEEDLE"}  # only chooses how to search
 HUGE = 900_000  # characters: a message still holds them
 # Each keeps another rule of the redactor busy.
 FILLERS = ("password=", "a/", "x://a:", "\x1b[m") if LONG else ("password=",)

@@ -8,7 +8,7 @@ import pytest
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings import schema
-from devtools_mcp.testing.suites import find_suites, named, share_out
+from devtools_mcp.testing.suites import find_suites, named, select_suites
 from tests.support import add_environment, write
 
 PLAIN = "def test_a(): ..."
@@ -146,4 +146,4 @@ def test_a_path_picks_its_suites(root, target, expected):
         root,
         {**files, "tests/test_a.py": PLAIN, "src/a.py": "", "src/a.test.ts": "", "packages/ui/b.test.ts": ""},
     )
-    assert {suite.name: ids for suite, ids in share_out(root, suites_of(root), target)} == expected
+    assert {suite.name: ids for suite, ids in select_suites(root, suites_of(root), target)} == expected

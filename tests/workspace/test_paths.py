@@ -143,7 +143,7 @@ def test_a_hard_link_made_after_a_scan_is_hidden(root):
 @pytest.mark.parametrize(("name", "shown"), [(b"caf\xe9.md", r"caf\xe9.md"), (b"a\nb\x1b", r"a\x0ab\x1b")])
 def test_an_unprintable_name_opens_as_it_is_shown(root, name, shown):
     (root / os.fsdecode(name)).write_text("found")
-    assert paths.shown(os.fsdecode(name)) == shown
+    assert paths.display_path(os.fsdecode(name)) == shown
     with paths.open_file(root, shown) as file:
         assert file.read() == b"found"
 

@@ -17,18 +17,18 @@ from devtools_mcp.cli.doctor import (
     settings,
     tests,
 )
-from devtools_mcp.cli.doctor.context import Patient
+from devtools_mcp.cli.doctor.context import DoctorContext
 from devtools_mcp.cli.doctor.finding import Finding, from_error, ok, problem, warning
 from devtools_mcp.cli.output import add_json_option, say, say_json
 from devtools_mcp.cli.terminal import open_dispatcher
 from devtools_mcp.dispatch.dispatcher import Dispatcher
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.text import plural, printable, scrub, shorten
+from devtools_mcp.text import plural, replace_surrogates, shorten, strip_ansi
 
 Subject = TypeVar("Subject")
 
 # In the order shown. The first ones need the project's settings, the others only its root.
-WITH_SETTINGS: dict[str, Callable[[Patient], Iterable[Finding]]] = {
+WITH_SETTINGS: dict[str, Callable[[DoctorContext], Iterable[Finding]]] = {
     "settings": settings.check,
     "sandbox": sandbox.check,
     "tests": tests.check,
@@ -75,7 +75,7 @@ def _examine(dispatcher: Dispatcher) -> Iterator[tuple[str, Finding]]:
     dispatcher.masks.refresh(project)
     yield "root", ok(f"{dispatcher.root} (devtools-mcp {__version__})")
     if project:
-        yield from _each(WITH_SETTINGS, Patient(project, dispatcher))
+        yield from _each(WITH_SETTINGS, DoctorContext(project, dispatcher))
     else:
         yield "settings", unreadable
         skipped = ", ".join(list(WITH_SETTINGS)[1:])
@@ -99,7 +99,7 @@ def _each(
 
 def _safe(dispatcher: Dispatcher, text: str) -> str:
     # Escapes go first: a secret split by one would be whole again once it is dropped.
-    return shorten(dispatcher.masks.redactor.redact(printable(scrub(text))).strip(), _LONGEST)
+    return shorten(dispatcher.masks.redactor.redact(strip_ansi(replace_surrogates(text))).strip(), _LONGEST)
 
 
 def _as_text(area: str, status: str, message: str, fix: str) -> str:

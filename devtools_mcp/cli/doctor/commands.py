@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from devtools_mcp.cli.doctor.context import Patient
+from devtools_mcp.cli.doctor.context import DoctorContext
 from devtools_mcp.cli.doctor.finding import Finding, from_error, ok
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.toolchains.programs import find_program
 from devtools_mcp.workspace.paths import locate
 
 
-def check(patient: Patient) -> Iterator[Finding]:
+def check(context: DoctorContext) -> Iterator[Finding]:
     """None is run: a check may take minutes, and an action may reach out."""
-    root, settings = patient.project.root, patient.project.settings
+    root, settings = context.project.root, context.project.settings
     commands = [(f"checks.{name}", each.directory, each.argv[0]) for name, each in settings.checks.items()]
     for name, action in settings.actions.items():
         programs = dict.fromkeys((action.argv[0], action.apply_argv[0]))

@@ -16,7 +16,7 @@ class _Doctor(Caller):
 
 
 @dataclass
-class Patient:
+class DoctorContext:
     project: Project
     dispatcher: Dispatcher
     can_run_code: bool = False  # set by the sandbox's checkup, which comes before those that need it

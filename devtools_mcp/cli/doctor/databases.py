@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from devtools_mcp.cli.doctor.context import Patient
+from devtools_mcp.cli.doctor.context import DoctorContext
 from devtools_mcp.cli.doctor.finding import Finding, from_error, ok, problem, warning
 from devtools_mcp.databases.engine import ENGINES, connect
 from devtools_mcp.databases.reader import open_reader
@@ -11,12 +11,12 @@ from devtools_mcp.migrations.target import Target, fingerprint, open_target
 from devtools_mcp.text import plural
 
 
-def check(patient: Patient) -> Iterator[Finding]:
-    for name in patient.project.settings.databases:
+def check(context: DoctorContext) -> Iterator[Finding]:
+    for name in context.project.settings.databases:
         try:
-            target = open_target(patient.project, name)
+            target = open_target(context.project, name)
             yield from _reader(target)
-            yield from _migrations(patient, target)
+            yield from _migrations(context, target)
         except DevtoolsError as error:
             yield from_error(error, name)
 
@@ -31,11 +31,11 @@ def _reader(target: Target) -> Iterator[Finding]:
         yield warning(f"{target.name}: {fact.rstrip('.')}.", step or otherwise)
 
 
-def _migrations(patient: Patient, target: Target) -> Iterator[Finding]:
-    if not patient.offers("list_migrations"):
+def _migrations(context: DoctorContext, target: Target) -> Iterator[Finding]:
+    if not context.offers("list_migrations"):
         return
     try:
-        listing = patient.call("list_migrations", database=target.name)
+        listing = context.call("list_migrations", database=target.name)
     except DevtoolsError as error:
         if error.code != "no_migrations" or target.settings.migrations:
             raise
@@ -45,7 +45,7 @@ def _migrations(patient: Patient, target: Target) -> Iterator[Finding]:
         yield ok(f"{target.name}: {listing['format']} migrations in {listing['folder'] or '.'}: {counts}.")
         for text in listing["problems"]:
             yield problem(f"{target.name}: {text}", "No migration can run until that is resolved.")
-    if target.url.engine != "sqlite" and not patient.dispatcher.session.read_only:
+    if target.url.engine != "sqlite" and not context.dispatcher.session.read_only:
         yield _migrator(target)
 
 

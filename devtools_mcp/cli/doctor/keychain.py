@@ -4,7 +4,7 @@ import queue
 import threading
 from collections.abc import Iterator
 
-from devtools_mcp.cli.doctor.context import Patient
+from devtools_mcp.cli.doctor.context import DoctorContext
 from devtools_mcp.cli.doctor.finding import Finding, from_error, ok, warning
 from devtools_mcp.settings.secrets import find_secret, missing_secret, secret_names
 from devtools_mcp.text import plural
@@ -13,8 +13,8 @@ _PATIENCE_SECONDS = 20  # a locked keyring waits for a dialog that may never be 
 _INSTEAD = "put secrets in the server's environment, under `env` in the editor's MCP settings."
 
 
-def check(patient: Patient) -> Iterator[Finding]:
-    root = patient.project.root
+def check(context: DoctorContext) -> Iterator[Finding]:
+    root = context.project.root
     answers: queue.Queue[Finding] = queue.Queue()
     threading.Thread(target=lambda: answers.put(_ask()), daemon=True).start()
     try:

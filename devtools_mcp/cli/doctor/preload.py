@@ -1,4 +1,4 @@
-"""Names the installed libraries that a standby could import ahead. guest/python/import_times.py times them."""
+"""Names the installed libraries that a standby could import ahead. The guest times them."""
 
 import json
 import time
@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter, ValidationError
 
 from devtools_mcp.cli.doctor.finding import Finding, tip
-from devtools_mcp.sandbox.backends.registry import open_box
+from devtools_mcp.sandbox.backends.registry import open_sandbox
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.run import supervise
 from devtools_mcp.settings.project import Project
@@ -48,12 +48,14 @@ def check(project: Project, suite: Suite, python: Toolchain) -> Iterator[Finding
 def _measure(project: Project, suite: Suite, python: Toolchain) -> dict[str, float]:
     policy = with_toolchain(policy_for(project, project.settings.grants, may_keep=False), python, [])
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    with open_box(policy) as box:
-        if not box.can_hold:  # no standby, so nothing to gain
+    with open_sandbox(policy) as sandbox:
+        if not sandbox.can_prestart:  # no standby, so nothing to gain
             return {}
-        box.start(guest_command(box, suite, python, "python.import_times", box.root, *suite.preload))
-        supervise(box, lambda output: None, lambda: "timeout" if time.monotonic() > deadline else None)
-        report = box.get("import-times.json", 1 << 20) or b"{}"
+        sandbox.start(
+            guest_command(sandbox, suite, python, "python.import_times", sandbox.root, *suite.preload)
+        )
+        supervise(sandbox, lambda output: None, lambda: "timeout" if time.monotonic() > deadline else None)
+        report = sandbox.get("import-times.json", 1 << 20) or b"{}"
     # Project code ran beside it, and the names go into a line that a person will paste.
     shape = TypeAdapter(dict[ModuleName, Annotated[float, Field(ge=0, le=_PATIENCE_SECONDS)]])
     try:

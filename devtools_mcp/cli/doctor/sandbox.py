@@ -4,10 +4,10 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 
-from devtools_mcp.cli.doctor.context import Patient
+from devtools_mcp.cli.doctor.context import DoctorContext
 from devtools_mcp.cli.doctor.finding import Finding, ok, problem, warning
 from devtools_mcp.sandbox.advice import advice
-from devtools_mcp.sandbox.backends.registry import open_box
+from devtools_mcp.sandbox.backends.registry import open_sandbox
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.selftest import self_test
 from devtools_mcp.settings.schema import Grants
@@ -17,13 +17,13 @@ from devtools_mcp.storage import private_folder
 _WHERE_CHOSEN = "DEVTOOLS_SANDBOX, or `sandbox` in {}"
 
 
-def check(patient: Patient) -> Iterator[Finding]:
-    project = patient.project
+def check(context: DoctorContext) -> Iterator[Finding]:
+    project = context.project
     chosen = _WHERE_CHOSEN.format(user_config_path())
     with tempfile.TemporaryDirectory(dir=private_folder(project.cache)) as empty:
         policy = replace(policy_for(project, Grants(), may_keep=False), root=empty)
-        with open_box(policy) as box:
-            backend, name, lacks = box.backend, box.name, box.lacks
+        with open_sandbox(policy) as sandbox:
+            backend, name, lacks = sandbox.backend, sandbox.name, sandbox.lacks
     *guards, ordinary = self_test(project.cache, backend)
     expected = [ordinary] if backend == "off" else [ordinary, *guards]
     failed = [each for each in expected if not each.ok]
@@ -32,7 +32,7 @@ def check(patient: Patient) -> Iterator[Finding]:
         step = advice() or f"Choose another sandbox with {chosen}, and please report this."
         yield problem(f"{name} failed its self-test:{listed}", step)
         return
-    patient.can_run_code = True
+    context.can_run_code = True
     if backend == "off":
         yield warning(
             "It is off: project code can reach your files and the network.", advice() or f"Unset {chosen}."

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 
-from devtools_mcp.cli.doctor.context import Patient
+from devtools_mcp.cli.doctor.context import DoctorContext
 from devtools_mcp.cli.doctor.finding import Finding, from_error, ok, warning
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.root import SETTINGS_FILE
@@ -11,8 +11,8 @@ from devtools_mcp.settings.user import user_config_path
 from devtools_mcp.storage import private_folder, unwritable
 
 
-def check(patient: Patient) -> Iterator[Finding]:
-    project = patient.project
+def check(context: DoctorContext) -> Iterator[Finding]:
+    project = context.project
     if (project.root / SETTINGS_FILE).exists():
         yield ok(f"{SETTINGS_FILE} is valid" + ("." if project.untrusted else ", and all of it is in force."))
     else:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from devtools_mcp.cli.doctor import preload
-from devtools_mcp.cli.doctor.context import Patient
+from devtools_mcp.cli.doctor.context import DoctorContext
 from devtools_mcp.cli.doctor.finding import Finding, from_error, ok, problem, warning
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.testing.detection.undetected import nothing_detected
@@ -13,35 +13,35 @@ from devtools_mcp.testing.suites import find_suites
 from devtools_mcp.text import plural, shorten
 
 
-def check(patient: Patient) -> Iterator[Finding]:
-    settings = patient.project.settings
-    suites = find_suites(patient.project.root, settings.tests.model_dump(), settings.files.hide)
+def check(context: DoctorContext) -> Iterator[Finding]:
+    settings = context.project.settings
+    suites = find_suites(context.project.root, settings.tests.model_dump(), settings.files.hide)
     if not suites:
-        absent = nothing_detected(patient.project.root)
+        absent = nothing_detected(context.project.root)
         yield warning(absent.message, absent.next)
     for suite in suites:
         label = f"{suite.name} ({suite.runner} in {suite.directory or '.'})"
         try:
-            yield from _load(patient, suite, label)
+            yield from _load(context, suite, label)
         except DevtoolsError as error:
             yield from_error(error, label)
 
 
-def _load(patient: Patient, suite: Suite, label: str) -> Iterator[Finding]:
-    project = patient.project
+def _load(context: DoctorContext, suite: Suite, label: str) -> Iterator[Finding]:
+    project = context.project
     toolchain = runner_named(suite.runner).toolchain(project.root, suite)
     by_hand = f"`{project.command_line('test', '--suite', suite.name)}`"
     for note in toolchain.notes:
         yield warning(f"{label}: {note}", f"See whether it matters with {by_hand}.")
-    if not patient.can_run_code:
+    if not context.can_run_code:
         yield warning(f"{label}: not tried, for want of a sandbox.", "See to the sandbox first.")
         return
-    if suite.runner == "junit" or not patient.offers("list_tests"):  # such tests can be run, but not listed
+    if suite.runner == "junit" or not context.offers("list_tests"):  # such tests can be run, but not listed
         yield ok(f"{label}: found {toolchain.description}. To try it, run {by_hand}.")
         return
-    listing = patient.call("list_tests", suite=suite.name)
+    listing = context.call("list_tests", suite=suite.name)
     if listing["status"] == "working":
-        patient.call("cancel_job", job_id=listing["job_id"])
+        context.call("cancel_job", job_id=listing["job_id"])
         yield warning(f"{label}: the tests were still loading when doctor gave up.", f"Run {by_hand}.")
     elif listing["failures"] or listing["status"] != "completed":
         causes = [shorten(failure["message"], 400) for failure in listing["failures"][:3]]

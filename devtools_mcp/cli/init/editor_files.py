@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from devtools_mcp.editors.editor import MCP_JSON, MCP_SERVERS, READ_ONLY, Editor, Setup, mcp_json
-from devtools_mcp.editors.files import receipt
-from devtools_mcp.editors.files.document import LeftAlone, lookup
+from devtools_mcp.editors.files import install_record
+from devtools_mcp.editors.files.document import CannotEdit, lookup
 from devtools_mcp.editors.files.entries import Entry, File, OwnFile, SharedFile
 from devtools_mcp.editors.files.plan import Plan
 from devtools_mcp.editors.profiles import MIGRATE, PROFILES, REVIEW, TEST_AND_FIX, Profile
@@ -19,7 +19,7 @@ from devtools_mcp.settings.secrets import variable_for
 
 
 def server_in_use(root: Path) -> Any:
-    with contextlib.suppress(LeftAlone):
+    with contextlib.suppress(CannotEdit):
         return lookup(read_config(root, MCP_JSON), *MCP_SERVERS)
     return None
 
@@ -30,12 +30,12 @@ def choose_profile(root: Path, named: str | None, settings: Settings) -> Profile
         return PROFILES[named]
     if lookup(server_in_use(root), "env", READ_ONLY) == "1":
         return REVIEW
-    remembered = str((receipt.load(root) or receipt.Receipt()).facts.get("profile"))
+    remembered = str((install_record.load(root) or install_record.InstallRecord()).facts.get("profile"))
     return PROFILES.get(remembered) or (MIGRATE if settings.databases else TEST_AND_FIX)
 
 
 def remember_profile(root: Path, name: str | None) -> None:
-    receipt.save(root, receipt.Receipt(facts={"profile": name} if name else {}))
+    install_record.save(root, install_record.InstallRecord(facts={"profile": name} if name else {}))
 
 
 def setup_for(source: str, profile: Profile, settings: Settings) -> Setup:

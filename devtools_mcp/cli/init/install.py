@@ -11,7 +11,7 @@ from devtools_mcp.cli.init.source import choose_source, warnings_about
 from devtools_mcp.cli.init.survey import Survey, survey
 from devtools_mcp.cli.trust_text import describe
 from devtools_mcp.editors.editor import Editor
-from devtools_mcp.editors.files.document import LeftAlone
+from devtools_mcp.editors.files.document import CannotEdit
 from devtools_mcp.editors.files.plan import Plan
 from devtools_mcp.editors.launch_line import source_of
 from devtools_mcp.editors.registry import EDITORS, detect
@@ -46,7 +46,7 @@ def install(root: Path, options: Namespace) -> int:
         accepted = [need for need in offers if _accepts(dialogue, plan, project, need)]
         try:
             settings = want_settings(plan, project.written, found, sqlite, accepted)
-        except LeftAlone as why:
+        except CannotEdit as why:
             plan.left_alone[SETTINGS_FILE] = str(why)
         if found.migrations and not settings.databases and not project.database_names:
             plan.notes.append(needs.how_to_name_a_database(found))

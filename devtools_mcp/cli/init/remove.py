@@ -7,7 +7,7 @@ from devtools_mcp.cli.init import editor_files
 from devtools_mcp.cli.init.dialogue import Dialogue
 from devtools_mcp.cli.init.install import open_project
 from devtools_mcp.cli.init.settings_file import remove_settings
-from devtools_mcp.editors.files import receipt
+from devtools_mcp.editors.files import install_record
 from devtools_mcp.editors.files.plan import Plan
 from devtools_mcp.editors.profiles import TEST_AND_FIX
 from devtools_mcp.editors.registry import EDITORS
@@ -21,7 +21,7 @@ def remove(root: Path, options: Namespace) -> int:
     project = open_project(Plan(root))
     user_settings = options.user_settings
     for editor in editors:
-        if not user_settings and (path := editor.user_file()) and receipt.load(path.resolve()):
+        if not user_settings and (path := editor.user_file()) and install_record.load(path.resolve()):
             why = f"The profiles in {path} serve all your projects."
             user_settings = dialogue.agrees([why], "Take them out too?")
             plan.notes += [] if user_settings else [f"{why} They stay unless you add --user-settings."]

@@ -6,8 +6,8 @@ from typing import Any
 from devtools_mcp.cli.init.needs import Need
 from devtools_mcp.cli.init.propose import Proposal
 from devtools_mcp.cli.init.survey import Survey
-from devtools_mcp.editors.files import receipt
-from devtools_mcp.editors.files.document import Document, LeftAlone
+from devtools_mcp.editors.files import install_record
+from devtools_mcp.editors.files.document import CannotEdit, Document
 from devtools_mcp.editors.files.plan import Change, Plan
 from devtools_mcp.editors.files.toml_text import TomlText
 from devtools_mcp.settings.root import SETTINGS_FILE
@@ -42,7 +42,7 @@ def want_settings(
     head += _commented_out(found.uninstalled)
     document = TomlText(head if change.saved.text is None else change.saved.text)
     if _settings(document) != written:  # what an agent slipped in meanwhile would be trusted with the rest
-        raise LeftAlone("it has changed since it was read")
+        raise CannotEdit("it has changed since it was read")
     if is_new:
         _add_checks(document, found.checks)
         _add(document, "databases.dev", sqlite or {})
@@ -51,7 +51,7 @@ def want_settings(
     for need in accepted:
         _add(document, need.entry, need.table)
     change.text = document.text
-    earlier = (receipt.load(change.path) or receipt.Receipt()).facts
+    earlier = (install_record.load(change.path) or install_record.InstallRecord()).facts
     if is_new or earlier.get("digest") == _digest(change.saved.text):
         names = {*([] if is_new else earlier.get("trusted", [])), *(need.entry for need in accepted)}
         change.receipt.facts = {"digest": _digest(change.text), "trusted": sorted(names)}
@@ -74,14 +74,14 @@ def remove_settings(plan: Plan) -> list[str]:
     """Plan to delete a devtools.toml that is as init wrote it. Returns the entries that init trusted."""
     try:
         change: Change = plan.open(SETTINGS_FILE)
-        facts = (receipt.load(change.path) or receipt.Receipt()).facts
+        facts = (install_record.load(change.path) or install_record.InstallRecord()).facts
         if change.text is not None and facts.get("digest") == _digest(change.text):
             change.text = None
             plan.add(change)
             return list(facts.get("trusted", []))
         if change.text is not None:
             plan.notes.append(f"{SETTINGS_FILE} stays: it is not as an init on this machine wrote it.")
-    except LeftAlone as why:
+    except CannotEdit as why:
         plan.left_alone[SETTINGS_FILE] = str(why)
     return []
 
@@ -90,7 +90,7 @@ def _settings(document: Document) -> Settings:
     try:
         return Settings.model_validate(document.data)
     except ValueError:
-        raise LeftAlone("it would not hold valid settings") from None
+        raise CannotEdit("it would not hold valid settings") from None
 
 
 def _add_checks(document: Document, checks: dict[str, Proposal]) -> None:

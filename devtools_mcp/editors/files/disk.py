@@ -7,7 +7,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from devtools_mcp.editors.files.document import Document, LeftAlone
+from devtools_mcp.editors.files.document import CannotEdit, Document
 from devtools_mcp.editors.files.json_text import JsonText
 from devtools_mcp.storage import read_small
 from devtools_mcp.text import detect_encoding
@@ -40,9 +40,9 @@ def real_path(root: Path, name: str) -> Path:
         return real
     # A cloned repository could aim a link at any file of the user's.
     if not real.is_relative_to(root):
-        raise LeftAlone("it is a link that leads out of the project")
+        raise CannotEdit("it is a link that leads out of the project")
     if hidden.reason(real.relative_to(root).as_posix(), is_folder=False):
-        raise LeftAlone("it is a link to a secret file or to git's own data")
+        raise CannotEdit("it is a link to a secret file or to git's own data")
     return real
 
 
@@ -51,14 +51,14 @@ def read(path: Path) -> Saved:
         return Saved()
     data = read_small(path, MAX_BYTES)
     if data is None:
-        raise LeftAlone(f"it is not a readable file of at most {MAX_BYTES >> 20} MB")
+        raise CannotEdit(f"it is not a readable file of at most {MAX_BYTES >> 20} MB")
     bom = next((bom for bom in _BOMS if data.startswith(bom)), b"")
     # Bytes that are not UTF-8, as in a Windows-1252 comment, pass through unread.
     encoding = _BOMS.get(bom) or detect_encoding(data).replace("cp1252", "utf-8")
     try:
         return Saved(data[len(bom) :].decode(encoding, _errors(encoding)), encoding, bom)
     except UnicodeError:
-        raise LeftAlone(f"it is not valid {encoding.upper()} text") from None
+        raise CannotEdit(f"it is not valid {encoding.upper()} text") from None
 
 
 def parse(name: str, text: str) -> Document:
@@ -72,9 +72,9 @@ def parse(name: str, text: str) -> Document:
 def require_writable(path: Path) -> None:
     nearest = next(each for each in (path, *path.parents) if os.path.lexists(each))
     if nearest != path and not nearest.is_dir():
-        raise LeftAlone(f"{nearest.name} is not a folder")
+        raise CannotEdit(f"{nearest.name} is not a folder")
     if not os.access(nearest, os.W_OK):
-        raise LeftAlone("it is read-only" if nearest == path else "its folder is read-only")
+        raise CannotEdit("it is read-only" if nearest == path else "its folder is read-only")
 
 
 def write(path: Path, data: bytes) -> None:

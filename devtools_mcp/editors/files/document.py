@@ -6,7 +6,7 @@ Keys = tuple[str, ...]
 ABSENT: Any = object()
 
 
-class LeftAlone(Exception):
+class CannotEdit(Exception):
     """Why a file is not touched. The text quotes nothing from it."""
 
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from devtools_mcp.editors.files.document import LeftAlone
+from devtools_mcp.editors.files.document import CannotEdit
 
 MAX_DEPTH = 100
 
@@ -35,7 +35,7 @@ def parse(text: str) -> Node:
     if (end := skip(text, node.end)) != len(text):
         raise _broken(text, end)
     if not isinstance(node.value, dict):
-        raise LeftAlone("it does not hold a JSON object")
+        raise CannotEdit("it does not hold a JSON object")
     return node
 
 
@@ -64,7 +64,7 @@ def _value(text: str, start: int, depth: int) -> Node:
 
 def _container(text: str, start: int, depth: int, members: list[Member]) -> Node:
     if depth > MAX_DEPTH:
-        raise LeftAlone(f"it is nested more than {MAX_DEPTH} deep")
+        raise CannotEdit(f"it is nested more than {MAX_DEPTH} deep")
     is_object = text[start] == "{"
     position = skip(text, ((members and members[-1].comma) or start) + 1)
     while not text.startswith("}" if is_object else "]", position):
@@ -87,6 +87,6 @@ def _container(text: str, start: int, depth: int, members: list[Member]) -> Node
     return Node(start, position + 1, dict(zip(keys, values, strict=True)) if is_object else values, members)
 
 
-def _broken(text: str, position: int) -> LeftAlone:
+def _broken(text: str, position: int) -> CannotEdit:
     line = text.count("\n", 0, position) + 1
-    return LeftAlone(f"it is not valid JSON (line {line})")
+    return CannotEdit(f"it is not valid JSON (line {line})")

@@ -4,20 +4,20 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from devtools_mcp.editors.files.document import ABSENT, Document, Keys, LeftAlone, listed, lookup
+from devtools_mcp.editors.files.document import ABSENT, CannotEdit, Document, Keys, listed, lookup
 from devtools_mcp.editors.files.entries import Entry, SharedFile
-from devtools_mcp.editors.files.receipt import Receipt
+from devtools_mcp.editors.files.install_record import InstallRecord
 from devtools_mcp.editors.launch_line import carry_over, is_our_server
 
 _NAMES_US = re.compile(r"(?<![A-Za-z0-9-])devtools(?![A-Za-z0-9])")
 
 
-def merge(document: Document, wanted: SharedFile, receipt: Receipt) -> None:
+def merge(document: Document, wanted: SharedFile, receipt: InstallRecord) -> None:
     """Add what is wanted, and take out what the receipt holds and is wanted no more. Updates the receipt."""
     server = lookup(document.data, *wanted.server) if wanted.server else ABSENT
     if server is not ABSENT and not is_our_server(server):
         if wanted.entries:
-            raise LeftAlone(f"it has another server named `{wanted.server[-1]}`")
+            raise CannotEdit(f"it has another server named `{wanted.server[-1]}`")
         return
     arguments = (*wanted.server, "args")
     entries = [
@@ -40,7 +40,7 @@ def merge(document: Document, wanted: SharedFile, receipt: Receipt) -> None:
     if not all(is_present(document.data, entry) for entry in entries) or (
         not entries and server is not ABSENT and lookup(document.data, *wanted.server) is not ABSENT
     ):
-        raise LeftAlone("its layout is one that cannot be edited safely")
+        raise CannotEdit("its layout is one that cannot be edited safely")
 
 
 def is_present(data: dict[str, Any], entry: Entry) -> bool:
@@ -68,7 +68,7 @@ def recognise(data: dict[str, Any], possible: Sequence[Entry]) -> list[Entry]:
     return found
 
 
-def _gives_way(data: dict[str, Any], entry: Entry, receipt: Receipt) -> bool:
+def _gives_way(data: dict[str, Any], entry: Entry, receipt: InstallRecord) -> bool:
     found = lookup(data, *entry.keys)
     is_ours = any(each == Entry(entry.keys, found) for each, _ in receipt.added)
     return entry.is_default and found is not ABSENT and not is_ours
@@ -82,14 +82,14 @@ def _under(keys: Keys, table: Keys) -> bool:
     return keys[: len(table)] == table
 
 
-def _put_in(document: Document, entry: Entry, receipt: Receipt, is_server: bool) -> None:
+def _put_in(document: Document, entry: Entry, receipt: InstallRecord, is_server: bool) -> None:
     if is_present(document.data, entry):
         return
     containers = [entry.keys[:depth] for depth in range(len(entry.keys) + entry.is_item)]
     for keys in containers:
         kind, word = (list, "list") if keys == entry.keys else (dict, "table")
         if (found := lookup(document.data, *keys)) is not ABSENT and not isinstance(found, kind):
-            raise LeftAlone(f"`{'.'.join(keys)}` in it is not a {word}")
+            raise CannotEdit(f"`{'.'.join(keys)}` in it is not a {word}")
         if (space := document.blank(keys)) is not None and not any(
             _under(each.keys, keys) for each, _ in receipt.added
         ):
@@ -104,7 +104,7 @@ def _put_in(document: Document, entry: Entry, receipt: Receipt, is_server: bool)
     receipt.added.append((entry, replaced))
 
 
-def _take_out(document: Document, entry: Entry, replaced: Any, receipt: Receipt) -> None:
+def _take_out(document: Document, entry: Entry, replaced: Any, receipt: InstallRecord) -> None:
     if not is_present(document.data, entry):  # the user has changed it, so it is theirs now
         return
     if entry.is_item:
@@ -116,7 +116,7 @@ def _take_out(document: Document, entry: Entry, replaced: Any, receipt: Receipt)
     _prune(document, entry.keys if entry.is_item else entry.keys[:-1], receipt)
 
 
-def _prune(document: Document, keys: Keys, receipt: Receipt) -> None:
+def _prune(document: Document, keys: Keys, receipt: InstallRecord) -> None:
     """Remove the tables and lists that were there only to hold our entries."""
     for depth in range(len(keys), -1, -1):
         here = keys[:depth]

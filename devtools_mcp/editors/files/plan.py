@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from devtools_mcp.editors.files import disk, receipt
-from devtools_mcp.editors.files.document import ABSENT, LeftAlone, newline_of
+from devtools_mcp.editors.files import disk, install_record
+from devtools_mcp.editors.files.document import ABSENT, CannotEdit, newline_of
 from devtools_mcp.editors.files.entries import MARK, Entry, File, OwnFile, SharedFile
+from devtools_mcp.editors.files.install_record import InstallRecord
 from devtools_mcp.editors.files.merge import is_present, merge, recognise
-from devtools_mcp.editors.files.receipt import Receipt
 
 
 @dataclass
@@ -18,7 +18,7 @@ class Change:
     path: Path
     saved: disk.Saved
     text: str | None  # None: no file
-    receipt: Receipt = field(default_factory=Receipt)
+    receipt: InstallRecord = field(default_factory=InstallRecord)
     ours: list[Entry] | None = None  # the entries that may be shown; None: the whole text is ours
 
     @property
@@ -48,7 +48,7 @@ class Plan:
             else:
                 self._merge(change, file, possible)
             self.add(change)
-        except LeftAlone as why:
+        except CannotEdit as why:
             self.left_alone[file.name] = str(why)
 
     def open(self, name: str) -> Change:
@@ -67,9 +67,9 @@ class Plan:
                 continue
             try:
                 if disk.read(change.path) != change.saved:
-                    raise LeftAlone("it has changed since it was read")
+                    raise CannotEdit("it has changed since it was read")
                 self._write(change)
-            except (LeftAlone, OSError) as error:
+            except (CannotEdit, OSError) as error:
                 self.left_alone[change.name] = getattr(error, "strerror", None) or str(error)
         self.changes = [change for change in self.changes if change.name not in self.left_alone]
 
@@ -79,8 +79,8 @@ class Plan:
             return
         document = disk.parse(file.name, old or "")
         untouched = document.text
-        known = receipt.load(change.path) if old is not None else None
-        kept = change.receipt = known or Receipt()
+        known = install_record.load(change.path) if old is not None else None
+        kept = change.receipt = known or InstallRecord()
         recognised = recognise(document.data, possible)
         recorded = [entry for entry, _ in kept.added]
         kept.added += [(entry, ABSENT) for entry in recognised if entry not in recorded]
@@ -116,13 +116,13 @@ class Plan:
                     break
                 with contextlib.suppress(OSError):
                     folder.rmdir()
-        receipt.save(change.path, change.receipt)
+        install_record.save(change.path, change.receipt)
 
 
 def _replace(change: Change, file: OwnFile) -> None:
     old = change.saved.text
     if old and MARK not in old:
         if file.text:
-            raise LeftAlone("init did not write it")
+            raise CannotEdit("init did not write it")
         return
     change.text = file.text.replace("\n", newline_of(old or "")) or None

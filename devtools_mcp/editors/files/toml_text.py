@@ -12,7 +12,7 @@ from typing import Any
 
 import tomlkit
 
-from devtools_mcp.editors.files.document import ABSENT, Keys, LeftAlone, lookup, newline_of
+from devtools_mcp.editors.files.document import ABSENT, CannotEdit, Keys, lookup, newline_of
 from devtools_mcp.text import parse_toml
 
 _KEY = re.compile(r"""(?:[^="']|"(?:[^"\\]|\\.)*"|'[^']*')+""")
@@ -122,7 +122,7 @@ class TomlText:
             self._data = parse_toml(text)
         except ValueError as error:
             line = re.search(r"line \d+", str(error))
-            raise LeftAlone("it is not valid TOML" + (f" ({line[0]})" if line else "")) from None
+            raise CannotEdit("it is not valid TOML" + (f" ({line[0]})" if line else "")) from None
         self._statements: list[_Statement] = []
         table: Keys = ()
         for source in _split(text):

@@ -7,7 +7,7 @@ from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.files import Folder
-from devtools_mcp.migrations.model import Entry, Survey, listed
+from devtools_mcp.migrations.model import Entry, MigrationStatus, listed
 from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.target import Target
 
@@ -62,7 +62,7 @@ class Alembic(PythonFormat):
     def applied_by(self, history: list[str]) -> set[str]:
         return self.with_ancestors(history)
 
-    def inspect(self, survey: Survey, history: list[str], notes: list[str]) -> None:
+    def inspect(self, survey: MigrationStatus, history: list[str], notes: list[str]) -> None:
         if unknown := [name for name in history if name not in self.nodes]:
             survey.entries[:0] = [Entry(name, "missing") for name in unknown]
             survey.blockers.append(

@@ -2,7 +2,7 @@
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.files import Folder
-from devtools_mcp.migrations.model import Entry, Survey, listed
+from devtools_mcp.migrations.model import Entry, MigrationStatus, listed
 from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.target import Target
 
@@ -34,7 +34,7 @@ class Django(PythonFormat):
         rows = set(history)
         return {name for name, node in self.nodes.items() if rows.issuperset(node.replaces or [name])}
 
-    def inspect(self, survey: Survey, history: list[str], notes: list[str]) -> None:
+    def inspect(self, survey: MigrationStatus, history: list[str], notes: list[str]) -> None:
         known = {name for node in self.nodes.values() for name in (node.name, *node.replaces)}
         if gone := [name for name in history if name not in known]:
             survey.entries[:0] = [Entry(name, "missing") for name in gone]

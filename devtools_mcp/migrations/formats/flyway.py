@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from devtools_mcp.databases.connection import Connection
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.formats import flyway_settings
-from devtools_mcp.migrations.model import Survey, listed
+from devtools_mcp.migrations.model import MigrationStatus, listed
 from devtools_mcp.migrations.sql.executor import Ledger
 from devtools_mcp.migrations.sql.format import CODE, File, Row, SqlFormat, invalid, stem
 from devtools_mcp.migrations.sql.history import HistoryTable, is_true
@@ -82,7 +82,7 @@ class Flyway(SqlFormat):
     def order(self, key: str) -> list[int]:
         return [] if key.startswith(_REPEATABLE) else [int(part) for part in key.split(".")]
 
-    def survey(self, connection: Connection) -> Survey:
+    def survey(self, connection: Connection) -> MigrationStatus:
         """A new database starts from the newest B file, and then the files up to it do not count."""
         table = self.table(connection)
         found = [row for row in self._select(table) if row[3] != "SCHEMA"]
@@ -146,7 +146,7 @@ class Flyway(SqlFormat):
                 rows[key] = Row(name, crc, failed=not is_true(success))
         return rows
 
-    def inspect(self, survey: Survey, table: HistoryTable, rows: dict[str, Row]) -> None:
+    def inspect(self, survey: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
         self.warn_of_strays(survey, rf"^[VBU][0-9]+([._][0-9]+)*__|\.conf$|{_CALLBACK}")
         if callbacks := [path for path in self._paths if re.match(_CALLBACK, posixpath.basename(path))]:
             survey.warnings.append(f"Flyway's callbacks are not run: {listed(callbacks)}.")

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from devtools_mcp.errors import DevtoolsError, newer_format
 from devtools_mcp.migrations.files import Folder
-from devtools_mcp.migrations.model import Survey
+from devtools_mcp.migrations.model import MigrationStatus
 from devtools_mcp.migrations.sql.executor import Ledger
 from devtools_mcp.migrations.sql.format import CODE, File, Row, SqlFormat, invalid, stem
 from devtools_mcp.migrations.sql.history import HistoryTable, Sql
@@ -66,7 +66,7 @@ class Plain(SqlFormat):
             raise newer_format(f"The table {self.table_name}")
         return {name: Row(name, checksum, state == "started") for name, checksum, state, _ in found}
 
-    def inspect(self, survey: Survey, table: HistoryTable, rows: dict[str, Row]) -> None:
+    def inspect(self, survey: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
         self.warn_of_strays(survey)
         gone = {row.checksum: name for name, row in rows.items() if name not in self.files and not row.failed}
         for file in self.files.values():

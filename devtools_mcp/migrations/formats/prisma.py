@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from devtools_mcp.databases.connection import Connection
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.files import Folder
-from devtools_mcp.migrations.model import Survey
+from devtools_mcp.migrations.model import MigrationStatus
 from devtools_mcp.migrations.sql.executor import Ledger
 from devtools_mcp.migrations.sql.format import File, Row, SqlFormat
 from devtools_mcp.migrations.sql.history import HistoryTable, Sql
@@ -73,7 +73,7 @@ class Prisma(SqlFormat):
         # Two credentials may show one moment in different time zones.
         return [(*row[:3], row[3] and True, row[4] and True) for row in super()._select(table)]
 
-    def inspect(self, survey: Survey, table: HistoryTable, rows: dict[str, Row]) -> None:
+    def inspect(self, survey: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
         self.warn_of_strays(survey)
         if _LOCK_FILE not in self.folder.names:
             return

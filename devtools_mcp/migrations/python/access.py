@@ -13,9 +13,9 @@ from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.mysql.connection import tls_options
 from devtools_mcp.databases.postgresql.connection import PostgresqlConnection, libpq_keywords, milliseconds
 from devtools_mcp.databases.url import DatabaseUrl
-from devtools_mcp.migrations.rehearsal.copy import Reach
+from devtools_mcp.migrations.rehearsal.copy import DatabaseEndpoint
 from devtools_mcp.migrations.target import Target
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.sandbox.policy import Relay
 from devtools_mcp.storage import read_small
 
@@ -40,23 +40,28 @@ _TLS_FILES = {
 
 @dataclass(frozen=True)
 class Access:
-    reach: Reach | None = None
+    reach: DatabaseEndpoint | None = None
     connection: Connection | None = None  # ours, to the same database
     server_name: str = ""
     is_target: bool = False
     is_shared: bool = False  # a copy beside other databases: each statement is checked first
 
-    def request(self, target: Target, box: Box) -> dict[str, Any]:
+    def request(self, target: Target, sandbox: Sandbox) -> dict[str, Any]:
         """The part of the guest's request that is about the database."""
         engine = target.url.engine
-        url = self.reach.url if self.reach else DatabaseUrl(engine, "none", f"{box.temp}/none", 5432, "none")
+        url = (
+            self.reach.url
+            if self.reach
+            else DatabaseUrl(engine, "none", f"{sandbox.temp}/none", 5432, "none")
+        )
         if engine == "sqlite" and not self.reach:
-            url = DatabaseUrl(engine, str(Path(box.temp, "none.sqlite")))
+            url = DatabaseUrl(engine, str(Path(sandbox.temp, "none.sqlite")))
         login = {key: getattr(url, key) for key in ("engine", "database", "host", "port", "user", "password")}
         options = libpq_keywords(url).get("options", "") if engine == "postgresql" else ""
         connection = self.connection if self.reach else None
         return {
-            "login": login | {"server_name": self.server_name, "tls": _tls_of(url, box), "options": options},
+            "login": login
+            | {"server_name": self.server_name, "tls": _tls_of(url, sandbox), "options": options},
             "probe": _IDENTITY[engine] if connection else "",
             "identity": str(connection.value(_IDENTITY[engine])) if connection and engine != "sqlite" else "",
             "setup": _setup(target, connection) if connection else [],
@@ -81,7 +86,9 @@ def to_server(connection: Connection) -> Access:
         port = free.getsockname()[1]
     if url.host.startswith("/"):  # a socket has no TLS
         url = replace(url, options={k: v for k, v in url.options.items() if "ssl" not in k and k != "tls"})
-    reach = Reach(replace(url, host="127.0.0.1", port=port), relays=[Relay(port, outside, url.port)])
+    reach = DatabaseEndpoint(
+        replace(url, host="127.0.0.1", port=port), relays=[Relay(port, outside, url.port)]
+    )
     return Access(reach, connection, url.host if _is_name(url.host) else "", is_target=True)
 
 
@@ -121,7 +128,7 @@ def _setup(target: Target, connection: Connection) -> list[str]:
     return [settings + f", max_statement_time = {statement:f}" * is_mariadb]
 
 
-def _tls_of(url: DatabaseUrl, box: Box) -> dict[str, str]:
+def _tls_of(url: DatabaseUrl, sandbox: Sandbox) -> dict[str, str]:
     """In libpq's words, with each file copied to where the guest can read it."""
     found: dict[str, str] = {}
     if url.engine == "postgresql":
@@ -135,6 +142,6 @@ def _tls_of(url: DatabaseUrl, box: Box) -> dict[str, str]:
                 found[name] = path
     for name in found.keys() - {"sslmode"}:
         if data := read_small(found[name]):
-            found[name] = box.put(name, data)
-            Path(box.exchange_outside, name).chmod(0o600)  # libpq refuses a key that others can read
+            found[name] = sandbox.put(name, data)
+            Path(sandbox.exchange_outside, name).chmod(0o600)  # libpq refuses a key that others can read
     return found

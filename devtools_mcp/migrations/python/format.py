@@ -12,7 +12,16 @@ from devtools_mcp.databases.sqlite.connection import SqliteConnection
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.migrations.files import Folder
-from devtools_mcp.migrations.model import LATEST, Entry, Run, Step, StepFailed, Survey, Watcher, listed
+from devtools_mcp.migrations.model import (
+    LATEST,
+    Entry,
+    MigrationStatus,
+    Run,
+    Step,
+    StepFailed,
+    Watcher,
+    listed,
+)
 from devtools_mcp.migrations.plans import Plan, Stale
 from devtools_mcp.migrations.python import guest
 from devtools_mcp.migrations.python.access import Access, end_sessions, to_server
@@ -60,7 +69,7 @@ class PythonFormat(ABC):
         """The migrations that a database with this history has."""
 
     @abstractmethod
-    def inspect(self, survey: Survey, history: list[str], notes: list[str]) -> None:
+    def inspect(self, survey: MigrationStatus, history: list[str], notes: list[str]) -> None:
         """Add what only this format can see."""
 
     @abstractmethod
@@ -103,7 +112,7 @@ class PythonFormat(ABC):
     def history(self, connection: Connection) -> str:
         return digest(self._history(connection))
 
-    def survey(self, connection: Connection) -> Survey:
+    def survey(self, connection: Connection) -> MigrationStatus:
         history = self._surveyed = self._history(connection)
         answer = self._guest.ask("survey", history=history)
         self.nodes = {node.name: node for node in answer.nodes}
@@ -117,7 +126,7 @@ class PythonFormat(ABC):
             )
             for name, node in self.nodes.items()
         ]
-        survey = Survey(entries, digest(history), bool(self._table(connection).columns()))
+        survey = MigrationStatus(entries, digest(history), bool(self._table(connection).columns()))
         survey.maybe_begun = [
             entry
             for entry in entries
@@ -126,7 +135,7 @@ class PythonFormat(ABC):
         self.inspect(survey, history, answer.notes)
         return survey
 
-    def pick(self, survey: Survey, name: str) -> list[str]:
+    def pick(self, survey: MigrationStatus, name: str) -> list[str]:
         if name.strip().lower() in (LATEST, "head"):
             self.check_latest()
             return [each for each in self.nodes if each not in self.applied]
@@ -270,7 +279,7 @@ class PythonFormat(ABC):
             return False
         return True
 
-    def _find(self, survey: Survey, name: str) -> str:
+    def _find(self, survey: MigrationStatus, name: str) -> str:
         """Both tools take the start of a name, if only one has it."""
         starting = [each for each in self.nodes if len(name) > 3 and each.startswith(name)]
         return starting[0] if len(starting) == 1 else survey.find(name).name

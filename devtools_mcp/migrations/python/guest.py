@@ -19,12 +19,12 @@ from devtools_mcp.migrations.python.access import Access
 from devtools_mcp.migrations.python.messages import Event
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.sandbox import hints
-from devtools_mcp.sandbox.backends.registry import open_box
-from devtools_mcp.sandbox.base import Box, Writes
+from devtools_mcp.sandbox.backends.registry import open_sandbox
+from devtools_mcp.sandbox.base import Sandbox, Writes
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.sandbox.python_guest import guest_command
-from devtools_mcp.sandbox.run import Ending, supervise
+from devtools_mcp.sandbox.run import ExitStatus, supervise
 from devtools_mcp.settings.schema import Grants, Reference
 from devtools_mcp.text import shorten
 from devtools_mcp.toolchains.python import find_python, install_advice
@@ -45,15 +45,17 @@ class CodeFailed(DevtoolsError):
 
 
 class Guest:
-    def __init__(self, job: RunningJob, target: Target, box: Box, python: Toolchain, directory: str) -> None:
+    def __init__(
+        self, job: RunningJob, target: Target, sandbox: Sandbox, python: Toolchain, directory: str
+    ) -> None:
         self.files: dict[str, str] = {}  # what it has loaded of the project: path -> digest
         self.on_event: Callable[[Event], None] = lambda event: None
-        self._job, self._target, self._box = job, target, box
+        self._job, self._target, self._sandbox = job, target, sandbox
         self._python, self._directory = python, directory
         self._orders = self._received = 0
         self._events: int | None = None
         self._unread = b""
-        self._ending: Ending | None = None
+        self._ending: ExitStatus | None = None
         self._stopping = False
         self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._watcher.start()
@@ -86,7 +88,7 @@ class Guest:
         keep = (lambda _: None) if self._target.settings.hide else self._job.output.write
         try:
             self._ending = supervise(
-                self._box, keep, lambda: "done" if self._stopping else self._job.stop_reason()
+                self._sandbox, keep, lambda: "done" if self._stopping else self._job.stop_reason()
             )
         finally:
             self._job.output.flush()
@@ -94,13 +96,13 @@ class Guest:
     def _send(self, order: dict[str, Any]) -> None:
         self._orders += 1
         with contextlib.suppress(OSError):  # then no answer comes
-            self._box.put(f"order-{self._orders}.json", json.dumps(order).encode())
+            self._sandbox.put(f"order-{self._orders}.json", json.dumps(order).encode())
 
     def _receive(self) -> Event:
         while b"\n" not in self._unread:
             was_alive = self._watcher.is_alive()
             if self._events is None:
-                self._events = self._box.open("events.jsonl")
+                self._events = self._sandbox.open("events.jsonl")
             chunk = os.read(self._events, 1 << 16) if self._events is not None else b""
             self._unread += chunk
             self._received += len(chunk)
@@ -116,13 +118,15 @@ class Guest:
             raise self._broken("project_code_failed", "Its report cannot be read.") from None
 
     def _ended(self) -> CodeFailed:
-        ending = self._ending or Ending(None, None)
+        ending = self._ending or ExitStatus(None, None)
         if ending.stopped == "cancelled":
             return self._broken("cancelled", "The job was cancelled.")
         if ending.stopped == "timeout":
             return self._broken("timeout", f"The job ran for over {self._job.timeout:g} s.")
         if ending.stopped:
-            return self._broken("limit", hints.limit_reached(ending.stopped, self._box.policy.limits) + ".")
+            return self._broken(
+                "limit", hints.limit_reached(ending.stopped, self._sandbox.policy.limits) + "."
+            )
         said = " ".join(self._job.output.recent[-500:].split())
         return self._broken("project_code_failed", f"Python ended with exit code {ending.exit_code}. {said}")
 
@@ -144,7 +148,9 @@ class Guest:
 
     def _failure(self, event: Event) -> CodeFailed:
         hide, project = self._target.settings.hide, self._target.project
-        notes = hints.about(self._box, Writes(), event.detail, project.command_line("trust"), failed=True)
+        notes = hints.explain_failure(
+            self._sandbox, Writes(), event.detail, project.command_line("trust"), failed=True
+        )
         # A migration is given no port and no network, whatever the tests have.
         advice = [note for note in notes if re.search(r"(?:reveal|env|read) = \[", note)]
         advice += [note for note in notes if "[grants]" in note and advice]
@@ -163,23 +169,28 @@ class Guest:
         )
 
     def _short(self, text: str) -> str:
-        return shorten(self._job.redactor.redact(self._box.outward(text)), 1500)
+        return shorten(self._job.redactor.redact(self._sandbox.to_host_paths(text)), 1500)
 
 
 @contextlib.contextmanager
 def start(
     job: RunningJob, target: Target, access: Access, directory: str, module: str, request: dict[str, Any]
 ) -> Iterator[Guest]:
-    """The credential travels in the request, a file in the box's private folder."""
+    """The credential travels in the request, a file in the sandbox's private folder."""
     project = target.project
     python = find_python(project.root, directory, project.settings.tests.python)
-    with open_box(_policy(target, access, python)) as box:
+    with open_sandbox(_policy(target, access, python)) as sandbox:
         variables = {"DATABASE_URL", *_variables_of(target.settings.url, target.settings.migrator_url)}
-        request = {**request, **access.request(target, box), "root": box.root, "variables": sorted(variables)}
-        box.put("request.json", json.dumps(request).encode())
-        box.start(guest_command(box, directory, python, module))
-        job.add_secrets(secrets_of(box.policy.root, box.scan.secret_files))
-        guest = Guest(job, target, box, python, directory)
+        request = {
+            **request,
+            **access.request(target, sandbox),
+            "root": sandbox.root,
+            "variables": sorted(variables),
+        }
+        sandbox.put("request.json", json.dumps(request).encode())
+        sandbox.start(guest_command(sandbox, directory, python, module))
+        job.add_secrets(secrets_of(sandbox.policy.root, sandbox.scan.secret_files))
+        guest = Guest(job, target, sandbox, python, directory)
         try:
             yield guest
         finally:

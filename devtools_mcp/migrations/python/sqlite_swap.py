@@ -11,14 +11,16 @@ from dataclasses import replace
 
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.sqlite.connection import SqliteConnection, back_up, connect
-from devtools_mcp.migrations.rehearsal.copy import Reach
+from devtools_mcp.migrations.rehearsal.copy import DatabaseEndpoint
 from devtools_mcp.migrations.rehearsal.janitor import scratch_folders
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.storage import private_folder
 
 
 class Swap:
-    def __init__(self, target: Target, live: SqliteConnection, witness: Connection, reach: Reach) -> None:
+    def __init__(
+        self, target: Target, live: SqliteConnection, witness: Connection, reach: DatabaseEndpoint
+    ) -> None:
         self.reach = reach
         self._target, self._live, self._witness = target, live, witness
         # In WAL mode the lock cannot be kept from one transaction to the next, so the gap is watched.
@@ -64,4 +66,4 @@ def swapping(target: Target, live: SqliteConnection) -> Iterator[Swap]:
     with scratch_folders(target.project, None) as (folder, _), target.reader() as witness:
         data = private_folder(folder / "data")
         url = replace(target.url, database=str(data / target.url.path.name))
-        yield Swap(target, live, witness, Reach(url, write=[str(data)]))
+        yield Swap(target, live, witness, DatabaseEndpoint(url, write=[str(data)]))

@@ -20,7 +20,7 @@ class NoRehearsal(DevtoolsError):
 
 
 @dataclass(frozen=True)
-class Reach:
+class DatabaseEndpoint:
     """How sandboxed project code gets to the copy: add `relays` and `write` to its Policy."""
 
     url: DatabaseUrl  # as seen from inside; `url.host` may be the path of a socket
@@ -29,7 +29,7 @@ class Reach:
 
 
 @dataclass(frozen=True)
-class Order:
+class CopyRequest:
     """What is to be copied, and where to."""
 
     project: Project
@@ -47,14 +47,14 @@ class Order:
 
 
 @dataclass
-class Gaps:
+class Omissions:
     """Where the copy falls short of the target."""
 
     tables: dict[str, str] = field(default_factory=dict)  # label -> why its rows are not in the copy
     notes: list[str] = field(default_factory=list)
 
 
-class Meter(Protocol):
+class Inspector(Protocol):
     """Looks at the copy from a session of its own, which no migration has changed."""
 
     def schema(self) -> Schema: ...
@@ -82,15 +82,15 @@ class Original(Protocol):
         """Whether the table has the rows that it had, each with all its values. False if in doubt."""
 
     def hashes(self, table: Table) -> list[bytes]:
-        """As `Meter.hashes` would have given them at the start."""
+        """As `Inspector.hashes` would have given them at the start."""
 
 
 @dataclass(frozen=True)
 class Copy:
     connection: Connection
-    meter: Meter
-    reach: Reach
-    gaps: Gaps
+    meter: Inspector
+    reach: DatabaseEndpoint
+    gaps: Omissions
     shared: bool = False  # on the server of `rehearsal_url`, beside other databases
     neighbours: frozenset[str] = frozenset()  # their names, folded, where SQL can name them
     original: Original | None = None

@@ -12,7 +12,7 @@ from devtools_mcp.databases.schema import Rule, Schema, Table
 from devtools_mcp.databases.url import EngineName, resolve_url
 from devtools_mcp.migrations.rehearsal import mysql, postgresql, sqlite
 from devtools_mcp.migrations.rehearsal.changes import data_changes, schema_changes
-from devtools_mcp.migrations.rehearsal.copy import Copy, Meter, Order, Original
+from devtools_mcp.migrations.rehearsal.copy import Copy, CopyRequest, Inspector, Original
 from devtools_mcp.migrations.rehearsal.effects import Effects
 from devtools_mcp.migrations.rehearsal.janitor import scratch_folders
 from devtools_mcp.migrations.rehearsal.loss import Contents, Outcome, compare
@@ -24,7 +24,7 @@ from devtools_mcp.text import plural, shorten
 
 __all__ = ["Rehearsal", "may_destroy", "rehearse"]
 
-COPIERS: dict[EngineName, Callable[[Order], AbstractContextManager[Copy]]] = {
+COPIERS: dict[EngineName, Callable[[CopyRequest], AbstractContextManager[Copy]]] = {
     "sqlite": sqlite.make_copy,
     "postgresql": postgresql.make_copy,
     "mysql": mysql.make_copy,
@@ -42,7 +42,7 @@ def rehearse(project: Project, database: Database, history: Collection[str] = ()
     scratch = resolve_url(project, database.rehearsal_url) if database.rehearsal_url else None
     seconds = min(database.timeout_seconds, project.user.limits.timeout_seconds)
     with scratch_folders(project, scratch) as (folder, sockets):
-        order = Order(
+        order = CopyRequest(
             project, target, scratch, folder, sockets, database.copy_limit_mb, frozenset(history), seconds
         )
         with COPIERS[target.engine](order) as copy:
@@ -55,7 +55,7 @@ def rehearse(project: Project, database: Database, history: Collection[str] = ()
 class Rehearsal:
     """Run the migration on `connection`, or in a sandbox that is given `reach`; then call `finish`."""
 
-    def __init__(self, order: Order, copy: Copy, hide: list[str]) -> None:
+    def __init__(self, order: CopyRequest, copy: Copy, hide: list[str]) -> None:
         self.shared = copy.shared
         self.reach = copy.reach
         self._order, self._copy, self._hide = order, copy, hide
@@ -124,7 +124,9 @@ class Rehearsal:
             self._contents = self._hash(self._original, old, "before")
         return self._hash(self._copy.meter, new, "after")
 
-    def _hash(self, source: Meter | Original, tables: dict[str, Table], moment: str) -> dict[str, Contents]:
+    def _hash(
+        self, source: Inspector | Original, tables: dict[str, Table], moment: str
+    ) -> dict[str, Contents]:
         contents = {}
         for number, (label, table) in enumerate(tables.items()):
             if table.holds_rows and table.columns and (moment == "after" or label not in self._unmeasured):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from devtools_mcp.databases.connection import Connection, SqlError
-from devtools_mcp.migrations.rehearsal.copy import Gaps
+from devtools_mcp.migrations.rehearsal.copy import Omissions
 from devtools_mcp.migrations.rehearsal.statements import reaches_outside
 from devtools_mcp.text import plural, shorten
 
@@ -11,7 +11,7 @@ Repair = Callable[[str, SqlError], str | None]
 
 
 class Restorer:
-    def __init__(self, copy: Connection, gaps: Gaps, neighbours: frozenset[str] | None) -> None:
+    def __init__(self, copy: Connection, gaps: Omissions, neighbours: frozenset[str] | None) -> None:
         """`neighbours` is None on a private server, where there is nothing else to reach."""
         self._copy, self._gaps, self._neighbours = copy, gaps, neighbours
         self._failed: dict[str, str] = {}

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.migrations.rehearsal.copy import NoRehearsal, Order
-from devtools_mcp.sandbox.backends.registry import open_box
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.migrations.rehearsal.copy import CopyRequest, NoRehearsal
+from devtools_mcp.sandbox.backends.registry import open_sandbox
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.sandbox.policy import Command, Limits, Policy
-from devtools_mcp.sandbox.run import Ending, supervise
+from devtools_mcp.sandbox.run import ExitStatus, supervise
 from devtools_mcp.storage import private_folder
 
 T = TypeVar("T")
@@ -25,10 +25,10 @@ USE_SCRATCH_SERVER = "set the database's `rehearsal_url` to a scratch server, su
 class Program:
     """A running program, watched by a thread so that its limits hold while we wait for its answers."""
 
-    def __init__(self, box: Box, name: str) -> None:
-        self.box = box
+    def __init__(self, sandbox: Sandbox, name: str) -> None:
+        self.sandbox = sandbox
         self.name = name
-        self.ending: Ending | None = None
+        self.ending: ExitStatus | None = None
         self._tail = b""
         self._stopping = False
         self._watcher = threading.Thread(target=self._watch, daemon=True)
@@ -58,18 +58,18 @@ class Program:
 
     def stop(self) -> None:
         self._stopping = True
-        self.box.signal(9)
+        self.sandbox.signal(9)
         self._watcher.join()
 
     def _watch(self) -> None:
         def keep(chunk: bytes) -> None:
             self._tail = (self._tail + chunk)[-2000:]
 
-        self.ending = supervise(self.box, keep, lambda: "cancelled" if self._stopping else None)
+        self.ending = supervise(self.sandbox, keep, lambda: "cancelled" if self._stopping else None)
 
 
 @contextlib.contextmanager
-def start(order: Order, argv: list[str], read: list[Path]) -> Iterator[Program]:
+def start(order: CopyRequest, argv: list[str], read: list[Path]) -> Iterator[Program]:
     ceilings = order.project.user.limits
     policy = Policy(
         root=str(private_folder(order.folder / "empty")),
@@ -83,21 +83,21 @@ def start(order: Order, argv: list[str], read: list[Path]) -> Iterator[Program]:
     )
     with contextlib.ExitStack() as stack:
         try:
-            box = stack.enter_context(open_box(policy))
-            box.start(Command(argv))
+            sandbox = stack.enter_context(open_sandbox(policy))
+            sandbox.start(Command(argv))
         except DevtoolsError as error:
             raise NoRehearsal(error.message, error.next) from None
-        program = Program(box, os.path.basename(argv[0]))
+        program = Program(sandbox, os.path.basename(argv[0]))
         stack.callback(program.stop)
         yield program
 
 
-def run(order: Order, argv: list[str], read: list[Path]) -> None:
+def run(order: CopyRequest, argv: list[str], read: list[Path]) -> None:
     with start(order, argv, read) as program:
         program.succeed()
 
 
-def data_folder(order: Order) -> Path:
+def data_folder(order: CopyRequest) -> Path:
     return private_folder(order.folder / "data")
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from devtools_mcp.databases.engine import Connection, SqlError, connect
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.migrations.rehearsal.copy import NoRehearsal, Order, Reach
+from devtools_mcp.migrations.rehearsal.copy import CopyRequest, DatabaseEndpoint, NoRehearsal
 from devtools_mcp.sandbox.policy import Relay
 
 _OURS = re.compile("devtools_rehearsal_[0-9a-f]{12}")
@@ -17,7 +17,9 @@ _RELAY_PORT = 15432
 
 
 @contextlib.contextmanager
-def scratch_database(order: Order, why_not_private: NoRehearsal, options: list[str]) -> Iterator[DatabaseUrl]:
+def scratch_database(
+    order: CopyRequest, why_not_private: NoRehearsal, options: list[str]
+) -> Iterator[DatabaseUrl]:
     """Made with the first of `options` that the server takes. A lock of its name says that it is in use."""
     server = order.scratch_server
     if server is None:
@@ -56,12 +58,12 @@ def create_database(admin: Connection, name: str, options: list[str]) -> None:
                 raise
 
 
-def reach(url: DatabaseUrl) -> Reach:
+def reach(url: DatabaseUrl) -> DatabaseEndpoint:
     host = url.host or "localhost"
     if url.engine == "postgresql" and host.startswith("/"):
         host = f"{host}/.s.PGSQL.{url.port}"
     inside = replace(url, host="127.0.0.1", port=_RELAY_PORT, fallbacks=())
-    return Reach(inside, relays=[Relay(_RELAY_PORT, host, url.port)])
+    return DatabaseEndpoint(inside, relays=[Relay(_RELAY_PORT, host, url.port)])
 
 
 def database_names(connection: Connection) -> list[str]:

@@ -18,7 +18,7 @@ from devtools_mcp.databases.sqlite.connection import SqliteDialect, back_up, sql
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.guest.sqlite import server as sqlite_server
 from devtools_mcp.migrations.rehearsal import sandboxed
-from devtools_mcp.migrations.rehearsal.copy import Copy, Gaps, NoRehearsal, Order, Reach
+from devtools_mcp.migrations.rehearsal.copy import Copy, CopyRequest, DatabaseEndpoint, NoRehearsal, Omissions
 
 _BOOT = (
     "import sys; sys.path.append(sys.argv[1]);"
@@ -41,7 +41,7 @@ class _Channel:
 
 
 @contextlib.contextmanager
-def make_copy(order: Order) -> Iterator[Copy]:
+def make_copy(order: CopyRequest) -> Iterator[Copy]:
     url = replace(order.target, database=str(sandboxed.data_folder(order) / order.target.path.name))
     with connect(order.target, write=False) as source:
         pages = source.value("PRAGMA page_count") - source.value("PRAGMA freelist_count")
@@ -56,15 +56,17 @@ def make_copy(order: Order) -> Iterator[Copy]:
         )
         looking.set_timeouts(lock_seconds=5, statement_seconds=order.seconds)
         connection.execute("PRAGMA synchronous = OFF")
-        gaps = Gaps() if whole else _copy_schema(order, looking)
-        reach = Reach(url, write=[str(url.path.parent)])
+        gaps = Omissions() if whole else _copy_schema(order, looking)
+        reach = DatabaseEndpoint(url, write=[str(url.path.parent)])
         if whole:
             comparing.set_timeouts(lock_seconds=5, statement_seconds=order.seconds)
-        yield Copy(connection, _Meter(looking), reach, gaps, original=_Original(comparing) if whole else None)
+        yield Copy(
+            connection, _Inspector(looking), reach, gaps, original=_Original(comparing) if whole else None
+        )
 
 
 @contextlib.contextmanager
-def _serve(order: Order, path: str, original: Path) -> Iterator[_Channel]:
+def _serve(order: CopyRequest, path: str, original: Path) -> Iterator[_Channel]:
     if order.project.user.sandbox == "off":
         with contextlib.closing(sqlite_server.Server(path, str(original))) as server:
             yield _Channel(server.answer, server.cancel)
@@ -97,7 +99,7 @@ def _serve(order: Order, path: str, original: Path) -> Iterator[_Channel]:
                     sqlite_server.send(link, request)
                     return sqlite_server.receive(answers)
 
-                yield _Channel(ask, lambda: program.box.signal(signal.SIGINT))
+                yield _Channel(ask, lambda: program.sandbox.signal(signal.SIGINT))
 
 
 class _GuestConnection(SqliteDialect):
@@ -148,7 +150,7 @@ class _GuestConnection(SqliteDialect):
         pass
 
 
-class _Meter:
+class _Inspector:
     def __init__(self, connection: _GuestConnection) -> None:
         self._connection = connection
         self._version = connection.value("PRAGMA data_version")
@@ -204,8 +206,8 @@ class _Original:
         return self._connection.hashes("original", table)
 
 
-def _copy_schema(order: Order, copy: Connection) -> Gaps:
-    gaps = Gaps()
+def _copy_schema(order: CopyRequest, copy: Connection) -> Omissions:
+    gaps = Omissions()
     with connect(order.target, write=False) as source, copy.transaction():
         source.execute("BEGIN")
         tables = read_schema(source).tables

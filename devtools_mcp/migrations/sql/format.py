@@ -11,7 +11,16 @@ from typing import Any, ClassVar
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.files import Folder
-from devtools_mcp.migrations.model import LATEST, Entry, Failure, Run, Step, StepFailed, Survey, listed
+from devtools_mcp.migrations.model import (
+    LATEST,
+    Entry,
+    Failure,
+    MigrationStatus,
+    Run,
+    Step,
+    StepFailed,
+    listed,
+)
 from devtools_mcp.migrations.sql.executor import Executor, Ledger
 from devtools_mcp.migrations.sql.history import HistoryTable
 from devtools_mcp.migrations.sql.script import Body, Script, build, role
@@ -82,7 +91,7 @@ class SqlFormat(ABC):
     def matches(self, file: File, row: Row) -> bool:
         return True
 
-    def inspect(self, survey: Survey, table: HistoryTable, rows: dict[str, Row]) -> None:
+    def inspect(self, survey: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
         """Add what only this format can see."""
         self.warn_of_strays(survey)
 
@@ -111,13 +120,13 @@ class SqlFormat(ABC):
     def history(self, connection: Connection) -> str:
         return digest(self._select(self.table(connection)))
 
-    def survey(self, connection: Connection) -> Survey:
+    def survey(self, connection: Connection) -> MigrationStatus:
         table = self.table(connection)
         found = self._select(table)
         rows = self.rows(found)
         keys = {file.key: file for file in self.files.values()}
         entries = [self._entry(file, rows.get(key)) for key, file in keys.items()]
-        survey = Survey(entries, digest(found), bool(table.columns()))
+        survey = MigrationStatus(entries, digest(found), bool(table.columns()))
         self._mark_late(survey, [key for key in rows if key not in keys or not keys[key].repeatable])
         gone = [row for key, row in rows.items() if key not in keys]
         ran = max((at + 1 for at, entry in enumerate(survey.entries) if entry.state != "pending"), default=0)
@@ -138,7 +147,7 @@ class SqlFormat(ABC):
         self.inspect(survey, table, rows)
         return survey
 
-    def pick(self, survey: Survey, name: str) -> list[str]:
+    def pick(self, survey: MigrationStatus, name: str) -> list[str]:
         entries = survey.entries
         if name.strip().lower() != LATEST:
             entries = entries[: entries.index(survey.find(name)) + 1]
@@ -184,7 +193,7 @@ class SqlFormat(ABC):
             self._scripts[file.name] = build(self._body(file), self.engine, file.path)
         return self._scripts[file.name]
 
-    def warn_of_strays(self, survey: Survey, expected: str = r"[._]down\.sql$") -> None:
+    def warn_of_strays(self, survey: MigrationStatus, expected: str = r"[._]down\.sql$") -> None:
         known = {file.path for file in self.files.values()}
         strays = [
             name
@@ -236,7 +245,7 @@ class SqlFormat(ABC):
             entry.state, entry.detail = "applied" if row and not file.repeatable else "pending", error.message
         return entry
 
-    def _mark_late(self, survey: Survey, applied: list[str]) -> None:
+    def _mark_late(self, survey: MigrationStatus, applied: list[str]) -> None:
         late = []
         with contextlib.suppress(ValueError):  # nothing is applied yet
             newest = max(map(self.order, applied))
@@ -246,14 +255,14 @@ class SqlFormat(ABC):
                     late.append(entry.name)
         self._report(survey, "late", "Out of order, as a later migration is already applied", late)
 
-    def _report(self, survey: Survey, kind: str, words: str, names: list[str]) -> None:
+    def _report(self, survey: MigrationStatus, kind: str, words: str, names: list[str]) -> None:
         if names and kind in self.refuses and kind not in self.waived:
             code = "out_of_order" if kind == "late" else f"migration_{kind}"
             survey.blockers.append(DevtoolsError(code, f"{words}: {listed(names)}.", self.refuses[kind]))
         elif names:
             survey.warnings.append(f"{words}: {listed(names)}.")
 
-    def _check_unmanaged(self, survey: Survey, tables: list[str]) -> None:
+    def _check_unmanaged(self, survey: MigrationStatus, tables: list[str]) -> None:
         others = [name for name in tables if name.lower() in _HISTORY_TABLES]
         if others and not self.target.settings.format:
             survey.blockers.append(

@@ -19,7 +19,7 @@ assert sys.platform == "linux"
 _PACKAGES = "/run/devtools/packages"  # where a copy's node_modules link to
 
 
-class BubblewrapBox(namespaces.NamespacedBox):
+class BubblewrapSandbox(namespaces.NamespacedSandbox):
     backend = "bubblewrap"
 
     def start(self, command: Command) -> None:

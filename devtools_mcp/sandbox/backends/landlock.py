@@ -21,7 +21,7 @@ _READ = _EXECUTE | _READ_FILE | _READ_FOLDER
 _ABSTRACT_SOCKETS_AND_SIGNALS = 0b11
 
 
-class LandlockBox(relocated.RelocatedBox):
+class LandlockSandbox(relocated.RelocatedSandbox):
     backend = "landlock"
 
     def _set_up(self) -> None:
@@ -45,7 +45,7 @@ class LandlockBox(relocated.RelocatedBox):
             "network": policy.network,
             "ports": relay.serve_on_host(self._cleanup, policy.relays, any_port=True),
         }
-        self._ask(plan | self._keeper_plan())
+        self._ask(plan | self._launcher_plan())
         self.name = f"landlock (ABI {level}, copy)"
         # Datagrams carry their address in memory, where it cannot be checked.
         datagrams = ("network", "ports") if policy.loopback and not policy.network else ()
@@ -56,7 +56,7 @@ def abi() -> int:
     return linux.landlock_abi()
 
 
-def _rules(reach: relocated.Reach) -> list[tuple[str, int]]:
+def _rules(reach: relocated.PathRules) -> list[tuple[str, int]]:
     writable = ~_MAKE_DEVICES
     rules = [("/proc", _READ_FILE | _READ_FOLDER), *((path, _READ_FOLDER) for path in reach.listed)]
     for top in reach.read:

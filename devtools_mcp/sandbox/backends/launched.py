@@ -1,4 +1,4 @@
-"""A box whose command is started and ended by a launcher from launcher/: every backend but Windows."""
+"""A sandbox whose command is started and ended by a launcher from launcher/: every backend but Windows."""
 
 import contextlib
 import os
@@ -13,13 +13,16 @@ from typing import Any
 
 from devtools_mcp.launcher import channel
 from devtools_mcp.sandbox import disk
-from devtools_mcp.sandbox.base import Box, Unavailable, cannot_start
+from devtools_mcp.sandbox.base import Sandbox, Unavailable, cannot_start
 from devtools_mcp.sandbox.network import relay
 from devtools_mcp.sandbox.policy import Command, Policy
 
 assert sys.platform != "win32"
 
-_BOOT = "import sys; sys.path.append(sys.argv[1]); from devtools_mcp.launcher.{} import main; main(int(sys.argv[2]))"
+_BOOT = (
+    "import sys; sys.path.append(sys.argv[1]);"
+    " from devtools_mcp.launcher.{} import main; main(int(sys.argv[2]))"
+)
 _PACKAGE_PARENT = str(Path(__file__).resolve().parents[3])
 _SETUP_SECONDS = 30
 
@@ -28,7 +31,7 @@ class OverlayRefused(Unavailable):
     pass
 
 
-class LaunchedBox(Box):
+class LaunchedSandbox(Sandbox):
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
         self.root = policy.root

@@ -17,7 +17,7 @@ from devtools_mcp.workspace.scan import scan
 assert sys.platform == "linux"
 
 
-class NamespacedBox(launched.LaunchedBox):
+class NamespacedSandbox(launched.LaunchedSandbox):
     """What this backend and bubblewrap share: the same picture from inside."""
 
     home = "/run/devtools/home"
@@ -70,14 +70,14 @@ class NamespacedBox(launched.LaunchedBox):
         }
 
 
-class NamespacesBox(NamespacedBox):
+class NamespacesSandbox(NamespacedSandbox):
     backend = "namespaces"
 
     def start(self, command: Command) -> None:
         self._show_project()
         self._start(command)
 
-    def hold(self, command: Command, folders: list[str]) -> None:
+    def prestart(self, command: Command, folders: list[str]) -> None:
         hidden = scan(self.root, self.policy.hide, self.policy.reveal).hidden
         for path in (*(f"{self.root}/{each}" for each in hidden), *self._git_configs):
             if any(mounts.within(path, top) or mounts.within(top, path) for top in self._early()):
@@ -90,7 +90,7 @@ class NamespacesBox(NamespacedBox):
         finally:
             os.close(waiting)
 
-    def release(self) -> None:
+    def resume(self) -> None:
         if mounts.git_configs(self.root) != self._git_configs:
             raise Unavailable("the repository's config has changed")
         self._disk.restart()
@@ -106,7 +106,7 @@ class NamespacesBox(NamespacedBox):
         self._scratch, self.exchange_outside, self._proc = self._take_over(*self._ask(plan))
         self._written = f"{self._scratch}/copy" if self._copy else f"{layers or self._scratch}/project-upper"
         # Under /usr/src, say, a held command would see the project before its secrets are hidden.
-        self.can_hold = not self._copy and not any(mounts.within(self.root, top) for top in plan["read"])
+        self.can_prestart = not self._copy and not any(mounts.within(self.root, top) for top in plan["read"])
 
     def _plan(self, layers: str) -> dict[str, Any]:
         policy = self.policy

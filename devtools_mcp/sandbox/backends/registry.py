@@ -4,36 +4,36 @@ import importlib
 import sys
 
 from devtools_mcp.errors import DevtoolsError, did_you_mean
-from devtools_mcp.sandbox.base import Box, Unavailable
+from devtools_mcp.sandbox.base import Sandbox, Unavailable
 from devtools_mcp.sandbox.policy import Policy
 
 # name -> platform -> class. Each is imported only when it is tried; `off` only when it is named.
 BACKENDS = {
-    "namespaces": {"linux": "namespaces:NamespacesBox"},
-    "bubblewrap": {"linux": "bubblewrap:BubblewrapBox"},
-    "landlock": {"linux": "landlock:LandlockBox"},
-    "seatbelt": {"darwin": "seatbelt:SeatbeltBox"},
+    "namespaces": {"linux": "namespaces:NamespacesSandbox"},
+    "bubblewrap": {"linux": "bubblewrap:BubblewrapSandbox"},
+    "landlock": {"linux": "landlock:LandlockSandbox"},
+    "seatbelt": {"darwin": "seatbelt:SeatbeltSandbox"},
     "off": {
-        "linux": "unconfined:UnconfinedBox",
-        "darwin": "unconfined:UnconfinedBox",
-        "win32": "windows:WindowsBox",
+        "linux": "unconfined:UnconfinedSandbox",
+        "darwin": "unconfined:UnconfinedSandbox",
+        "win32": "windows:WindowsSandbox",
     },
 }
 
 
-def open_box(policy: Policy) -> Box:
+def open_sandbox(policy: Policy) -> Sandbox:
     """A sandbox from the first backend that can set one up. Setting it up is the probe."""
     reasons = []
     for name in _candidates(policy.backend):
         module, _, attribute = BACKENDS[name][sys.platform].partition(":")
         try:
-            box: Box = getattr(importlib.import_module(f"devtools_mcp.sandbox.backends.{module}"), attribute)(
-                policy
-            )
+            sandbox: Sandbox = getattr(
+                importlib.import_module(f"devtools_mcp.sandbox.backends.{module}"), attribute
+            )(policy)
         except Unavailable as reason:
             reasons.append(f"{name}: {reason}")
         else:
-            return box
+            return sandbox
     raise _no_sandbox(policy.backend, reasons)
 
 

@@ -14,7 +14,7 @@ assert sys.platform != "win32"
 
 
 @dataclass(frozen=True)
-class Reach:
+class PathRules:
     """Real paths. Each list overrules those before it."""
 
     read: list[str]
@@ -25,7 +25,7 @@ class Reach:
     listed: list[str]  # only the names in them can be read
 
 
-class RelocatedBox(shared_host.SharedHostBox):
+class RelocatedSandbox(shared_host.SharedHostSandbox):
     _moved: relocation.Relocation
     _held = b""
 
@@ -50,7 +50,7 @@ class RelocatedBox(shared_host.SharedHostBox):
             if text or not chunk:
                 return text
 
-    def outward(self, text: str) -> str:
+    def to_host_paths(self, text: str) -> str:
         return text.replace(self._moved.prefix + "/", "/")
 
     def writes(self) -> Writes:
@@ -62,12 +62,12 @@ class RelocatedBox(shared_host.SharedHostBox):
             env["PYTHONPATH"] = os.pathsep.join(
                 filter(None, [env.get("PYTHONPATH"), *self._moved.import_path])
             )
-        return {name: self._moved.inward(value) for name, value in env.items()}
+        return {name: self._moved.to_sandbox_paths(value) for name, value in env.items()}
 
     def _argv(self, command: Command) -> list[str]:
-        return [self._moved.inward(word) for word in command.argv]
+        return [self._moved.to_sandbox_paths(word) for word in command.argv]
 
-    def _relocate(self, system: tuple[str, ...]) -> Reach:
+    def _relocate(self, system: tuple[str, ...]) -> PathRules:
         self._make_folders()
         policy = self.policy
         self._moved = relocation.Relocation(policy, self.scan, self._scratch.folder("copy"))
@@ -78,7 +78,7 @@ class RelocatedBox(shared_host.SharedHostBox):
         hidden = [f"{top}/{path}" for top in self.scan.installed for path in self.scan.hidden_in(top)]
         own = [self.root, self.home, self.temp, self.exchange, self.cache]
         package = mounts.PACKAGE  # Python lists each folder on the way to a module in guest/
-        return Reach(
+        return PathRules(
             listed=[package, os.path.dirname(package)],
             read=[*outside.read, self._moved.prefix, f"{package}/__init__.py"],
             project=policy.root,

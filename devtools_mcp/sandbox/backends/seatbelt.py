@@ -17,7 +17,7 @@ assert sys.platform != "win32"
 SANDBOX_EXEC = "/usr/bin/sandbox-exec"
 
 
-class UntriedSeatbeltBox(relocated.RelocatedBox):
+class UntriedSeatbeltSandbox(relocated.RelocatedSandbox):
     backend = "seatbelt"
     name = "seatbelt (copy)"
 
@@ -33,7 +33,7 @@ class UntriedSeatbeltBox(relocated.RelocatedBox):
             profile,
             *(f"-D{name}={path}" for name, path in parameters.items()),
         ]
-        self._ask(self._keeper_plan())
+        self._ask(self._launcher_plan())
         self.lacks = guarantees.lacks(self.backend, *["ports"] * (policy.loopback and not policy.network))
 
     def environment(self, command: Command) -> dict[str, str]:
@@ -47,7 +47,7 @@ class UntriedSeatbeltBox(relocated.RelocatedBox):
         return [*self._wrapper, "--", program, *argv[1:]]
 
 
-class SeatbeltBox(UntriedSeatbeltBox):
+class SeatbeltSandbox(UntriedSeatbeltSandbox):
     def __init__(self, policy: Policy) -> None:
         _require_self_test(Path(policy.cache))
         super().__init__(policy)
@@ -62,6 +62,6 @@ def _require_self_test(cache: Path) -> None:
         return
     from devtools_mcp.sandbox.selftest import try_out
 
-    if failed := [each for each in try_out(cache, "seatbelt", UntriedSeatbeltBox) if not each.ok]:
+    if failed := [each for each in try_out(cache, "seatbelt", UntriedSeatbeltSandbox) if not each.ok]:
         raise Unavailable(f'it failed the self-test at "{failed[-1].check}": {failed[-1].detail}')
     passed.touch()

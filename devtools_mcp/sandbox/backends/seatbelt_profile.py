@@ -70,7 +70,7 @@ _NETWORK = """(allow network-bind network-inbound (local ip "*:*"))
 
 
 def build(
-    reach: relocated.Reach, ports: list[int], network: bool, loopback: bool
+    reach: relocated.PathRules, ports: list[int], network: bool, loopback: bool
 ) -> tuple[str, dict[str, str]]:
     """The profile and its parameters."""
     names: dict[str, str] = {}

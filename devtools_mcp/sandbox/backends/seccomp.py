@@ -46,12 +46,12 @@ _ALLOW, _ASK_BROKER, _KILL = _answer(0x7FFF0000), _answer(0x7FC00000), _answer(0
 
 
 def build_filter(machine: str) -> bytes:
-    """For a box with namespaces of its own."""
+    """For a sandbox with namespaces of its own."""
     return _assemble(machine, _common())
 
 
 def build_brokered_filter(machine: str, abi: int, network: bool, loopback: bool) -> bytes:
-    """For a Landlock box: what its ABI cannot stop is refused here, or goes to launcher/broker.py."""
+    """For a Landlock sandbox: what its ABI cannot stop is refused here, or goes to launcher/broker.py."""
     refuse, denied = _fail(errno.EPERM), _fail(errno.EACCES)
     rules = _common()
     rules |= dict.fromkeys(f"{_METADATA} connect setpriority ioprio_set".split(), _ASK_BROKER)

@@ -1,4 +1,4 @@
-"""What the Unix boxes without namespaces share: folders on the real disk, and the host's process table."""
+"""What the Unix backends without namespaces share: the real disk, and the host's process table."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ from devtools_mcp.workspace.scan import scan
 assert sys.platform != "win32"
 
 
-class SharedHostBox(launched.LaunchedBox):
+class SharedHostSandbox(launched.LaunchedSandbox):
     def exceeded(self) -> str | None:
         limits = self.policy.limits
         if sys.platform == "linux":
@@ -35,7 +35,7 @@ class SharedHostBox(launched.LaunchedBox):
         self._disk.add(self.temp)
         self.scan = scan(self.policy.root, self.policy.hide, self.policy.reveal)
 
-    def _keeper_plan(self) -> dict[str, Any]:
+    def _launcher_plan(self) -> dict[str, Any]:
         # The limit counts all of the user's threads, so it only stops a fork bomb between two looks.
         running = usage.threads_on_machine()
         ceiling = 2 * running + self.policy.limits.processes if running else None

@@ -11,7 +11,7 @@ from devtools_mcp.sandbox.policy import Command
 assert sys.platform != "win32"
 
 
-class UnconfinedBox(shared_host.SharedHostBox):
+class UnconfinedSandbox(shared_host.SharedHostSandbox):
     backend = "off"
     name = "off (unconfined)"
 
@@ -19,7 +19,7 @@ class UnconfinedBox(shared_host.SharedHostBox):
         self._spawn("host_launcher")
         self._make_folders()
         relay.serve_on_host(self._cleanup, self.policy.relays)
-        self._ask(self._keeper_plan())
+        self._ask(self._launcher_plan())
         self.lacks = guarantees.lacks(self.backend)
 
     def start(self, command: Command) -> None:

@@ -11,7 +11,7 @@ from typing import IO
 
 from devtools_mcp.sandbox import disk, guarantees
 from devtools_mcp.sandbox.backends import job_object
-from devtools_mcp.sandbox.base import Box, Unavailable, Writes, cannot_start
+from devtools_mcp.sandbox.base import Sandbox, Unavailable, Writes, cannot_start
 from devtools_mcp.sandbox.network import relay
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.programs import windows_program
@@ -23,7 +23,7 @@ _SUSPENDED = 0x4
 _SIGKILL = 9
 
 
-class WindowsBox(Box):
+class WindowsSandbox(Sandbox):
     backend = "off"
     name = "off (unconfined, in a Job Object)"
 

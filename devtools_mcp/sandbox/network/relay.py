@@ -18,7 +18,7 @@ def serve(listener: socket.socket, relay: Relay) -> None:
 
 
 def serve_on_host(stack: contextlib.ExitStack, relays: list[Relay], any_port: bool = False) -> dict[int, int]:
-    """For a box on the host's own loopback: each granted port -> the port there that stands for it."""
+    """For a sandbox on the host's own loopback: each granted port -> the port there that stands for it."""
     ports = {}
     for relay in relays:
         if relay.host in ("localhost", "127.0.0.1") and (any_port or relay.host_port in (0, relay.port)):

@@ -54,7 +54,7 @@ class Relocation:
         for path in sorted(self._policy.read):
             self._show(path)
 
-    def inward(self, text: str) -> str:
+    def to_sandbox_paths(self, text: str) -> str:
         """`text` with the project's paths turned into the copy's."""
         moved = "|".join(map(re.escape, self._moved))
         pattern = rf"(?:(?<![\w.-])|(?<=-[A-Z]))(?:{re.escape(self.prefix)})?({moved})(?![^/:;,\s\"')\]])"
@@ -98,7 +98,7 @@ class Relocation:
         for path in (*naming, *Path(folder).glob("bin/*"), Path(folder, "pyvenv.cfg")):
             data = read_small(path, _SCRIPT_BYTES) if mounts.is_real(str(path)) else None
             if data and (path.parent.name != "bin" or data.startswith(b"#!")):
-                changed[str(path)] = os.fsencode(self.inward(os.fsdecode(data)))
+                changed[str(path)] = os.fsencode(self.to_sandbox_paths(os.fsdecode(data)))
         self._mirror(folder, changed | dict.fromkeys(hidden), ["bin", *map(str, sites)])
 
     def _mirror_repository(self) -> None:

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners import unittest
-from devtools_mcp.testing.runners.python import PythonFollower, guest_command
-from devtools_mcp.testing.runners.runner import Follower, Selection, Suite
+from devtools_mcp.testing.runners.python import PythonResults, guest_command
+from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.toolchain import Toolchain
 
 
@@ -25,7 +25,9 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report) -> Follower:
-    unittest.put_request(box, suite, selection)
-    box.start(guest_command(box, suite, toolchain, "python.django_test_main"))
-    return PythonFollower(box, report, suite, toolchain)
+def start(
+    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
+    unittest.put_request(sandbox, suite, selection)
+    sandbox.start(guest_command(sandbox, suite, toolchain, "python.django_test_main"))
+    return PythonResults(sandbox, report, suite, toolchain)

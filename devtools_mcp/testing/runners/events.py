@@ -24,10 +24,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from devtools_mcp.sandbox.base import Box
-from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.run import ExitStatus
 from devtools_mcp.testing.report import MAX_TESTS, Failure, Report
-from devtools_mcp.testing.runners.runner import Follower
+from devtools_mcp.testing.runners.runner import ResultParser
 
 MAX_LINE_BYTES = 2 << 20
 MAX_ID = 4096
@@ -39,11 +39,11 @@ _FINISH_SECONDS = 20
 
 
 class EventParser:
-    def __init__(self, report: Report, outward: Callable[[str], str] = str) -> None:
+    def __init__(self, report: Report, to_host_paths: Callable[[str], str] = str) -> None:
         self.report = report
         self.others: list[str] = []
         self.reports = 0
-        self._outward = outward
+        self._to_host_paths = to_host_paths
         self._told: set[int] = set()
         self.missing = ""
         self.unreadable = 0
@@ -82,7 +82,10 @@ class EventParser:
             report.finish(_text(event, "id", MAX_ID), *_texts(event["outcomes"][:3]))
         elif kind == "failure":
             failure = _failure(event)
-            failure.message, failure.detail = self._outward(failure.message), self._outward(failure.detail)
+            failure.message, failure.detail = (
+                self._to_host_paths(failure.message),
+                self._to_host_paths(failure.detail),
+            )
             report.fail(failure)
         elif kind == "selected":
             report.selected = _number(event["count"])
@@ -107,16 +110,16 @@ class EventParser:
             raise KeyError(kind)
 
 
-class EventFollower(Follower):
-    def __init__(self, box: Box, report: Report) -> None:
-        super().__init__(box, report)
-        self.parser = EventParser(report, box.outward)
+class EventResults(ResultParser):
+    def __init__(self, sandbox: Sandbox, report: Report) -> None:
+        super().__init__(sandbox, report)
+        self.parser = EventParser(report, sandbox.to_host_paths)
         self._events: int | None = None
 
     def poll(self) -> None:
         self._read(_POLL_SECONDS)
 
-    def finish(self, ending: Ending, recent_output: str) -> None:
+    def finish(self, ending: ExitStatus, recent_output: str) -> None:
         whole = self._read(_FINISH_SECONDS)
         if self._events is not None:
             os.close(self._events)
@@ -127,7 +130,7 @@ class EventFollower(Follower):
     def _read(self, seconds: float) -> bool:
         """Whether it got to the end."""
         if self._events is None:
-            self._events = self.box.open("events.jsonl")
+            self._events = self.sandbox.open("events.jsonl")
         deadline = time.monotonic() + seconds
         while self._events is not None and (data := os.read(self._events, _READ_BYTES)):
             self.parser.feed(data)

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.sandbox.policy import Command
-from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.sandbox.run import ExitStatus
 from devtools_mcp.testing.report import Report
-from devtools_mcp.testing.runners.events import EventFollower
+from devtools_mcp.testing.runners.events import EventResults
 from devtools_mcp.testing.runners.runner import Selection, Suite
 from devtools_mcp.testing.runners.scripts import Script, test_script
 from devtools_mcp.toolchains import node
@@ -38,27 +38,32 @@ def toolchain_with(root: Path, suite: Suite, package: str, oldest: int) -> Toolc
     return replace(found, description=f"{package} {version} on {found.description}")
 
 
-def package_in_view(box: Box, suite: Suite, package: str) -> str:
-    folder = os.path.realpath(node.find_package(Path(box.policy.root), suite.directory, package))
-    return os.path.join(box.root, inside) if (inside := box.relative(folder)) else folder
+def package_in_view(sandbox: Sandbox, suite: Suite, package: str) -> str:
+    folder = os.path.realpath(node.find_package(Path(sandbox.policy.root), suite.directory, package))
+    return os.path.join(sandbox.root, inside) if (inside := sandbox.relative(folder)) else folder
 
 
-def script_of(box: Box, suite: Suite) -> Script:
-    folder = Path(box.policy.root, suite.directory)
+def script_of(sandbox: Sandbox, suite: Suite) -> Script:
+    folder = Path(sandbox.policy.root, suite.directory)
     is_link = (folder / "package.json").is_symlink()  # it could lead out of the project
     return test_script({} if is_link else node.manifest_of(folder), suite.runner)
 
 
-def may_write_snapshots(box: Box) -> bool:
+def may_write_snapshots(sandbox: Sandbox) -> bool:
     """Otherwise a test without its snapshot would write one that is thrown away, and pass every time."""
-    return any("snap" in pattern for pattern in box.policy.keep)
+    return any("snap" in pattern for pattern in sandbox.policy.keep)
 
 
 def launch(
-    box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, arguments: list[str], **more: object
+    sandbox: Sandbox,
+    suite: Suite,
+    toolchain: Toolchain,
+    selection: Selection,
+    arguments: list[str],
+    **more: object,
 ) -> None:
     request = {
-        "root": box.root,
+        "root": sandbox.root,
         "ids": selection.ids,
         "name": selection.name,
         "list": selection.list_only,
@@ -66,29 +71,29 @@ def launch(
         "nested": suite.nested,
         **more,
     }
-    box.put("request.json", json.dumps(request).encode())
+    sandbox.put("request.json", json.dumps(request).encode())
     env = {
-        **build_environment(box.cache, box.policy.network),
-        **({} if may_write_snapshots(box) else {"CI": "1"}),
-        **script_of(box, suite).env,
-        **{name: value for name, value in box.policy.env.items() if name != "PATH"},
+        **build_environment(sandbox.cache, sandbox.policy.network),
+        **({} if may_write_snapshots(sandbox) else {"CI": "1"}),
+        **script_of(sandbox, suite).env,
+        **{name: value for name, value in sandbox.policy.env.items() if name != "PATH"},
         **toolchain.env,
-        "DEVTOOLS_EXCHANGE": box.exchange,
+        "DEVTOOLS_EXCHANGE": sandbox.exchange,
         "DEVTOOLS_COMMON": str(PLUGINS / "common.cjs"),
     }
-    box.start(Command([toolchain.program, *arguments], suite.directory, env, toolchain.path))
+    sandbox.start(Command([toolchain.program, *arguments], suite.directory, env, toolchain.path))
 
 
-class JavaScriptFollower(EventFollower):
-    def __init__(self, box: Box, report: Report, suite: Suite, selection: Selection) -> None:
-        super().__init__(box, report)
+class JavaScriptResults(EventResults):
+    def __init__(self, sandbox: Sandbox, report: Report, suite: Suite, selection: Selection) -> None:
+        super().__init__(sandbox, report)
         self._suite = suite
         self._selection = selection
 
-    def finish(self, ending: Ending, recent_output: str) -> None:
+    def finish(self, ending: ExitStatus, recent_output: str) -> None:
         super().finish(ending, recent_output)
         self.report.suggest(self._selection.ids, self._selection.name, self.parser.others)
-        root, directory = Path(self.box.policy.root), self._suite.directory
+        root, directory = Path(self.sandbox.policy.root), self._suite.directory
         said = [cause.first.message for cause in list(self.report.causes.values())[:50]]
         if names := set(_UNRESOLVED.findall("\n".join([*said, recent_output]))):
             manifests = map(node.manifest_of, project_folders(root, directory))

@@ -4,10 +4,10 @@ import os
 import re
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners import javascript
-from devtools_mcp.testing.runners.runner import Follower, Selection, Suite
+from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.toolchain import Toolchain
 
 _FROM_SCRIPT = ("-c", "--config", "--env", "--rootDir", "--testTimeout", "--selectProjects", "--maxWorkers")
@@ -21,27 +21,36 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report) -> Follower:
-    program = os.path.join(javascript.package_in_view(box, suite, "jest"), "bin", "jest.js")
-    script = javascript.script_of(box, suite)
-    arguments = [*script.options((), "--experimental-vm-modules"), program, *_patterns(box, suite, selection)]
+def start(
+    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
+    program = os.path.join(javascript.package_in_view(sandbox, suite, "jest"), "bin", "jest.js")
+    script = javascript.script_of(sandbox, suite)
+    arguments = [
+        *script.options((), "--experimental-vm-modules"),
+        program,
+        *_patterns(sandbox, suite, selection),
+    ]
     arguments += script.options(_FROM_SCRIPT, "-i|--runInBand")
     arguments += ["--no-watchman", "--watchAll=false", "--forceExit", "--passWithNoTests"]
     arguments += [f"--testRunner={javascript.PLUGINS / 'jest_runner.cjs'}", "--reporters=default"]
     arguments += [f"--reporters={javascript.PLUGINS / 'jest_reporter.cjs'}"]
-    arguments += [f"--cacheDirectory={os.path.join(box.cache, 'jest')}", f"--bail={int(selection.fail_fast)}"]
-    arguments += [] if javascript.may_write_snapshots(box) else ["--ci"]
+    arguments += [
+        f"--cacheDirectory={os.path.join(sandbox.cache, 'jest')}",
+        f"--bail={int(selection.fail_fast)}",
+    ]
+    arguments += [] if javascript.may_write_snapshots(sandbox) else ["--ci"]
     if selection.list_only or selection.ids or selection.name:
         arguments.append("--coverage=false")  # a part of the tests would miss the thresholds
-    javascript.launch(box, suite, toolchain, selection, arguments, jest=program)
-    return javascript.JavaScriptFollower(box, report, suite, selection)
+    javascript.launch(sandbox, suite, toolchain, selection, arguments, jest=program)
+    return javascript.JavaScriptResults(sandbox, report, suite, selection)
 
 
-def _patterns(box: Box, suite: Suite, selection: Selection) -> list[str]:
+def _patterns(sandbox: Sandbox, suite: Suite, selection: Selection) -> list[str]:
     """jest takes regular expressions for paths."""
 
     def exactly(path: str) -> str:
-        plain = os.path.join(box.root, path, "").replace(os.sep, "/").rstrip("/")
+        plain = os.path.join(sandbox.root, path, "").replace(os.sep, "/").rstrip("/")
         return re.sub(
             r"[^\w/]", lambda sign: rf"\u{ord(sign[0]):04x}" if sign[0].isascii() else sign[0], plain
         )

@@ -11,15 +11,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox.base import Box, cannot_start
+from devtools_mcp.sandbox.base import Sandbox, cannot_start
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.python_guest import ENTRY
-from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.sandbox.run import ExitStatus
 from devtools_mcp.settings.root import SETTINGS_FILE
 from devtools_mcp.testing.report import Failure, Report
-from devtools_mcp.testing.runners.events import EventFollower
+from devtools_mcp.testing.runners.events import EventResults
 from devtools_mcp.testing.runners.places import project_file
-from devtools_mcp.testing.runners.runner import Follower, Selection, Suite
+from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.programs import build_environment, find_program
 from devtools_mcp.toolchains.python import find_python
 from devtools_mcp.toolchains.toolchain import Toolchain
@@ -45,25 +45,27 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report) -> Follower:
+def start(
+    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
     if selection.list_only:
         raise DevtoolsError(
             "unsupported",
             f"The suite {suite.name} names its tests only by running them.",
             "Use run_tests, whose failures have ids that can be sent back.",
         )
-    root = Path(box.policy.root)
-    ours = os.path.join(box.temp, "devtools-junit.xml")
+    root = Path(sandbox.policy.root)
+    ours = os.path.join(sandbox.temp, "devtools-junit.xml")
     argv = [toolchain.program, *_arguments(suite, selection, ours)]
     request = {
-        "root": box.root,
+        "root": sandbox.root,
         "argv": argv,
         "report": suite.report or glob.escape(ours),
         "ids": selection.ids,
         "name": selection.name,
         "fallback": suite.directory or SETTINGS_FILE,  # for the id of a test whose file is not known
     }
-    box.put("request.json", json.dumps(request).encode())
+    sandbox.put("request.json", json.dumps(request).encode())
     if (
         selection.name
         or selection.fail_fast
@@ -73,13 +75,13 @@ def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, re
             f"`{suite.argv[0]}` may have run more tests than were asked for; only those are counted."
         )
     env = {
-        **build_environment(box.cache, box.policy.network),
+        **build_environment(sandbox.cache, sandbox.policy.network),
         **toolchain.env,
-        "DEVTOOLS_EXCHANGE": box.exchange,
+        "DEVTOOLS_EXCHANGE": sandbox.exchange,
     }
     python = [_our_python(root).program, "-I", "-S", "-X", f"pycache_prefix={env['PYTHONPYCACHEPREFIX']}"]
-    box.start(Command([*python, ENTRY, "junit.main"], suite.directory, env, toolchain.path))
-    return _JunitFollower(box, report, suite)
+    sandbox.start(Command([*python, ENTRY, "junit.main"], suite.directory, env, toolchain.path))
+    return _JunitResults(sandbox, report, suite)
 
 
 def _arguments(suite: Suite, selection: Selection, report: str) -> list[str]:
@@ -99,17 +101,17 @@ def _our_python(root: Path) -> Toolchain:
     return find_python(root, named=os.path.realpath(getattr(sys, "_base_executable", sys.executable)))
 
 
-class _JunitFollower(EventFollower):
-    def __init__(self, box: Box, report: Report, suite: Suite) -> None:
-        super().__init__(box, report)
+class _JunitResults(EventResults):
+    def __init__(self, sandbox: Sandbox, report: Report, suite: Suite) -> None:
+        super().__init__(sandbox, report)
         self._suite = suite
 
     def locate_hang(self) -> None:
         if hasattr(signal, "SIGURG"):
-            self.box.signal(signal.SIGURG)
+            self.sandbox.signal(signal.SIGURG)
             time.sleep(_READING_SECONDS)
 
-    def finish(self, ending: Ending, recent_output: str) -> None:
+    def finish(self, ending: ExitStatus, recent_output: str) -> None:
         super().finish(ending, recent_output)
         if self.parser.missing:
             raise cannot_start(Command(self._suite.argv), self.parser.missing)
@@ -117,7 +119,7 @@ class _JunitFollower(EventFollower):
             return
         for line in recent_output.splitlines() if ending.exit_code else ():
             for path, number in _PLACE.findall(line[:2000]) if "warn" not in line.lower() else ():
-                if file := project_file(self.box, path, self._suite.directory):
+                if file := project_file(self.sandbox, path, self._suite.directory):
                     self.report.fail(Failure("", line.strip(), "build", file, int(number)), urgent=True)
                     self.report.count("error")
                     return

@@ -3,18 +3,18 @@
 import json
 from typing import Any
 
-from devtools_mcp.sandbox.base import Box
-from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.run import ExitStatus
 from devtools_mcp.testing.report import Report
-from devtools_mcp.testing.runners.runner import Follower
+from devtools_mcp.testing.runners.runner import ResultParser
 
 MAX_LINE_BYTES = 32 << 20  # one line can hold all that a test printed
 MAX_TEXT = 60_000
 
 
-class LineFollower(Follower):
-    def __init__(self, box: Box, report: Report) -> None:
-        super().__init__(box, report)
+class LineResults(ResultParser):
+    def __init__(self, sandbox: Sandbox, report: Report) -> None:
+        super().__init__(sandbox, report)
         self._pending = bytearray()
         report.sums_up = False  # go and cargo end on the last package alone
 
@@ -27,7 +27,7 @@ class LineFollower(Follower):
         )
         return "".join(self._take(line.decode(errors="replace")) for line in lines).encode(errors="replace")
 
-    def finish(self, ending: Ending, recent_output: str) -> None:
+    def finish(self, ending: ExitStatus, recent_output: str) -> None:
         self.feed(b"\n" if self._pending else b"")
         self.report.complete = ending.stopped is None
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners import javascript
-from devtools_mcp.testing.runners.runner import Follower, Selection, Suite
+from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.testing.runners.scripts import Script
 from devtools_mcp.toolchains.node import find_node
 from devtools_mcp.toolchains.toolchain import Toolchain
@@ -26,8 +26,10 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report) -> Follower:
-    script = javascript.script_of(box, suite)
+def start(
+    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
+    script = javascript.script_of(sandbox, suite)
     arguments = [
         "--require",
         str(javascript.PLUGINS / "node_hook.cjs"),
@@ -37,8 +39,8 @@ def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, re
     arguments.append(str(javascript.PLUGINS / "node_main.cjs"))
     numbers = {name: _number(script, f"--test-{name}") for name in ("concurrency", "timeout")}
     files = {"patterns": _patterns(script), "scripted": bool(script.runner)}
-    javascript.launch(box, suite, toolchain, selection, arguments, **files, **numbers)
-    return javascript.JavaScriptFollower(box, report, suite, selection)
+    javascript.launch(sandbox, suite, toolchain, selection, arguments, **files, **numbers)
+    return javascript.JavaScriptResults(sandbox, report, suite, selection)
 
 
 def _patterns(script: Script) -> list[str]:

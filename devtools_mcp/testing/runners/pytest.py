@@ -6,10 +6,10 @@ import re
 import time
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.testing.report import Report
-from devtools_mcp.testing.runners.python import PythonFollower, guest_command
-from devtools_mcp.testing.runners.runner import Follower, Selection, Suite
+from devtools_mcp.testing.runners.python import PythonResults, guest_command
+from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.python import find_python
 from devtools_mcp.toolchains.toolchain import Toolchain
 
@@ -25,30 +25,38 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report) -> Follower:
-    _put_request(box, suite, selection)
-    box.start(guest_command(box, suite, toolchain, "python.pytest_main", box.root, "cold", *suite.preload))
-    return PythonFollower(box, report, suite, toolchain)
+def start(
+    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
+    _put_request(sandbox, suite, selection)
+    sandbox.start(
+        guest_command(sandbox, suite, toolchain, "python.pytest_main", sandbox.root, "cold", *suite.preload)
+    )
+    return PythonResults(sandbox, report, suite, toolchain)
 
 
-def hold(box: Box, suite: Suite, toolchain: Toolchain) -> None:
+def prestart(sandbox: Sandbox, suite: Suite, toolchain: Toolchain) -> None:
     """Start the interpreter with no project in view, to wait for `resume`."""
     started = str(time.time_ns() - _CLOCK_LAG_NS)
-    command = guest_command(box, suite, toolchain, "python.pytest_main", box.root, started, *suite.preload)
-    box.hold(command, [suite.directory, *toolchain.sources])
+    command = guest_command(
+        sandbox, suite, toolchain, "python.pytest_main", sandbox.root, started, *suite.preload
+    )
+    sandbox.prestart(command, [suite.directory, *toolchain.sources])
 
 
-def resume(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report) -> Follower:
-    _put_request(box, suite, selection)
-    box.release()
-    return PythonFollower(box, report, suite, toolchain)
+def resume(
+    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
+    _put_request(sandbox, suite, selection)
+    sandbox.resume()
+    return PythonResults(sandbox, report, suite, toolchain)
 
 
-def _put_request(box: Box, suite: Suite, selection: Selection) -> None:
+def _put_request(sandbox: Sandbox, suite: Suite, selection: Selection) -> None:
     # The project's own addopts stay, as they may deselect tests; these come later and win.
     arguments = ["-p", "_devtools_guest.python.pytest_plugin", "--color=no", "--tb=no", "-rN"]
     arguments += ["--continue-on-collection-errors", f"--maxfail={int(selection.fail_fast)}"]
-    arguments += ["-o", f"cache_dir={os.path.join(box.cache, 'pytest', suite.name)}"]
+    arguments += ["-o", f"cache_dir={os.path.join(sandbox.cache, 'pytest', suite.name)}"]
     arguments += ["--collect-only", "-qqq"] if selection.list_only else []
     is_expression = bool(_EXPRESSION.search(selection.name)) and "[" not in selection.name
     arguments += [f"-k={selection.name}"] if is_expression else []
@@ -60,13 +68,13 @@ def _put_request(box: Box, suite: Suite, selection: Selection) -> None:
         # Without ./ a name could be an option or an @file.
         arguments.append("./" + os.path.relpath(path or ".", suite.directory or "."))
     request = {
-        "root": box.root,
+        "root": sandbox.root,
         "arguments": arguments,
         "ids": ids if any("::" in test or "[" in test for test in ids) else [],
         "name": "" if is_expression else selection.name,
         "list": selection.list_only,
     }
-    box.put("request.json", json.dumps(request).encode())
+    sandbox.put("request.json", json.dumps(request).encode())
 
 
 def _collectable(path: str) -> str:

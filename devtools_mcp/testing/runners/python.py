@@ -7,11 +7,11 @@ from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox import python_guest
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.sandbox.policy import Command
-from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.sandbox.run import ExitStatus
 from devtools_mcp.testing.report import Report
-from devtools_mcp.testing.runners.events import EventFollower
+from devtools_mcp.testing.runners.events import EventResults
 from devtools_mcp.testing.runners.runner import Suite
 from devtools_mcp.toolchains.python import install_advice
 from devtools_mcp.toolchains.toolchain import Toolchain
@@ -20,31 +20,31 @@ _FRAME = re.compile(r'(?m)^  File "(.{1,1000})", line (\d{1,9}) in (.*)$')
 _DUMP_SECONDS = 0.5
 
 
-def guest_command(box: Box, suite: Suite, python: Toolchain, module: str, *arguments: str) -> Command:
+def guest_command(sandbox: Sandbox, suite: Suite, python: Toolchain, module: str, *arguments: str) -> Command:
     """Runs `main()` of a module in guest/ with the project's interpreter."""
-    return python_guest.guest_command(box, suite.directory, python, module, *arguments)
+    return python_guest.guest_command(sandbox, suite.directory, python, module, *arguments)
 
 
-class PythonFollower(EventFollower):
-    def __init__(self, box: Box, report: Report, suite: Suite, python: Toolchain) -> None:
-        super().__init__(box, report)
+class PythonResults(EventResults):
+    def __init__(self, sandbox: Sandbox, report: Report, suite: Suite, python: Toolchain) -> None:
+        super().__init__(sandbox, report)
         self._suite = suite
         self._python = python
 
     def locate_hang(self) -> None:
         if not hasattr(signal, "SIGURG"):
             return
-        self.box.signal(signal.SIGURG)
+        self.sandbox.signal(signal.SIGURG)
         time.sleep(_DUMP_SECONDS)
         for name in ("main", *(f"gw{number}" for number in range(64))):
-            if dump := self.box.get(f"stack-{name}.txt", 1 << 20):
+            if dump := self.sandbox.get(f"stack-{name}.txt", 1 << 20):
                 self._note_place(dump.decode(errors="replace"), main_thread_first=True)
 
-    def finish(self, ending: Ending, recent_output: str) -> None:
+    def finish(self, ending: ExitStatus, recent_output: str) -> None:
         super().finish(ending, recent_output)
         if self.parser.missing:
             advice = install_advice(
-                Path(self.box.policy.root), self._suite.directory, self._python, self._suite.runner
+                Path(self.sandbox.policy.root), self._suite.directory, self._python, self._suite.runner
             )
             raise DevtoolsError(
                 "runner_missing",
@@ -63,7 +63,7 @@ class PythonFollower(EventFollower):
             if main_thread_first
             else sorted(threads, key=lambda text: "Current thread" not in text)
         )
-        relative = self.box.relative
+        relative = self.sandbox.relative
         for thread in threads:
             frames = _FRAME.findall(thread)
             own = [

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from devtools_mcp.sandbox.base import Box
-from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.run import ExitStatus
 from devtools_mcp.testing.report import Report
 from devtools_mcp.toolchains.toolchain import Toolchain
 
@@ -31,11 +31,11 @@ class Selection:
     list_only: bool = False
 
 
-class Follower:
+class ResultParser:
     """Turns what a started runner does into a report."""
 
-    def __init__(self, box: Box, report: Report) -> None:
-        self.box = box
+    def __init__(self, sandbox: Sandbox, report: Report) -> None:
+        self.sandbox = sandbox
         self.report = report
 
     def feed(self, output: bytes) -> bytes | None:
@@ -48,7 +48,7 @@ class Follower:
     def locate_hang(self) -> None:
         """The time is up and the command is about to be killed: find out where it is."""
 
-    def finish(self, ending: Ending, recent_output: str) -> None:
+    def finish(self, ending: ExitStatus, recent_output: str) -> None:
         """The command has ended. May raise DevtoolsError, as when the runner is not installed."""
 
 
@@ -60,5 +60,5 @@ class Runner(Protocol):
         """Project folders, such as build output, that last between runs in a private place."""
 
     def start(
-        self, box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
-    ) -> Follower: ...
+        self, sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+    ) -> ResultParser: ...

@@ -4,10 +4,10 @@ import json
 import os
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.testing.report import Report
-from devtools_mcp.testing.runners.python import PythonFollower, guest_command
-from devtools_mcp.testing.runners.runner import Follower, Selection, Suite
+from devtools_mcp.testing.runners.python import PythonResults, guest_command
+from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.python import find_python
 from devtools_mcp.toolchains.toolchain import Toolchain
 
@@ -20,24 +20,26 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report) -> Follower:
-    put_request(box, suite, selection)
-    box.start(guest_command(box, suite, toolchain, "python.unittest_main"))
-    return PythonFollower(box, report, suite, toolchain)
+def start(
+    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
+    put_request(sandbox, suite, selection)
+    sandbox.start(guest_command(sandbox, suite, toolchain, "python.unittest_main"))
+    return PythonResults(sandbox, report, suite, toolchain)
 
 
-def put_request(box: Box, suite: Suite, selection: Selection) -> None:
+def put_request(sandbox: Sandbox, suite: Suite, selection: Selection) -> None:
     # A package that did not load stands for the tests in it.
     ids = [test.removesuffix("/__init__.py") for test in selection.ids]
     paths = dict.fromkeys(test.partition("::")[0] for test in ids)
     outermost = [path for path in paths if not any(str(each) in paths for each in Path(path).parents)]
     request = {
-        "root": box.root,
-        "paths": [os.path.normpath(os.path.join(box.root, path)) for path in outermost],
+        "root": sandbox.root,
+        "paths": [os.path.normpath(os.path.join(sandbox.root, path)) for path in outermost],
         "ids": ids,
         "name": selection.name,
         "list": selection.list_only,
         "fail_fast": selection.fail_fast,
         "fallback": suite.directory or ".",  # for the id of a test whose file is not the project's
     }
-    box.put("request.json", json.dumps(request).encode())
+    sandbox.put("request.json", json.dumps(request).encode())

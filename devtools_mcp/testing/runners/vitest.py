@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners import javascript
-from devtools_mcp.testing.runners.runner import Follower, Selection, Suite
+from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.installs import project_folders, real
 from devtools_mcp.toolchains.node import module_folders
 from devtools_mcp.toolchains.toolchain import Toolchain
@@ -26,9 +26,11 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report) -> Follower:
-    arguments = [os.path.join(javascript.package_in_view(box, suite, "vitest"), "vitest.mjs"), "run"]
-    arguments += javascript.script_of(box, suite).options(
+def start(
+    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
+    arguments = [os.path.join(javascript.package_in_view(sandbox, suite, "vitest"), "vitest.mjs"), "run"]
+    arguments += javascript.script_of(sandbox, suite).options(
         _FROM_SCRIPT, "--globals|--dom|--no-isolate|--typecheck"
     )
     arguments += ["--reporter=dot", f"--reporter={_reporter()}"]
@@ -37,11 +39,11 @@ def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, re
         arguments.append("--testNamePattern=(?!)")  # all are collected, and none is run
     if selection.list_only or selection.ids or selection.name:
         arguments.append("--coverage.enabled=false")  # a part of the tests would miss the thresholds
-    root = Path(box.policy.root)
+    root = Path(sandbox.policy.root)
     if not real(module_folders(root, project_folders(root, suite.directory))[0]).is_relative_to(root):
         arguments += ["--configLoader=runner", "--no-cache"]  # or it would write into node_modules
-    javascript.launch(box, suite, toolchain, selection, arguments)
-    return javascript.JavaScriptFollower(box, report, suite, selection)
+    javascript.launch(sandbox, suite, toolchain, selection, arguments)
+    return javascript.JavaScriptResults(sandbox, report, suite, selection)
 
 
 def _reporter() -> str:

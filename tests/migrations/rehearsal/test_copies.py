@@ -15,10 +15,11 @@ import pytest
 from devtools_mcp.databases.engine import ENGINES, SqlError
 from devtools_mcp.migrations.rehearsal import shared_server
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
-from devtools_mcp.sandbox.backends.registry import open_box
+from devtools_mcp.sandbox.backends.registry import open_sandbox
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.run import supervise
 from devtools_mcp.settings.project import project_state
+from devtools_mcp.toolchains import database_servers
 from tests.databases.servers import database, free_port, mysql, postgresql, server_database, sqlite  # noqa: F401
 from tests.migrations.rehearsal.rehearsing import USERS, effects_of, rehearsing  # noqa: F401
 from tests.support import CHECKOUT, processes_with, wait_until
@@ -196,9 +197,9 @@ def test_sandboxed_project_code_reaches_the_copy(database, rehearsing, request, 
         read = [sys.prefix, sys.base_prefix, str(CHECKOUT / "devtools_mcp")]
         policy = Policy(str(root), str(tmp_path / "cache"), read=read, write=reach.write, relays=reach.relays)
         output = []
-        with open_box(policy) as box:
-            box.start(Command([sys.executable, "-c", PROJECT_CODE, json.dumps(asdict(reach.url))]))
-            assert supervise(box, output.append, lambda: None).exit_code == 0, output
+        with open_sandbox(policy) as sandbox:
+            sandbox.start(Command([sys.executable, "-c", PROJECT_CODE, json.dumps(asdict(reach.url))]))
+            assert supervise(sandbox, output.append, lambda: None).exit_code == 0, output
         effects = rehearsal.finish(["ALTER TABLE users DROP COLUMN email"])
     assert effects.data == ["Loses 3 values of users.email with the column."]
     assert effects.locks
@@ -206,7 +207,7 @@ def test_sandboxed_project_code_reaches_the_copy(database, rehearsing, request, 
 
 HOLD = """
 import json, pathlib, sys, time
-from devtools_mcp.migrations.rehearsal import programs
+from devtools_mcp.toolchains import database_servers
 from devtools_mcp.migrations.rehearsal.rehearse import rehearse
 from devtools_mcp.settings.project import load_project
 from devtools_mcp.settings.schema import Database

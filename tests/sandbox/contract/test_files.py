@@ -84,7 +84,7 @@ def test_no_other_kind_of_change_lasts(bench, mail):
         "times": "os.utime(path, (1, 1))",
         "hard-link": "os.link(path, link := mail + '/' + name) or put(link)",
     }
-    # Installed packages are what a box at another path can still open.
+    # Installed packages are what a sandbox at another path can still open.
     folder = write(bench.root / "node_modules" / "a", dict.fromkeys(changes, "mine"))
     before = state_of(folder)
     script = """
@@ -120,7 +120,7 @@ def test_a_run_leaves_no_litter_even_while_it_runs(bench, mail):
     bench.expect("writes", seen != [before])
     bench.expect("writes", state_of(bench.root) != before)
     assert not list(bench.cache.glob("runs/*/"))
-    assert outcome.box.temp == "/tmp" or not os.path.exists(outcome.box.temp)
+    assert outcome.sandbox.temp == "/tmp" or not os.path.exists(outcome.sandbox.temp)
 
 
 @on(*VIEWS, OFF)

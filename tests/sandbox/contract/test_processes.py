@@ -31,7 +31,7 @@ def test_the_servers_environment_is_not_passed_on(bench, monkeypatch):
 @contextlib.contextmanager
 def bystander():
     """A process of the test's own, with no privilege that the sandboxed one lacks."""
-    drop = "from devtools_mcp.guest import linux; linux.drop_privileges(); " * (sys.platform == "linux")
+    drop = "from devtools_mcp.launcher import linux; linux.drop_privileges(); " * (sys.platform == "linux")
     argv, env = [sys.executable, "-c", drop + "print(flush=True); input()"], {**os.environ, "DECOY": SECRET}
     with subprocess.Popen(argv, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         try:

@@ -1,4 +1,4 @@
-"""What the system looks like from inside, and what a box says of itself."""
+"""What the system looks like from inside, and what a sandbox says of itself."""
 
 import os
 from pathlib import Path
@@ -81,12 +81,12 @@ def test_what_is_private(bench, home, listener):
 
 
 @on(*VIEWS, OFF)
-def test_a_box_names_itself_and_what_it_lacks(bench):
+def test_a_sandbox_names_itself_and_what_it_lacks(bench):
     outcome = bench.run("sys.exit(3)")
     assert outcome.exit_code == 3
-    assert outcome.box.name.startswith(bench.setup.backend + " (")
-    assert "copy" in outcome.box.name or bench.setup.view != "copy"
-    assert outcome.box.lacks == [
+    assert outcome.sandbox.name.startswith(bench.setup.backend + " (")
+    assert "copy" in outcome.sandbox.name or bench.setup.view != "copy"
+    assert outcome.sandbox.lacks == [
         each.lack for name, each in guarantees.GUARANTEES.items() if not bench.setup.gives(name)
     ]
 

@@ -10,14 +10,14 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.store import JobStore, Record
 from devtools_mcp.redaction import Redactor
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.sandbox.policy import Limits, Policy
-from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.sandbox.run import ExitStatus
 from devtools_mcp.testing import summary
 from devtools_mcp.testing.report import Report
-from devtools_mcp.testing.runners.cargo.events import CargoFollower
+from devtools_mcp.testing.runners.cargo.events import CargoResults
 from devtools_mcp.testing.runners.events import EventParser
-from devtools_mcp.testing.runners.go.events import GoFollower
+from devtools_mcp.testing.runners.go.events import GoResults
 from devtools_mcp.testing.runners.go.sources import Module
 from devtools_mcp.testing.runners.runner import Selection, Suite
 from devtools_mcp.testing.verdict import SuiteRun, explain_ending
@@ -89,8 +89,8 @@ SEEDS = [
 WORDS = [b"\n", b"\r", b"\0", b"\\u0000", b"\\u001b[2J", b"\\ud800", b"::", b"/", b"../", b"[", b"a" * 300]
 
 
-class Unstarted(Box):
-    """The followers ask a box only about paths."""
+class Unstarted(Sandbox):
+    """The followers ask a sandbox only about paths."""
 
 
 Unstarted.__abstractmethods__ = frozenset()
@@ -105,12 +105,12 @@ def project():
 
 
 def follow(runner, report, data, ending):
-    box = Unstarted(Policy(project().name, ""))
-    box.root = box.policy.root
+    sandbox = Unstarted(Policy(project().name, ""))
+    sandbox.root = sandbox.policy.root
     follower = {
         "pytest": lambda: EventParser(report),
-        "go": lambda: GoFollower(box, report, Module(box, ""), Selection()),
-        "cargo": lambda: CargoFollower(box, report, Suite("a", runner), Selection()),
+        "go": lambda: GoResults(sandbox, report, Module(sandbox, ""), Selection()),
+        "cargo": lambda: CargoResults(sandbox, report, Suite("a", runner), Selection()),
     }[runner]()
     for piece in in_pieces(data):
         follower.feed(piece)
@@ -125,7 +125,7 @@ def check(data):
     # The job has no folder, so that its output is cleaned and then lost.
     job = RunningJob(JobStore(root / "state"), Record("job", "run_tests"), root, Redactor(), 1)
     run = SuiteRun(Suite("a", runner), Selection(), Report(job.output.detail), [], None)
-    run.ending = Ending(exit_code=1, stopped=None)
+    run.ending = ExitStatus(exit_code=1, stopped=None)
     follow(runner, run.report, data, run.ending)
     explain_ending(job, run, Limits())
     result = catalog.TOOLS["run_tests"].result.model_validate(summary.of_run(job, [run], []))

@@ -4,10 +4,10 @@ import copy
 import json
 
 from devtools_mcp.editors.files import disk
-from devtools_mcp.editors.files.document import LeftAlone
+from devtools_mcp.editors.files.document import CannotEdit
 from devtools_mcp.editors.files.entries import Entry, SharedFile, items
+from devtools_mcp.editors.files.install_record import InstallRecord
 from devtools_mcp.editors.files.merge import merge
-from devtools_mcp.editors.files.receipt import Receipt
 
 ENTRIES = [Entry(("a", "b", "ours"), {"k": 1}), Entry(("a", "flag"), "on"), *items(("c", "list"), ["x", "y"])]
 SEEDS = [
@@ -37,11 +37,11 @@ def same(one, other):
 def check(data):
     text = data.decode(errors="surrogateescape")
     for name in ("f.json", "f.toml"):
-        receipt = Receipt()
+        receipt = InstallRecord()
         try:
             before = disk.parse(name, text).data
             new = merged(name, text, ENTRIES, receipt)
-        except LeftAlone:
+        except CannotEdit:
             continue
         wanted = copy.deepcopy(before)
         wanted.setdefault("a", {}).setdefault("b", {})["ours"] = {"k": 1}

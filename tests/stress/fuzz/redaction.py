@@ -1,7 +1,7 @@
 """In any company a known value stays hidden, whole or as a stream, and any secret file can be read."""
 
 from devtools_mcp.redaction import Redactor, Secret, secrets_in_file
-from devtools_mcp.text import printable
+from devtools_mcp.text import strip_ansi
 from tests.redaction import labelled
 from tests.stress.fuzz.mutations import in_pieces
 
@@ -22,7 +22,7 @@ def check(data):
     streamed = "".join(map(stream.feed, in_pieces(text))) + stream.close()
     for shown in (once, streamed):
         assert shown.count("\n") == text.count("\n")
-        assert not any(TOKEN[at : at + 8] in printable(shown) for at in range(len(TOKEN) - 7))
+        assert not any(TOKEN[at : at + 8] in strip_ansi(shown) for at in range(len(TOKEN) - 7))
     # Known gap: in a mangled key block, a stream or a second pass can mask other lines than the first.
     assert REDACTOR.redact(once) == once == streamed or "PRIVATE KEY" in text
     for name in (".env", "secrets.json", "secrets.yaml", ".pgpass", ".netrc", "id_rsa"):

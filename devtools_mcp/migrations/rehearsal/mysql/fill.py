@@ -7,7 +7,7 @@ from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.mysql import read_schema
 from devtools_mcp.databases.mysql.connection import MysqlConnection
 from devtools_mcp.databases.schema import Column, Table
-from devtools_mcp.migrations.rehearsal.copy import Gaps, Order
+from devtools_mcp.migrations.rehearsal.copy import CopyRequest, Omissions
 from devtools_mcp.migrations.rehearsal.restore import Restorer
 
 BINARY = re.compile(r"(var)?binary|\w*blob|geom|(multi)?(point|linestring|polygon)|vector")
@@ -19,9 +19,9 @@ _DENIED = ("1142", "1143")
 
 
 def fill(
-    order: Order, source: MysqlConnection, copy: MysqlConnection, neighbours: frozenset[str] | None
-) -> Gaps:
-    gaps = Gaps()
+    order: CopyRequest, source: MysqlConnection, copy: MysqlConnection, neighbours: frozenset[str] | None
+) -> Omissions:
+    gaps = Omissions()
     restorer = Restorer(copy, gaps, neighbours)
     source.execute(_SAME_TEXT)
     copy.execute(f"{_SAME_TEXT}, foreign_key_checks = 0")
@@ -64,7 +64,9 @@ def _stand_in(copy: Connection, table: Table) -> str:
     return f"CREATE TABLE {copy.quote(table.name)} ({', '.join(columns + key)})"
 
 
-def _copy_table(order: Order, source: MysqlConnection, copy: Connection, table: Table, wanted: bool) -> str:
+def _copy_table(
+    order: CopyRequest, source: MysqlConnection, copy: Connection, table: Table, wanted: bool
+) -> str:
     """Why the rows are not in the copy; nothing if they are."""
     name, columns = source.quote(table.name), [column for column in table.columns if not column.generated]
     insert = f"INSERT INTO {name} ({', '.join(copy.quote(column.name) for column in columns)}) VALUES "

@@ -11,9 +11,9 @@ from devtools_mcp.databases.connection import SqlError
 from devtools_mcp.databases.mysql.connection import MysqlConnection, connect
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.migrations.rehearsal import sandboxed, shared_server
-from devtools_mcp.migrations.rehearsal.copy import Copy, NoRehearsal, Order, Reach
+from devtools_mcp.migrations.rehearsal.copy import Copy, CopyRequest, DatabaseEndpoint, NoRehearsal
 from devtools_mcp.migrations.rehearsal.mysql.fill import fill
-from devtools_mcp.migrations.rehearsal.mysql.meter import MysqlMeter
+from devtools_mcp.migrations.rehearsal.mysql.inspector import MysqlMeter
 from devtools_mcp.toolchains.database_servers import mariadb_server, mysql_server
 
 _OPTIONS = ("--innodb-flush-log-at-trx-commit=0", "--skip-innodb-doublewrite", "--innodb-use-native-aio=0")
@@ -22,7 +22,7 @@ _COPIED_SETTINGS = ("sql_mode", "time_zone", "explicit_defaults_for_timestamp", 
 
 
 @contextlib.contextmanager
-def make_copy(order: Order) -> Iterator[Copy]:
+def make_copy(order: CopyRequest) -> Iterator[Copy]:
     with contextlib.ExitStack() as stack:
         with connect(order.target, write=False) as source:
             source.set_timeouts(lock_seconds=10, statement_seconds=order.seconds)
@@ -31,7 +31,7 @@ def make_copy(order: Order) -> Iterator[Copy]:
             options = [f"COLLATE {source.quote(source.value('SELECT @@collation_database'))}", ""]
             try:
                 url = stack.enter_context(_private_database(order, source, options))
-                reach, shared = Reach(url, write=[str(order.sockets)]), False
+                reach, shared = DatabaseEndpoint(url, write=[str(order.sockets)]), False
             except NoRehearsal as why:
                 url = stack.enter_context(shared_server.scratch_database(order, why, options))
                 reach, shared = shared_server.reach(url), True
@@ -56,7 +56,9 @@ def make_copy(order: Order) -> Iterator[Copy]:
 
 
 @contextlib.contextmanager
-def _private_database(order: Order, source: MysqlConnection, options: list[str]) -> Iterator[DatabaseUrl]:
+def _private_database(
+    order: CopyRequest, source: MysqlConnection, options: list[str]
+) -> Iterator[DatabaseUrl]:
     server = (mariadb_server if source.is_mariadb else mysql_server)(order.project.root)
     installer = server and (_installer(server) if source.is_mariadb else server)
     if server is None or installer is None or sys.platform == "win32":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from devtools_mcp.databases.postgresql.connection import connect, libpq_keywords
 from devtools_mcp.databases.splitter import split
-from devtools_mcp.migrations.rehearsal.copy import Order
+from devtools_mcp.migrations.rehearsal.copy import CopyRequest
 from devtools_mcp.migrations.rehearsal.postgresql import ddl
 from devtools_mcp.toolchains.database_servers import pg_dump_folders
 
@@ -26,7 +26,7 @@ class Dump:
     notes: list[str] = field(default_factory=list)
 
 
-def dump_schema(order: Order, major: int, pooled: bool) -> Dump:
+def dump_schema(order: CopyRequest, major: int, pooled: bool) -> Dump:
     """pg_dump empties its session's search path for good, so it must not go through a pooler."""
     folders = [folder for folder in pg_dump_folders(order.project.root) if version_of(folder) >= major]
     if (
@@ -60,7 +60,7 @@ def version_of(folder: Path) -> int:
     return int(found[0]) if (found := re.search(rb"\d+", said)) else 0
 
 
-def _pg_dump(order: Order, program: Path) -> str | None:
+def _pg_dump(order: CopyRequest, program: Path) -> str | None:
     """It runs no project code, so it needs no sandbox. The password stays off its command line."""
     from psycopg.conninfo import make_conninfo
 

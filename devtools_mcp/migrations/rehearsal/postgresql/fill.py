@@ -7,7 +7,7 @@ from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.postgresql import read_schema
 from devtools_mcp.databases.postgresql.connection import PostgresqlConnection
 from devtools_mcp.databases.schema import Table
-from devtools_mcp.migrations.rehearsal.copy import Gaps, Order
+from devtools_mcp.migrations.rehearsal.copy import CopyRequest, Omissions
 from devtools_mcp.migrations.rehearsal.postgresql.dump import Dump
 from devtools_mcp.migrations.rehearsal.restore import Restorer
 
@@ -23,9 +23,9 @@ WHERE d.classid = 'pg_class'::regclass AND d.deptype IN ('a', 'i')"""
 
 
 def fill(
-    order: Order, source: PostgresqlConnection, copy: PostgresqlConnection, dump: Dump, shared: bool
-) -> Gaps:
-    gaps = Gaps(notes=list(dump.notes))
+    order: CopyRequest, source: PostgresqlConnection, copy: PostgresqlConnection, dump: Dump, shared: bool
+) -> Omissions:
+    gaps = Omissions(notes=list(dump.notes))
     restorer = Restorer(copy, gaps, frozenset() if shared else None)
     source.begin()
     source.execute(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; {_SAME_TEXT}")
@@ -66,7 +66,7 @@ def rows_of(connection: Connection, table: Table) -> str:
 
 
 def _copy_table(
-    order: Order, source: PostgresqlConnection, copy: PostgresqlConnection, table: Table, wanted: bool
+    order: CopyRequest, source: PostgresqlConnection, copy: PostgresqlConnection, table: Table, wanted: bool
 ) -> str:
     """Why the rows are not in the copy; nothing if they are."""
     columns = ", ".join(source.quote(column.name) for column in table.columns if not column.generated)

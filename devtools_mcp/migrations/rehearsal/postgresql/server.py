@@ -12,10 +12,10 @@ from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.postgresql import connect
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.migrations.rehearsal import sandboxed, shared_server
-from devtools_mcp.migrations.rehearsal.copy import Copy, NoRehearsal, Order, Reach
+from devtools_mcp.migrations.rehearsal.copy import Copy, CopyRequest, DatabaseEndpoint, NoRehearsal
 from devtools_mcp.migrations.rehearsal.postgresql.dump import dump_schema, version_of
 from devtools_mcp.migrations.rehearsal.postgresql.fill import fill, literal
-from devtools_mcp.migrations.rehearsal.postgresql.meter import PostgresqlMeter
+from devtools_mcp.migrations.rehearsal.postgresql.inspector import PostgresqlMeter
 from devtools_mcp.toolchains.database_servers import postgresql_folders
 
 _SETTINGS = (
@@ -33,7 +33,7 @@ _COPIED_SETTINGS = ("TimeZone", "DateStyle", "search_path", "default_text_search
 
 
 @contextlib.contextmanager
-def make_copy(order: Order) -> Iterator[Copy]:
+def make_copy(order: CopyRequest) -> Iterator[Copy]:
     with contextlib.ExitStack() as stack:
         with connect(order.target, write=False) as source, ThreadPoolExecutor(1) as pool:
             source.set_timeouts(lock_seconds=10, statement_seconds=order.seconds)
@@ -42,7 +42,7 @@ def make_copy(order: Order) -> Iterator[Copy]:
             dumping = pool.submit(dump_schema, order, major, source.is_pooled())
             try:
                 url = stack.enter_context(_private_database(order, source, major, locale))
-                reach, shared = Reach(url, write=[str(order.sockets)]), False
+                reach, shared = DatabaseEndpoint(url, write=[str(order.sockets)]), False
             except NoRehearsal as why:
                 url = stack.enter_context(shared_server.scratch_database(order, why, locale))
                 reach, shared = shared_server.reach(url), True
@@ -59,7 +59,7 @@ def make_copy(order: Order) -> Iterator[Copy]:
 
 @contextlib.contextmanager
 def _private_database(
-    order: Order, source: Connection, major: int, locale: list[str]
+    order: CopyRequest, source: Connection, major: int, locale: list[str]
 ) -> Iterator[DatabaseUrl]:
     folder = _programs(order, major)
     needs, data = sandboxed.installation(folder / "postgres"), str(sandboxed.data_folder(order) / "cluster")
@@ -86,7 +86,7 @@ def _private_database(
         yield url
 
 
-def _programs(order: Order, major: int) -> Path:
+def _programs(order: CopyRequest, major: int) -> Path:
     """The same major version, else the nearest newer one: an older server may not take the schema."""
     versions = {version_of(folder): folder for folder in reversed(postgresql_folders(order.project.root))}
     usable = [version for version in versions if version >= major]

@@ -5,13 +5,13 @@ import posixpath
 import re
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.testing.report import Report
-from devtools_mcp.testing.runners.cargo.events import CargoFollower
+from devtools_mcp.testing.runners.cargo.events import CargoResults
 from devtools_mcp.testing.runners.cargo.targets import Choice, choice_for, has_own_harness
 from devtools_mcp.testing.runners.places import source_of
-from devtools_mcp.testing.runners.runner import Follower, Selection, Suite
+from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.programs import build_environment
 from devtools_mcp.toolchains.rust import find_cargo
 from devtools_mcp.toolchains.toolchain import Toolchain
@@ -29,33 +29,41 @@ def cached(suite: Suite) -> list[str]:
     return [posixpath.join(suite.directory, "target")]
 
 
-def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report) -> Follower:
-    choices = [choice_for(box, suite.directory, test) for test in selection.ids] or [Choice()]
-    argv = [toolchain.program, "test", "--offline", "--message-format=json", *_targets(box, suite, choices)]
+def start(
+    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
+    choices = [choice_for(sandbox, suite.directory, test) for test in selection.ids] or [Choice()]
+    argv = [
+        toolchain.program,
+        "test",
+        "--offline",
+        "--message-format=json",
+        *_targets(sandbox, suite, choices),
+    ]
     argv += [] if selection.fail_fast else ["--no-fail-fast"]
     argv.append("--")
     if selection.list_only:
         argv.append("--list")
-    elif not has_own_harness(box, suite.directory):
+    elif not has_own_harness(sandbox, suite.directory):
         # Only this format says when a test starts, and tells of a failure before its binary ends.
         argv += ["-Zunstable-options", "--format=json"]
     argv += _filters(choices, selection.name)
     env = {
-        **build_environment(box.cache, box.policy.network),
+        **build_environment(sandbox.cache, sandbox.policy.network),
         **toolchain.env,
-        "CARGO_TARGET_DIR": os.path.join(box.root, *cached(suite)),
+        "CARGO_TARGET_DIR": os.path.join(sandbox.root, *cached(suite)),
         "CARGO_TERM_QUIET": "false",
         "CARGO_TERM_VERBOSE": "false",
     }
-    box.start(Command(argv, suite.directory, env, toolchain.path))
-    return CargoFollower(box, report, suite, selection)
+    sandbox.start(Command(argv, suite.directory, env, toolchain.path))
+    return CargoResults(sandbox, report, suite, selection)
 
 
-def _targets(box: Box, suite: Suite, choices: list[Choice]) -> list[str]:
+def _targets(sandbox: Sandbox, suite: Suite, choices: list[Choice]) -> list[str]:
     if all(choice.packages for choice in choices):
         words = [f"--package={name}" for choice in choices for name in choice.packages]
     else:
-        manifest = source_of(box, posixpath.join(suite.directory, "Cargo.toml"))
+        manifest = source_of(sandbox, posixpath.join(suite.directory, "Cargo.toml"))
         words = ["--workspace"] if "[workspace" in manifest and "default-members" not in manifest else []
     flags = {flag for choice in choices for flag in choice.flags}
     if all(choice.flags for choice in choices) and ("--doc" not in flags or len(flags) == 1):

@@ -7,10 +7,10 @@ from collections import deque
 from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox.base import Box
-from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.run import ExitStatus
 from devtools_mcp.testing.report import MAX_TESTS, Failure, Report
-from devtools_mcp.testing.runners.lines import LineFollower, ends_of
+from devtools_mcp.testing.runners.lines import LineResults, ends_of
 from devtools_mcp.testing.runners.places import project_file, source_of
 from devtools_mcp.testing.runners.runner import Selection, Suite
 
@@ -26,9 +26,9 @@ _ARROW = re.compile(r"(?m)^error.*: .*\n *--> (.{1,1000}?):(\d{1,9}):\d+")
 _NOT_DOWNLOADED = re.compile(r"offline mode|--offline was specified|using offline")
 
 
-class CargoFollower(LineFollower):
-    def __init__(self, box: Box, report: Report, suite: Suite, selection: Selection) -> None:
-        super().__init__(box, report)
+class CargoResults(LineResults):
+    def __init__(self, sandbox: Sandbox, report: Report, suite: Suite, selection: Selection) -> None:
+        super().__init__(sandbox, report)
         self._directory = suite.directory
         self._selection = selection
         self._roots: dict[str, str] = {}  # a test binary's name -> the first file of its crate
@@ -91,14 +91,14 @@ class CargoFollower(LineFollower):
         elif not line.startswith(("error: ", "    `")) or not self._built:
             self._loose.append(line[:10_000])
 
-    def finish(self, ending: Ending, recent_output: str) -> None:
+    def finish(self, ending: ExitStatus, recent_output: str) -> None:
         super().finish(ending, recent_output)
         said = "\n".join(self._loose)
         if self._built or self.report.broken:
             self._end_binary(stopped=bool(ending.stopped))
         elif ending.exit_code and _NOT_DOWNLOADED.search(said):
             error = re.search(r"(?m)^error: (.{1,300})", said)
-            folder = os.path.normpath(os.path.join(self.box.policy.root, self._directory))
+            folder = os.path.normpath(os.path.join(self.sandbox.policy.root, self._directory))
             raise DevtoolsError(
                 "dependencies_missing",
                 f"cargo lacks a crate, and may not download it: {error[1] if error else 'see its output'}.",
@@ -113,12 +113,12 @@ class CargoFollower(LineFollower):
             self._built = event["success"] is True
         elif event["reason"] == "compiler-artifact" and event.get("executable"):
             self._roots[os.path.basename(event["executable"])] = project_file(
-                self.box, event["target"]["src_path"]
+                self.sandbox, event["target"]["src_path"]
             )
         elif event["reason"] == "compiler-message":
             message = event["message"]
             if message["level"] == "error" and not message["message"].startswith("aborting due"):
-                self._compile_error(message, project_file(self.box, event["target"]["src_path"]))
+                self._compile_error(message, project_file(self.sandbox, event["target"]["src_path"]))
             return str(message["rendered"])
         return ""
 
@@ -167,7 +167,7 @@ class CargoFollower(LineFollower):
         # A panic in a doctest has a line of the code that rustdoc made from it.
         if not failure.file or (doctest and failure.file == own):
             failure.file = own
-            source = source_of(self.box, failure.file)
+            source = source_of(self.sandbox, failure.file)
             declared = re.search(rf"\bfn {re.escape(name.rpartition('::')[2])}\b", source)
             failure.line = (
                 int(doctest[3]) if doctest else source.count("\n", 0, declared.start()) + 1 if declared else 0
@@ -193,7 +193,7 @@ class CargoFollower(LineFollower):
     def _file(self, path: str) -> str:
         """Paths start at the workspace's top, which may lie above the suite's folder."""
         parts = self._directory.split("/")
-        return project_file(self.box, path, *("/".join(parts[:at]) for at in range(len(parts), -1, -1)))
+        return project_file(self.sandbox, path, *("/".join(parts[:at]) for at in range(len(parts), -1, -1)))
 
     def _id(self, name: str) -> str:
         """The file of the test's module, then its whole name."""
@@ -206,6 +206,6 @@ class CargoFollower(LineFollower):
             for file in (f"{path}.rs", f"{path}/mod.rs"):
                 # Beside tests/a.rs, b.rs is another crate, and mod.rs may be shared among several.
                 shared = posixpath.basename(posixpath.dirname(fallback)) in ("tests", "bin", "examples")
-                if not shared and (found := project_file(self.box, file, posixpath.dirname(fallback))):
+                if not shared and (found := project_file(self.sandbox, file, posixpath.dirname(fallback))):
                     return f"{found}::{name}"
         return f"{fallback}::{name}"

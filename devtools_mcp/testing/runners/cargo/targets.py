@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.testing.runners.places import holds, project_file, source_of
 from devtools_mcp.text import parse_toml
 
@@ -25,13 +25,17 @@ class Choice:
     exact: bool = False
 
 
-def choice_for(box: Box, directory: str, test: str) -> Choice:
+def choice_for(sandbox: Sandbox, directory: str, test: str) -> Choice:
     path, _, name = test.partition("::")
     folder = path
-    while folder != directory and folder and not project_file(box, "Cargo.toml", folder):
+    while folder != directory and folder and not project_file(sandbox, "Cargo.toml", folder):
         folder = posixpath.dirname(folder)
-    manifest = _manifest(box, folder)
-    below = _package_names(box, path) if path != folder and os.path.isdir(Path(box.policy.root, path)) else []
+    manifest = _manifest(sandbox, folder)
+    below = (
+        _package_names(sandbox, path)
+        if path != folder and os.path.isdir(Path(sandbox.policy.root, path))
+        else []
+    )
     own = _name_in(manifest.get("package"))
     if below or not own:
         return Choice(below)
@@ -39,17 +43,19 @@ def choice_for(box: Box, directory: str, test: str) -> Choice:
     if doctest := _DOCTEST.fullmatch(name):
         item = re.match(r"[\w:]*", doctest[1])
         return Choice([own], ["--doc"], item[0] if item and item[0] else posixpath.basename(path))
-    flags, module = _target(box, folder, manifest, inner)
+    flags, module = _target(sandbox, folder, manifest, inner)
     return Choice([own], flags, name or module, exact=bool(name))
 
 
-def has_own_harness(box: Box, directory: str) -> bool:
+def has_own_harness(sandbox: Sandbox, directory: str) -> bool:
     """Such a test target may refuse the options of the standard one."""
     own = re.compile(r"\[(?:\[test\]|lib)\][^[]*\bharness *= *false")
-    return any(own.search(source_of(box, f"{each}Cargo.toml")) for each in _package_folders(box, directory))
+    return any(
+        own.search(source_of(sandbox, f"{each}Cargo.toml")) for each in _package_folders(sandbox, directory)
+    )
 
 
-def _target(box: Box, folder: str, manifest: dict[str, Any], inner: str) -> tuple[list[str], str]:
+def _target(sandbox: Sandbox, folder: str, manifest: dict[str, Any], inner: str) -> tuple[list[str], str]:
     """The flags for the target that holds a path of the package, and the module that the path is."""
     declared = {
         posixpath.normpath(str(table.get("path"))): f"--{kind}={name}"
@@ -67,7 +73,7 @@ def _target(box: Box, folder: str, manifest: dict[str, Any], inner: str) -> tupl
             name = first.removesuffix(".rs")
             if main in declared:
                 return [declared[main]], _module(rest)
-            is_target = project_file(box, main, folder) or (
+            is_target = project_file(sandbox, main, folder) or (
                 first.endswith(".rs") and manifest["package"].get("autotests", True)
             )
             if is_target and _NAME.fullmatch(name):
@@ -75,7 +81,7 @@ def _target(box: Box, folder: str, manifest: dict[str, Any], inner: str) -> tupl
             return [_EVERY[kind]], _module(inner[len(top) + 1 :])
     if not holds("src", inner) or inner == "src":
         return [], ""
-    has_library = "lib" in manifest or project_file(box, "src/lib.rs", folder)
+    has_library = "lib" in manifest or project_file(sandbox, "src/lib.rs", folder)
     flags = {"src/lib.rs": ["--lib"], "src/main.rs": ["--bins"]}.get(
         inner, ["--lib", "--bins"] if has_library else ["--bins"]
     )
@@ -87,17 +93,17 @@ def _module(path: str) -> str:
     return parts.replace("/", "::") + "::" if parts else ""
 
 
-def _package_folders(box: Box, top: str) -> list[str]:
+def _package_folders(sandbox: Sandbox, top: str) -> list[str]:
     """Each ends in a slash, or is empty."""
-    root = Path(box.policy.root)
+    root = Path(sandbox.policy.root)
     found = [each for pattern in ("", "*/", "*/*/") for each in (root / top).glob(f"{pattern}Cargo.toml")]
     return [each.relative_to(root).as_posix().removesuffix("Cargo.toml") for each in found]
 
 
-def _package_names(box: Box, top: str) -> list[str]:
+def _package_names(sandbox: Sandbox, top: str) -> list[str]:
     if re.search(r"(?:^|/)(?:src|tests)(?:/|$)", top):  # packages in there are fixtures
         return []
-    names = (_name_in(_manifest(box, folder).get("package")) for folder in _package_folders(box, top))
+    names = (_name_in(_manifest(sandbox, folder).get("package")) for folder in _package_folders(sandbox, top))
     return [name for name in names if name]
 
 
@@ -106,8 +112,8 @@ def _name_in(table: object) -> str:
     return name if isinstance(name, str) and _NAME.fullmatch(name) else ""
 
 
-def _manifest(box: Box, folder: str) -> dict[str, Any]:
+def _manifest(sandbox: Sandbox, folder: str) -> dict[str, Any]:
     try:
-        return parse_toml(source_of(box, posixpath.join(folder, "Cargo.toml")))
+        return parse_toml(source_of(sandbox, posixpath.join(folder, "Cargo.toml")))
     except ValueError:
         return {}  # cargo will say what is wrong

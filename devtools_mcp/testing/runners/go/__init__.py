@@ -4,12 +4,12 @@ import os
 import re
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.testing.report import Report
-from devtools_mcp.testing.runners.go.events import GoFollower
+from devtools_mcp.testing.runners.go.events import GoResults
 from devtools_mcp.testing.runners.go.sources import Module
-from devtools_mcp.testing.runners.runner import Follower, Selection, Suite
+from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.go import find_go
 from devtools_mcp.toolchains.installs import version_of
 from devtools_mcp.toolchains.programs import build_environment
@@ -27,8 +27,10 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report) -> Follower:
-    module = Module(box, suite.directory)
+def start(
+    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
+    module = Module(sandbox, suite.directory)
     # -count=1: a pass that Go remembers says nothing about a database or a service that has changed.
     argv = [toolchain.program, "test", "-json", "-count=1", "-timeout=0"]
     argv += ["-fullpath"] if version_of(toolchain.description) >= (1, 21) else []
@@ -39,9 +41,9 @@ def start(box: Box, suite: Suite, toolchain: Toolchain, selection: Selection, re
     elif pattern:
         argv.append(f"-run={pattern}")
     argv += dict.fromkeys(_package(module, test) for test in selection.ids or [suite.directory])
-    env = {**build_environment(box.cache, box.policy.network), **toolchain.env}
-    box.start(Command(argv, suite.directory, env, toolchain.path))
-    return GoFollower(box, report, module, selection)
+    env = {**build_environment(sandbox.cache, sandbox.policy.network), **toolchain.env}
+    sandbox.start(Command(argv, suite.directory, env, toolchain.path))
+    return GoResults(sandbox, report, module, selection)
 
 
 def _package(module: Module, test: str) -> str:

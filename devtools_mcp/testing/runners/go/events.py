@@ -11,11 +11,11 @@ from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.guest.selection import Wanted
-from devtools_mcp.sandbox.base import Box
-from devtools_mcp.sandbox.run import Ending
+from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.run import ExitStatus
 from devtools_mcp.testing.report import MAX_RUNNING, Failure, Report
 from devtools_mcp.testing.runners.go.sources import Module
-from devtools_mcp.testing.runners.lines import LineFollower, ends_of
+from devtools_mcp.testing.runners.lines import LineResults, ends_of
 from devtools_mcp.testing.runners.places import project_file
 from devtools_mcp.testing.runners.runner import Selection
 
@@ -44,9 +44,9 @@ class _Package:
     crashed: bool = False
 
 
-class GoFollower(LineFollower):
-    def __init__(self, box: Box, report: Report, module: Module, selection: Selection) -> None:
-        super().__init__(box, report)
+class GoResults(LineResults):
+    def __init__(self, sandbox: Sandbox, report: Report, module: Module, selection: Selection) -> None:
+        super().__init__(sandbox, report)
         self._module = module
         self._selection = selection
         self._wanted = Wanted(selection.ids, selection.name)
@@ -75,7 +75,7 @@ class GoFollower(LineFollower):
         elif found := _NOT_DOWNLOADED.match(line[:2000]):
             self._not_downloaded = self._not_downloaded or found[0].strip()
         elif (found := _COMPILER.match(line)) and (
-            file := project_file(self.box, found[1], self._module.directory)
+            file := project_file(self.sandbox, found[1], self._module.directory)
         ):
             key = ("build", file, int(found[2]))
             if key not in self.report.causes:  # a package is compiled with its tests and without
@@ -89,12 +89,12 @@ class GoFollower(LineFollower):
         if not hasattr(signal, "SIGQUIT") or not self.report.running:
             return
         self._dump = []
-        self.box.signal(signal.SIGQUIT)
+        self.sandbox.signal(signal.SIGQUIT)
         deadline = time.monotonic() + _DUMP_SECONDS
         while time.monotonic() < deadline:
-            if chunk := self.box.read(0.1):
+            if chunk := self.sandbox.read(0.1):
                 self.feed(chunk)
-            elif self.box.poll() is not None:
+            elif self.sandbox.poll() is not None:
                 break
         stacks = [self._frames(goroutine) for goroutine in "".join(self._dump).split("\n\n")]
         for test in list(self.report.running)[:8]:
@@ -106,10 +106,10 @@ class GoFollower(LineFollower):
                 stack = [f"{file}:{line} in {function}" for file, line, function in reversed(frames)]
                 self.report.places.append((*frames[0][:2], "\n".join([f"Stopped in {name}", *stack])))
 
-    def finish(self, ending: Ending, recent_output: str) -> None:
+    def finish(self, ending: ExitStatus, recent_output: str) -> None:
         super().finish(ending, recent_output)
         if self._not_downloaded:
-            folder = os.path.normpath(os.path.join(self.box.policy.root, self._module.directory))
+            folder = os.path.normpath(os.path.join(self.sandbox.policy.root, self._module.directory))
             command = "download" if "GOPROXY" in self._not_downloaded else "tidy"
             raise DevtoolsError(
                 "dependencies_missing",
@@ -219,12 +219,12 @@ class GoFollower(LineFollower):
             path, line, _ = logged[-1]
             said = "\n".join(_message(each[2]) for each in reversed(logged[-10:]))
             failure.message = said.strip() or "It failed with an empty message."
-            failure.file, failure.line = project_file(self.box, path, package.folder), int(line)
+            failure.file, failure.line = project_file(self.sandbox, path, package.folder), int(line)
         return failure
 
     def _frames(self, stack: str) -> list[tuple[str, int, str]]:
         frames = (
-            (project_file(self.box, path), int(line), call) for call, path, line in _FRAME.findall(stack)
+            (project_file(self.sandbox, path), int(line), call) for call, path, line in _FRAME.findall(stack)
         )
         return [
             (file, line, call.rpartition("(")[0] or call)

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from devtools_mcp.sandbox.base import Box
+from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.testing.runners.places import source_of
 
 _TEST = re.compile(r"(?m)^func ((?:Test|Example|Fuzz)(?![a-z])\w*) ?\((?!\w+ \*testing\.M\))")
@@ -13,13 +13,13 @@ _MAX_PACKAGES = 5000
 
 
 class Module:
-    def __init__(self, box: Box, directory: str) -> None:
+    def __init__(self, sandbox: Sandbox, directory: str) -> None:
         self.directory = directory
-        self._box = box
+        self._sandbox = sandbox
         self._tests: dict[str, dict[str, str]] = {}
         self._top, self._path = directory, ""
         while True:  # a declared suite may start below go.mod
-            manifest = source_of(box, posixpath.join(self._top, "go.mod"))
+            manifest = source_of(sandbox, posixpath.join(self._top, "go.mod"))
             if found := re.search(r'(?m)^\s*module\s+"?([^\s"]+)', manifest):
                 self._path = found[1]
             if found or not self._top:
@@ -27,7 +27,7 @@ class Module:
             self._top = posixpath.dirname(self._top)
 
     def is_folder(self, path: str) -> bool:
-        return os.path.isdir(os.path.join(self._box.policy.root, path))
+        return os.path.isdir(os.path.join(self._sandbox.policy.root, path))
 
     def folder_of(self, package: str) -> str:
         below = package.removeprefix(self._path).strip("/") if self._path else ""
@@ -37,10 +37,10 @@ class Module:
     def tests_in(self, folder: str) -> dict[str, str]:
         """Each top-level test of a package, with its file."""
         if folder not in self._tests:
-            names = sorted(os.listdir(os.path.join(self._box.policy.root, folder)))
+            names = sorted(os.listdir(os.path.join(self._sandbox.policy.root, folder)))
             files = [posixpath.join(folder, name) for name in names if name.endswith("_test.go")]
             self._tests[folder] = {
-                name: file for file in files for name in _TEST.findall(source_of(self._box, file))
+                name: file for file in files for name in _TEST.findall(source_of(self._sandbox, file))
             }
         return self._tests[folder]
 
@@ -60,7 +60,7 @@ class Module:
         return [name for name, file in tests.items() if file == path or not path.endswith("_test.go")]
 
     def folders_under(self, top: str) -> Iterator[str]:
-        root = self._box.policy.root
+        root = self._sandbox.policy.root
         for _, (folder, folders, _files) in zip(
             range(_MAX_PACKAGES), os.walk(os.path.join(root, top)), strict=False
         ):

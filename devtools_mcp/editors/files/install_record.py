@@ -15,14 +15,14 @@ RECEIPT_VERSION = 1
 
 
 @dataclass
-class Receipt:
+class InstallRecord:
     added: list[tuple[Entry, Any]] = field(default_factory=list)  # each with the value that it replaced
     empty: dict[Keys, str] = field(default_factory=dict)  # the user's own empty tables and lists, as spaced
     braces: str = ""  # what was put at the end of a JSON file that held no object at all
     facts: dict[str, Any] = field(default_factory=dict)  # whatever else init must remember about the path
 
 
-def load(path: Path) -> Receipt | None:
+def load(path: Path) -> InstallRecord | None:
     """None if there is none, as in a teammate's clone, or if it is damaged."""
     try:
         record = read_json(_place(path))
@@ -35,12 +35,12 @@ def load(path: Path) -> Receipt | None:
             for each in record["added"]
         ]
         empty = {tuple(keys): space for keys, space in record["empty"]}
-        return Receipt(added, empty, record["braces"], dict(record["facts"]))
+        return InstallRecord(added, empty, record["braces"], dict(record["facts"]))
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None
 
 
-def save(path: Path, receipt: Receipt) -> None:
+def save(path: Path, receipt: InstallRecord) -> None:
     place = _place(path)
     if not receipt.added and not receipt.facts:
         with contextlib.suppress(OSError):
