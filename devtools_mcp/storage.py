@@ -1,4 +1,4 @@
-"""Private folders, whole-file writes, locks and careful reads. Standard library only."""
+"""Private folders, atomic writes, versions of stored data, locks and careful reads. Standard library only."""
 
 import contextlib
 import json
@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.errors import DevtoolsError, newer_format
 
 T = TypeVar("T")
 
 # Opening a FIFO must not wait for a writer; Windows must not translate line ends.
 READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_CREATE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
 def unwritable(path: Path, error: OSError) -> DevtoolsError:
@@ -38,23 +39,51 @@ def private_folder(path: Path) -> Path:
     return path
 
 
-def write_json(path: Path, value: object) -> None:
-    """Replace `path` in one step, so that a reader sees the old content or the new."""
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+def check_version(stored: object, supported: int, what: object) -> None:
+    """Raise `newer_format` if a later release wrote `what`, and ValueError if `stored` is not a version."""
+    if type(stored) is not int or stored < 1:
+        raise ValueError("it has no valid version")
+    if stored > supported:
+        raise newer_format(what)
+
+
+def write_atomically(
+    path: Path | str, data: bytes, mode: int | None = None, *, sync: bool = False, dir_fd: int | None = None
+) -> None:
+    """Replace `path` in one step, so that a reader sees the old content or the new. Raises OSError.
+
+    Without `mode`, the umask decides the permissions. `sync` waits until the data is on the disk.
+    With `dir_fd`, `path` is a name in that open folder.
+    """
+    partial = os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}.part")
+    descriptor = os.open(partial, _CREATE_FLAGS, 0o666 if mode is None else 0o600, dir_fd=dir_fd)
     try:
-        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-            file.write(json.dumps(value))
-        _patiently(lambda: os.replace(partial, path))
-    except OSError as error:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            if sys.platform != "win32" and mode is not None and mode != 0o600:
+                os.fchmod(descriptor, mode)
+            if sync:
+                file.flush()
+                os.fsync(descriptor)
+        _retry_on_windows(lambda: os.replace(partial, path, src_dir_fd=dir_fd, dst_dir_fd=dir_fd))
+    except BaseException:
         with contextlib.suppress(OSError):
-            partial.unlink()
+            os.unlink(partial, dir_fd=dir_fd)
+        raise
+
+
+def write_json(path: Path, value: object) -> None:
+    """Store `value` atomically, in a file that only this user can read."""
+    try:
+        write_atomically(path, json.dumps(value).encode(), 0o600)
+    except OSError as error:
         raise unwritable(path.parent, error) from error
 
 
 def read_json(path: Path) -> dict[str, Any] | None:
     """The object stored at `path`, or None if there is no file. Damage raises ValueError."""
     try:
-        value = json.loads(_patiently(path.read_bytes))
+        value = json.loads(_retry_on_windows(path.read_bytes))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except RecursionError:
@@ -64,12 +93,13 @@ def read_json(path: Path) -> dict[str, Any] | None:
     return value
 
 
-def _patiently(step: Callable[[], T]) -> T:
+def _retry_on_windows(step: Callable[[], T]) -> T:
     """Windows refuses to replace a file while it is being read, and the other way round."""
-    for _ in range(100 if sys.platform == "win32" else 0):
-        with contextlib.suppress(PermissionError):
-            return step()
-        time.sleep(0.01)
+    if sys.platform == "win32":
+        for _ in range(100):
+            with contextlib.suppress(PermissionError):
+                return step()
+            time.sleep(0.01)
     return step()
 
 
@@ -109,7 +139,8 @@ def remove_tree(path: Path | str) -> None:
         os.chmod(path, 0o700)
     for folder, names, _ in os.walk(path):
         for name in names:
-            if not os.path.islink(inner := os.path.join(folder, name)):
+            inner = os.path.join(folder, name)
+            if not os.path.islink(inner):
                 with contextlib.suppress(OSError):
                     os.chmod(inner, 0o700)
     shutil.rmtree(path, ignore_errors=True)
@@ -127,7 +158,7 @@ def try_lock(path: Path) -> int | None:
 
 
 def is_locked(path: Path) -> bool:
-    """Whether `try_lock` holds it. Two who look at once do not see each other, except on Windows."""
+    """Whether `try_lock` holds it. Two checks at once do not disturb each other, except on Windows."""
     try:
         descriptor = os.open(path, READ_FLAGS)
     except (FileNotFoundError, NotADirectoryError):

@@ -4,12 +4,12 @@ import contextlib
 import re
 from pathlib import Path
 
-from devtools_mcp.errors import DevtoolsError, newer_format
+from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.environment import variable
 from devtools_mcp.settings.folders import config_folder, project_key
 from devtools_mcp.settings.launch import command_line
 from devtools_mcp.settings.repository import main_checkout
-from devtools_mcp.storage import private_folder, read_json, write_json
+from devtools_mcp.storage import check_version, private_folder, read_json, write_json
 
 INDEX_VERSION = 1
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]{0,199}")
@@ -27,9 +27,9 @@ def index_path(root: Path) -> Path:
 
 def secret_names(root: Path) -> list[str]:
     try:
-        index = read_json(path := index_path(root)) or {}
-        if index.get("version", INDEX_VERSION) > INDEX_VERSION:
-            raise newer_format(path)
+        path = index_path(root)
+        index = read_json(path) or {}
+        check_version(index.get("version", INDEX_VERSION), INDEX_VERSION, path)
         return [str(name) for name in index.get("names", [])]
     except (OSError, ValueError, TypeError):
         return []

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from devtools_mcp.errors import DevtoolsError, did_you_mean, newer_format
-from devtools_mcp.storage import read_small
+from devtools_mcp.errors import DevtoolsError, did_you_mean
+from devtools_mcp.storage import check_version, read_small
 from devtools_mcp.text import decode, parse_toml
 
 VERSION = 1  # a file may say so in `version`
@@ -31,11 +31,10 @@ def load(path: Path, model: type[Model]) -> Model:
     except ValueError as error:
         hint = " Write Windows paths with / or in 'single quotes'." if "\\" in text else ""
         raise invalid(path, [f"it is not valid TOML: {error}.{hint}"]) from None
-    version = table.pop("version", VERSION)
-    if type(version) is not int or version < 1:
-        raise invalid(path, [f"`version` should be {VERSION}."])
-    if version > VERSION:
-        raise newer_format(path)
+    try:
+        check_version(table.pop("version", VERSION), VERSION, path)
+    except ValueError:
+        raise invalid(path, [f"`version` should be {VERSION}."]) from None
     try:
         return model.model_validate(table)
     except ValidationError as error:

@@ -6,11 +6,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from devtools_mcp.errors import DevtoolsError, newer_format
+from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.folders import config_folder, project_key
 from devtools_mcp.settings.repository import main_checkout
 from devtools_mcp.settings.schema import Settings
-from devtools_mcp.storage import private_folder, read_json, write_json
+from devtools_mcp.storage import check_version, private_folder, read_json, write_json
 
 TRUST_VERSION = 1
 
@@ -85,8 +85,7 @@ def _read(path: Path) -> Entries:
         record = read_json(path)
         if record is None:
             return {}
-        if record["version"] > TRUST_VERSION:
-            raise newer_format(f"The trust record {path}")
+        check_version(record["version"], TRUST_VERSION, f"The trust record {path}")
         return {str(name): dict(entry) for name, entry in record["entries"].items()}
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         # Going on without it would lift the restrictions that it holds.

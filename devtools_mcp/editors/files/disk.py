@@ -1,15 +1,15 @@
 """Reads and writes a config file in the encoding that it has, and through links."""
 
 import codecs
-import contextlib
 import os
-import shutil
+import stat
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from devtools_mcp.editors.files.document import CannotEdit, Document
 from devtools_mcp.editors.files.json_text import JsonText
-from devtools_mcp.storage import read_small
+from devtools_mcp.storage import read_small, write_atomically
 from devtools_mcp.text import detect_encoding
 from devtools_mcp.workspace import hidden
 
@@ -78,22 +78,20 @@ def require_writable(path: Path) -> None:
 
 
 def write(path: Path, data: bytes) -> None:
-    """In one step, so that a full disk leaves the old file whole."""
+    """Write so that a full disk leaves the old file whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    old = path.stat() if path.exists() else None
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    try:
-        partial.touch(mode=0o600 if old else 0o666, exist_ok=False)
-        partial.write_bytes(data)
-        if old and (old.st_nlink > 1 or old.st_uid != partial.stat().st_uid):
-            path.write_bytes(data)  # a new file would cut its other names off, or change its owner
-            return
-        if old:
-            shutil.copymode(path, partial)
-        os.replace(partial, path)
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
+    if not path.exists():
+        write_atomically(path, data)
+        return
+    old = path.stat()
+    # A trial copy shows that there is room, and who would own a new file.
+    with tempfile.TemporaryFile(dir=path.parent) as trial:
+        trial.write(data)
+        new_owner = os.fstat(trial.fileno()).st_uid
+    if old.st_nlink > 1 or old.st_uid != new_owner:
+        path.write_bytes(data)  # replacing the file would break its hard links, or change its owner
+    else:
+        write_atomically(path, data, stat.S_IMODE(old.st_mode))
 
 
 def _errors(encoding: str) -> str:

@@ -7,9 +7,8 @@ from typing import Any
 
 from devtools_mcp.editors.files.document import ABSENT, Keys
 from devtools_mcp.editors.files.entries import Entry
-from devtools_mcp.errors import newer_format
 from devtools_mcp.settings.folders import config_folder, project_key
-from devtools_mcp.storage import private_folder, read_json, write_json
+from devtools_mcp.storage import check_version, private_folder, read_json, write_json
 
 RECEIPT_VERSION = 1
 
@@ -28,8 +27,7 @@ def load(path: Path) -> InstallRecord | None:
         record = read_json(_place(path))
         if record is None:
             return None
-        if record["version"] > RECEIPT_VERSION:
-            raise newer_format(f"The record of what init added, {_place(path)},")
+        check_version(record["version"], RECEIPT_VERSION, f"The record of what init added, {_place(path)},")
         added = [
             (Entry(tuple(each["keys"]), each["value"], each["is_item"]), each.get("replaced", ABSENT))
             for each in record["added"]
