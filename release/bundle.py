@@ -15,6 +15,7 @@ from typing import Any
 import tomlkit
 from pathspec import GitIgnoreSpec
 
+from devtools_mcp import __version__
 from release import CHECKOUT, as_json
 from release.listing import listing
 from release.manifest import BUNDLE, TAG, manifest
@@ -78,6 +79,9 @@ def without_development(pyproject: bytes) -> bytes:
     """`uv run` would install the group `dev` on every user's machine."""
     project: Any = tomlkit.parse(pyproject).unwrap()
     kept = {key: project[key] for key in ("build-system", "project")}
+    # Spelt out, or `uv lock` would have to build the package to learn it.
+    kept["project"].pop("dynamic")
+    kept["project"]["version"] = __version__
     return tomlkit.dumps({**kept, "tool": {"hatch": project["tool"]["hatch"]}}).encode()
 
 

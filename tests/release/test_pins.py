@@ -50,7 +50,7 @@ def test_the_package_pins_what_constraints_txt_pins():
     for each in (*RUNTIME, *BUILD):
         assert re.fullmatch(r"==[\w.]+", str(each.specifier))
         assert (each.name, str(each.specifier)) in constrained, "Run scripts/pin"
-    assert PYPROJECT["project"]["version"] == __version__
+    assert metadata.version("devtools-mcp") == __version__
 
 
 def test_the_pins_are_exactly_what_the_runtime_group_brings_in():
