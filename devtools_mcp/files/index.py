@@ -15,6 +15,7 @@ from devtools_mcp.files.tree import Node
 from devtools_mcp.files.view import View, size
 from devtools_mcp.text import plural, shorten, strip_ansi
 from devtools_mcp.workspace import paths
+from devtools_mcp.workspace.skip_lists import VENDORED
 
 FILE_URI = "docs://file/"
 SCAN_SECONDS = 5.0
@@ -31,7 +32,6 @@ _DOC_NAME = re.compile(
     r"(?:readme|changelog|changes|contributing|install|news|history|licen[cs]e|security)(?:\.txt)?",
     re.IGNORECASE,
 )
-_VENDORED = frozenset({"node_modules", "site-packages", "vendor", "third_party"})
 _TITLE = re.compile(
     r"^(?:(?:#{1,2}|=|title:) +(\S.*)|<h1[^>\n]*>(\w[^<\n]*)<.*| *(\S.*)\n(?:={3,}|\*{3,}|#{3,}) *)$",
     re.MULTILINE,
@@ -51,7 +51,7 @@ def find_documents(view: View) -> tuple[list[str], bool]:
     found, complete = [], True
     with closing(Node.at(view, view.find(""))) as top:
         for node in top.walk():
-            node.folders[:] = [name for name in node.folders if name not in _VENDORED]
+            node.folders[:] = [name for name in node.folders if name not in VENDORED]
             in_docs = bool(_DOC_FOLDER.search(node.prefix))
             found += [node.prefix + name for name in node.files + node.others if _is_document(name, in_docs)]
             if time.monotonic() > deadline:

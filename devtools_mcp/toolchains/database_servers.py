@@ -1,9 +1,10 @@
 """Finds the database servers that are installed on this machine, by reading files alone."""
 
 import glob
-import os
-import re
 from pathlib import Path
+
+from devtools_mcp.toolchains.installs import is_in_project, on_path, programs_in, real
+from devtools_mcp.toolchains.versions import parse_version
 
 _POSTGRESQL_FOLDERS = (
     "/usr/lib/postgresql/*/bin",
@@ -46,14 +47,14 @@ def mysql_server(root: Path | None = None) -> Path | None:
 
 
 def _find(name: str, usual: tuple[str, ...], root: Path | None) -> list[Path]:
-    """Real paths, those on PATH first. A program inside the project is the agent's to change."""
-    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+    """Real paths, those on PATH first. One inside the project is left out, as the agent could change it."""
+    programs = list(on_path(name))
     for pattern in usual:
-        folders += sorted(glob.glob(pattern), key=lambda path: [-int(n) for n in re.findall(r"\d+", path)])
-    found = []
-    for folder in folders:
-        program = Path(os.path.realpath(Path(folder, name)))
-        inside = root and (Path(folder).is_relative_to(root) or program.is_relative_to(root))
-        if not inside and os.path.isfile(program) and os.access(program, os.X_OK):
-            found.append(program)
+        folders = sorted(glob.glob(pattern), key=_unversioned_then_newest)
+        programs += programs_in(map(Path, folders), name)
+    found = [real(program) for program in programs if not (root and is_in_project(program, root))]
     return list(dict.fromkeys(found))
+
+
+def _unversioned_then_newest(folder: str) -> list[int]:
+    return [-number for number in parse_version(folder)]

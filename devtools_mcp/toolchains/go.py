@@ -9,8 +9,9 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.environment import variable
 from devtools_mcp.settings.root import too_wide
 from devtools_mcp.toolchains import installs
-from devtools_mcp.toolchains.installs import real, version_of
+from devtools_mcp.toolchains.installs import real
 from devtools_mcp.toolchains.toolchain import Toolchain, display_path, text_of
+from devtools_mcp.toolchains.versions import newest_first, parse_version
 
 _PARTS = ("bin", "pkg", "src", "lib", "api", "misc", "go.env", "VERSION")
 
@@ -25,7 +26,7 @@ def find_go(root: Path, directory: str = "") -> Toolchain:
         top = real(program).parent.parent
         version = text_of(top / "VERSION").partition("\n")[0][:30]
         if version.startswith("go") and (top / "src" / "runtime").is_dir() and not too_wide(top):
-            new_enough = (*version_of(version), 0) >= version_of(asked[1] if asked else "")
+            new_enough = (*parse_version(version), 0) >= parse_version(asked[1] if asked else "")
             chosen = (top, version) if new_enough or not chosen else chosen
             if new_enough:
                 break
@@ -55,7 +56,7 @@ def _candidates(modules: Path) -> Iterator[Path]:
         home / ".local/go",
         home / ".go",
     ]
-    tops += installs.newest_first(
+    tops += newest_first(
         [
             *home.glob("sdk/go1*"),
             *home.glob(".goenv/versions/*"),
@@ -65,7 +66,7 @@ def _candidates(modules: Path) -> Iterator[Path]:
             *Path("/usr/lib").glob("go-1*"),
         ]
     )
-    yield from (program for top in tops if (program := installs.program_in(top / "bin", "go")))
+    yield from installs.programs_in([top / "bin" for top in tops], "go")
 
 
 def _module_cache() -> Path:

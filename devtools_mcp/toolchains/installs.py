@@ -1,7 +1,7 @@
 """Programs installed outside the project: where to look, and which folders around one belong to it."""
 
 import os
-import re
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,12 +9,24 @@ from devtools_mcp.settings.environment import variable
 from devtools_mcp.settings.repository import find_repository
 from devtools_mcp.settings.root import too_wide
 from devtools_mcp.storage import READ_FLAGS
-from devtools_mcp.toolchains.toolchain import Toolchain, on_path, upward
+from devtools_mcp.toolchains.toolchain import Toolchain, upward
+from devtools_mcp.toolchains.versions import newest_first, version_in_path
+
+version_of = version_in_path
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/etc", "/nix/store")
 _NATIVE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ")
 # An editor that was not started from a shell has none of these on its PATH.
-_USUAL = (".local/bin", ".cargo/bin", "go/bin", ".bun/bin", ".deno/bin", ".dotnet", ".local/share/pnpm")
+_USUAL_IN_HOME = (
+    ".local/bin",
+    ".cargo/bin",
+    "go/bin",
+    ".bun/bin",
+    ".deno/bin",
+    ".dotnet",
+    ".local/share/pnpm",
+    "Library/pnpm",
+)
 _USUAL_ELSEWHERE = (
     "/opt/homebrew/bin",
     "/home/linuxbrew/.linuxbrew/bin",
@@ -52,31 +64,51 @@ def nearest_file(folders: list[Path], *names: str) -> Path | None:
 
 
 def installed_programs(name: str) -> Iterator[Path]:
-    """On the user's PATH, then in the usual places. A version manager's shims would need its settings."""
-    yield from (each for each in on_path(name) if each.parent.name != "shims")
+    """Each program of this name: on the user's PATH, then in the usual places."""
+    for program in on_path(name):
+        if program.parent.name != "shims":  # a version manager's shim would need that manager's settings
+            yield program
     home = Path.home()
-    folders = [*(home / each for each in _USUAL), home / "Library/pnpm", *map(Path, _USUAL_ELSEWHERE)]
-    yield from (found for folder in folders if (found := program_in(folder, name)))
+    yield from programs_in([home / folder for folder in _USUAL_IN_HOME], name)
+    yield from programs_in([Path(folder) for folder in _USUAL_ELSEWHERE], name)
     for pattern in _MANAGED:
         versions = newest_first(home.glob(pattern))
-        yield from (found for folder in versions if (found := program_in(folder / "bin", name)))
+        yield from programs_in([version / "bin" for version in versions], name)
+
+
+def on_path(*names: str) -> Iterator[Path]:
+    """These programs on the user's PATH, without the server's own environment, which uvx puts first."""
+    for entry in (variable("PATH") or os.defpath).split(os.pathsep):
+        if os.path.isabs(entry) and not is_servers_own(Path(entry).parent):
+            for name in names:
+                if program := program_in(Path(entry), name):
+                    yield program
+
+
+def is_servers_own(environment: Path) -> bool:
+    # Not sys.prefix: a worker starts without `site`, which sets it.
+    own = Path(sys.executable).parent.parent
+    return (own / "pyvenv.cfg").is_file() and real(environment) == real(own)
+
+
+def programs_in(folders: Iterable[Path], name: str) -> Iterator[Path]:
+    for folder in folders:
+        if program := program_in(folder, name):
+            yield program
 
 
 def program_in(folder: Path, name: str) -> Path | None:
-    for suffix in (".exe", ".cmd", "") if os.name == "nt" else ("",):
-        if os.path.isfile(program := folder / (name + suffix)) and os.access(program, os.X_OK):
+    suffixes = (".exe", ".cmd", "") if os.name == "nt" else ("",)
+    for suffix in suffixes:
+        program = folder / (name + suffix)
+        if os.path.isfile(program) and os.access(program, os.X_OK):
             return program
     return None
 
 
-def newest_first(folders: Iterable[Path]) -> list[Path]:
-    return sorted(folders, key=lambda path: version_of(str(path)), reverse=True)
-
-
-def version_of(text: str) -> tuple[int, ...]:
-    """The last dotted number in `text`."""
-    found = re.findall(r"\d{1,9}(?:\.\d{1,9})+", text)
-    return tuple(map(int, found[-1].split("."))) if found else ()
+def is_in_project(program: Path, root: Path) -> bool:
+    """Whether the agent could replace the program, or the link to it."""
+    return program.is_relative_to(root) or real(program).is_relative_to(root)
 
 
 def real(path: Path) -> Path:

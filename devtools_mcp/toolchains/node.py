@@ -10,8 +10,9 @@ from typing import Any
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.root import too_wide
 from devtools_mcp.toolchains import installs
-from devtools_mcp.toolchains.installs import home_folder, nearest_file, project_folders, real
-from devtools_mcp.toolchains.toolchain import Toolchain, display_path, on_path, text_of
+from devtools_mcp.toolchains.installs import home_folder, nearest_file, on_path, project_folders, real
+from devtools_mcp.toolchains.toolchain import Toolchain, display_path, table_at, text_of
+from devtools_mcp.toolchains.versions import newest_first
 
 _COMPANIONS = ("npm", "npx", "corepack", "pnpm", "yarn")
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
@@ -105,12 +106,8 @@ def manifest_of(folder: Path) -> dict[str, Any]:
     return manifest if isinstance(manifest, dict) else {}
 
 
-def table_of(manifest: dict[str, Any], key: str) -> dict[str, Any]:
-    return table if isinstance(table := manifest.get(key), dict) else {}
-
-
 def dependencies_of(manifest: dict[str, Any]) -> set[str]:
-    return {*table_of(manifest, "dependencies"), *table_of(manifest, "devDependencies")}
+    return {*table_at(manifest, "dependencies"), *table_at(manifest, "devDependencies")}
 
 
 def _wanted(folders: list[Path]) -> tuple[str, str]:
@@ -121,7 +118,7 @@ def _wanted(folders: list[Path]) -> tuple[str, str]:
                 rf"(?m)^ *{before}v?(\d{{1,4}}(?:\.\d{{1,4}}){{0,2}})", text_of(folder / name)
             ):
                 return found[1], name
-        if found := re.fullmatch(r"[\d.]{1,20}", str(table_of(manifest_of(folder), "volta").get("node"))):
+        if found := re.fullmatch(r"[\d.]{1,20}", str(table_at(manifest_of(folder), "volta").get("node"))):
             return found[0], "package.json"
     return "", ""
 
@@ -145,7 +142,7 @@ def _managed(version: str) -> list[Path]:
         home_folder("ASDF_DATA_DIR", ".asdf") / "installs/nodejs",
         home_folder("MISE_DATA_DIR", ".local/share/mise") / "installs/node",
     ]
-    folders = installs.newest_first(each for store in stores for each in store.glob("*"))
+    folders = newest_first(each for store in stores for each in store.glob("*"))
     return [
         program
         for folder in folders

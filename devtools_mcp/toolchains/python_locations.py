@@ -5,12 +5,12 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from devtools_mcp.settings.environment import variable
 from devtools_mcp.settings.repository import find_repository, main_checkout
-from devtools_mcp.text import parse_toml
-from devtools_mcp.toolchains.toolchain import is_servers_own, on_path, text_of, upward
+from devtools_mcp.toolchains.installs import is_servers_own, on_path
+from devtools_mcp.toolchains.toolchain import table_at, text_of, toml_of, upward
+from devtools_mcp.toolchains.versions import versions_in
 
 Candidate = tuple[Path, str]  # an interpreter or an environment's folder, and how it was found
 
@@ -66,10 +66,10 @@ def _managed(folder: Path) -> Iterator[Candidate]:
     if (folder / "pyproject.toml").is_file() or (folder / "hatch.toml").is_file():
         cache = variable("POETRY_CACHE_DIR") or _user_folder("cache", "pypoetry")
         poetry = Path(variable("POETRY_VIRTUALENVS_PATH") or Path(cache, "virtualenvs"))
-        active = _toml(poetry / "envs.toml")
+        active = toml_of(text_of(poetry / "envs.toml"))
         for found in sorted(poetry.glob(f"*-{digest(folder)}-py*"), key=os.path.getmtime, reverse=True):
             name, _, minor = found.name.rpartition("-py")
-            if active.get(name, {}).get("minor", minor) == minor:
+            if table_at(active, name).get("minor", minor) == minor:
                 yield found, "Poetry"
         hatch = Path(variable("HATCH_DATA_DIR") or _user_folder("data", "hatch"), "env", "virtual")
         environments = sorted(hatch.glob(f"*/{digest(folder)}/*"))
@@ -111,9 +111,7 @@ def _pyenv(versions: str, origin: str) -> Iterator[Candidate]:
     for version in re.findall(r"(?m)^[ \t]*([\w][\w.+-]*)", versions.replace(":", "\n"))[:10]:
         installed = _pyenv_root() / "versions"
         patches = installed.glob(f"{version}.*")
-        newest = sorted(
-            patches, key=lambda path: [int(n) for n in re.findall(r"\d+", path.name)], reverse=True
-        )
+        newest = sorted(patches, key=lambda path: versions_in(path.name), reverse=True)
         for found in (installed / version, *newest):
             yield found, origin
 
@@ -129,12 +127,3 @@ def _user_folder(kind: str, program: str) -> Path:
         return Path.home() / "Library" / ("Caches" if kind == "cache" else "Application Support") / program
     default = Path.home() / (".cache" if kind == "cache" else ".local/share")
     return Path(variable(f"XDG_{kind.upper()}_HOME") or default, program)
-
-
-def _toml(path: Path) -> dict[str, Any]:
-    if not (text := text_of(path)):
-        return {}
-    try:
-        return parse_toml(text)
-    except ValueError:
-        return {}

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.environment import variable
 from devtools_mcp.toolchains import installs
 from devtools_mcp.toolchains.installs import home_folder, nearest_file, real
-from devtools_mcp.toolchains.toolchain import Toolchain, display_path, text_of
+from devtools_mcp.toolchains.toolchain import Toolchain, display_path, table_at, text_of, toml_of
 
 _CREDENTIAL = re.compile(r"(?i)token|secret|passw|credential|://[^/\s]*@|^\s*\[env\b|^\s*env\.", re.MULTILINE)
+_CHANNEL = re.compile(r"\w[\w.-]{0,80}")
 
 
 def find_cargo(root: Path, directory: str = "") -> Toolchain:
@@ -43,6 +45,11 @@ def find_cargo(root: Path, directory: str = "") -> Toolchain:
     )
 
 
+def is_cargo_workspace(manifest: str) -> bool:
+    """From the text of a Cargo.toml."""
+    return "workspace" in toml_of(manifest)
+
+
 def target_folder(root: Path, directory: str) -> str:
     """Where cargo builds: beside the workspace's manifest."""
     manifests = [
@@ -50,14 +57,14 @@ def target_folder(root: Path, directory: str) -> str:
         for folder in installs.project_folders(root, directory)
         if folder.is_relative_to(root) and (folder / "Cargo.toml").is_file()
     ]
-    tops = [each for each in manifests if re.search(r"(?m)^\s*\[workspace\b", text_of(each / "Cargo.toml"))]
+    tops = [each for each in manifests if is_cargo_workspace(text_of(each / "Cargo.toml"))]
     return display_path((tops or manifests)[0] / "target", root) if manifests else ""
 
 
 def _candidates(folders: list[Path]) -> Iterator[tuple[Path, str]]:
     rustup = home_folder("RUSTUP_HOME", ".rustup")
     installed = sorted(rustup.glob("toolchains/*"))
-    channel, origin = _channel(folders, text_of(rustup / "settings.toml"))
+    channel, origin = _channel(folders, toml_of(text_of(rustup / "settings.toml")))
     # A name from a project file is only ever compared with what is installed.
     named = re.compile(rf"{re.escape(channel)}(?:\.\d+)?(?:-[a-z].*)?")
     chosen = [each for each in installed if channel and named.fullmatch(each.name)]
@@ -80,15 +87,22 @@ def _candidates(folders: list[Path]) -> Iterator[tuple[Path, str]]:
     yield from managed
 
 
-def _channel(folders: list[Path], settings: str) -> tuple[str, str]:
+def _channel(folders: list[Path], settings: dict[str, Any]) -> tuple[str, str]:
+    """The toolchain that rustup would choose, and what chose it. `settings` are rustup's own."""
     if named := variable("RUSTUP_TOOLCHAIN"):
         return named, "RUSTUP_TOOLCHAIN"
+    overrides = table_at(settings, "overrides")
     for folder in folders:
-        if found := re.search(rf"""(?m)^["']{re.escape(str(folder))}["'] *= *"(.+)"$""", settings):
-            return found[1], "rustup's override"
+        if override := overrides.get(str(folder)):
+            return str(override), "rustup's override"
         file = nearest_file([folder], "rust-toolchain", "rust-toolchain.toml")
-        line = r"""(?m)^ *(?:channel *= *["'])?(\w[\w.-]{0,80})(?:["'].*| *)$"""
-        if file and (found := re.search(line, text_of(file))):
-            return found[1], file.name
-    default = re.search(r'(?m)^default_toolchain *= *"(.+)"', settings)
-    return default[1] if default else "", "rustup"
+        if file and (channel := _channel_in(file)):
+            return channel, file.name
+    return str(settings.get("default_toolchain", "")), "rustup"
+
+
+def _channel_in(file: Path) -> str:
+    """A toolchain file is TOML or, in its older form, the bare name."""
+    text = text_of(file)
+    channel = str(table_at(toml_of(text), "toolchain").get("channel", text.strip()))
+    return channel if _CHANNEL.fullmatch(channel) else ""

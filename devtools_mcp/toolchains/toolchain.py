@@ -1,14 +1,11 @@
 """A program to run project code with, and what the sandbox must show for it to work."""
 
-import os
-import sys
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from devtools_mcp.settings.environment import variable
 from devtools_mcp.storage import read_small
-from devtools_mcp.text import decode
+from devtools_mcp.text import decode, parse_toml
 
 
 @dataclass(frozen=True)
@@ -22,22 +19,6 @@ class Toolchain:
     sources: list[str] = field(default_factory=list)  # project folders that it imports from, relative
 
 
-def on_path(*names: str) -> Iterator[Path]:
-    """These programs on the user's PATH, without the server's own environment, which uvx puts first."""
-    for entry in (variable("PATH") or os.defpath).split(os.pathsep):
-        if os.path.isabs(entry) and not is_servers_own(Path(entry).parent):
-            for name in names:
-                for suffix in (".exe", ".cmd") if sys.platform == "win32" else ("",):
-                    if os.path.isfile(program := Path(entry, name + suffix)) and os.access(program, os.X_OK):
-                        yield program
-
-
-def is_servers_own(environment: Path) -> bool:
-    # Not sys.prefix: a worker starts without `site`, which sets it.
-    own = Path(sys.executable).parent.parent
-    return (own / "pyvenv.cfg").is_file() and os.path.realpath(environment) == os.path.realpath(own)
-
-
 def upward(start: Path, top: Path) -> list[Path]:
     """`start` and each folder above it, as far as `top`."""
     return [folder for folder in (start, *start.parents) if folder.is_relative_to(top)]
@@ -46,6 +27,24 @@ def upward(start: Path, top: Path) -> list[Path]:
 def text_of(path: Path) -> str:
     """A small file's text; empty if there is none."""
     return decode(read_small(path) or b"").replace("\r\n", "\n").replace("\0", "")
+
+
+def toml_of(text: str) -> dict[str, Any]:
+    """Another tool's settings. Empty if they are not valid TOML: that tool will say what is wrong."""
+    if not text:
+        return {}
+    try:
+        return parse_toml(text)
+    except ValueError:
+        return {}
+
+
+def table_at(table: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """The table under these keys of parsed TOML or JSON. Empty if something else is there."""
+    for key in keys:
+        inner = table.get(key)
+        table = inner if isinstance(inner, dict) else {}
+    return table
 
 
 def display_path(path: Path, root: Path) -> str:

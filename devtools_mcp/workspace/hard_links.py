@@ -1,4 +1,4 @@
-"""A hard link does not say what else it is called, so the hidden files have to be looked for."""
+"""Finds out whether a file is a hard link to a hidden one. Only a search of the project can tell."""
 
 import contextlib
 import os
@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.workspace import hidden, opening
+from devtools_mcp.workspace.skip_lists import PACKAGES
+from devtools_mcp.workspace.walk import DirEntry, walk_tree
 
 _FRESH_SECONDS = 5
 _SCAN_SECONDS = 8
@@ -30,14 +32,9 @@ def is_hidden(root: str, status: os.stat_result, hide: Sequence[str]) -> bool:
     global _latest
     if status.st_nlink < 2 or not stat.S_ISREG(status.st_mode):
         return False
-    scan, key = _latest, (root, *hide)
-    # Linking or renaming a file moves its ctime, so an earlier scan cannot have missed a new name.
-    if (
-        scan is None
-        or scan.key != key
-        or time.monotonic() > scan.good_until
-        or scan.started_ns - _CLOCK_TICK_NS <= status.st_ctime_ns <= time.time_ns() + _CLOCK_TICK_NS
-    ):
+    key = (root, *hide)
+    scan = _latest
+    if scan is None or scan.key != key or not _is_current(scan, status):
         started = time.time_ns()
         inodes = _hidden_inodes(root, hide)
         scan = _latest = _Scan(key, started, time.monotonic() + _FRESH_SECONDS, inodes)
@@ -50,26 +47,39 @@ def is_hidden(root: str, status: os.stat_result, hide: Sequence[str]) -> bool:
     return (status.st_dev, status.st_ino) in scan.inodes
 
 
+def _is_current(scan: _Scan, status: os.stat_result) -> bool:
+    # Linking or renaming a file moves its ctime. If that lies before the scan, the scan saw all its names.
+    changed_after_scan = (
+        scan.started_ns - _CLOCK_TICK_NS <= status.st_ctime_ns <= time.time_ns() + _CLOCK_TICK_NS
+    )
+    return time.monotonic() <= scan.good_until and not changed_after_scan
+
+
 def _hidden_inodes(root: str, hide: Sequence[str]) -> set[tuple[int, int]] | None:
-    inodes = set()
+    """The hidden files that have more than one name. None if time ran out."""
     deadline = time.monotonic() + _SCAN_SECONDS
-    named = hidden.matcher(hide)
-    waiting = [("", False)]
-    while waiting:
+    hides = hidden.matcher(hide)
+    hidden_folders: set[str] = set()
+
+    def in_hidden_folder(path: str) -> bool:
+        return path.rpartition("/")[0] in hidden_folders
+
+    def enter(path: str, entry: DirEntry) -> bool:
+        if path == ".git/objects" or not opening.is_plain_folder(entry):
+            return False
+        if entry.name in PACKAGES and not in_hidden_folder(path):
+            return False
+        if in_hidden_folder(path) or hidden.is_hidden_folder(entry.name) or hides(path + "/"):
+            hidden_folders.add(path)
+        return True
+
+    inodes = set()
+    for path, entry, is_folder in walk_tree(root, enter):
         if time.monotonic() > deadline:
             return None
-        prefix, covered = waiting.pop()
-        with contextlib.suppress(OSError), os.scandir(os.path.join(root, prefix)) as entries:
-            for entry in entries:
-                path = prefix + entry.name
-                if opening.is_plain_folder(entry):
-                    # Packages and git's objects are many, are often linked, and are not the user's secrets.
-                    if covered or entry.name not in ("node_modules", "site-packages"):
-                        within = covered or hidden.is_hidden_folder(entry.name) or named(path + "/")
-                        waiting += [] if path == ".git/objects" else [(path + "/", within)]
-                elif covered or hidden.is_hidden_file(entry.name) or named(path):
-                    with contextlib.suppress(OSError):
-                        status = os.lstat(entry.path)
-                        if status.st_nlink > 1:
-                            inodes.add((status.st_dev, status.st_ino))
+        if not is_folder and (in_hidden_folder(path) or hidden.is_hidden_file(entry.name) or hides(path)):
+            with contextlib.suppress(OSError):
+                status = os.lstat(entry.path)
+                if status.st_nlink > 1:
+                    inodes.add((status.st_dev, status.st_ino))
     return inodes

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from devtools_mcp.storage import read_small
 from devtools_mcp.workspace.git_index import tracked_in
 from devtools_mcp.workspace.hidden import SECRET_FOLDERS, fold, is_example, is_secret_file, matcher
+from devtools_mcp.workspace.skip_lists import ENVIRONMENT_LIBRARIES, INSTALLED
+from devtools_mcp.workspace.state import changed_since as changed_since
+from devtools_mcp.workspace.walk import DirEntry, Visit, walk_project, walk_tree
 
-_INSTALLED = frozenset({".git", "node_modules"})
-_CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
-_LIBRARIES = re.compile(r"\.git|node_modules|site-packages|(?:python|pypy)\d\.\d+t?")
+walk = walk_project
+
 _CERTIFICATES = ("ssl/cacert.pem", "ssl/cert.pem")  # conda's public ones
 _TEST_FOLDERS = frozenset({"test", "tests", "testing", "spec", "__tests__"})
 _FIXTURE_FOLDERS = frozenset({"fixtures", "__fixtures__", "testdata", "test_data", "test-data"})
@@ -69,50 +71,6 @@ def scan(root: str, hide: Sequence[str] = (), reveal: Sequence[str] = ()) -> Sca
     return found
 
 
-def walk(
-    root: str, installed: list[str], skip: Sequence[str] = ()
-) -> Iterator[tuple[str, os.DirEntry[str], bool]]:
-    """(path, entry, is a real folder) for the project's own files. Follows no link.
-
-    Folders of installed code are yielded, added to `installed` and not entered; nor is a
-    folder that the caller has just put at the end of `skip`.
-    """
-    pending = [""]
-    while pending:
-        prefix = pending.pop()
-        entries = _entries(os.path.join(root, prefix))
-        if prefix and _is_environment(entries):
-            installed.append(prefix[:-1])
-            continue
-        for entry in entries:
-            path = prefix + entry.name
-            is_folder = entry.is_dir(follow_symlinks=False)
-            yield path, entry, is_folder
-            if not is_folder or entry.name in _CACHES or (skip and skip[-1] == path):
-                continue
-            if entry.name in _INSTALLED:
-                installed.append(path)
-            else:
-                pending.append(path + "/")
-
-
-def changed_since(root: str, time_ns: int) -> str | None:
-    """A project path that was written, added or removed after `time_ns`, if there is one."""
-    changed_folder = "." if os.stat(root).st_ctime_ns > time_ns else None
-    for path, entry, is_folder in walk(root, []):
-        try:
-            found = entry.stat(follow_symlinks=False)
-        except OSError:
-            return path
-        # On Windows ctime is the time of creation. An mtime set in the future is no edit.
-        changed = max(found.st_ctime_ns, found.st_mtime_ns) if os.name == "nt" else found.st_ctime_ns
-        if changed > time_ns and entry.name != ".git" and entry.name not in _CACHES:
-            if not is_folder:
-                return path
-            changed_folder = path
-    return changed_folder
-
-
 def without_credentials(git_config: bytes) -> bytes:
     return re.sub(_CREDENTIAL_SETTING, b"", re.sub(_URL_CREDENTIALS, rb"\1", git_config))
 
@@ -122,42 +80,27 @@ def _holds_credentials(git_config: str) -> bool:
     return without_credentials(data) != data
 
 
-def _candidates(root: str, found: Scan) -> Iterator[tuple[str, os.DirEntry[str], bool]]:
-    """As `walk`, then each environment but for its libraries: the agent can make any folder look like one."""
-    yield from walk(root, found.installed, skip=found.hidden)
-    pending = [top for top in found.installed if os.path.basename(top) not in _INSTALLED]
-    while pending:
-        folder = pending.pop()
-        for entry in _entries(os.path.join(root, folder)):
-            path, is_folder = f"{folder}/{entry.name}", entry.is_dir(follow_symlinks=False)
+def _candidates(root: str, found: Scan) -> Iterator[Visit]:
+    """The project's files, then each environment without its libraries.
+
+    Environments are searched too, because the agent can make any folder look like one.
+    """
+    yield from walk_project(root, found.installed, skip=found.hidden)
+
+    def enter(path: str, entry: DirEntry) -> bool:
+        just_hidden = found.hidden[-1:] == [path]
+        return not just_hidden and not ENVIRONMENT_LIBRARIES.fullmatch(entry.name)
+
+    environments = [path for path in found.installed if os.path.basename(path) not in INSTALLED]
+    for environment in environments:
+        for path, entry, is_folder in walk_tree(root, enter, start=environment):
             if not path.endswith(_CERTIFICATES):
                 yield path, entry, is_folder
-            if is_folder and not _LIBRARIES.fullmatch(entry.name) and found.hidden[-1:] != [path]:
-                pending.append(path)
 
 
 def _files_in(root: str, folder: str) -> list[str]:
-    return [
-        f"{folder}/{path}" for path, _, is_folder in walk(os.path.join(root, folder), []) if not is_folder
-    ]
-
-
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as listing:
-            return list(listing)
-    except OSError:
-        return []
-
-
-def _is_environment(entries: list[os.DirEntry[str]]) -> bool:
-    names = {entry.name for entry in entries}
-    if "pyvenv.cfg" not in names and "conda-meta" not in names:
-        return False
-    interpreters = ("bin/python", "Scripts/python.exe", "python.exe")
-    folder = os.path.dirname(entries[0].path)
-    has_interpreter = any(os.path.lexists(os.path.join(folder, name)) for name in interpreters)
-    return has_interpreter and bool(names & {"lib", "Lib"}) and not any(map(is_secret_file, names))
+    below = walk_project(os.path.join(root, folder))
+    return [f"{folder}/{path}" for path, _, is_folder in below if not is_folder]
 
 
 def _among_tests(path: str) -> bool:
@@ -189,7 +132,9 @@ def _other_names(root: str, found: Scan) -> list[str]:
             inodes.add(status.st_ino)
     if inodes:
         known = {*found.hidden, *names}
-        names += [path for path, entry, _ in walk(root, []) if entry.inode() in inodes and path not in known]
+        for path, entry, _ in walk_project(root):
+            if entry.inode() in inodes and path not in known:
+                names.append(path)
     return names
 
 
@@ -201,9 +146,9 @@ def _hidden_among_installed(root: str, found: Scan, hide: Sequence[str]) -> list
     for top in found.installed:
         if not any(pattern.startswith(fold(top).partition("/")[0] + "/") for pattern in patterns):
             continue
-        for folder, folders, files in os.walk(os.path.join(root, top)):
-            prefix = folder[len(root) + 1 :].replace(os.sep, "/") + "/"
-            gone = [name for name in folders if hides(prefix + name + "/")]
-            hidden += [prefix + name for name in (*gone, *(name for name in files if hides(prefix + name)))]
-            folders[:] = [name for name in folders if name not in gone]
+        for path, _, is_folder in walk_tree(root, lambda path, _: not hides(path + "/"), start=top):
+            # A pattern for folders also names a link to one.
+            as_folder = hides(path + "/") and (is_folder or os.path.isdir(os.path.join(root, path)))
+            if as_folder or (not is_folder and hides(path)):
+                hidden.append(path)
     return hidden

@@ -1,60 +1,79 @@
-"""The state of a project, as far as an action can see it."""
+"""Whether the project has changed: since a moment, or against a fingerprint."""
 
 import contextlib
-import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from devtools_mcp.settings.repository import find_repository
 from devtools_mcp.storage import read_small
 from devtools_mcp.workspace.hidden import matcher
+from devtools_mcp.workspace.skip_lists import WRITTEN_IN_BACKGROUND
+from devtools_mcp.workspace.walk import DirEntry, Visit, walk_project, walk_tree
 
-# Editors write these in the background. Python in the sandbox keeps its bytecode elsewhere.
-_CACHES = frozenset({".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"})
 
-
-def fingerprint(root: Path, hide: Sequence[str]) -> str:
-    """Changes with any file, installed packages too, and with the commit that is checked out."""
-    digest = hashlib.sha256(_head(root))
-    for path, found in _files(root, hide):
-        marks = path, found.st_mode, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
-        digest.update(ascii(marks).encode())
-    return digest.hexdigest()
+def changed_since(root: str, time_ns: int) -> str | None:
+    """One of the project's own paths that was written, added or removed after `time_ns`, if any."""
+    changed = _first_change(walk_project(root), time_ns)
+    if changed is None and os.stat(root).st_ctime_ns > time_ns:
+        return "."
+    return changed
 
 
 def edited_since(
     root: Path, hide: Sequence[str], time_ns: int, patterns: Sequence[str] = ("*",)
 ) -> str | None:
-    """A file that matches `patterns` and was written after `time_ns`."""
+    """The same question, for the files that an action can see (installed ones too) and `patterns` match."""
     matches = matcher(patterns)
-    for path, found in _files(root, hide):
-        # On Windows ctime is the time of creation.
-        changed = max(found.st_ctime_ns, found.st_mtime_ns) if os.name == "nt" else found.st_ctime_ns
-        if changed > time_ns and matches(path):
-            return path
-    return None
+    files = (visit for visit in _visible_files(root, hide) if matches(visit[0]))
+    return _first_change(files, time_ns)
 
 
-def _files(root: Path, hide: Sequence[str]) -> Iterator[tuple[str, os.stat_result]]:
-    hides = matcher(hide)
-    pending = [""]
-    while pending:
-        prefix = pending.pop()
-        try:
-            with os.scandir(os.path.join(root, prefix)) as listing:
-                entries = sorted(listing, key=lambda entry: entry.name)
-        except OSError:
+def fingerprint(root: Path, hide: Sequence[str]) -> str:
+    """Changes with any file that an action can see, and with the commit that is checked out."""
+    import hashlib  # a test run's worker imports this module, and has no use for it
+
+    digest = hashlib.sha256(_head(root))
+    for path, entry, _ in _visible_files(root, hide):
+        with contextlib.suppress(OSError):
+            found = entry.stat(follow_symlinks=False)
+            marks = path, found.st_mode, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+            digest.update(ascii(marks).encode())
+    return digest.hexdigest()
+
+
+def _first_change(visits: Iterable[Visit], time_ns: int) -> str | None:
+    """A file that changed after `time_ns`, or else a folder: a deletion shows only in its folder."""
+    changed_folder = None
+    for path, entry, is_folder in visits:
+        if entry.name in WRITTEN_IN_BACKGROUND:
             continue
-        for entry in entries:
-            path, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
-            if entry.name in _CACHES or hides(path + "/" * is_folder):
-                continue
-            if is_folder:
-                pending.append(path + "/")
-                continue
-            with contextlib.suppress(OSError):
-                yield path, entry.stat(follow_symlinks=False)
+        try:
+            found = entry.stat(follow_symlinks=False)
+        except OSError:  # deleted just now
+            return path
+        # ctime, since mtime can be set to anything. But on Windows, ctime is the time of creation.
+        changed_ns = max(found.st_ctime_ns, found.st_mtime_ns) if os.name == "nt" else found.st_ctime_ns
+        if changed_ns > time_ns:
+            if not is_folder:
+                return path
+            changed_folder = path
+    return changed_folder
+
+
+def _visible_files(root: Path, hide: Sequence[str]) -> Iterator[Visit]:
+    """Every file that is not hidden, always in the same order."""
+    hides = matcher(hide)
+
+    def enter(path: str, entry: DirEntry) -> bool:
+        return entry.name not in WRITTEN_IN_BACKGROUND and not hides(path + "/")
+
+    def by_name(path: str, entries: list[DirEntry]) -> list[DirEntry]:
+        return sorted(entries, key=lambda entry: entry.name)
+
+    for path, entry, is_folder in walk_tree(root, enter, select=by_name):
+        if not is_folder and entry.name not in WRITTEN_IN_BACKGROUND and not hides(path):
+            yield path, entry, is_folder
 
 
 def _head(root: Path) -> bytes:

@@ -1,6 +1,5 @@
 """Proposes `[checks]` from the tools that a project has settings for. Reads files and runs nothing."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,14 +7,11 @@ from typing import NamedTuple
 
 from devtools_mcp.settings.schema import MAX_NAMED
 from devtools_mcp.toolchains.toolchain import text_of
+from devtools_mcp.workspace.skip_lists import is_skipped_for_checks
+from devtools_mcp.workspace.walk import walk_shallow
 
 _DEPTH = 2  # finds `web` and `packages/web`
-_MAX_FOLDERS = 500
-_NOT_THE_PROJECTS = re.compile(
-    r"[._].*|node_modules|venv|env|vendor|third.party|target|build|dist|docs?|examples?|samples?|templates?"
-    r"|tests?|testdata|fixtures|benchmarks?",
-    re.IGNORECASE,
-)
+_MAX_FOLDERS = 1000
 _PYTHON_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
 _PRETTIER_SCOPE = re.compile(r'prettier (?:-c|--check|-l|--list-different)((?: \w[\w./-]*)+)(?:"| &&)')
 
@@ -46,24 +42,11 @@ def propose_all(root: Path) -> dict[str, Proposal]:
 
 
 def _folders(root: Path) -> list[Path]:
-    found = level = [root]
-    for _ in range(_DEPTH):
-        level = [inner for folder in level for inner in _subfolders(folder)][:_MAX_FOLDERS]
-        found = found + level
-    return found
+    def skip(name: str) -> bool:
+        return is_skipped_for_checks(name) or not name.isprintable()
 
-
-def _subfolders(folder: Path) -> list[Path]:
-    try:
-        with os.scandir(folder) as entries:
-            names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
-    except OSError:
-        return []
-    return [
-        folder / name
-        for name in sorted(names)
-        if name.isprintable() and not _NOT_THE_PROJECTS.fullmatch(name)
-    ]
+    listings = walk_shallow(root, skip, max_folders=_MAX_FOLDERS, max_depth=_DEPTH)
+    return [root / listing.path for listing in listings]
 
 
 def _python(folder: Path) -> Found:

@@ -14,7 +14,7 @@ from devtools_mcp.editors.launch_line import source_of
 from devtools_mcp.editors.profiles import PROFILES, TEST_AND_FIX
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.environment import variable
-from devtools_mcp.toolchains.toolchain import is_servers_own
+from devtools_mcp.toolchains.installs import is_servers_own
 
 
 def print_snippet(root: Path, options: Namespace) -> int:

@@ -11,7 +11,7 @@ from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.programs import own_python
 from devtools_mcp.sandbox.views import mirror, view
-from devtools_mcp.toolchains.toolchain import on_path
+from devtools_mcp.toolchains.installs import on_path
 from devtools_mcp.workspace.scan import scan
 
 assert sys.platform == "linux"

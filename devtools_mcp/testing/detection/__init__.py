@@ -3,12 +3,14 @@
 from pathlib import Path
 
 from devtools_mcp.testing.detection import python
-from devtools_mcp.testing.detection.folders import MAX_DEPTH, Folder, Found, survey
+from devtools_mcp.testing.detection.folders import MAX_DEPTH, Folder, Found, candidate_folders
 from devtools_mcp.testing.runners.places import holds
+from devtools_mcp.toolchains.rust import is_cargo_workspace
+from devtools_mcp.toolchains.toolchain import text_of
 
 
 def detect(root: Path, directory: str = "", depth: int = MAX_DEPTH) -> list[Found]:
-    folders = survey(root, directory, depth)
+    folders = candidate_folders(root, directory, depth)
     found = python.suites(root, folders)
     if packages := [each for each in folders if "package.json" in each.names]:
         from devtools_mcp.testing.detection import javascript  # which a Python project need not wait for
@@ -26,7 +28,7 @@ def _cargo(folders: list[Folder]) -> list[Found]:
     found: list[Found] = []
     workspaces: list[str] = []
     for folder in (each for each in folders if "Cargo.toml" in each.names):
-        is_workspace = folder.mentions("Cargo.toml", r"^\s*\[workspace\b")
+        is_workspace = is_cargo_workspace(text_of(folder.full / "Cargo.toml"))
         if is_workspace or not any(holds(path, folder.path) for path in workspaces):
             found.append((folder.path, "cargo"))
         if is_workspace:

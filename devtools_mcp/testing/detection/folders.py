@@ -1,12 +1,14 @@
 """The folders near a project's top that could hold a suite."""
 
-import itertools
 import os
+import posixpath
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from devtools_mcp.toolchains.toolchain import text_of
+from devtools_mcp.workspace.skip_lists import is_skipped_for_suites
+from devtools_mcp.workspace.walk import Listing, list_folder, walk_shallow
 
 MAX_DEPTH = 3
 MAX_FOLDERS = 400
@@ -14,12 +16,6 @@ _MAX_ENTRIES = 1000
 SAMPLED_FILES = 5  # test files that are read to tell one runner from another
 
 _TEST_FOLDERS = ("tests", "test", "testing")
-NO_PROJECTS = re.compile(
-    r"[._].*|.*\.egg-info|(?:.*[_-])?(?:examples?|samples?|demos?|fixtures?|templates?|docs?|tests?|test[_-]?data)"
-    r"|testing|specs?|e2e|documentation|benchmarks?|benches|fuzz|playgrounds?|node_modules|bower_components|vendor(?:ed)?"
-    r"|third[_-]?party|external|site-packages|v?env|build|dist|out|target|coverage|tmp|static|assets|public|\{\{.*",
-    re.IGNORECASE,
-)
 PYTHON_PROJECT = {
     "pyproject.toml",
     "setup.py",
@@ -31,6 +27,7 @@ PYTHON_PROJECT = {
 }
 PYTEST_FILES = {"pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "conftest.py"}
 _MARKERS = {*PYTHON_PROJECT, *PYTEST_FILES, "package.json", "go.mod", "Cargo.toml"}
+_NOT_OURS = {"pyvenv.cfg", "conda-meta", ".git"}  # these mark an environment, or another repository
 
 Found = tuple[str, str]  # a folder and its runner
 
@@ -49,41 +46,36 @@ class Folder:
     def mentions(self, name: str, pattern: str) -> bool:
         return name in self.names and bool(re.search(pattern, text_of(self.full / name), re.MULTILINE))
 
+    def child(self, name: str) -> "Folder":
+        return _folder(self.root, list_folder(self.root, posixpath.join(self.path, name), _MAX_ENTRIES))
+
     def test_folders(self) -> list["Folder"]:
-        return [
-            look(self.root, f"{self.path}/{name}".lstrip("/"))
-            for name in _TEST_FOLDERS
-            if name in self.folders
-        ]
+        return [self.child(name) for name in _TEST_FOLDERS if name in self.folders]
 
 
-def survey(root: Path, directory: str, depth: int) -> list[Folder]:
-    folders = [look(root, directory)]
-    level = folders[:]
-    for at in range(depth):
-        # Below its first level, a Python package holds no other project.
-        parents = [each for each in level if at < 2 or "__init__.py" not in each.names]
-        paths = (
-            f"{each.path}/{name}".lstrip("/")
-            for each in parents
-            for name in each.folders
-            if not NO_PROJECTS.fullmatch(name)
-        )
-        looked = (look(root, path) for path in itertools.islice(paths, MAX_FOLDERS - len(folders)))
-        level = [each for each in looked if not each.names & {"pyvenv.cfg", "conda-meta", ".git"}]
-        folders += level
+def candidate_folders(root: Path, directory: str, depth: int) -> list[Folder]:
+    """`directory` and the folders below it that could be projects, nearest first."""
+    listings = walk_shallow(
+        root,
+        is_skipped_for_suites,
+        start=directory,
+        max_folders=MAX_FOLDERS,
+        max_depth=depth,
+        max_entries=_MAX_ENTRIES,
+    )
+    folders = []
+    for listing in listings:
+        if listing.depth > 0 and listing.names & _NOT_OURS:
+            listing.folders.clear()
+            continue
+        folders.append(_folder(root, listing))
+        if listing.depth >= 2 and "__init__.py" in listing.names:
+            listing.folders.clear()  # this deep, a Python package holds no other project
     return folders
 
 
-def look(root: Path, path: str) -> Folder:
-    try:
-        with os.scandir(os.path.join(root, path)) as listing:
-            entries = list(itertools.islice(listing, _MAX_ENTRIES))
-    except OSError:
-        entries = []
-    names = {entry.name for entry in entries}
-    if len(entries) == _MAX_ENTRIES:
-        names |= {name for name in _MARKERS if os.path.exists(root / path / name)}
-    return Folder(
-        root, path, names, sorted(each.name for each in entries if each.is_dir(follow_symlinks=False))
-    )
+def _folder(root: Path, listing: Listing) -> Folder:
+    names = listing.names
+    if len(names) == _MAX_ENTRIES:  # the listing was cut short, so ask for the names that matter
+        names = names | {name for name in _MARKERS if os.path.exists(root / listing.path / name)}
+    return Folder(root, listing.path, names, list(listing.folders))

@@ -6,17 +6,16 @@ from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.testing.detection.folders import (
-    NO_PROJECTS,
     PYTEST_FILES,
     PYTHON_PROJECT,
     SAMPLED_FILES,
     Folder,
     Found,
-    look,
 )
 from devtools_mcp.testing.runners.places import holds
 from devtools_mcp.toolchains.python import find_python
 from devtools_mcp.toolchains.toolchain import text_of
+from devtools_mcp.workspace.skip_lists import is_skipped_for_suites
 
 _PYTHON_SETTINGS = re.compile(r"pyproject\.toml|setup\.(?:cfg|py)|tox\.ini|Pipfile|.*requirements.*\.txt")
 _PYTHON_TEST = re.compile(r"test.*\.py|.*_test\.py")
@@ -69,8 +68,8 @@ def _tests_at(root: Path, folder: Folder) -> list[Path]:
     for tests in folder.test_folders():
         places.append(tests)
         if not any(map(_PYTHON_TEST.fullmatch, tests.names)):
-            inner = [each for each in tests.folders if not NO_PROJECTS.fullmatch(each)][:10]
-            places += [look(root, f"{tests.path}/{each}") for each in inner]
+            inner = [name for name in tests.folders if not is_skipped_for_suites(name)]
+            places += [tests.child(name) for name in inner[:10]]
     return [
         place.full / name
         for place in places

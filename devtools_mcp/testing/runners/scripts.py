@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from devtools_mcp.toolchains.node import table_of
+from devtools_mcp.toolchains.toolchain import table_at
 
 _RUNNERS = {
     "vitest": re.compile(r"(?:^|/)vitest(?:\.mjs)?$"),
@@ -50,7 +50,7 @@ def script_with(manifest: dict[str, Any], program: str) -> Script | None:
 
 
 def _commands(manifest: dict[str, Any]) -> Iterator[list[str]]:
-    scripts = table_of(manifest, "scripts")
+    scripts = table_at(manifest, "scripts")
     pending = ["test", "test:unit"]
     for name in pending:
         text = str(scripts.get(name, ""))[:_MAX_SCRIPT]
