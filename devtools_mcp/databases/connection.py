@@ -12,9 +12,9 @@ from devtools_mcp.errors import DevtoolsError
 
 CONNECT_SECONDS = 5
 
-Failure = Literal["sql_error", "lock_timeout", "statement_timeout", "cancelled", "connection_lost"]
+FailureKind = Literal["sql_error", "lock_timeout", "statement_timeout", "cancelled", "connection_lost"]
 
-_PLACEHOLDER = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\?""")
+_QUOTED_OR_PLACEHOLDER = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\?""")
 
 
 class SqlError(DevtoolsError):
@@ -22,16 +22,17 @@ class SqlError(DevtoolsError):
 
     def __init__(
         self,
-        code: Failure,
+        code: FailureKind,
         message: str,
         *,
         detail: str = "",
         position: int | None = None,
         state: str = "",
     ) -> None:
-        step = "Check that the database is up, then try again." if code == "connection_lost" else ""
-        super().__init__(code, message, step, retryable=code in ("lock_timeout", "connection_lost"))
-        self.failure: Failure = code
+        next_step = "Check that the database is up, then try again." if code == "connection_lost" else ""
+        retryable = code in ("lock_timeout", "connection_lost")
+        super().__init__(code, message, next_step, retryable=retryable)
+        self.failure: FailureKind = code
         self.detail = detail
         self.position = position  # an index into the statement's text, where the engine gives one
         self.state = state  # SQLSTATE on PostgreSQL, the error number on MySQL, the name on SQLite
@@ -64,7 +65,7 @@ class Connection(ABC):
     @property
     @abstractmethod
     def in_transaction(self) -> bool:
-        """What the engine says, so a COMMIT in a migration or MySQL's implicit one counts."""
+        """Asks the engine, because a migration can COMMIT by itself and MySQL commits implicitly."""
 
     @abstractmethod
     def set_timeouts(self, *, lock_seconds: float, statement_seconds: float) -> None:
@@ -114,7 +115,8 @@ class Connection(ABC):
     def quote(self, *names: str) -> str:
         """An identifier, as in `quote(schema, table)`. Empty parts are left out."""
         mark = self._quote
-        return ".".join(mark + name.replace(mark, mark * 2) + mark for name in names if name)
+        escaped = [name.replace(mark, mark + mark) for name in names if name]
+        return ".".join(f"{mark}{name}{mark}" for name in escaped)
 
     def begin(self) -> None:
         self.execute("BEGIN")
@@ -147,7 +149,11 @@ class Connection(ABC):
 
 def percent_style(sql: str) -> str:
     """One of our own statements with `%s` for each `?`, as psycopg and PyMySQL want it."""
-    return _PLACEHOLDER.sub(lambda found: "%s" if found[0] == "?" else found[0], sql.replace("%", "%%"))
+
+    def convert(found: re.Match[str]) -> str:
+        return "%s" if found[0] == "?" else found[0]  # a `?` inside quotes is no placeholder
+
+    return _QUOTED_OR_PLACEHOLDER.sub(convert, sql.replace("%", "%%"))
 
 
 def cannot_connect(url: DatabaseUrl, reason: str, *, refused_login: bool = False) -> DevtoolsError:
@@ -167,11 +173,12 @@ def cannot_connect(url: DatabaseUrl, reason: str, *, refused_login: bool = False
 
 
 def refuse_unknown_tls_options(url: DatabaseUrl, known: set[str]) -> None:
-    """Other libraries' options are passed over, but never one that may ask for encryption."""
+    """Unknown options are ignored, except those about TLS: ignoring one could mean no encryption."""
     for key in url.options:
         if re.match("(use|require)?_?(ssl|tls)", key) and key not in known:
+            supported = sorted(option for option in known if re.search("ssl|tls", option))
             raise DevtoolsError(
                 "invalid_database_url",
                 f"The option `{key[:40]}` in the URL of {url.display} is not supported.",
-                f"Use one of: {', '.join(sorted(each for each in known if re.search('ssl|tls', each)))}.",
+                f"Use one of: {', '.join(supported)}.",
             )

@@ -9,7 +9,7 @@ from devtools_mcp.databases.connection import Connection, Reply, SqlError
 from devtools_mcp.databases.hiding import Hiding
 from devtools_mcp.databases.schema import Schema
 from devtools_mcp.databases.url import DatabaseUrl, EngineName
-from devtools_mcp.databases.values import Selection, Value
+from devtools_mcp.databases.values import QueryRows, Value
 
 __all__ = ["ENGINES", "Connection", "Engine", "Reply", "SqlError", "connect"]
 
@@ -22,7 +22,7 @@ class Engine(Protocol):
 
     def select(
         self, connection: Connection, sql: str, params: Sequence[Value], limit: int, hiding: Hiding
-    ) -> AbstractContextManager[Selection]:
+    ) -> AbstractContextManager[QueryRows]:
         """Run a query that nobody has reviewed, on a read-only session that is closed afterwards."""
 
     def excess_rights(self, connection: Connection) -> list[str]:

@@ -12,16 +12,20 @@ from devtools_mcp.databases.engine import ENGINES, connect
 from devtools_mcp.databases.hiding import Hiding
 from devtools_mcp.databases.masking import secret_outputs
 from devtools_mcp.databases.statement import prepare
-from devtools_mcp.databases.url import DatabaseUrl, resolve_url
-from devtools_mcp.databases.values import Selection, Value
+from devtools_mcp.databases.url import resolve_url
+from devtools_mcp.databases.values import QueryRows, Value
 from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.schema import Database
 
 LONGEST_SECONDS = 30  # with connecting and reading the schema, a call still answers within 45 s
-_SCHEMA_SECONDS = 8
 MAX_COLUMNS = 250
-_GRACE_SECONDS = 2
+_SCHEMA_SECONDS = 8
+_LONGEST_LOCK_SECONDS = 5
+_CANCEL_AFTER_SECONDS = 0.5  # past the deadline, so that the server's own timeout comes first
+_SEVER_AFTER_SECONDS = 2  # past the cancel
+_NO_SUCH_TABLE = ("42P01", "1146")  # on PostgreSQL and on MySQL
+_COLUMN_MASK = "[REDACTED:column]"
 
 
 @dataclass(frozen=True)
@@ -31,8 +35,8 @@ class Reader:
     warnings: list[str]
 
     @contextlib.contextmanager
-    def select(self, sql: str, params: Sequence[Value], limit: int) -> Iterator[Selection]:
-        """At most `limit` rows, with secret columns masked. The session serves for nothing afterwards."""
+    def select(self, sql: str, params: Sequence[Value], limit: int) -> Iterator[QueryRows]:
+        """At most `limit` rows, with secret columns masked. The session cannot be used again."""
         engine = self.connection.url.engine
         query, values = prepare(sql, params, engine)
         self.hiding.check(query.sql)
@@ -43,22 +47,21 @@ class Reader:
                         "query_refused", f"The result has over {MAX_COLUMNS} columns.", "Select fewer."
                     )
                 masked = secret_outputs(query, self.hiding.schema, found.columns)
-                yield Selection(
-                    found.columns, (_mask(row, masked) for row in itertools.islice(found.rows, limit))
-                )
+                rows = itertools.islice(found.rows, limit)
+                yield QueryRows(found.columns, (_mask(row, masked) for row in rows))
         except SqlError as error:
             if error.failure != "sql_error":
                 raise
-            raise self._explained(self.hiding.conceal_error(error, query.sql), query.sql) from None
+            concealed = self.hiding.conceal_error(error, query.sql)
+            raise self._explain(concealed, query.sql) from None
 
-    def _explained(self, error: SqlError, sql: str) -> DevtoolsError:
-        place = "" if error.position is None or "\n" not in sql else f" (line {error.line_in(sql)})"
+    def _explain(self, error: SqlError, sql: str) -> DevtoolsError:
+        place = ""
+        if error.position is not None and "\n" in sql:
+            place = f" (line {error.line_in(sql)})"
         message = f"{error.message.rstrip('.')}{place}. {error.detail}".strip()
-        tables = self.hiding.visible().tables
-        if error.state in ("42P01", "1146") or message.startswith("no such table"):
-            quoted = error.message.replace("'", '"').split('"')
-            missing = quoted[1] if len(quoted) > 2 else error.message.rpartition(" ")[2]
-            message += did_you_mean(missing.rpartition(".")[2], tables)
+        if error.state in _NO_SUCH_TABLE or message.startswith("no such table"):
+            message += did_you_mean(_missing_table(error.message), self.hiding.visible().tables)
         return DevtoolsError(
             "sql_error", message, "Correct the query; describe_schema shows tables and columns."
         )
@@ -68,12 +71,13 @@ class Reader:
 def open_reader(project: Project, database: Database) -> Iterator[Reader]:
     url = resolve_url(project, database.url)
     seconds = min(database.query_timeout_seconds, LONGEST_SECONDS)
-    lock_seconds = min(database.lock_timeout_seconds, seconds, 5)
+    lock_seconds = min(database.lock_timeout_seconds, seconds, _LONGEST_LOCK_SECONDS)
     with connect(url) as connection:
         with _deadline(connection, _SCHEMA_SECONDS):
             connection.set_timeouts(lock_seconds=lock_seconds, statement_seconds=_SCHEMA_SECONDS)
-            hiding = Hiding(database.hide, ENGINES[url.engine].read_schema(connection), url.engine)
-            warnings = [*_absent(url), *_too_strong(connection), *hiding.unmatched()]
+            schema = ENGINES[url.engine].read_schema(connection)
+            hiding = Hiding(database.hide, schema, url.engine)
+            warnings = _connection_warnings(connection) + hiding.unmatched()
             connection.set_timeouts(lock_seconds=lock_seconds, statement_seconds=seconds)
         with _deadline(connection, seconds):
             yield Reader(connection, hiding, warnings)
@@ -87,15 +91,18 @@ def credential_warnings(project: Project, database: Database) -> list[str]:
 
 @contextlib.contextmanager
 def _deadline(connection: Connection, seconds: float) -> Iterator[None]:
-    """The server's own timeout comes first. This is for one that lifts it, or stops answering."""
-    done, late = threading.Event(), threading.Event()
+    """Backs up the server's own timeout: a query can lift that, and a server can stop answering."""
+    done = threading.Event()
+    late = threading.Event()
 
     def watch() -> None:
-        if not done.wait(seconds + _GRACE_SECONDS / 4):
-            late.set()
-            threading.Thread(target=connection.cancel, daemon=True).start()
-            if not done.wait(_GRACE_SECONDS):
-                connection.sever()
+        if done.wait(seconds + _CANCEL_AFTER_SECONDS):
+            return
+        late.set()
+        # Cancelling needs the server too, and may hang.
+        threading.Thread(target=connection.cancel, daemon=True).start()
+        if not done.wait(_SEVER_AFTER_SECONDS):
+            connection.sever()
 
     threading.Thread(target=watch, daemon=True).start()
     try:
@@ -115,19 +122,30 @@ def _deadline(connection: Connection, seconds: float) -> Iterator[None]:
 
 
 def _mask(row: list[Value], masked: set[int]) -> list[Value]:
-    return [
-        "[REDACTED:column]" if at in masked and isinstance(v, str) and v else v for at, v in enumerate(row)
-    ]
+    """Only text is masked. NULL, an empty string and a number stay as they are."""
+    cells = list(row)
+    for index, value in enumerate(row):
+        if index in masked and isinstance(value, str) and value:
+            cells[index] = _COLUMN_MASK
+    return cells
 
 
-def _absent(url: DatabaseUrl) -> list[str]:
-    missing = url.engine == "sqlite" and not os.path.exists(url.path)
-    return [f"{url.name} does not exist yet, so it reads as an empty database."] if missing else []
+def _missing_table(message: str) -> str:
+    """The table that an error names, without its schema. The servers quote it; SQLite puts it last."""
+    pieces = message.replace("'", '"').split('"')
+    name = pieces[1] if len(pieces) > 2 else message.rpartition(" ")[2]
+    return name.rpartition(".")[2]
 
 
-def _too_strong(connection: Connection) -> list[str]:
-    rights = ENGINES[connection.url.engine].excess_rights(connection)
-    advice = (
-        "Queries still run read-only, but a role with SELECT alone is safer: docs/databases.md has the SQL."
-    )
-    return [f"The read credential {' and '.join(rights)}. {advice}"] if rights else []
+def _connection_warnings(connection: Connection) -> list[str]:
+    url = connection.url
+    warnings = []
+    if url.engine == "sqlite" and not os.path.exists(url.path):
+        warnings.append(f"{url.name} does not exist yet, so it reads as an empty database.")
+    rights = ENGINES[url.engine].excess_rights(connection)
+    if rights:
+        warnings.append(
+            f"The read credential {' and '.join(rights)}. Queries still run read-only, "
+            "but a role with SELECT alone is safer: docs/databases.md has the SQL."
+        )
+    return warnings

@@ -39,7 +39,7 @@ class Table:
 
     @property
     def holds_rows(self) -> bool:
-        """Whether rows can be lost with it. A partition's count as its parent's."""
+        """Whether dropping it can lose rows. A partition's rows are counted under its parent."""
         return self.kind in ("table", "partitioned table", "virtual table")
 
 

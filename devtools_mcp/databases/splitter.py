@@ -1,4 +1,4 @@
-"""SQL text as tokens and as statements, by each engine's own lexical rules.
+"""Splits a SQL script into statements, as each engine's own client does.
 
 `dialect` is "sqlite", "postgresql" or "mysql". Text that an engine would reject, such as a string
 that never ends, becomes part of the last statement, so that the engine gives the error.
@@ -7,25 +7,21 @@ that never ends, becomes part of the last statement, so that the engine gives th
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import pairwise
 
+from devtools_mcp.databases.lexer import Token, scan, tokens
 
-class Token(NamedTuple):
-    kind: str  # word, name (a quoted identifier), string, number or symbol
-    text: str
-    start: int
+__all__ = ["Statement", "split", "tokens"]
 
-    @property
-    def key(self) -> str:
-        """A keyword in capitals, or a symbol; nothing for a quoted or literal value."""
-        return self.text.upper() if self.kind in ("word", "symbol") else ""
+_END_OF_COPY_DATA = re.compile(r"^\\\.[ \t]*\r?$", re.MULTILINE)
+_DELIMITER_COMMAND = re.compile(r"delimiter[ \t]+(\S+)[^\n]*", re.IGNORECASE)
 
-    @property
-    def value(self) -> str:
-        """The text without its quotes."""
-        if self.kind not in ("name", "string") or self.text[0] not in "\"'`[":
-            return self.text
-        return self.text[1:-1].replace(self.text[-1] * 2, self.text[-1])
+# What MySQL can CREATE or ALTER: routines have a body of statements, and the others do not.
+_ROUTINES = {"TRIGGER", "PROCEDURE", "FUNCTION", "EVENT"}
+_OTHER_OBJECTS = {"TABLE", "VIEW", "INDEX", "DATABASE", "SCHEMA", "SEQUENCE", "USER", "ROLE"}
+_BLOCKS = {"IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR"}
+_BEFORE_A_STATEMENT = {";", ":", "ROW", "BEGIN", "ATOMIC", "THEN", "ELSE", "DO", "LOOP", "REPEAT"}
+_BEFORE_A_COLUMN = {",", "SELECT", "SET", "WHERE", "AND", "OR", "BY", "=", "DECLARE"}
 
 
 @dataclass(frozen=True)
@@ -36,103 +32,44 @@ class Statement:
     data: str | None = None  # the rows that follow `COPY ... FROM STDIN`
 
 
-# Letters, digits, `_`, `$` and all beyond ASCII. A range up to U+10FFFF would take 5 ms to compile.
-_WORD_CHARACTER = r"[^\x00-#%-/:-@\[-^`{-\x7f]"
-
-
-def _quoted(quote: str, backslash: bool = False) -> str:
-    inside = rf"[^{quote}\\]++|\\.?" if backslash else f"[^{quote}]++"
-    return rf"{quote}(?:{inside}|{quote}{quote})*+(?:{quote}|\Z)"
-
-
-def _lexer(skip: str, string: str, name: str, special: str = "(?!)") -> re.Pattern[str]:
-    return re.compile(
-        rf"(?P<skip>[ \t\r\n\f\v]+|{skip})|(?P<special>{special})|(?P<string>{string})|(?P<name>{name})"
-        r"|(?P<number>[0-9]+(?:\.[0-9]*)?(?![\w$]))"
-        rf"|(?P<word>(?!\$){_WORD_CHARACTER}+)|(?P<symbol>.)",
-        re.DOTALL,
-    )
-
-
-_LEXERS = {
-    "sqlite": _lexer(
-        r"--[^\n]*|/\*.*?(?:\*/|\Z)", _quoted("'"), "|".join([_quoted('"'), _quoted("`"), r"\[[^\]]*\]?"])
-    ),
-    "postgresql": _lexer(
-        r"--[^\r\n]*",
-        "[eE]" + _quoted("'", True) + "|" + _quoted("'"),
-        _quoted('"'),
-        r"/\*|\$(?:[^\W\d]\w*)?\$",
-    ),
-    "mysql": _lexer(
-        r"--(?=[\x00-\x20]|\Z)[^\n]*|#[^\n]*|/\*(?!M?!).*?\*/",
-        _quoted("'", True) + "|" + _quoted('"', True),
-        _quoted("`"),
-        r"/\*M?![0-9]*|/\*.*",
-    ),
-}
-_COMMENT_EDGE = re.compile(r"/\*|\*/")
-_END_OF_DATA = re.compile(r"^\\\.[ \t]*\r?$", re.MULTILINE)
-_DELIMITER = re.compile(r"delimiter[ \t]+(\S+)[^\n]*", re.IGNORECASE)
-
-
-def tokens(sql: str, dialect: str) -> list[Token]:
-    """Everything that the engine would run: no comments, but the inside of MySQL's `/*! ... */`."""
-    return [token for token in _scan(sql, dialect, 0) if token.kind != "mark"]
-
-
 def split(text: str, dialect: str) -> list[Statement]:
     """The statements of a script. A psql command is one too, and starts with a backslash."""
     statements = []
-    position, counted, line, delimiter = 0, 0, 1, ";"
-    while first := next(_scan(text, dialect, position), None):
-        start, data = first.start, None
-        if dialect == "mysql" and (change := _DELIMITER.match(text, start)):
-            delimiter, position = change[1], change.end()
+    delimiter = ";"
+    position = 0
+    line = 1
+    counted_to = 0  # `line` is the line of this position
+    while first := next(scan(text, dialect, position), None):
+        start = first.start
+        if dialect == "mysql" and (command := _DELIMITER_COMMAND.match(text, start)):
+            delimiter = command[1]
+            position = command.end()
             continue
-        if dialect == "postgresql" and first.text == "\\":
-            end = after = _line_end(text, start)
-        elif delimiter != ";":
-            end = _custom_end(text, start, delimiter)
-            after = end + len(delimiter)
-        else:
-            end = _ENDS[dialect](_scan(text, dialect, start), len(text))
-            after = end + 1
+
+        end, next_position = _statement_end(text, dialect, first, delimiter)
         sql = text[start:end].rstrip()
+        data = None
         if dialect == "postgresql" and first.key == "COPY" and _reads_stdin(sql):
-            rows = _line_end(text, after) + 1
-            stop = _END_OF_DATA.search(text, rows)
-            data, after = (text[rows : stop.start()], stop.end()) if stop else (text[rows:], len(text))
+            data, next_position = _copy_data(text, next_position)
         if sql:
-            line, counted = line + text.count("\n", counted, start), start
-            statements.append(Statement(sql, line, text[position:start].lstrip(), data))
-        position = after
+            line += text.count("\n", counted_to, start)
+            counted_to = start
+            comments = text[position:start].lstrip()
+            statements.append(Statement(sql, line, comments, data))
+        position = next_position
     return statements
 
 
-def _scan(text: str, dialect: str, position: int) -> Iterator[Token]:
-    match = _LEXERS[dialect].match
-    while found := match(text, position):
-        kind, start, position = str(found.lastgroup), position, found.end()
-        if kind == "special":
-            kind, position = _special(text, dialect, found[0], position)
-        if kind != "skip":
-            yield Token(kind, text[start:position], start)
-
-
-def _special(text: str, dialect: str, opener: str, position: int) -> tuple[str, int]:
-    """The kind and the end of a token that a regular expression cannot match."""
-    if dialect == "mysql":
-        return "mark", position
-    if opener != "/*":
-        end = text.find(opener, position)
-        return "string", len(text) if end < 0 else end + len(opener)
-    depth = 1
-    for edge in _COMMENT_EDGE.finditer(text, position):
-        depth += 1 if edge[0] == "/*" else -1
-        if not depth:
-            return "skip", edge.end()
-    return "mark", len(text)
+def _statement_end(text: str, dialect: str, first: Token, delimiter: str) -> tuple[int, int]:
+    """Where the statement that starts with `first` ends: before its delimiter, and after it."""
+    if dialect == "postgresql" and first.text == "\\":
+        end = _line_end(text, first.start)
+        return end, end
+    if delimiter == ";":
+        end = _END_FINDERS[dialect](scan(text, dialect, first.start), len(text))
+    else:
+        end = _custom_end(text, first.start, delimiter)
+    return end, end + len(delimiter)
 
 
 def _line_end(text: str, position: int) -> int:
@@ -142,90 +79,116 @@ def _line_end(text: str, position: int) -> int:
 
 def _reads_stdin(sql: str) -> bool:
     keys = [token.key for token in tokens(sql, "postgresql")]
-    return any(keys[index : index + 2] == ["FROM", "STDIN"] for index in range(len(keys)))
+    return ("FROM", "STDIN") in pairwise(keys)
+
+
+def _copy_data(text: str, position: int) -> tuple[str, int]:
+    """The rows that start on the line after `position`, and where the script goes on after them."""
+    start = _line_end(text, position) + 1
+    terminator = _END_OF_COPY_DATA.search(text, start)
+    if terminator is None:
+        return text[start:], len(text)
+    return text[start : terminator.start()], terminator.end()
 
 
 def _custom_end(text: str, start: int, delimiter: str) -> int:
     """As in the mysql client, the delimiter counts even inside a word: `END$$`."""
-    for token in _scan(text, "mysql", start):
-        if token.kind not in ("string", "name"):
-            end = text.find(delimiter, token.start, token.start + len(token.text) + len(delimiter) - 1)
-            if end >= 0:
-                return end
+    for token in scan(text, "mysql", start):
+        if token.kind in ("string", "name"):
+            continue
+        # It has to start in this token, but may reach past it.
+        end = text.find(delimiter, token.start, token.end + len(delimiter) - 1)
+        if end >= 0:
+            return end
     return len(text)
 
 
-def _sqlite_end(stream: Iterator[Token], size: int) -> int:
+def _sqlite_end(stream: Iterator[Token], text_end: int) -> int:
     """A trigger ends at `; END ;`, as in sqlite3_complete()."""
-    head: list[str] = []
-    recent = ("", "")
+    first_two: list[str] = []
+    last_two = ("", "")
     for token in stream:
         key = token.key
-        if len(head) < 2 and key not in ("EXPLAIN", "TEMP", "TEMPORARY"):
-            head.append(key)
-        if key == ";" and (head != ["CREATE", "TRIGGER"] or recent == (";", "END")):
+        if len(first_two) < 2 and key not in ("EXPLAIN", "TEMP", "TEMPORARY"):
+            first_two.append(key)
+        if key == ";" and (first_two != ["CREATE", "TRIGGER"] or last_two == (";", "END")):
             return token.start
-        recent = (recent[1], key)
-    return size
+        last_two = (last_two[1], key)
+    return text_end
 
 
-def _postgresql_end(stream: Iterator[Token], size: int) -> int:
-    """Rule bodies are in parentheses; `BEGIN ATOMIC` bodies may hold `CASE ... END`."""
-    parentheses = blocks = 0
-    first, previous = None, ""
+def _postgresql_end(stream: Iterator[Token], text_end: int) -> int:
+    """A `;` does not end a CREATE inside a rule's parentheses, or inside a `BEGIN ATOMIC` body."""
+    parentheses = 0
+    blocks = 0
+    first = None
+    previous = ""
     for token in stream:
         key = token.key
-        first = key if first is None else first
-        if key == ";" and not blocks and (parentheses <= 0 or first != "CREATE"):
+        if first is None:
+            first = key
+        in_rule_body = parentheses > 0 and first == "CREATE"
+        if key == ";" and not blocks and not in_rule_body:
             return token.start
-        parentheses += (key == "(") - (key == ")")
-        if (previous, key) == ("BEGIN", "ATOMIC") and first == "CREATE":
+
+        if key == "(":
+            parentheses += 1
+        elif key == ")":
+            parentheses -= 1
+        elif key == "ATOMIC" and previous == "BEGIN" and first == "CREATE":
             blocks += 1
-        elif blocks and previous not in (".", "AS"):
-            blocks += (key == "CASE") - (key == "END")
+        elif blocks and previous not in (".", "AS"):  # after those, `case` and `end` are names
+            if key == "CASE":
+                blocks += 1
+            elif key == "END":
+                blocks -= 1
         previous = key
-    return size
+    return text_end
 
 
-_ROUTINES = {"TRIGGER", "PROCEDURE", "FUNCTION", "EVENT"}
-_OTHER_OBJECTS = {"TABLE", "VIEW", "INDEX", "DATABASE", "SCHEMA", "SEQUENCE", "USER", "ROLE"}
-_BLOCKS = {"IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR"}
-_BEFORE_A_STATEMENT = {";", ":", "ROW", "BEGIN", "ATOMIC", "THEN", "ELSE", "DO", "LOOP", "REPEAT"}
-
-
-def _mysql_end(stream: Iterator[Token], size: int) -> int:
+def _mysql_end(stream: Iterator[Token], text_end: int) -> int:
     """Without DELIMITER, a compound statement ends where its blocks close, as the server reads it."""
-    compound: bool | None = None
+    is_compound: bool | None = None  # None until a token decides it
     blocks: list[str] = []
-    first, previous, parentheses = None, ";", 0
+    parentheses = 0
+    first = None
+    previous = ";"
     for token in stream:
         key = token.key
         if key == ";" and not blocks:
             return token.start
+
         if first is None:
             first = key
-            compound = None if key in ("CREATE", "ALTER", "BEGIN") else key in _BLOCKS
-        elif compound is None and first == "BEGIN":
-            compound = key == "NOT"
-            blocks += ["BEGIN"] * compound
-        elif compound is None and (key in _ROUTINES or key in _OTHER_OBJECTS):
-            compound = key in _ROUTINES
-        parentheses += (key == "(") - (key == ")")
-        if compound and not parentheses and previous not in (".", "@", "END"):
+            if key not in ("CREATE", "ALTER", "BEGIN"):
+                is_compound = key in _BLOCKS
+        elif is_compound is None and first == "BEGIN":
+            is_compound = key == "NOT"  # BEGIN NOT ATOMIC is a block; any other BEGIN is a transaction
+            if is_compound:
+                blocks.append("BEGIN")
+        elif is_compound is None and (key in _ROUTINES or key in _OTHER_OBJECTS):
+            is_compound = key in _ROUTINES
+
+        if key == "(":
+            parentheses += 1
+        elif key == ")":
+            parentheses -= 1
+        if is_compound and not parentheses and previous not in (".", "@", "END"):
             _follow_blocks(blocks, previous, key)
         previous = key
-    return size
+    return text_end
 
 
 def _follow_blocks(blocks: list[str], previous: str, key: str) -> None:
+    """Open or close a block of a MySQL routine, if `key` does. `begin` and `end` are also legal names."""
     innermost = blocks[-1] if blocks else ""
     starts_statement = previous in _BEFORE_A_STATEMENT and innermost != "expression"
     if key == "END":
-        # `end` and `begin` are also legal column names.
-        if blocks and (innermost in ("expression", "REPEAT") or previous in (";", "BEGIN", "ATOMIC")):
+        follows_expression = innermost in ("expression", "REPEAT")
+        if blocks and (follows_expression or previous in (";", "BEGIN", "ATOMIC")):
             blocks.pop()
     elif key == "BEGIN":
-        if previous not in (",", "SELECT", "SET", "WHERE", "AND", "OR", "BY", "=", "DECLARE"):
+        if previous not in _BEFORE_A_COLUMN:
             blocks.append(key)
     elif key in _BLOCKS and starts_statement:
         blocks.append(key)
@@ -233,4 +196,4 @@ def _follow_blocks(blocks: list[str], previous: str, key: str) -> None:
         blocks.append("expression")
 
 
-_ENDS = {"sqlite": _sqlite_end, "postgresql": _postgresql_end, "mysql": _mysql_end}
+_END_FINDERS = {"sqlite": _sqlite_end, "postgresql": _postgresql_end, "mysql": _mysql_end}

@@ -1,4 +1,4 @@
-"""Readies an agent's query.
+"""Checks an agent's query, and converts its placeholders.
 
 The engine is what keeps a query from writing. The checks here give clearer errors, and stop what a read-only
 transaction lets a strong credential do, such as reading the server's files.
@@ -23,7 +23,10 @@ _SIDE_EFFECTS = re.compile(
     | load_extension | fts3_tokenizer""",
     re.VERBOSE,
 )
-_HASH_CATALOGS = {"pg_authid", "pg_shadow", "pg_user_mapping", "pg_user_mappings", "global_priv"}
+_PASSWORD_CATALOGS = {"pg_authid", "pg_shadow", "pg_user_mapping", "pg_user_mappings", "global_priv"}
+_MYSQL_FILE_OR_COMMENT = re.compile(r"(?i)/\*M?!|(?:outfile|dumpfile)\b|load_file")
+# The first style that a query uses counts. The group holds the placeholder's number, if it has one.
+_PLACEHOLDER_STYLES = (re.compile(r"[$?](\d{1,4})"), re.compile(r"\?()"), re.compile(r"%s\b()"))
 
 
 def prepare(sql: str, params: Sequence[Value], dialect: str) -> tuple[Mentions, list[Value]]:
@@ -45,57 +48,83 @@ def prepare(sql: str, params: Sequence[Value], dialect: str) -> tuple[Mentions, 
 
 
 def _side_effect(query: Mentions) -> str:
+    """What in the query can reach beyond the rows, worded for the refusal. Empty if nothing can."""
     for at, name in enumerate(query.names):
-        # PostgreSQL also calls a function that is written like a field: ('/etc/passwd').pg_read_file
-        called = query.key(at + 1) == "(" or (query.key(at - 2), query.key(at - 1)) == (")", ".")
-        listing = name.startswith("pg_replication") and not called
-        if name in _HASH_CATALOGS or (
-            _SIDE_EFFECTS.fullmatch(name) and not listing and (called or "_" in name)
-        ):
+        if name in _PASSWORD_CATALOGS or _is_unsafe_function(query, at):
             return f"`{name}`"
         if name in ("outfile", "dumpfile"):
             return f"INTO {name.upper()}"
-        if (
-            query.dialect == "postgresql"
-            and name == "u"
-            and query.sql.startswith('&"', query.words[at].start + 1)
-        ):
+        if _starts_escaped_name(query, at):
             return 'A name written as U&"..."'
-    if query.dialect == "mysql" and re.search(r"(?i)/\*M?!|(?:outfile|dumpfile)\b|load_file", _bare(query)):
+    if query.dialect == "mysql" and _MYSQL_FILE_OR_COMMENT.search(_without_quoted(query)):
         return "An executable comment or a file"
     return ""
 
 
-def _bare(query: Mentions) -> str:
+def _is_unsafe_function(query: Mentions, at: int) -> bool:
+    name = query.names[at]
+    if not _SIDE_EFFECTS.fullmatch(name):
+        return False
+    # PostgreSQL also calls a function that is written like a field: ('/etc/passwd').pg_read_file
+    is_field = query.key(at - 2) == ")" and query.key(at - 1) == "."
+    if is_field or query.key(at + 1) == "(":
+        return True
+    # Not plainly a call. A single word may be a column, and pg_replication_slots is a harmless view.
+    return "_" in name and not name.startswith("pg_replication")
+
+
+def _starts_escaped_name(query: Mentions, at: int) -> bool:
+    """PostgreSQL's U&"..." spells a name in escapes, which the checks here would not recognize."""
+    if query.dialect != "postgresql" or query.names[at] != "u":
+        return False
+    return query.sql.startswith('&"', query.words[at].start + 1)
+
+
+def _without_quoted(query: Mentions) -> str:
     """The text without its strings and quoted names."""
-    pieces, position = [], 0
+    pieces = []
+    position = 0
     for word in query.words:
         if word.kind in ("string", "name"):
             pieces.append(query.sql[position : word.start])
-            position = word.start + len(word.text)
-    return " ".join([*pieces, query.sql[position:]])
+            position = word.end
+    pieces.append(query.sql[position:])
+    return " ".join(pieces)
 
 
 def _with_placeholders(query: Mentions, params: Sequence[Value]) -> tuple[Mentions, list[Value]]:
     """`?`, `$1` and `%s` work on every engine. Without `params`, `?` may be an operator."""
     if not params:
         return query, []
-    symbols = [word.start for word in query.words if word.kind == "symbol"]
-    marks: list[re.Match[str]] = []
-    for style in (r"[$?](\d{1,4})", r"\?()", r"%s\b()"):
-        marks = marks or [found for at in symbols if (found := re.compile(style).match(query.sql, at))]
-    numbers = [int(mark[1] or at) for at, mark in enumerate(marks, 1)]
+    placeholders = _find_placeholders(query)
+    numbers = [int(found[1] or position) for position, found in enumerate(placeholders, 1)]
     if set(numbers) != set(range(1, len(params) + 1)):
         raise _refused(
             f"`params` has {len(params)} values, and `sql` has placeholders for {len(set(numbers))}.",
             "Write one `?` for each value, or number them $1, $2, ...",
         )
-    sql = query.sql
-    for mark, number in reversed(list(zip(marks, numbers, strict=True))):
-        native = f" ${number} " if query.dialect == "postgresql" else "?"
-        sql = sql[: mark.start()] + native + sql[mark.end() :]
-    values = list(params) if query.dialect == "postgresql" else [params[number - 1] for number in numbers]
-    return Mentions(sql, query.dialect), values
+
+    is_numbered = query.dialect == "postgresql"
+    pieces = []
+    position = 0
+    for found, number in zip(placeholders, numbers, strict=True):
+        pieces.append(query.sql[position : found.start()])
+        pieces.append(f" ${number} " if is_numbered else "?")
+        position = found.end()
+    pieces.append(query.sql[position:])
+    converted = Mentions("".join(pieces), query.dialect)
+    if is_numbered:
+        return converted, list(params)
+    return converted, [params[number - 1] for number in numbers]
+
+
+def _find_placeholders(query: Mentions) -> list[re.Match[str]]:
+    symbols = [word for word in query.words if word.kind == "symbol"]
+    for style in _PLACEHOLDER_STYLES:
+        matches = [style.match(query.sql, symbol.start) for symbol in symbols]
+        if any(matches):
+            return [found for found in matches if found]
+    return []
 
 
 def _refused(message: str, next: str) -> DevtoolsError:

@@ -21,7 +21,11 @@ _SERVER_SCHEMES: dict[str, EngineName] = {
     **dict.fromkeys(("postgres", "postgresql", "postgis", "pgsql", "pgx", "pgx5"), "postgresql"),
     **dict.fromkeys(("mysql", "mysql2", "mariadb"), "mysql"),
 }
+_MAX_PORT = 65535
+_HOST_OPTIONS = ("socket", "unix_socket", "socketpath", "host")  # the first one given replaces the address
+# One pair of libpq's other form: host=db dbname='my app'
 _KEYWORD = re.compile(r"\s*(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|([^\s']*))")
+_GO_LOCATION = re.compile(r"(?:tcp|unix)\(([^)]*)\)/?(.*)")  # Go's MySQL driver: tcp(db:3306)/app
 _ADDRESS = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:\[\]\s]*))(?::(?P<port>[0-9]{0,5}))?")
 
 
@@ -52,15 +56,18 @@ class DatabaseUrl:
     @property
     def schema(self) -> str:
         """The PostgreSQL search path that the URL sets, in the spelling of Prisma, dbmate or JDBC."""
-        keys = ("schema", "search_path", "currentschema")
-        return next((self.options[key] for key in keys if self.options.get(key)), "")
+        for key in ("schema", "search_path", "currentschema"):
+            if self.options.get(key):
+                return self.options[key]
+        return ""
 
     @property
     def display(self) -> str:
         """The URL without its password and options."""
         if self.engine == "sqlite":
             return f"sqlite:///{self.path.as_posix()}"
-        return f"{self.engine}://{self.user + '@' if self.user else ''}{self._hosts()}/{self.database}"
+        login = f"{self.user}@" if self.user else ""
+        return f"{self.engine}://{login}{self._hosts()}/{self.database}"
 
     @property
     def identity(self) -> str:
@@ -74,26 +81,41 @@ class DatabaseUrl:
         """Whether the address is on this machine. No name is looked up, and a tunnel looks local."""
         if self.engine == "sqlite":
             return True
-        hosts = [self.host, *(host for host, _ in self.fallbacks), self.options.get("hostaddr", "")]
-        return "service" not in self.options and all(map(_is_local_host, hosts))
+        if "service" in self.options:  # the address is then in a file of libpq's
+            return False
+        fallbacks = [host for host, _ in self.fallbacks]
+        hosts = [self.host, *fallbacks, self.options.get("hostaddr", "")]
+        return all(_is_local_host(host) for host in hosts)
 
     def render(self, scheme: str = "") -> str:
         """The whole URL, password included, for a program that is to connect."""
         if self.engine == "sqlite":
             return f"{scheme or 'sqlite'}:///{self.path.as_posix()}"
-        login = quote(self.user, safe="") + (f":{quote(self.password, safe='')}" if self.password else "")
-        options, hosts = dict(self.options), self._hosts()
-        if self.host.startswith("/") and self.engine == "postgresql":
-            options, hosts = {**options, "host": self.host, "port": str(self.port)}, ""
-        elif self.host.startswith("/"):
-            options, hosts = {**options, "unix_socket": self.host}, "localhost"
+        login = quote(self.user, safe="")
+        if self.password:
+            login += ":" + quote(self.password, safe="")
+
+        options = dict(self.options)
+        is_socket = self.host.startswith("/")
+        if not is_socket:
+            hosts = self._hosts()
+        elif self.engine == "postgresql":
+            hosts = ""
+            options.update(host=self.host, port=str(self.port))
+        else:
+            hosts = "localhost"
+            options.update(unix_socket=self.host)
+
         query = f"?{urlencode(options, quote_via=quote)}" if options else ""
         authority = f"{login}@{hosts}" if login else hosts
         return f"{scheme or self.engine}://{authority}/{quote(self.database, safe='')}{query}"
 
     def _hosts(self) -> str:
-        pairs = ((self.host, self.port), *self.fallbacks)
-        return ",".join(f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in pairs)
+        addresses = []
+        for host, port in ((self.host, self.port), *self.fallbacks):
+            is_ipv6 = ":" in host
+            addresses.append(f"[{host}]:{port}" if is_ipv6 else f"{host}:{port}")
+        return ",".join(addresses)
 
 
 def resolve_url(project: Project, source: str | Reference) -> DatabaseUrl:
@@ -110,63 +132,103 @@ def resolve_url(project: Project, source: str | Reference) -> DatabaseUrl:
 
 def parse_url(text: str, root: Path) -> DatabaseUrl:
     """No error quotes `text`, which may hold a password."""
-    if (file := sqlite_file(root, text)) is not None:
+    file = sqlite_file(root, text)
+    if file is not None:
         if file.name == ":memory:" or "mode=memory" in text or file == root:
             raise _invalid("it names no SQLite file")
-        return DatabaseUrl("sqlite", str(file), options=_options(text.partition("?")[2]))
+        query = text.partition("?")[2]
+        return DatabaseUrl("sqlite", str(file), options=_options(query))
+
     text = text.strip().removeprefix("jdbc:")
     if "\0" in text or "\0" in unquote(text):
         raise _invalid("it holds a NUL character")
     if _KEYWORD.match(text):
-        pairs = {key: re.sub(r"\\(.)", r"\1", quoted) or bare for key, quoted, bare in _KEYWORD.findall(text)}
-        return _server_url("postgresql", "", "", "", pairs)
+        return _server_url("postgresql", login="", address="", database="", options=_keywords(text))
+
     scheme, slashes, rest = text.partition("://")
-    engine = _SERVER_SCHEMES.get(scheme.lower().partition("+")[0])
+    scheme = scheme.lower().partition("+")[0]  # SQLAlchemy adds the driver: postgresql+psycopg
+    engine = _SERVER_SCHEMES.get(scheme)
     if not slashes or engine is None:
         raise _invalid("it does not start with sqlite:///, postgresql:// or mysql://")
-    # Passwords come with `@`, `/` and `?` unescaped: the login ends at the last `@` before any option.
-    first_option = re.search(r"\?[\w.-]+=", rest)
-    at = rest.rfind("@", 0, first_option.start() if first_option else len(rest))
-    location, _, query = rest[at + 1 :].partition("?")
-    if go_style := re.match(r"(?:tcp|unix)\(([^)]*)\)/?(.*)", location):
-        address, database = quote(go_style[1], safe=":[]"), go_style[2]
+    login, rest = _split_login(rest)
+    location, _, query = rest.partition("?")
+    if go_style := _GO_LOCATION.match(location):
+        address = quote(go_style[1], safe=":[]")
+        database = go_style[2]
     else:
         address, _, database = location.partition("/")
-    return _server_url(engine, rest[: max(at, 0)], address, unquote(database), _options(query))
+    return _server_url(engine, login, address, unquote(database), _options(query))
+
+
+def _split_login(text: str) -> tuple[str, str]:
+    """People leave `@`, `/` and `?` unescaped in passwords, so split at the last `@` before any option."""
+    first_option = re.search(r"\?[\w.-]+=", text)
+    end = first_option.start() if first_option else len(text)
+    at_sign = text.rfind("@", 0, end)
+    if at_sign < 0:
+        return "", text
+    return text[:at_sign], text[at_sign + 1 :]
 
 
 def _server_url(
     engine: EngineName, login: str, address: str, database: str, options: dict[str, str]
 ) -> DatabaseUrl:
-    user, _, password = map(unquote, login.partition(":"))
-    user, password = options.pop("user", user), options.pop("password", password)
+    """An option such as `user=` wins over the same part of the URL, and is taken out of `options`."""
+    user, _, password = login.partition(":")
+    user = options.pop("user", unquote(user))
+    password = options.pop("password", unquote(password))
     database = options.pop("dbname", database)
-    named = [options.pop(key) for key in ("socket", "unix_socket", "socketpath", "host") if key in options]
+    host_options = [options.pop(key) for key in _HOST_OPTIONS if key in options]
     port = options.pop("port", "")
-    if engine == "postgresql" and "service" not in options:
+    if engine == "postgresql" and "service" not in options:  # libpq's own defaults
         address = address or os.environ.get("PGHOST", "")
         port = port or os.environ.get("PGPORT", "")
         database = database or user
+
     if not re.fullmatch("[0-9]{0,5}", port):
         raise _invalid("its port is not a number")
-    hosts = [_host(each, int(port or DEFAULT_PORTS[engine])) for each in address.split(",")]
-    if named:
-        hosts = [(each, hosts[0][1]) for each in named[0].split(",")]
+    default_port = int(port or DEFAULT_PORTS[engine])
+    hosts = [_host_and_port(part, default_port) for part in address.split(",")]
+    first_port = hosts[0][1]
+    if host_options:
+        hosts = [(host, first_port) for host in host_options[0].split(",")]
     if not database and "service" not in options:
         raise _invalid("it names no database")
-    return DatabaseUrl(engine, database, *hosts[0], user, password, options, tuple(hosts[1:]))
+    return DatabaseUrl(
+        engine,
+        database,
+        host=hosts[0][0],
+        port=first_port,
+        user=user,
+        password=password,
+        options=options,
+        fallbacks=tuple(hosts[1:]),
+    )
 
 
-def _host(address: str, default_port: int) -> tuple[str, int]:
-    found = _ADDRESS.fullmatch(address)
-    if not found or not 0 < (port := int(found["port"] or default_port)) < 65536:
-        raise _invalid("its host or port cannot be read")
-    return unquote(found["v6"] or found["name"]), port
+def _host_and_port(address: str, default_port: int) -> tuple[str, int]:
+    if found := _ADDRESS.fullmatch(address):
+        port = int(found["port"] or default_port)
+        if 1 <= port <= _MAX_PORT:
+            return unquote(found["v6"] or found["name"]), port
+    raise _invalid("its host or port cannot be read")
 
 
 def _options(query: str) -> dict[str, str]:
-    pairs = (pair.partition("=") for pair in query.split("&") if pair)
-    return {unquote(key).lower(): unquote(value) for key, _, value in pairs}
+    options = {}
+    for pair in query.split("&"):
+        if pair:
+            key, _, value = pair.partition("=")
+            options[unquote(key).lower()] = unquote(value)
+    return options
+
+
+def _keywords(text: str) -> dict[str, str]:
+    keywords = {}
+    for key, quoted, bare in _KEYWORD.findall(text):
+        unescaped = re.sub(r"\\(.)", r"\1", quoted)
+        keywords[key] = unescaped or bare
+    return keywords
 
 
 def _is_local_host(host: str) -> bool:
@@ -179,13 +241,16 @@ def _is_local_host(host: str) -> bool:
 
 
 def _is_hidden(project: Project, file: Path) -> bool:
-    inside = file.is_relative_to(project.root)
-    parts = file.relative_to(project.root).parts if inside else file.parts
-    if is_secret_file(file.name) or any(fold(part) in SECRET_FOLDERS | {".git"} for part in parts):
+    in_project = file.is_relative_to(project.root)
+    parts = file.relative_to(project.root).parts if in_project else file.parts
+    secret_folders = SECRET_FOLDERS | {".git"}
+    if is_secret_file(file.name) or any(fold(part) in secret_folders for part in parts):
         return True
-    hidden = matcher(project.settings.files.hide)
+    if not in_project:
+        return False
+    matches_hide = matcher(project.settings.files.hide)
     folders = ["/".join(parts[:end]) + "/" for end in range(1, len(parts))]
-    return inside and any(map(hidden, [*folders, "/".join(parts)]))
+    return any(matches_hide(path) for path in [*folders, "/".join(parts)])
 
 
 def _invalid(why: str) -> DevtoolsError:

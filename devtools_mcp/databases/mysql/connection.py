@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from devtools_mcp.databases.connection import (
     CONNECT_SECONDS,
     Connection,
-    Failure,
+    FailureKind,
     Reply,
     SqlError,
     cannot_connect,
@@ -25,18 +25,31 @@ if TYPE_CHECKING:
 
     import pymysql
 
-_FAILURES: dict[int, Failure] = {
+_FAILURES: dict[int, FailureKind] = {
     1205: "lock_timeout",
     1317: "cancelled",
-    1969: "statement_timeout",
-    3024: "statement_timeout",
-    **dict.fromkeys((0, 1927, 2006, 2013), "connection_lost"),
+    1969: "statement_timeout",  # MariaDB
+    3024: "statement_timeout",  # MySQL
+    0: "connection_lost",  # the driver has closed it already
+    1927: "connection_lost",  # killed
+    2006: "connection_lost",  # the server has gone away
+    2013: "connection_lost",  # lost during a query
 }
-_REFUSED_LOGIN = (1044, 1045, 1049, 1130, 1698)
+_REFUSED_LOGIN = (1044, 1045, 1049, 1130, 1698)  # access denied, unknown database, host not allowed
+_SYNTAX_ERROR_PLACE = re.compile(r"near '(.{1,80}?)(?:\.\.\.)?' at line (\d+)$", re.DOTALL)
+_STATUS_IN_TRANSACTION = 1
+# The server accepts no longer timeouts.
+_LONGEST_LOCK_SECONDS = 31_536_000
+_LONGEST_STATEMENT_SECONDS = 4_000_000
+_MAX_PACKET_BYTES = 1 << 30
+
+# The URL options about TLS, as the various client libraries spell them.
 _MODE_KEYS = ("ssl-mode", "ssl_mode", "sslmode", "sslaccept", "tls", "ssl", "usessl", "requiressl")
 _AUTHORITY_KEYS = ("ssl_ca", "ssl-ca", "sslca", "sslrootcert", "sslcert")
 _CLIENT_KEYS = ("ssl_cert", "ssl-cert", "ssl_key", "ssl-key")
 _CHECK_KEYS = ("ssl_verify_cert", "ssl_verify_identity", "ssl_check_hostname")
+_CERTIFICATE_KEYS = (*_AUTHORITY_KEYS, *_CLIENT_KEYS, *_CHECK_KEYS)
+_UNVERIFIED_MODES = ("required", "require", "skip_verify", "accept_invalid_certs")
 
 
 class MysqlConnection(Connection):
@@ -53,7 +66,7 @@ class MysqlConnection(Connection):
 
         with self.translated(sql), self.raw.cursor(SSCursor) as cursor:
             cursor.execute(percent_style(sql) if params else sql, tuple(params) or None)
-            if cursor.description:
+            if cursor.description:  # the rows have to be read, even when they are not wanted
                 return Reply([tuple(row) for row in cursor.fetchall_unbuffered() if fetch])
             return Reply([], max(cursor.rowcount, 0))
 
@@ -74,32 +87,27 @@ class MysqlConnection(Connection):
         try:
             yield
         except pymysql.Error as error:
-            number, message = _parts(error)
-            near = re.search(r"near '(.{1,80}?)(?:\.\.\.)?' at line (\d+)$", message, re.DOTALL)
-            position = None
-            if near:
-                line_start = sum(len(line) + 1 for line in sql.split("\n")[: int(near[2]) - 1])
-                position = max(sql.find(near[1], line_start), line_start)
+            number, message = _number_and_message(error)
+            position = _error_position(sql, message)
             failure = _FAILURES.get(number, "sql_error")
             raise SqlError(failure, message, position=position, state=str(number)) from None
 
     @property
     def in_transaction(self) -> bool:
-        # An error packet carries no status, and a failed DDL statement has still committed.
+        # Ask for a fresh status. An error carries none, and a DDL statement commits even when it fails.
         try:
             self.execute("DO 0")
         except SqlError:
             return False
-        return bool(getattr(self.raw, "server_status", 0) & 1)
+        return bool(getattr(self.raw, "server_status", 0) & _STATUS_IN_TRANSACTION)
 
     def set_timeouts(self, *, lock_seconds: float, statement_seconds: float) -> None:
-        lock = min(max(math.ceil(lock_seconds), 1), 31_536_000)
-        seconds = min(max(statement_seconds, 0.001), 4_000_000)
-        statement = (
-            f"max_statement_time = {seconds:f}"
-            if self.is_mariadb
-            else f"max_execution_time = {int(seconds * 1000)}"  # SELECT only: callers cancel the rest
-        )
+        lock = min(max(math.ceil(lock_seconds), 1), _LONGEST_LOCK_SECONDS)
+        seconds = min(max(statement_seconds, 0.001), _LONGEST_STATEMENT_SECONDS)
+        if self.is_mariadb:
+            statement = f"max_statement_time = {seconds:f}"
+        else:
+            statement = f"max_execution_time = {int(seconds * 1000)}"  # SELECT only: callers cancel the rest
         self.execute(
             f"SET SESSION lock_wait_timeout = {lock}, innodb_lock_wait_timeout = {lock}, {statement}"
         )
@@ -142,12 +150,12 @@ class MysqlConnection(Connection):
 def connect(url: DatabaseUrl, *, write: bool) -> MysqlConnection:
     import pymysql
 
-    path = url.host if url.host.startswith("/") else None
+    socket_path = url.host if url.host.startswith("/") else None
     try:
         raw = pymysql.connect(
-            host="localhost" if path else url.host or "localhost",
+            host="localhost" if socket_path or not url.host else url.host,
             port=url.port,
-            unix_socket=path,
+            unix_socket=socket_path,
             user=url.user or None,
             password=url.password.encode(),
             database=url.database or None,
@@ -155,11 +163,11 @@ def connect(url: DatabaseUrl, *, write: bool) -> MysqlConnection:
             autocommit=True,
             connect_timeout=CONNECT_SECONDS,
             read_timeout=CONNECT_SECONDS,  # for a port that accepts and never greets
-            max_allowed_packet=1 << 30,
+            max_allowed_packet=_MAX_PACKET_BYTES,
             **tls_options(url),
         )
     except (pymysql.Error, OSError, UnicodeError) as error:
-        number, message = _parts(error)
+        number, message = _number_and_message(error)
         raise cannot_connect(url, message, refused_login=number in _REFUSED_LOGIN) from None
     connection = MysqlConnection(url, raw)
     if not write:
@@ -169,34 +177,57 @@ def connect(url: DatabaseUrl, *, write: bool) -> MysqlConnection:
 
 
 def tls_options(url: DatabaseUrl) -> dict[str, Any]:
-    """Every library spells this differently. Without an option, the driver's default holds."""
-    options = url.options
-    refuse_unknown_tls_options(url, {*_MODE_KEYS, *_AUTHORITY_KEYS, *_CLIENT_KEYS, *_CHECK_KEYS})
-    mode = next((options[key] for key in _MODE_KEYS if key in options), "").lower().replace("-", "_")
+    """PyMySQL's arguments for what the URL says about TLS. Without an option, the driver's default holds."""
+    refuse_unknown_tls_options(url, {*_MODE_KEYS, *_CERTIFICATE_KEYS})
+    mode = _first_option(url.options, _MODE_KEYS) or ""
+    mode = mode.lower().replace("-", "_")
     if mode in ("disabled", "disable", "false", "0"):
         return {"ssl_disabled": True}
     if url.host.startswith("/") or mode in ("preferred", "prefer"):
         return {}
-    asked = mode or any(key in options for key in (*_AUTHORITY_KEYS, *_CLIENT_KEYS, *_CHECK_KEYS))
-    return {"ssl": _tls_context(options, mode)} if asked else {}
+    if mode or any(key in url.options for key in _CERTIFICATE_KEYS):
+        return {"ssl": _tls_context(url.options, mode)}
+    return {}
 
 
 def _tls_context(options: dict[str, str], mode: str) -> "ssl.SSLContext":
     import ssl
 
-    authority = next((options[key] for key in _AUTHORITY_KEYS if key in options), None)
+    authority = _first_option(options, _AUTHORITY_KEYS)
     context = ssl.create_default_context(cafile=authority)
-    unchecked = mode in ("required", "require", "skip_verify", "accept_invalid_certs") and not authority
-    if unchecked or mode == "verify_ca" or options.get("ssl_check_hostname", "").lower() == "false":
+    if mode in _UNVERIFIED_MODES and not authority:
         context.check_hostname = False
-    if unchecked:
         context.verify_mode = ssl.CERT_NONE
-    if certificate := options.get("ssl_cert") or options.get("ssl-cert"):
-        context.load_cert_chain(certificate, options.get("ssl_key") or options.get("ssl-key"))
+    elif mode == "verify_ca" or options.get("ssl_check_hostname", "").lower() == "false":
+        context.check_hostname = False
+
+    certificate = options.get("ssl_cert") or options.get("ssl-cert")
+    key = options.get("ssl_key") or options.get("ssl-key")
+    if certificate:
+        context.load_cert_chain(certificate, key)
     return context
 
 
-def _parts(error: Exception) -> tuple[int, str]:
+def _first_option(options: dict[str, str], keys: Sequence[str]) -> str | None:
+    for key in keys:
+        if key in options:
+            return options[key]
+    return None
+
+
+def _error_position(sql: str, message: str) -> int | None:
+    """MySQL gives no offset, but a syntax error names its line and quotes the text from there on."""
+    place = _SYNTAX_ERROR_PLACE.search(message)
+    if place is None:
+        return None
+    quoted, line_number = place.groups()
+    lines_before = sql.split("\n")[: int(line_number) - 1]
+    line_start = sum(len(line) + 1 for line in lines_before)
+    position = sql.find(quoted, line_start)
+    return position if position >= 0 else line_start
+
+
+def _number_and_message(error: Exception) -> tuple[int, str]:
     if len(error.args) == 2 and isinstance(error.args[0], int):
         return error.args[0], str(error.args[1]) or "the connection is closed"
     return -1, str(error)

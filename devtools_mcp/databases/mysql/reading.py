@@ -8,10 +8,15 @@ from typing import Any
 from devtools_mcp.databases.connection import Connection
 from devtools_mcp.databases.hiding import Hiding
 from devtools_mcp.databases.mysql.connection import MysqlConnection
-from devtools_mcp.databases.values import Selection, Value, exact
+from devtools_mcp.databases.values import QueryRows, Value, exact
 
-_INTEGERS, _FLOATS, _BIT = (1, 2, 3, 8, 9, 13), (4, 5), 16  # the protocol's type numbers
-_READING = {
+# The protocol's numbers for column types.
+_INTEGER_TYPES = (1, 2, 3, 8, 9, 13)
+_FLOAT_TYPES = (4, 5)
+_BIT_TYPE = 16
+
+_WRITING_RIGHTS = {"ALL PRIVILEGES", "INSERT", "UPDATE", "DELETE", "DROP", "ALTER", "CREATE"}
+_READING_RIGHTS = {
     "USAGE",
     "SELECT",
     "SHOW VIEW",
@@ -21,31 +26,35 @@ _READING = {
     "TRIGGER",
 }
 _GRANT = re.compile(r"GRANT (.*?) ON (?:TABLE )?(\*|`(?:[^`]|``)*`)\.")
+_LIKE_WILDCARDS = {"%": ".*", "_": "."}
 
 
 @contextlib.contextmanager
 def select(
     connection: Connection, sql: str, params: Sequence[Value], limit: int, hiding: Hiding
-) -> Iterator[Selection]:
+) -> Iterator[QueryRows]:
     from pymysql.cursors import SSCursor
 
     assert isinstance(connection, MysqlConnection)
     # The checks before this read a backslash as an escape, so the server must too.
     connection.execute("SET sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', '')")
-    names = [f"@p{at}" for at in range(len(params))]
-    for name, value in zip(names, params, strict=True):
-        connection.execute(f"SET {name} = ?", [value])
+    variables = [f"@p{index}" for index in range(len(params))]
+    for variable, value in zip(variables, params, strict=True):
+        connection.execute(f"SET {variable} = ?", [value])
+    using = f" USING {', '.join(variables)}" if variables else ""
     connection.execute(f"SET sql_select_limit = {limit}")
     connection.execute("START TRANSACTION READ ONLY")
-    vars(connection.raw)["decoders"] = {}  # the server's own text: nothing is rounded
+    vars(connection.raw)["decoders"] = {}  # keep the server's own text, so that nothing is rounded
     cursor = connection.raw.cursor(SSCursor)
     try:
         with connection.translated(sql):
             cursor.execute("PREPARE query FROM %s", [sql])
-            cursor.execute("EXECUTE query" + (f" USING {', '.join(names)}" if names else ""))
-            types = [column[1] for column in cursor.description or ()]
-            rows = ([*map(_convert, row, types)] for row in cursor.fetchall_unbuffered())
-            yield Selection([column[0] for column in cursor.description or ()], rows)
+            cursor.execute(f"EXECUTE query{using}")
+            columns = cursor.description or ()
+            names = [column[0] for column in columns]
+            types = [column[1] for column in columns]
+            rows = (list(map(_convert, row, types)) for row in cursor.fetchall_unbuffered())
+            yield QueryRows(names, rows)
     finally:
         # Closing the cursor would first read every remaining row, and a LIMIT may ask for millions.
         if result := vars(connection.raw).get("_result"):
@@ -54,27 +63,43 @@ def select(
 
 
 def excess_rights(connection: Connection) -> list[str]:
-    rights = set()
+    excess = set()
     for (line,) in connection.rows("SHOW GRANTS"):
-        if (grant := _GRANT.match(line)) and _covers(grant[2], connection.url.database):
-            named = {each.strip() for each in re.sub(r"\(.*?\)", "", grant[1]).split(",")} - _READING
-            if grant[2] == "*" and named & {"ALL PRIVILEGES", "SUPER"}:
-                return ["is a superuser"]
-            rights |= named
-    writes = rights & {"ALL PRIVILEGES", "INSERT", "UPDATE", "DELETE", "DROP", "ALTER", "CREATE"}
-    return ["can write"] if writes else [f"has {', '.join(sorted(rights))}"] if rights else []
+        grant = _GRANT.match(line)
+        if grant is None:
+            continue
+        listed, scope = grant.groups()
+        if not _covers(scope, connection.url.database):
+            continue
+        without_columns = re.sub(r"\(.*?\)", "", listed)  # as in UPDATE (name, email)
+        rights = {right.strip() for right in without_columns.split(",")}
+        if scope == "*" and rights & {"ALL PRIVILEGES", "SUPER"}:
+            return ["is a superuser"]
+        excess |= rights - _READING_RIGHTS
+    if excess & _WRITING_RIGHTS:
+        return ["can write"]
+    if excess:
+        return [f"has {', '.join(sorted(excess))}"]
+    return []
 
 
 def _covers(scope: str, database: str) -> bool:
-    """A grant names databases as LIKE does."""
-    parts = re.findall(r"\\.|.", scope[1:-1])
-    pattern = "".join({"%": ".*", "_": "."}.get(part) or re.escape(part[-1]) for part in parts)
-    return scope == "*" or bool(re.fullmatch(pattern, database))
+    """A grant's scope is `*`, or a LIKE pattern in backticks."""
+    if scope == "*":
+        return True
+    pattern = ""
+    for character in re.findall(r"\\.|.", scope[1:-1]):  # each with its backslash, if it has one
+        pattern += _LIKE_WILDCARDS.get(character) or re.escape(character[-1])
+    return bool(re.fullmatch(pattern, database))
 
 
-def _convert(value: Any, kind: int) -> Value:
+def _convert(value: Any, column_type: int) -> Value:
     if value is None:
         return None
-    if kind == _BIT and isinstance(value, bytes):
+    if column_type == _BIT_TYPE and isinstance(value, bytes):
         return exact(int.from_bytes(value))
-    return exact(int(value) if kind in _INTEGERS else float(value) if kind in _FLOATS else value)
+    if column_type in _INTEGER_TYPES:
+        return exact(int(value))
+    if column_type in _FLOAT_TYPES:
+        return exact(float(value))
+    return exact(value)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from devtools_mcp.databases.connection import (
     CONNECT_SECONDS,
     Connection,
-    Failure,
+    FailureKind,
     Reply,
     SqlError,
     cannot_connect,
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 
 _SSL_VALUES = {"true": "require", "1": "require", "false": "disable", "0": "disable", "no-verify": "require"}
 _LONGEST_MS = 2**31 - 1
+_LOCK_NOT_AVAILABLE = "55P03"
+_QUERY_CANCELED = "57014"  # by a cancel request, or by statement_timeout
+_REFUSED_LOGIN = re.compile("authentication failed|no password|does not exist|pg_hba|permission denied")
 
 
 class PostgresqlConnection(Connection):
@@ -39,8 +42,11 @@ class PostgresqlConnection(Connection):
         with self.translated(), self.raw.cursor() as cursor:
             cursor.execute(percent_style(sql) if params else sql, params or None)
             rows = cursor.fetchall() if fetch and cursor.description else []
-            wrote = not (cursor.description and (cursor.statusmessage or "").startswith("SELECT"))
-            return Reply(rows, max(cursor.rowcount, 0) if wrote else 0)
+            # CREATE TABLE AS also has the status SELECT, but it returns no columns.
+            status = cursor.statusmessage or ""
+            if cursor.description and status.startswith("SELECT"):
+                return Reply(rows)
+            return Reply(rows, changed=max(cursor.rowcount, 0))
 
     def copy_in(self, sql: str, data: str) -> Reply:
         with self.translated(), self.raw.cursor() as cursor:
@@ -63,7 +69,7 @@ class PostgresqlConnection(Connection):
         return self.raw.info.transaction_status.name in ("INTRANS", "INERROR")
 
     def is_pooled(self) -> bool:
-        """A pooler gives its clients process ids of its own making."""
+        """A pooler such as PgBouncer reports a made-up process id, which differs from the server's."""
         return bool(self.value("SELECT pg_catalog.pg_backend_pid()") != self.raw.info.backend_pid)
 
     def set_timeouts(self, *, lock_seconds: float, statement_seconds: float) -> None:
@@ -92,8 +98,10 @@ class PostgresqlConnection(Connection):
         self.execute(f"SELECT pg_catalog.pg_advisory_unlock({_lock_number(key)})")
 
     def current_schema(self) -> str:
-        named = self.url.schema.partition(",")[0].strip(' "')
-        return str(self.value("SELECT pg_catalog.current_schema()") or named or "public")
+        # The server answers NULL while the schema that the URL names does not exist.
+        from_server = self.value("SELECT pg_catalog.current_schema()")
+        from_url = self.url.schema.partition(",")[0].strip(' "')
+        return str(from_server or from_url or "public")
 
     def column_names(self, table: str, schema: str = "") -> list[str]:
         rows = self.rows(
@@ -110,28 +118,29 @@ class PostgresqlConnection(Connection):
         self.raw.close()
 
     def _error(self, error: "psycopg.Error") -> SqlError:
-        state, found = error.sqlstate or "", error.diag
-        failure: Failure = "sql_error"
+        state = error.sqlstate or ""
+        failure: FailureKind = "sql_error"
         if self.raw.closed:
             failure = "connection_lost"
-        elif state == "55P03":
+        elif state == _LOCK_NOT_AVAILABLE:
             failure = "lock_timeout"
-        elif state == "57014":
+        elif state == _QUERY_CANCELED:
             failure = "cancelled" if self._cancelled else "statement_timeout"
         self._cancelled = False
-        return SqlError(
-            failure,
-            found.message_primary or " ".join(str(error).split()),
-            detail=" ".join(filter(None, [found.message_detail, found.message_hint])),
-            position=int(found.statement_position) - 1 if found.statement_position else None,
-            state=state,
-        )
+
+        report = error.diag
+        message = report.message_primary or " ".join(str(error).split())
+        detail = " ".join(part for part in (report.message_detail, report.message_hint) if part)
+        position = None
+        if report.statement_position:
+            position = int(report.statement_position) - 1  # the server counts from 1
+        return SqlError(failure, message, detail=detail, position=position, state=state)
 
 
 class ReadingConnection(PostgresqlConnection):
     """Runs everything in a read-only transaction, and commits none.
 
-    So no setting outlives it: a pooler may hand the session to the application next.
+    That way no setting outlives the transaction. A pooler may hand the session to the application next.
     """
 
     _timeouts = ""
@@ -172,58 +181,78 @@ def connect(url: DatabaseUrl, *, write: bool) -> PostgresqlConnection:
         raw = psycopg.connect(make_conninfo(**libpq_keywords(url)), autocommit=True, prepare_threshold=None)
     except (psycopg.Error, UnicodeError) as error:
         reason = str(error).partition("\n")[0]
-        refused = re.search(
-            "authentication failed|no password|does not exist|pg_hba|permission denied", reason
-        )
-        raise cannot_connect(url, reason.rpartition("failed: ")[2], refused_login=bool(refused)) from None
-    return (PostgresqlConnection if write else ReadingConnection)(url, raw)
+        refused_login = bool(_REFUSED_LOGIN.search(reason))
+        raise cannot_connect(url, reason.rpartition("failed: ")[2], refused_login=refused_login) from None
+    return PostgresqlConnection(url, raw) if write else ReadingConnection(url, raw)
 
 
 def libpq_keywords(url: DatabaseUrl) -> dict[str, str]:
-    """The URL in libpq's words. Options of other libraries are translated or passed over."""
+    """The URL as libpq's connection keywords. Options of other libraries are translated or ignored."""
     from psycopg import pq
 
     known = {option.keyword.decode() for option in pq.Conninfo.get_defaults()}
     refuse_unknown_tls_options(url, known | {"ssl", "sslaccept"})
-    hosts = [(url.host, url.port), *url.fallbacks]
-    keywords = {
+    addresses = [(url.host, url.port), *url.fallbacks]
+    hosts = ",".join(host for host, _ in addresses)
+    ports = ",".join(str(port) for _, port in addresses)
+    if "service" in url.options and not url.host:
+        ports = ""  # our default must not override the port in the service file
+
+    defaults = {
         "application_name": "devtools-mcp",
         "connect_timeout": str(CONNECT_SECONDS),
         "keepalives_idle": "10",
         "keepalives_interval": "5",
         "keepalives_count": "3",
         "sslmode": url.options.get("ssl", ""),
-        **{key: value for key, value in url.options.items() if key in known},
-        "host": ",".join(host for host, _ in hosts),
-        "port": ",".join(str(port) for _, port in hosts) if url.host or "service" not in url.options else "",
+    }
+    from_options = {key: value for key, value in url.options.items() if key in known}
+    fixed = {
+        "host": hosts,
+        "port": ports,
         "dbname": url.database,
         "user": url.user,
         "password": url.password,
         "client_encoding": "UTF8",
     }
+    keywords = defaults | from_options | fixed
+    _translate_tls_options(url, keywords)
+    if url.schema and url.schema != "public":
+        # As a start-up option, the search path outlives a migration's RESET ALL.
+        keywords["options"] = f"{keywords.get('options', '')} -c search_path={_search_path(url)}".strip()
+    return {key: value for key, value in keywords.items() if value}
+
+
+def _translate_tls_options(url: DatabaseUrl, keywords: dict[str, str]) -> None:
     keywords["sslmode"] = _SSL_VALUES.get(keywords["sslmode"], keywords["sslmode"])
     if "sslcert" in keywords and "sslkey" not in keywords and "sslaccept" in url.options:
         keywords["sslrootcert"] = keywords.pop("sslcert")  # Prisma's name for the server's certificate
     if url.options.get("sslaccept") == "strict":
-        keywords.update(sslmode="verify-full", sslrootcert=keywords.get("sslrootcert", "system"))
-    if url.schema and url.schema != "public":
-        # Prisma names one schema, in its exact case. As a start-up option the path outlives RESET ALL.
-        path = '"' + url.schema.replace('"', '""') + '"' if "schema" in url.options else url.schema
-        escaped = re.sub(r"([\\\s])", r"\\\1", path)
-        keywords["options"] = f"{keywords.get('options', '')} -c search_path={escaped}".strip()
-    return {key: value for key, value in keywords.items() if value}
+        keywords["sslmode"] = "verify-full"
+        keywords.setdefault("sslrootcert", "system")
+
+
+def _search_path(url: DatabaseUrl) -> str:
+    """Escaped for libpq's `options`, which splits at spaces."""
+    path = url.schema
+    if "schema" in url.options:  # Prisma's option names one schema, in its exact case
+        path = '"' + path.replace('"', '""') + '"'
+    return re.sub(r"([\\\s])", r"\\\1", path)
 
 
 def milliseconds(seconds: float) -> int:
+    """At least 1, since 0 would switch a timeout off."""
     return min(max(int(seconds * 1000), 1), _LONGEST_MS)
 
 
 def _timeouts(lock_seconds: float, statement_seconds: float) -> str:
-    lock, statement = milliseconds(lock_seconds), milliseconds(statement_seconds)
+    lock = milliseconds(lock_seconds)
+    statement = milliseconds(statement_seconds)
     return f"SET lock_timeout = {lock}; SET statement_timeout = {statement}"
 
 
 def _lock_number(key: int | str) -> int:
     if isinstance(key, int):
         return key
-    return int.from_bytes(hashlib.sha256(key.encode()).digest()[:7])
+    digest = hashlib.sha256(key.encode()).digest()
+    return int.from_bytes(digest[:7])  # 7 bytes always fit a signed bigint

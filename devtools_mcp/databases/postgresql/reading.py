@@ -7,21 +7,25 @@ from typing import Any
 
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.hiding import Hiding
+from devtools_mcp.databases.lexer import tokens
 from devtools_mcp.databases.postgresql.connection import PostgresqlConnection
-from devtools_mcp.databases.splitter import tokens
-from devtools_mcp.databases.values import FETCHED_CHARACTERS, Selection, Value, exact
+from devtools_mcp.databases.values import FETCHED_CHARACTERS, QueryRows, Value, exact
 
 _FROM_TEXT: dict[int, Callable[[str], object]] = {  # by the type's oid; every other type stays text
-    16: lambda text: text == "t",
-    17: lambda text: "0" + text[1:],
-    **dict.fromkeys((20, 21, 23, 26), int),
-    **dict.fromkeys((700, 701), float),
+    16: lambda text: text == "t",  # boolean
+    17: lambda text: "0" + text[1:],  # bytea: \xff becomes 0xff
+    20: int,  # bigint
+    21: int,  # smallint
+    23: int,  # integer
+    26: int,  # oid
+    700: float,  # real
+    701: float,  # double precision
 }
-_SESSION = (
+_SESSION_SETTINGS = (
     "SET LOCAL standard_conforming_strings = on; SET LOCAL bytea_output = hex;"
     " SET LOCAL extra_float_digits = 1; SET LOCAL DateStyle = ISO"
 )
-_CURSOR = 'DECLARE "shape" CURSOR FOR '
+_CURSOR_PREFIX = 'DECLARE "shape" CURSOR FOR '  # what psycopg puts before the query
 
 _RIGHTS = """
 SELECT bool_or(r.rolsuper), bool_or(r.rolcreaterole OR r.rolcreatedb),
@@ -33,7 +37,8 @@ SELECT bool_or(r.rolsuper), bool_or(r.rolcreaterole OR r.rolcreatedb),
                 OR has_any_column_privilege(r.oid, c.oid, 'INSERT, UPDATE')))),
        bool_or(has_database_privilege(r.oid, current_database(), 'CREATE'))
 FROM pg_roles r WHERE pg_has_role(r.oid, 'MEMBER')"""
-_IN_WORDS = (
+# One for each column of _RIGHTS after the first.
+_RIGHTS_IN_WORDS = (
     "can create roles or databases",
     "can reach the server's files",
     "can write",
@@ -44,54 +49,79 @@ _IN_WORDS = (
 @contextlib.contextmanager
 def select(
     connection: Connection, sql: str, params: Sequence[Value], limit: int, hiding: Hiding
-) -> Iterator[Selection]:
+) -> Iterator[QueryRows]:
     import psycopg
 
     assert isinstance(connection, PostgresqlConnection)
     connection.begin()
-    connection.execute(_SESSION)
+    connection.execute(_SESSION_SETTINGS)
     cursor = psycopg.RawCursor(connection.raw)
-    if tokens(sql, "postgresql")[0].key in ("EXPLAIN", "SHOW"):
+    if tokens(sql, "postgresql")[0].key in ("EXPLAIN", "SHOW"):  # these cannot be a subquery
         with connection.translated():
             # Asking for binary forces the extended protocol, in which the server takes one statement only.
             cursor.execute(sql, params, binary=True)
-            rows = [[exact(json.dumps(v) if isinstance(v, list) else v) for v in row] for row in cursor]
-        yield Selection([column.name for column in cursor.description or ()], iter(rows))
+            rows = [_from_binary(row) for row in cursor]
+        yield QueryRows([column.name for column in cursor.description or ()], iter(rows))
         return
-    shape = _shape(connection, sql, params)
-    names = [f"c{at}" for at in range(len(shape))]
-    # The server cuts each cell, so that a huge one never arrives; and in its own text, nothing is rounded.
-    cells = [
-        f"CASE num_nulls({n}) WHEN 0 THEN left(format('%s', {n}), {FETCHED_CHARACTERS}) END" for n in names
-    ]
-    renamed = f"({', '.join(names)})" if names else ""
-    wrapped = f"SELECT {', '.join(cells)} FROM (SELECT * FROM (\n{sql}\n) q{renamed} LIMIT {limit}) q"
 
-    def convert(row: Sequence[Any]) -> list[Value]:
-        pairs = zip(row, shape, strict=True)
-        return [None if text is None else exact(_FROM_TEXT.get(oid, str)(text)) for text, (_, oid) in pairs]
-
-    with connection.translated(), contextlib.closing(cursor.stream(wrapped, params)) as stream:  # type: ignore[type-var]
-        yield Selection([name for name, _ in shape], map(convert, stream))
+    names, types = _describe_columns(connection, sql, params)
+    stream = cursor.stream(_as_text_query(sql, len(names), limit), params)
+    with connection.translated(), contextlib.closing(stream):  # type: ignore[type-var]
+        yield QueryRows(names, (_from_text(row, types) for row in stream))
 
 
 def excess_rights(connection: Connection) -> list[str]:
-    superuser, *others = connection.rows(_RIGHTS)[0]
-    return (
-        ["is a superuser"]
-        if superuser
-        else [words for words, has in zip(_IN_WORDS, others, strict=True) if has]
-    )
+    is_superuser, *rights = connection.rows(_RIGHTS)[0]
+    if is_superuser:
+        return ["is a superuser"]
+    return [words for words, granted in zip(_RIGHTS_IN_WORDS, rights, strict=True) if granted]
 
 
-def _shape(connection: PostgresqlConnection, sql: str, params: Sequence[Value]) -> list[tuple[str, int]]:
-    """The columns' names and types. The server takes only one statement that reads as a cursor's query."""
+def _describe_columns(
+    connection: PostgresqlConnection, sql: str, params: Sequence[Value]
+) -> tuple[list[str], list[int]]:
+    """The result's column names and type oids.
+
+    Declaring a cursor also makes the server check that `sql` is a single statement that only reads.
+    """
     import psycopg
 
     try:
         with connection.translated(), psycopg.RawServerCursor(connection.raw, "shape") as cursor:
             cursor.execute(sql, params)
-            return [(column.name, column.type_code) for column in cursor.description or ()]
+            columns = cursor.description or []
+            return [column.name for column in columns], [column.type_code for column in columns]
     except SqlError as error:
-        error.position = max(error.position - len(_CURSOR), 0) if error.position else None
+        error.position = max(error.position - len(_CURSOR_PREFIX), 0) if error.position else None
         raise
+
+
+def _as_text_query(sql: str, column_count: int, limit: int) -> str:
+    """Wrap a query so that the server sends each cell as text, cut to size.
+
+    A huge cell then never arrives, and no number or date is rounded by the driver.
+    """
+    names = [f"c{index}" for index in range(column_count)]
+    cells = [
+        f"CASE num_nulls({name}) WHEN 0 THEN left(format('%s', {name}), {FETCHED_CHARACTERS}) END"
+        for name in names
+    ]
+    renamed = f"({', '.join(names)})" if names else ""
+    return f"SELECT {', '.join(cells)} FROM (SELECT * FROM (\n{sql}\n) q{renamed} LIMIT {limit}) q"
+
+
+def _from_text(row: Sequence[Any], types: list[int]) -> list[Value]:
+    values = []
+    for text, oid in zip(row, types, strict=True):
+        convert = _FROM_TEXT.get(oid, str)
+        values.append(None if text is None else exact(convert(text)))
+    return values
+
+
+def _from_binary(row: Sequence[Any]) -> list[Value]:
+    values = []
+    for value in row:
+        if isinstance(value, list):  # the plan of EXPLAIN (FORMAT JSON)
+            value = json.dumps(value)
+        values.append(exact(value))
+    return values

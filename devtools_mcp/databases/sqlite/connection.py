@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import Any, cast
 
 from devtools_mcp import storage
-from devtools_mcp.databases.connection import Connection, Failure, Reply, SqlError
+from devtools_mcp.databases.connection import Connection, FailureKind, Reply, SqlError
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.guest.sqlite.session import Session
 from devtools_mcp.settings.folders import state_folder
 
 DRIVER_ERRORS = (sqlite3.Error, sqlite3.Warning, ValueError, OverflowError, MemoryError)
+_READ_THE_FILE = "SELECT count(*) FROM sqlite_master"  # SQLite opens and locks a file only when it must
+_NAMED_IN_ERROR = re.compile(r'near "(.+)": syntax error|no such \w+: (.+)')
 
 
 class SqliteDialect(Connection):
@@ -58,12 +60,14 @@ class SqliteConnection(SqliteDialect):
 
     def try_lock(self, key: int | str) -> bool:
         # SQLite has no named locks, so this one holds among this user's processes alone.
-        if key not in self._locks:
-            name = hashlib.sha256(os.fsencode(f"{self.url.database}\n{key}")).hexdigest()[:32]
-            descriptor = storage.try_lock(storage.private_folder(state_folder() / "locks") / name)
-            if descriptor is None:
-                return False
-            self._locks[key] = descriptor
+        if key in self._locks:
+            return True
+        digest = hashlib.sha256(os.fsencode(f"{self.url.database}\n{key}")).hexdigest()
+        folder = storage.private_folder(state_folder() / "locks")
+        descriptor = storage.try_lock(folder / digest[:32])
+        if descriptor is None:
+            return False
+        self._locks[key] = descriptor
         return True
 
     def unlock(self, key: int | str) -> None:
@@ -83,29 +87,34 @@ def connect(url: DatabaseUrl, *, write: bool) -> SqliteConnection:
     try:
         if write:
             url.path.parent.mkdir(parents=True, exist_ok=True)
-        session = Session(url.database, "rwc" if write else "ro" if exists else "memory")
+            mode = "rwc"
+        else:
+            mode = "ro" if exists else "memory"
+        session = Session(url.database, mode)
     except (OSError, sqlite3.Error) as error:
         raise _unusable(url, str(error)) from None
     connection = SqliteConnection(url, session)
     try:
-        connection.execute("SELECT count(*) FROM sqlite_master")
+        connection.execute(_READ_THE_FILE)
         connection.execute(f"PRAGMA query_only = {int(not write)}")
     except SqlError as error:
         connection.close()
         if error.state == "SQLITE_READONLY_ROLLBACK":
             _roll_back_journal(url)
             return connect(url, write=write)
-        raise (error if error.failure == "lock_timeout" else _unusable(url, error.message)) from None
+        if error.failure == "lock_timeout":
+            raise
+        raise _unusable(url, error.message) from None
     return connection
 
 
 def back_up(url: DatabaseUrl, destination: Path) -> None:
-    """A consistent copy, with what is still in the write-ahead log, for this user's eyes only."""
+    """A consistent copy, with what is still in the write-ahead log, that only this user can read."""
     os.close(os.open(destination, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
     with connect(url, write=False) as source:
-        # With a read lock in hand, the backup cannot wait without end for a writer.
+        # Take the read lock first, which has a timeout. backup() would wait for a writer forever.
         source.execute("BEGIN")
-        source.execute("SELECT count(*) FROM sqlite_master")
+        source.execute(_READ_THE_FILE)
         copy = sqlite3.connect(destination)
         try:
             source.session.raw.backup(copy)
@@ -118,18 +127,20 @@ def back_up(url: DatabaseUrl, destination: Path) -> None:
 
 
 def sql_error(sql: str, failure: str, message: str, name: str) -> SqlError:
-    # Python does not pass on SQLite's error offset; a token that occurs once gives the place all the same.
-    token = re.match(r'near "(.+)": syntax error|no such \w+: (.+)', message)
-    word = token and (token[1] or token[2])
-    position = sql.find(word) if word and sql.count(word) == 1 else None
-    return SqlError(cast(Failure, failure), message, position=position, state=name)
+    # Python does not pass on SQLite's error offset. If the word that it names occurs once, that is the place.
+    position = None
+    if named := _NAMED_IN_ERROR.match(message):
+        word = named[1] or named[2]
+        if sql.count(word) == 1:
+            position = sql.find(word)
+    return SqlError(cast(FailureKind, failure), message, position=position, state=name)
 
 
 def _roll_back_journal(url: DatabaseUrl) -> None:
     """A writer was killed. Nobody can read the file until a session that may write has looked at it."""
     session = Session(url.database, "rw")
     try:
-        session.run("SELECT count(*) FROM sqlite_master", (), False)
+        session.run(_READ_THE_FILE, (), fetch=False)
     except sqlite3.Error as error:
         raise _unusable(url, f"an interrupted write cannot be rolled back ({error})") from None
     finally:

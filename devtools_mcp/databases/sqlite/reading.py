@@ -7,45 +7,56 @@ from collections.abc import Iterator, Sequence
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.hiding import Hiding, refusal
 from devtools_mcp.databases.sqlite.connection import DRIVER_ERRORS, SqliteConnection, sql_error
-from devtools_mcp.databases.values import Selection, Value, exact
+from devtools_mcp.databases.values import QueryRows, Value, exact
 
 HEAP_MB = 48  # SQLite runs inside the server, and this limit is for the whole process
 
-_ASKS_ABOUT = {"table_info", "table_xinfo", "table_list", "index_list", "index_info", "index_xinfo"}
-_ASKS_ABOUT |= {"foreign_key_list", "foreign_key_check", "integrity_check", "quick_check"}
-_RAW = ("dbstat", "sqlite_dbpage", "sqlite_stat1", "sqlite_stat3", "sqlite_stat4", "sqlite_sequence")
+# The argument of these pragmas says what to look at. Any other pragma with an argument sets something.
+_LISTING_PRAGMAS = {"table_info", "table_xinfo", "table_list", "index_list", "index_info", "index_xinfo"}
+_READING_PRAGMAS = _LISTING_PRAGMAS | {
+    "foreign_key_list",
+    "foreign_key_check",
+    "integrity_check",
+    "quick_check",
+}
+# These show the pages, samples or counters of other tables.
+_RAW_TABLES = ("dbstat", "sqlite_dbpage", "sqlite_stat1", "sqlite_stat3", "sqlite_stat4", "sqlite_sequence")
 
 
 @contextlib.contextmanager
 def select(
     connection: Connection, sql: str, params: Sequence[Value], limit: int, hiding: Hiding
-) -> Iterator[Selection]:
+) -> Iterator[QueryRows]:
     assert isinstance(connection, SqliteConnection)
-    session, touched = connection.session, []
+    session = connection.session
+    read_hidden = False
 
     def authorize(action: int, first: str | None, second: str | None, *_: object) -> int:
-        if action == sqlite3.SQLITE_READ and hiding.patterns:
-            table = hiding.schema.tables.get(first or "")
-            if first in _RAW or (table and hiding.hides(table, second or "")):
-                touched.append(first)
-                return sqlite3.SQLITE_DENY
-        sets_pragma = action == sqlite3.SQLITE_PRAGMA and second and (first or "").lower() not in _ASKS_ABOUT
-        return sqlite3.SQLITE_DENY if sets_pragma or action == sqlite3.SQLITE_ATTACH else sqlite3.SQLITE_OK
+        nonlocal read_hidden
+        if action == sqlite3.SQLITE_READ and _is_hidden(hiding, first or "", second or ""):
+            read_hidden = True
+            return sqlite3.SQLITE_DENY
+        if action == sqlite3.SQLITE_PRAGMA and _sets_pragma(first or "", second):
+            return sqlite3.SQLITE_DENY
+        if action == sqlite3.SQLITE_ATTACH:
+            return sqlite3.SQLITE_DENY
+        return sqlite3.SQLITE_OK
 
-    session.raw.set_authorizer(None)
+    session.raw.set_authorizer(None)  # the session's own authorizer refuses the next pragma
     session.raw.execute(f"PRAGMA hard_heap_limit = {HEAP_MB << 20}")
     session.raw.set_authorizer(authorize)
     try:
         cursor = session.start(sql, params)
         columns = [column[0] for column in cursor.description or ()]
-        yield Selection(columns, ([exact(value) for value in row] for row in cursor))
+        rows = (list(map(exact, row)) for row in cursor)
+        yield QueryRows(columns, rows)
     except MemoryError:
         message = (
             f"The query needs more than {HEAP_MB} MB of memory. Read a huge value in parts, with substr()."
         )
         raise SqlError("sql_error", message) from None
     except DRIVER_ERRORS as error:
-        if touched:
+        if read_hidden:
             raise refusal("it reads a table or column that is hidden") from None
         if getattr(error, "sqlite_errorname", "") == "SQLITE_AUTH":
             raise SqlError("sql_error", "A read-only query may not set a pragma or attach a file.") from None
@@ -53,4 +64,17 @@ def select(
 
 
 def excess_rights(connection: Connection) -> list[str]:
-    return []
+    return []  # SQLite has no users
+
+
+def _is_hidden(hiding: Hiding, table_name: str, column: str) -> bool:
+    if not hiding.patterns:
+        return False
+    if table_name in _RAW_TABLES:
+        return True
+    table = hiding.schema.tables.get(table_name)
+    return table is not None and hiding.hides(table, column)
+
+
+def _sets_pragma(name: str, argument: str | None) -> bool:
+    return bool(argument) and name.lower() not in _READING_PRAGMAS
