@@ -6,11 +6,11 @@ from collections.abc import Container, Iterator
 from devtools_mcp.redaction.masks import CONTEXT, OPENING, Span
 from devtools_mcp.redaction.patterns import compiled
 from devtools_mcp.redaction.values import (
-    is_chosen,
     is_location,
-    is_pattern,
     is_placeholder,
+    is_sequence,
     is_stock,
+    looks_chosen,
     looks_random,
 )
 
@@ -19,6 +19,10 @@ _USERINFO = (
     r"://(?=[^\s/]{0,600}@|[^\s/:]{0,100}:(?![0-9]+[/\s])[^\s/])"
     r"""(?=([^\s/:"'`<>?#]{0,256})(?::([^\s"`]{1,600}))?@[\w\[/$%{.])"""
 )
+_HOST_AND_MORE = r"@[\w.:\[\]-]*(?:[/?,;')]|\\n)"
+_PORT = r"[0-9]*[/?#',]|\$\{?\w+\}?/|\{\w*\}/|%[sd]/"  # a number or a template, then a path
+_VARIABLE = r"[A-Z_]+$|\[|' ?\+"  # PASSWORD, [password], or ' + password + '
+_SHORTEST_URL_TOKEN = 20
 _WEBHOOK = (
     r"(?:hooks\.slack\.com/(?:services|workflows|triggers)/[a-z0-9/]{1,60}/"
     r"|discord(?:app)?\.com/api/webhooks/[0-9]{1,24}/)([\w-]{20,100})"
@@ -27,15 +31,19 @@ _COOKIE = (
     r"(?i)(?<![\w.-])[\w.-]{0,40}?(?:sess|sid|auth|token|jwt|remember|login)[\w.-]{0,40}+"
     r"""=([^\s;"',\\]{16,4096})"""
 )
-_BASIC_PAIR = (
-    r"""auth ?=? ?\(["'][^"'\r\n]{0,100}+["'], ?["']([^"'\s]{6,200}+)["']\)"""  # auth=("user", "...")
-)
+_COOKIE_HEADER = r"""cookie["']?[:,=] ?([^\r\n]{16,8192})"""
+_BEARER = r"bearer {1,4}([\w.~+/-]{16,8192}+=*)"
+_IDENTIFIED_BY = r"identified (?:with \w{1,40} )?by (?:'([^'\r\n]{1,200})')"
+# auth=("user", "password")
+_BASIC_PAIR = r"""auth ?=? ?\(["'][^"'\r\n]{0,100}+["'], ?["']([^"'\s]{6,200}+)["']\)"""
+# The `sig` or `signature` of a signed URL, as Azure, AWS and Google write it.
 _SIGNATURE = (
     r"sig(?:(?<=[?&;]sig)|(?<=amz-sig|oog-sig)nature|(?<=[?&]sig)nature|(?<=, sig)nature)"
     r"=([\w%+/=-]{20,1024})"
 )
 _ARGUMENT = r"""["']?((?<=")[^"\r\n]{1,200}|(?<=')[^'\r\n]{1,200}|[^\s"'`\\]{1,200})"""
-# The option, the command that must come before it on the line, and the way from the option to the password.
+_OPTION = r"-(?<= -)(?:[pau]|-user)"
+# The option, the command that must come before it on the line, and what stands between option and password.
 _OPTIONS = (
     ("-p", r"\b(?:mysql|mariadb)[a-z-]*\b", ""),
     ("-p", r"\b(?:(?:docker|podman|helm registry|az|oc|cf) login|mongo[a-z]*)\b|\bsshpass$", " ?"),
@@ -44,34 +52,34 @@ _OPTIONS = (
     ("--user", r"\bcurl\b", r"""[ =]["']?[^\s:"']{0,100}:"""),
 )
 _COMMANDS = ("mysql", "mariadb", " login ", "mongo", "sshpass", "redis-cli", "curl ")
+_LONGEST_COMMAND = 300
 
 
-def find_in_contexts(text: str, low: str, ordinary: Container[str]) -> Iterator[Span]:
-    if "://" in low:
-        if "@" in low:
+def find_in_contexts(text: str, lowered: str, ordinary: Container[str]) -> Iterator[Span]:
+    # Each `in` is far cheaper than the pattern behind it, and most texts pass none of them.
+    if "://" in lowered:
+        if "@" in lowered:
             yield from _in_urls(text, ordinary)
-        if "hooks" in low and ("hooks.slack.com" in low or "api/webhooks/" in low):
-            yield from _generated(text, compiled(_WEBHOOK).finditer(low), "webhook")
-    if "bearer " in low:
-        yield from _generated(text, compiled(r"bearer {1,4}([\w.~+/-]{16,8192}+=*)").finditer(low), "token")
-    if "sig" in low:
-        yield from _generated(text, compiled(_SIGNATURE).finditer(low), "signature")
-    if "cookie" in low:
-        for header in compiled(r"""cookie["']?[:,=] ?([^\r\n]{16,8192})""").finditer(low):
-            yield from _generated(text, compiled(_COOKIE).finditer(text, *header.span(1)), "cookie")
-    if "auth" in low:
-        for found in compiled(_BASIC_PAIR).finditer(low):
-            if looks_random(value := text[found.start(1) : found.end(1)]) or is_chosen(value):
-                yield from _password(text, *found.span(1), ordinary)
-    if "identified " in low:
-        for found in compiled(r"identified (?:with \w{1,40} )?by (?:'([^'\r\n]{1,200})')").finditer(low):
-            if text[found.start()] == "I" or "'" in text[max(found.start() - 3, 0) : found.start()]:
-                yield from _password(text, *found.span(1), ordinary)
-    if "-" in low:
-        yield from _in_commands(text, low, ordinary)
+        if "hooks" in lowered and ("hooks.slack.com" in lowered or "api/webhooks/" in lowered):
+            yield from _random_values(text, compiled(_WEBHOOK).finditer(lowered), "webhook")
+    if "bearer " in lowered:
+        yield from _random_values(text, compiled(_BEARER).finditer(lowered), "token")
+    if "sig" in lowered:
+        yield from _random_values(text, compiled(_SIGNATURE).finditer(lowered), "signature")
+    if "cookie" in lowered:
+        for header in compiled(_COOKIE_HEADER).finditer(lowered):
+            cookies = compiled(_COOKIE).finditer(text, header.start(1), header.end(1))
+            yield from _random_values(text, cookies, "cookie")
+    if "auth" in lowered:
+        yield from _in_basic_pairs(text, lowered, ordinary)
+    if "identified " in lowered:
+        yield from _in_sql(text, lowered, ordinary)
+    if "-" in lowered:
+        yield from _in_commands(text, lowered, ordinary)
 
 
-def _generated(text: str, matches: Iterator[re.Match[str]], kind: str) -> Iterator[Span]:
+def _random_values(text: str, matches: Iterator[re.Match[str]], kind: str) -> Iterator[Span]:
+    """The first group of each match, where it looks generated."""
     for found in matches:
         start, end = found.span(1)
         value = text[start:end].rstrip(".")
@@ -80,44 +88,69 @@ def _generated(text: str, matches: Iterator[re.Match[str]], kind: str) -> Iterat
 
 
 def _password(text: str, start: int, end: int, ordinary: Container[str]) -> Iterator[Span]:
-    """For a place where nothing but a password stands."""
+    """For a place where only a password can stand: masks whatever is there, unless it is a stand-in."""
     value = text[start:end]
     if OPENING in value:
         return
-    if value in ordinary or not (
-        is_placeholder(value) or is_stock(value) or is_pattern(value) or len(value) < 3
-    ):
+    if value in ordinary or not _is_stand_in(value):
         yield Span(start, end, CONTEXT, "password")
+
+
+def _is_stand_in(password: str) -> bool:
+    return is_placeholder(password) or is_stock(password) or is_sequence(password) or len(password) < 3
+
+
+def _in_basic_pairs(text: str, lowered: str, ordinary: Container[str]) -> Iterator[Span]:
+    for found in compiled(_BASIC_PAIR).finditer(lowered):
+        start, end = found.span(1)
+        value = text[start:end]
+        if looks_random(value) or looks_chosen(value):
+            yield from _password(text, start, end, ordinary)
+
+
+def _in_sql(text: str, lowered: str, ordinary: Container[str]) -> Iterator[Span]:
+    for found in compiled(_IDENTIFIED_BY).finditer(lowered):
+        # Prose says "identified by" too. SQL has it in capitals, or after a quoted user name.
+        at = found.start()
+        follows_quote = "'" in text[max(at - 3, 0) : at]
+        if text[at] == "I" or follows_quote:
+            yield from _password(text, found.start(1), found.end(1), ordinary)
 
 
 def _in_urls(text: str, ordinary: Container[str]) -> Iterator[Span]:
     for found in compiled(_USERINFO).finditer(text):
-        user, password = found[1], found[2]
+        user, password = found.groups()
         if password is None:
-            if looks_random(user, 20) and not is_placeholder(user):
-                yield Span(*found.span(1), CONTEXT, "token")
+            if looks_random(user, _SHORTEST_URL_TOKEN) and not is_placeholder(user):
+                yield Span(found.start(1), found.end(1), CONTEXT, "token")
             continue
-        # What follows the host may hold an `@` of its own.
-        if host := compiled(r"@[\w.:\[\]-]*(?:[/?,;')]|\\n)").search(password):
+        # The match ran too far if the path or query holds an `@` of its own.
+        if host := compiled(_HOST_AND_MORE).search(password):
             password = password[: host.start()]
-        if compiled(r"[0-9]*[/?#',]|\$\{?\w+\}?/|\{\w*\}/|%[sd]/").match(password) or user.startswith("["):
-            continue  # a port
-        if password in ("x-oauth-basic", "x") and looks_random(user, 20):
-            yield Span(*found.span(1), CONTEXT, "token")
-        elif password in ordinary or (
-            password != user and not compiled(r"[A-Z_]+$|\[|' ?\+").match(password)
-        ):
-            yield from _password(text, found.start(2), found.start(2) + len(password), ordinary)
+        if compiled(_PORT).match(password) or user.startswith("["):
+            continue  # this is `host:port` or an IPv6 address, not `user:password`
 
-
-def _in_commands(text: str, low: str, ordinary: Container[str]) -> Iterator[Span]:
-    for option in compiled(r"-(?<= -)(?:[pau]|-user)").finditer(text):
-        before = low[max(option.start() - 300, 0) : option.start() - 1].rpartition("\n")[2]
-        if not any(command in before + " " for command in _COMMANDS):
+        if password in ("x-oauth-basic", "x") and looks_random(user, _SHORTEST_URL_TOKEN):
+            yield Span(found.start(1), found.end(1), CONTEXT, "token")
             continue
-        before = compiled(r"&&|[|;]").split(before)[-1]
-        for flag, command, link in _OPTIONS:
-            if flag == option[0] and compiled(command).search(before) and "docker run" not in before:
-                found = compiled(link + _ARGUMENT).match(text, option.end())
-                if found and not found[1].startswith("-") and not is_location(found[1]):
-                    yield from _password(text, *found.span(1), ordinary)
+        is_example = password == user or compiled(_VARIABLE).match(password)
+        if password in ordinary or not is_example:
+            start = found.start(2)
+            yield from _password(text, start, start + len(password), ordinary)
+
+
+def _in_commands(text: str, lowered: str, ordinary: Container[str]) -> Iterator[Span]:
+    for option in compiled(_OPTION).finditer(text):
+        earliest = max(option.start() - _LONGEST_COMMAND, 0)
+        line = lowered[earliest : option.start() - 1].rpartition("\n")[2]
+        if not any(name in line + " " for name in _COMMANDS):
+            continue
+        command = compiled(r"&&|[|;]").split(line)[-1]
+        if "docker run" in command:  # there `mysql` is an image, and -p a port
+            continue
+        for flag, program, separator in _OPTIONS:
+            if flag != option[0] or not compiled(program).search(command):
+                continue
+            argument = compiled(separator + _ARGUMENT).match(text, option.end())
+            if argument and not argument[1].startswith("-") and not is_location(argument[1]):
+                yield from _password(text, argument.start(1), argument.end(1), ordinary)

@@ -11,13 +11,18 @@ from devtools_mcp.text import ESCAPE
 def find_behind_escapes(text: str, find: Callable[[str], list[Span]]) -> list[Span]:
     """What `find` sees once the escapes are gone, as spans of `text`."""
     pieces = ESCAPE.split(text)
-    bare_starts = [0, *accumulate(map(len, pieces[:-1]))]
-    starts = [0, *(escape.end() for escape in ESCAPE.finditer(text))]
+    stripped = "".join(pieces)
+    # Where each piece starts, in either text.
+    starts_in_stripped = [0, *accumulate(len(piece) for piece in pieces[:-1])]
+    starts_in_text = [0, *(escape.end() for escape in ESCAPE.finditer(text))]
 
-    def place(at: int) -> int:
-        piece = bisect_right(bare_starts, at) - 1
-        return starts[piece] + at - bare_starts[piece]
+    def position_in_text(position: int) -> int:
+        piece = bisect_right(starts_in_stripped, position) - 1
+        return starts_in_text[piece] + position - starts_in_stripped[piece]
 
-    return [
-        span._replace(start=place(span.start), end=place(span.end - 1) + 1) for span in find("".join(pieces))
-    ]
+    spans = []
+    for span in find(stripped):
+        start = position_in_text(span.start)
+        last = position_in_text(span.end - 1)  # not `end`, which would take in an escape that follows
+        spans.append(Span(start, last + 1, span.rank, span.kind))
+    return spans

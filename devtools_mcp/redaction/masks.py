@@ -6,7 +6,8 @@ from typing import NamedTuple
 from devtools_mcp.redaction.patterns import compiled
 
 OPENING = "[REDACTED:"
-MASK = r"\[REDACTED:[A-Za-z0-9_.-]{1,64}\]"
+LONGEST_KIND = 64
+MASK = rf"\[REDACTED:[A-Za-z0-9_.-]{{1,{LONGEST_KIND}}}\]"
 
 # Where findings overlap, the lowest rank names the mask.
 KEY, KNOWN, SHAPE, CONTEXT = range(4)
@@ -33,7 +34,8 @@ def merged(spans: Iterable[Span]) -> list[Span]:
     """In order, with those that touch or overlap made one."""
     result: list[Span] = []
     for span in sorted(spans):
-        if result and span.start <= (last := result[-1]).end:
+        if result and span.start <= result[-1].end:
+            last = result[-1]
             best = span if span.rank < last.rank else last
             result[-1] = Span(last.start, max(last.end, span.end), best.rank, best.kind)
         else:

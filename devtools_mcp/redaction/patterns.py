@@ -13,5 +13,10 @@ def compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
+def to_ascii(text: str) -> bytes:
+    """One byte a character, with `?` for any beyond ASCII, so that positions carry over to `text`."""
+    return text.encode("ascii", "replace")
+
+
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())

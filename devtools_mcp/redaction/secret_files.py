@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from devtools_mcp.redaction.known import plain
 from devtools_mcp.redaction.names import kind_of, words_of
-from devtools_mcp.redaction.patterns import compiled, word_set
+from devtools_mcp.redaction.patterns import compiled, to_ascii, word_set
 from devtools_mcp.redaction.private_keys import find_private_keys
 from devtools_mcp.redaction.shapes import find_shapes
-from devtools_mcp.redaction.sources import Secret, named, secrets_in_url
+from devtools_mcp.redaction.sources import Secret, secrets_in_setting, secrets_in_url
 from devtools_mcp.redaction.values import is_location, is_ordinary, looks_random
 from devtools_mcp.text import decode
 
@@ -21,10 +20,16 @@ _SETTING = r"""(?mx)
   | [|>][+-]?\n(?P<indented>(?P<indent>[ ]++).*+(?:\n(?P=indent).*+)*)
   | (?P<bare>.*+) )
 """
-_REFERENCE = r"\$\{\w+\}|\$[A-Z_]+|\$\(.*\)"
+_UP_TO_THE_VALUE = r"(?m)^[\w. \xa0-]{1,200}[=:][ \xa0]*"
+_JSON_PAIR = r'"([\w.-]{1,100})"\s*:\s*"((?:[^"\\\n]|\\.)*)"'
+_NETRC_PASSWORD = r'(?<!\S)(?:password|account)\s+(?:"((?:[^"\\]|\\.)*)"|(\S+))'
+_PGPASS_PASSWORD = r"(?m)^(?!#)(?:(?:[^:\\\n]|\\.)*:){4}(.+)"  # host:port:database:user:password
+_LONE_URL_OR_TOKEN = r"(?m)^[ \t-]*+(?:(\w++://\S++)|([\w+/.-]{16,}+=?=?))[ \t]*+$"
+_REFERENCE = r"\$\{\w+\}|\$[A-Z_]+|\$\(.*\)"  # to a variable, or to a command's output
+_QUOTES = "\"'\u201c\u201d\u2018\u2019"
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _PUBLIC_BLOCK = r"-----BEGIN [A-Z0-9 ]{0,24}(?:CERTIFICATE|PUBLIC KEY|PARAMETERS)[A-Z ]{0,12}-----[^-]*+"
-# Generated, but there to be shown.
+# Values by these names look random, but are no secrets.
 _PUBLIC_NAMES = word_set("checksum commit digest fingerprint integrity rev revision sha version")
 
 
@@ -32,41 +37,50 @@ def secrets_in_file(name: str, data: bytes) -> list[Secret]:
     """The secrets in a file of this name. A file that is not text has none that could show as text."""
     text = decode(data).replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
     if "\xa0" in text:  # pasted from a web page; within a value it is kept
-        text = compiled(r"(?m)^[\w. \xa0-]{1,200}[=:][ \xa0]*").sub(
-            lambda lead: lead[0].replace("\xa0", " "), text
-        )
+        text = compiled(_UP_TO_THE_VALUE).sub(lambda found: found[0].replace("\xa0", " "), text)
     if "\0" in text.rstrip("\0"):
         return []
-    label = name.replace("\\", "/").rpartition("/")[2]
-    text = compiled(_PUBLIC_BLOCK).sub("", text.rstrip("\0\x1a"))
-    found = [secret for key, value in _settings(label, text) for secret in _judged(key, value)]
-    # Whatever the format, and however broken it is.
-    keys = find_private_keys(text, plain(text).lower().decode())
-    found += [Secret("private-key", text[span.start : span.end]) for span in keys]
-    found += [Secret(span.kind, text[span.start : span.end]) for span in find_shapes(plain(text))]
-    first_names = {secret.value: secret for secret in reversed(found)}
-    return [secret for secret in dict.fromkeys(found) if first_names[secret.value] == secret]
+    text = text.rstrip("\0\x1a")  # padding, and the end-of-file mark of DOS
+    text = compiled(_PUBLIC_BLOCK).sub("", text)
+    file_name = name.replace("\\", "/").rpartition("/")[2]
+
+    found = []
+    for key, value in _settings(file_name, text):
+        found += _secrets_in_value(key, value)
+    # Keys and tokens are found whatever the format, and however broken it is.
+    in_ascii = to_ascii(text)
+    for span in (*find_private_keys(text, in_ascii.lower().decode()), *find_shapes(in_ascii)):
+        found.append(Secret(span.kind, text[span.start : span.end]))
+
+    by_value: dict[str, Secret] = {}  # a value that is found twice keeps its first name
+    for secret in found:
+        by_value.setdefault(secret.value, secret)
+    return list(by_value.values())
 
 
-def _judged(name: str, value: str) -> list[Secret]:
+def _secrets_in_value(name: str, value: str) -> list[Secret]:
     if "PRIVATE KEY-----" in value:
         return []  # found line by line
     if compiled(_REFERENCE).fullmatch(value):
         return []
-    found = named(name, value)
-    if not any(secret.value == value.strip() for secret in found) and not _PUBLIC_NAMES & {*words_of(name)}:
-        found += [Secret(name, part) for part in _generated_parts(value.strip())]
+    found = secrets_in_setting(name, value)
+    value = value.strip()
+    is_found_whole = any(secret.value == value for secret in found)
+    # In a secret file, whatever looks generated is a secret, even under a name that does not say so.
+    if not is_found_whole and _PUBLIC_NAMES.isdisjoint(words_of(name)):
+        found += [Secret(name, part) for part in _generated_parts(value)]
     return found
 
 
-def _generated_parts(value: str) -> Iterator[str]:
+def _generated_parts(value: str) -> list[str]:
     if "://" in value:
         path = value.partition("://")[2].partition("/")[2]
-        yield from (part for part in compiled(r"[/?&=]").split(path) if looks_random(part, 20))
-    elif compiled(r"""[\s"]""").search(value):
-        yield from (part for part in compiled(r"""[\s,"']+""").split(value) if _is_generated(part, 16))
-    elif _is_generated(value, 12):
-        yield value
+        parts = compiled(r"[/?&=]").split(path)
+        return [part for part in parts if looks_random(part, shortest=20)]
+    if compiled(r"""[\s"]""").search(value):
+        parts = compiled(r"""[\s,"']+""").split(value)
+        return [part for part in parts if _is_generated(part, shortest=16)]
+    return [value] if _is_generated(value, shortest=12) else []
 
 
 def _is_generated(value: str, shortest: int) -> bool:
@@ -74,44 +88,51 @@ def _is_generated(value: str, shortest: int) -> bool:
         return False
     # Hosts, addresses, lists and model names are short pieces with separators between them.
     pieces = compiled(r"[-.,:/_@]").split(value)
-    return max(map(len, pieces)) >= 12 or (len(value) >= 16 and not value.islower() and not value.isupper())
+    has_long_piece = any(len(piece) >= 12 for piece in pieces)
+    is_one_case = value.islower() or value.isupper()
+    return has_long_piece or (len(value) >= 16 and not is_one_case)
 
 
-def _settings(label: str, text: str) -> Iterator[tuple[str, str]]:
-    low = label.lower()
+def _settings(file_name: str, text: str) -> Iterator[tuple[str, str]]:
+    """The names and values in a file, by the format that its name or its start suggests."""
     if text.lstrip().startswith(("{", "[")):
         import json
 
         try:
-            yield from _leaves(label, json.loads(text))
+            yield from _json_strings(file_name, json.loads(text))
             return
-        except (ValueError, RecursionError):
-            for pair in compiled(r'"([\w.-]{1,100})"\s*:\s*"((?:[^"\\\n]|\\.)*)"').finditer(text):
+        except (ValueError, RecursionError):  # broken JSON, or the first section of an INI file
+            for pair in compiled(_JSON_PAIR).finditer(text):
                 yield pair[1], _unescaped(pair[2])
-    if low.endswith("netrc"):
-        for found in compiled(r'(?<!\S)(?:password|account)\s+(?:"((?:[^"\\]|\\.)*)"|(\S+))').finditer(text):
-            yield "netrc-password", found[2] or _unescaped(found[1])
-    elif "pgpass" in low:
-        for found in compiled(r"(?m)^(?!#)(?:(?:[^:\\\n]|\\.)*:){4}(.+)").finditer(text):
+
+    lower_name = file_name.lower()
+    if lower_name.endswith("netrc"):
+        for found in compiled(_NETRC_PASSWORD).finditer(text):
+            quoted, bare = found.groups()
+            yield "netrc-password", bare or _unescaped(quoted)
+    elif "pgpass" in lower_name:
+        for found in compiled(_PGPASS_PASSWORD).finditer(text):
             yield "pgpass-password", compiled(r"\\(.)").sub(r"\1", found[1])
-    elif low.endswith("htpasswd"):
-        yield from (("htpasswd-password", line.partition(":")[2]) for line in text.split("\n"))
+    elif lower_name.endswith("htpasswd"):
+        for line in text.split("\n"):
+            yield "htpasswd-password", line.partition(":")[2]
     else:
         yield from _assignments(text)
-        yield from _lone_values(label, text)
+        yield from _lone_values(file_name, text)
 
 
-def _leaves(name: str, value: object) -> Iterator[tuple[str, str]]:
+def _json_strings(name: str, value: object) -> Iterator[tuple[str, str]]:
+    """Each string with the nearest key above it. A key `value` says nothing, so the one above that counts."""
     if isinstance(value, str):
         yield name, value
         if name == "auth":
             yield from _basic_password(value)
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield from _leaves(name if key == "value" else key, item)
+            yield from _json_strings(name if key == "value" else key, item)
     elif isinstance(value, list):
         for item in value:
-            yield from _leaves(name, item)
+            yield from _json_strings(name, item)
 
 
 def _assignments(text: str) -> Iterator[tuple[str, str]]:
@@ -122,28 +143,35 @@ def _assignments(text: str) -> Iterator[tuple[str, str]]:
             yield name, found["double"]  # loaders differ on escapes
         elif found["indented"] is not None:
             yield name, "\n".join(line.strip() for line in found["indented"].split("\n"))
-        elif (bare := found["bare"]) is None:
+        elif found["bare"] is None:
             yield name, found["single"] or found["block"] or found["literal"] or ""
-        elif not bare.startswith("#"):
-            value = bare.partition(" #")[0].partition("\t#")[0].strip().strip("\"'\u201c\u201d\u2018\u2019")
-            yield name, value
-            if "#" in value and kind_of(name) and not is_ordinary(value.partition("#")[0]):
-                yield name, value.partition("#")[0]  # some loaders start a comment at any `#`
-            if name in ("_auth", "_password"):
-                yield from _basic_password(value)
+        elif not found["bare"].startswith("#"):
+            yield from _unquoted_values(name, found["bare"])
 
 
-def _lone_values(label: str, text: str) -> Iterator[tuple[str, str]]:
+def _unquoted_values(name: str, rest_of_line: str) -> Iterator[tuple[str, str]]:
+    without_comment = rest_of_line.partition(" #")[0].partition("\t#")[0]
+    value = without_comment.strip().strip(_QUOTES)
+    yield name, value
+    before_hash, has_hash, _ = value.partition("#")
+    if has_hash and kind_of(name) and not is_ordinary(before_hash):
+        yield name, before_hash  # some loaders start a comment at any `#`
+    if name in ("_auth", "_password"):  # .npmrc
+        yield from _basic_password(value)
+
+
+def _lone_values(file_name: str, text: str) -> Iterator[tuple[str, str]]:
     """Lines that are nothing but a URL or a token, as in .git-credentials, .vault-token and master.key."""
-    lines = text.split()
-    if len(lines) == 1 and "=" not in lines[0].rstrip("=") and "://" not in text and lines[0][-1] != "=":
-        yield f"{label}-secret", lines[0]
+    words = text.split()
+    if len(words) == 1 and "=" not in text and "://" not in text:
+        yield f"{file_name}-secret", words[0]
     elif "PRIVATE KEY" not in text:
-        for found in compiled(r"(?m)^[ \t-]*+(?:(\w++://\S++)|([\w+/.-]{16,}+=?=?))[ \t]*+$").finditer(text):
-            if found[1]:
-                yield from (("url-password", secret.value) for secret in secrets_in_url(label, found[1]))
+        for url, token in compiled(_LONE_URL_OR_TOKEN).findall(text):
+            if token:
+                yield file_name, token
             else:
-                yield label, found[2]
+                for secret in secrets_in_url(file_name, url):
+                    yield "url-password", secret.value
 
 
 def _basic_password(value: str) -> Iterator[tuple[str, str]]:

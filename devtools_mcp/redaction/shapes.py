@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from devtools_mcp.redaction.masks import SHAPE, Span
 from devtools_mcp.redaction.patterns import compiled
-from devtools_mcp.redaction.values import is_pattern, looks_random
+from devtools_mcp.redaction.values import is_sequence, looks_random
 
 _ALNUM = "[A-Za-z0-9]"
 _URLSAFE = "[A-Za-z0-9_-]"
@@ -84,84 +84,133 @@ _UNPREFIXED = (
 )
 # A token starts a word, or follows an escape such as `\n` or `%3D`.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[23][0-9A-Fa-f]))"
-_IN_RUN = bytes(
-    97 if byte < 128 and (chr(byte).isalnum() or chr(byte) in "_-~") else 32 for byte in range(256)
-)
-_RUN = b"a" * 20
-_LEAD = 20  # the longest prefix
+# To rule a text out quickly, each character that a token can hold becomes `a`, and a run of them is sought.
+_TOKEN_BYTES = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-~"
+_TOKEN_BYTES_TO_A = bytes.maketrans(_TOKEN_BYTES, b"a" * len(_TOKEN_BYTES))
+_SHORTEST_RUN = b"a" * 20
+_LONGEST_PREFIX = 20
+# How far an unprefixed token reaches from its literal.
+_BEFORE_LITERAL = 32
+_AFTER_LITERAL = 96
+_JUDGED_LENGTH = 100
+_BASE64_LOOK_BACK = 24
 
 
-class _Table(NamedTuple):
-    shapes: dict[str, tuple[str, str]]  # kind and tail, by prefix
-    prefix: str
-    anchors: list[str]
+class _PrefixTable(NamedTuple):
+    shapes: dict[str, tuple[str, str]]  # a prefix -> the token's kind, and the pattern for its rest
+    any_prefix: str
+    anchors: list[str]  # fast patterns that end wherever a prefix may end
 
 
 @cache
-def _table() -> _Table:
-    """One pattern for all prefixes would be tried at every letter. Each anchor starts with one fixed
-    character, which the engine finds at memory speed, and ends where its prefix does."""
-    shapes = {prefix: (kind, tail) for kind, prefixes, tail in _SHAPES for prefix in prefixes.split()}
-    endings: dict[str, set[str]] = {}
-    starts: dict[str, set[str]] = {}
-    for prefix in shapes:
+def _prefix_table() -> _PrefixTable:
+    shapes = {}
+    for kind, prefixes, rest in _SHAPES:
+        for prefix in prefixes.split():
+            shapes[prefix] = (kind, rest)
+    longest_first = sorted(shapes, key=len, reverse=True)
+    choice = "|".join(re.escape(prefix) for prefix in longest_first)
+    return _PrefixTable(shapes, f"{_START}(?:{choice})", _anchors(list(shapes)))
+
+
+def _anchors(prefixes: list[str]) -> list[str]:
+    """One pattern for all prefixes would be tried at every letter of the text.
+
+    So prefixes are grouped by one fixed character, which the regex engine finds at memory speed:
+    the separator that they end in, or else a rare letter.
+    """
+    by_separator: dict[str, set[str]] = {}
+    by_letter: dict[str, set[str]] = {}
+    for prefix in prefixes:
         if prefix[-1] in "_-.":
-            endings.setdefault(prefix[-1], set()).add(prefix[-3:-1])
+            by_separator.setdefault(prefix[-1], set()).add(prefix[-3:-1])
         else:
-            rare = next((at for at, letter in enumerate(prefix) if letter in "AJ"), 0)
-            starts.setdefault(prefix[rare], set()).add(f"{prefix[rare + 1 :]}(?<={prefix})")
-    anchors = [
-        rf"\{mark}(?<=[{''.join(end[0] for end in ends)}][{''.join(end[1] for end in ends)}].)"
-        rf"(?=[\w.+/-]{{16}})(?=[a-z_.-]{{0,40}}+[A-Z0-9])(?<=(?:{'|'.join(ends)}).)"
-        for mark, ends in endings.items()
-    ]
-    anchors += [f"{first}(?:{'|'.join(sorted(rests))})" for first, rests in starts.items()]
-    choice = "|".join(map(re.escape, sorted(shapes, key=len, reverse=True)))
-    return _Table(shapes, f"{_START}(?:{choice})", anchors)
+            at = _rare_letter_index(prefix)
+            rest_of_prefix = f"{prefix[at + 1 :]}(?<={prefix})"
+            by_letter.setdefault(prefix[at], set()).add(rest_of_prefix)
+
+    anchors = [_separator_anchor(separator, pairs) for separator, pairs in by_separator.items()]
+    for letter, rests in by_letter.items():
+        anchors.append(f"{letter}(?:{'|'.join(sorted(rests))})")
+    return anchors
+
+
+def _rare_letter_index(prefix: str) -> int:
+    for index, letter in enumerate(prefix):
+        if letter in "AJ":
+            return index
+    return 0
+
+
+def _separator_anchor(separator: str, pairs: set[str]) -> str:
+    """`pairs` are the two characters that come before it in a prefix. The cheapest checks stand first."""
+    firsts = "".join(pair[0] for pair in pairs)
+    seconds = "".join(pair[1] for pair in pairs)
+    may_follow_pair = f"(?<=[{firsts}][{seconds}].)"
+    body_follows = r"(?=[\w.+/-]{16})(?=[a-z_.-]{0,40}+[A-Z0-9])"  # long, and not a snake_case name
+    follows_pair = f"(?<=(?:{'|'.join(pairs)}).)"
+    return re.escape(separator) + may_follow_pair + body_follows + follows_pair
 
 
 def find_shapes(data: bytes) -> Iterator[Span]:
     """`data` is the text in ASCII, one byte a character."""
-    if _RUN not in data.translate(_IN_RUN):
+    if _SHORTEST_RUN not in data.translate(_TOKEN_BYTES_TO_A):
         return
-    text, table = data.decode(), _table()
+    text = data.decode()
+    yield from _prefixed_tokens(text)
+    yield from _unprefixed_tokens(text)
+
+
+def _prefixed_tokens(text: str) -> Iterator[Span]:
+    table = _prefix_table()
     for anchor in table.anchors:
-        done = 0
+        masked_to = 0
         for found in compiled(anchor).finditer(text):
-            if found.start() >= done and (span := _token(text, found.end(), table)):
-                done = span.end
+            if found.start() < masked_to:
+                continue
+            span = _token_at(text, found.end(), table)
+            if span:
+                masked_to = span.end
                 yield span
-    for kind, literal, whole in _UNPREFIXED:
-        at = text.find(literal) if literal[-1] in text else -1
+
+
+def _unprefixed_tokens(text: str) -> Iterator[Span]:
+    for kind, literal, pattern in _UNPREFIXED:
+        if literal[-1] not in text:  # one character is faster to look for than several
+            continue
+        at = text.find(literal)
         while at >= 0:
-            token = compiled(whole).search(text, max(at - 32, 0), at + 96)
+            token = compiled(pattern).search(text, max(at - _BEFORE_LITERAL, 0), at + _AFTER_LITERAL)
             if token and token.start() < at < token.end() and _is_real(token[0], kind):
-                yield Span(*token.span(), SHAPE, kind)
+                yield Span(token.start(), token.end(), SHAPE, kind)
             at = text.find(literal, at + 1)
 
 
-def _token(text: str, end: int, table: _Table) -> Span | None:
-    """The token whose prefix ends at `end`."""
-    at = max(end - _LEAD, 0)
-    while found := compiled(table.prefix).search(text, at, end):
-        kind, tail = table.shapes[found[0]]
-        body = compiled(tail).match(text, end) if found.end() == end else None
-        if body and _is_real(body[0], kind) and not _in_base64(text, found.start(), found[0]):
-            return Span(found.start(), body.end(), SHAPE, kind)
-        at = found.start() + 1
+def _token_at(text: str, prefix_end: int, table: _PrefixTable) -> Span | None:
+    """The token whose prefix ends there, if there is one."""
+    at = max(prefix_end - _LONGEST_PREFIX, 0)
+    while prefix := compiled(table.any_prefix).search(text, at, prefix_end):
+        if prefix.end() == prefix_end:
+            kind, rest = table.shapes[prefix[0]]
+            body = compiled(rest).match(text, prefix_end)
+            if body and _is_real(body[0], kind) and not _is_inside_base64(text, prefix):
+                return Span(prefix.start(), body.end(), SHAPE, kind)
+        at = prefix.start() + 1
     return None
 
 
 def _is_real(body: str, kind: str) -> bool:
     """Documentation writes `xxxx`, `0000` or `EXAMPLE` after a prefix."""
-    head = body[:100]
-    if "xxxxxx" in head.lower() or "EXAMPLE" in head or is_pattern(head):
+    head = body[:_JUDGED_LENGTH]
+    if "xxxxxx" in head.lower() or "EXAMPLE" in head or is_sequence(head):
         return False
     return kind in ("aws-key-id", "jwt", "private-key") or head.isalnum() or looks_random(head)
 
 
-def _in_base64(text: str, start: int, prefix: str) -> bool:
-    """Four letters turn up by chance after a `/` or `+` in a large blob."""
-    if not prefix.isalnum() or start < 24 or text[start - 1] != "+":
+def _is_inside_base64(text: str, prefix: re.Match[str]) -> bool:
+    """In a large blob, four letters such as AKIA turn up by chance after a `+`."""
+    start = prefix.start()
+    if not prefix[0].isalnum() or start < _BASE64_LOOK_BACK or text[start - 1] != "+":
         return False
-    return compiled("[A-Za-z0-9+/]{24}").match(text, start - 24) is not None
+    before = text[start - _BASE64_LOOK_BACK : start]
+    return compiled("[A-Za-z0-9+/]+").fullmatch(before) is not None

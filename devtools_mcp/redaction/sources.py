@@ -3,14 +3,19 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from devtools_mcp.redaction.known import plain
-from devtools_mcp.redaction.names import CHOSEN, kind_of, words_of
-from devtools_mcp.redaction.patterns import compiled, word_set
+from devtools_mcp.redaction.names import CHOSEN_KINDS, kind_of, words_of
+from devtools_mcp.redaction.patterns import compiled, to_ascii, word_set
 from devtools_mcp.redaction.shapes import find_shapes
 from devtools_mcp.redaction.values import is_location, looks_random
 
 _SWITCHES = word_set("0 1 true false yes no on off none null nil undefined auto enabled disabled")
-_NEVER = frozenset({"PWD", "OLDPWD", "PATH", "LS_COLORS"})
+_NEVER_SECRET = frozenset({"PWD", "OLDPWD", "PATH", "LS_COLORS"})
+_SHORTEST_TOKEN = 20
+_LONGEST_LOGIN = 4096
+_EMAIL_USER = r"[\w.+-]{1,64}@(?=[\w.-]{1,200}:[^@\s]{1,600}@)"
+_UP_TO_LAST_AT_SIGN = r"(.*)@(?=[\w.:,\[\]%-]*(?:[/?\s]|$))"
+_FIELD_AFTER_SEMICOLON = r"(?i);\s*(?:\w+|user id|data source|initial catalog)\s*="
+# key='value', key="value", key={value} or key=value. `%s` stands for the characters that end the last.
 _DSN_FIELD = (
     r"""(?<![^\s;?&])([\w -]{1,40}?) ?= ?"""
     r"""(?:'((?:[^'\\]|\\.){0,4096})'|"([^"]{0,4096}+)"|\{((?:[^}]|\}\}){0,4096})\}|([^%s]*+))"""
@@ -29,15 +34,14 @@ class Secret(NamedTuple):
 
 def secrets_in_environment(environ: Mapping[str, str]) -> list[Secret]:
     """The values of secret-looking names, and the credentials inside any variable."""
-    return [
-        secret
-        for name, value in environ.items()
-        if name.upper() not in _NEVER
-        for secret in named(name, value)
-    ]
+    found = []
+    for name, value in environ.items():
+        if name.upper() not in _NEVER_SECRET:
+            found += secrets_in_setting(name, value)
+    return found
 
 
-def named(name: str, value: str) -> list[Secret]:
+def secrets_in_setting(name: str, value: str) -> list[Secret]:
     """The secrets in one variable or setting."""
     value = value.strip()
     if not value or value.lower() in _SWITCHES:
@@ -46,30 +50,35 @@ def named(name: str, value: str) -> list[Secret]:
     kind = kind_of(name)
     if kind and _can_be_secret(value, kind):
         found.append(Secret(name, value))
-    elif len(value) >= 20 and not value.startswith("/"):
-        found += [Secret(name, value[span.start : span.end]) for span in find_shapes(plain(value))]
-    if "://" in value and (kind or "webhook" in name.lower()):
-        parts = compiled(r"[/?&=]").split(value.partition("://")[2])[1:]
-        found += [Secret(name, part) for part in parts if looks_random(part, 16)]
+    elif len(value) >= _SHORTEST_TOKEN and not value.startswith("/"):
+        for span in find_shapes(to_ascii(value)):
+            found.append(Secret(name, value[span.start : span.end]))
+    if "://" in value and (kind or "webhook" in name.lower()):  # the secret may be in the path or query
+        without_scheme = value.partition("://")[2]
+        _host, *parts = compiled(r"[/?&=]").split(without_scheme)
+        found += [Secret(name, part) for part in parts if looks_random(part, shortest=16)]
     return list(dict.fromkeys(found))
 
 
 def _can_be_secret(value: str, kind: str) -> bool:
     if is_location(value):
         return False
-    if value.replace(".", "", 1).isdigit():
-        return len(value) >= (4 if kind == "password" else 12)
-    # `CACHE_KEY=user_profile`, `AUTH=basic`: these names also label settings.
-    return (
-        kind in (*CHOSEN, "token")
-        or (len(value) >= 8 and not compiled(r"[a-z._:]+").fullmatch(value))
-        or looks_random(value)
-    )
+    is_number = value.replace(".", "", 1).isdigit()
+    if is_number:  # a PIN can be short, but a short number by another name is a limit or a timeout
+        shortest = 4 if kind == "password" else 12
+        return len(value) >= shortest
+    if kind in CHOSEN_KINDS or kind == "token":
+        return True
+    # The names of keys and credentials also label settings: `CACHE_KEY=user_profile`, `AUTH=basic`.
+    is_label = len(value) < 8 or compiled(r"[a-z._:]+").fullmatch(value)
+    return not is_label or looks_random(value)
 
 
 def secrets_in_url(name: str, url: str) -> list[Secret]:
     """The password of a URL or of a `key=value` connection string, as written and decoded."""
-    values = [*_userinfo(url), *_fields(url)] if "=" in url or "@" in url else []
+    if "=" not in url and "@" not in url:
+        return []
+    values = [*_in_logins(url), *_in_fields(url)]
     if any("%" in value or "+" in value for value in values):
         from urllib.parse import unquote
 
@@ -77,43 +86,55 @@ def secrets_in_url(name: str, url: str) -> list[Secret]:
     return [Secret(name, value) for value in dict.fromkeys(values) if value]
 
 
-def _userinfo(text: str) -> Iterator[str]:
-    for rest in text.split("://")[1:]:
-        if email := compiled(r"[\w.+-]{1,64}@(?=[\w.-]{1,200}:[^@\s]{1,600}@)").match(rest):
-            rest = rest[email.end() :]  # Azure's user names hold an `@`
-        credentials, at, _ = rest.partition("@")
-        user, colon, password = credentials.partition(":")
-        if not at or "/" in user or "?" in user or compiled(r"[0-9]+[/?]").match(password):
-            continue
-        if not colon or not password or password == "x-oauth-basic":
-            if looks_random(user, 16):
-                yield user
-            continue
-        # Drivers disagree on which `@` ends a password that holds one, so both readings count.
-        whole = compiled(r"(.*)@(?=[\w.:,\[\]%-]*(?:[/?\s]|$))").match(rest.partition("?")[0][:4096])
-        if whole and len(whole[1]) > len(credentials):
-            yield whole[1].partition(":")[2]
-        yield password
+def _in_logins(text: str) -> Iterator[str]:
+    for after_scheme in text.split("://")[1:]:
+        yield from _in_login(after_scheme)
     # Go's MySQL driver: user:password@tcp(host)/name
     if "@tcp(" in text and "://" not in text:
-        yield text.rpartition("@tcp(")[0].partition(":")[2]
+        login = text.rpartition("@tcp(")[0]
+        yield login.partition(":")[2]
 
 
-def _fields(text: str) -> Iterator[str]:
+def _in_login(after_scheme: str) -> Iterator[str]:
+    if email := compiled(_EMAIL_USER).match(after_scheme):  # Azure's user names hold an `@`
+        after_scheme = after_scheme[email.end() :]
+    login, at_sign, _ = after_scheme.partition("@")
+    user, _, password = login.partition(":")
+    at_sign_is_past_host = "/" in user or "?" in user or compiled(r"[0-9]+[/?]").match(password)
+    if not at_sign or at_sign_is_past_host:
+        return
+    if password in ("", "x-oauth-basic"):  # the user name may be a token
+        if looks_random(user, shortest=16):
+            yield user
+        return
+    # Drivers disagree on which `@` ends a password that holds one, so both readings count.
+    before_query = after_scheme.partition("?")[0][:_LONGEST_LOGIN]
+    longer_login = compiled(_UP_TO_LAST_AT_SIGN).match(before_query)
+    if longer_login and len(longer_login[1]) > len(login):
+        yield longer_login[1].partition(":")[2]
+    yield password
+
+
+def _in_fields(text: str) -> Iterator[str]:
     if "=" not in text:
         return
-    if "://" in text and "?" in text:
-        ends = r"\s&#;"
-    else:
-        ends = (
-            ";"
-            if compiled(r"(?i);\s*(?:\w+|user id|data source|initial catalog)\s*=").search(text)
-            else r"\s"
-        )
-    for found in compiled(_DSN_FIELD % ends).finditer(text):
-        key = found[1].strip()
-        value = next(group for group in found.groups()[1:] if group is not None).strip()
-        kind = kind_of(key)
-        if kind == "password" or ((kind or words_of(key) in (["sig"], ["key"])) and looks_random(value)):
+    if "://" in text and "?" in text:  # a URL's query
+        separators = r"\s&#;"
+    elif compiled(_FIELD_AFTER_SEMICOLON).search(text):  # ODBC and .NET
+        separators = ";"
+    else:  # libpq
+        separators = r"\s"
+    for key, single_quoted, double_quoted, braced, bare in compiled(_DSN_FIELD % separators).findall(text):
+        value = (single_quoted or double_quoted or braced or bare).strip()
+        if _is_secret_field(key.strip(), value):
             yield value
-            yield compiled(r"\\(.)").sub(r"\1", value).replace("}}", "}")
+            unescaped = compiled(r"\\(.)").sub(r"\1", value)
+            yield unescaped.replace("}}", "}")
+
+
+def _is_secret_field(key: str, value: str) -> bool:
+    kind = kind_of(key)
+    if kind == "password":
+        return True
+    may_be_secret = kind is not None or words_of(key) in (["sig"], ["key"])
+    return may_be_secret and looks_random(value)

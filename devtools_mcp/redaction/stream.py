@@ -1,7 +1,7 @@
 """Redaction of text that arrives in pieces.
 
-Text is let out once all that could bear on it has arrived: a finished line at once, an endless line
-when enough follows. Some of what went out is kept, because rules look back too.
+Text is passed on once nothing that follows can change its masks: a finished line at once, an endless line
+when enough of it has come. The end of what was passed on is kept, because some rules look back.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,13 @@ from devtools_mcp.redaction.private_keys import REACH
 
 _BLOCK = 1 << 18  # the most that is scanned at once, and the longest line that is held whole
 _LOOK_BACK = 256  # enough for the rules that join two lines
-_KEY_LINE = r"[A-Za-z0-9+/]{60}"
+_KEY_LINE_BASE64 = 60
+_KEY_LINE = f"[A-Za-z0-9+/]{{{_KEY_LINE_BASE64}}}"
+_LONGEST_KEY_LINE = 400  # with a log's prefix
+_MOST_LINES_AFTER_KEY = 3  # between its last full line and its END marker
+# How far before the words PRIVATE KEY the word END, and the whole marker, can start.
+_END_WORD_REACH = 28
+_MARKER_REACH = 40
 
 
 class Stream:
@@ -23,39 +29,46 @@ class Stream:
     ) -> None:
         self._find = find
         self._render = render
-        self._past = ""
-        self._held: list[str] = []
-        self._size = 0
-        self._in_mask = False  # whether the last piece let out ended inside a secret
+        self._context = ""  # the end of what was passed on, before it was masked
+        self._pending: list[str] = []  # what was not passed on yet
+        self._pending_length = 0
+        self._in_mask = False  # whether what was passed on ended inside a secret
 
     def feed(self, text: str) -> str:
         parts = []
         for at in range(0, len(text), _BLOCK):
             piece = text[at : at + _BLOCK]
-            self._held.append(piece)
-            self._size += len(piece)
-            if "\n" in piece or self._size > _BLOCK:
-                held = "".join(self._held)
-                parts.append(self._release(held, _safe_length(held)))
+            self._pending.append(piece)
+            self._pending_length += len(piece)
+            if "\n" in piece or self._pending_length > _BLOCK:
+                pending = "".join(self._pending)
+                parts.append(self._pass_on(pending, _safe_length(pending)))
         return "".join(parts)
 
     def close(self) -> str:
-        held = "".join(self._held)
-        rest = self._release(held, len(held))
-        self._past, self._in_mask = "", False
+        pending = "".join(self._pending)
+        rest = self._pass_on(pending, len(pending))
+        self._context = ""
+        self._in_mask = False
         return rest
 
-    def _release(self, held: str, length: int) -> str:
-        self._held, self._size = [held[length:]], len(held) - length
+    def _pass_on(self, pending: str, length: int) -> str:
+        """The first `length` characters of `pending`, redacted. The rest stays pending."""
+        self._pending = [pending[length:]]
+        self._pending_length = len(pending) - length
         if not length:
             return ""
-        text = self._past + held
-        start, end = len(self._past), len(self._past) + length
-        self._past = _worth_keeping(text, end)
+        text = self._context + pending
+        start = len(self._context)
+        end = start + length
+        self._context = _context_for_later(text, end)
         spans = [span for span in self._find(text) if span.end > start and span.start < end]
-        continues, self._in_mask = self._in_mask, bool(spans) and spans[-1].end > end
+
+        # A secret can straddle either end of this part.
+        was_in_mask = self._in_mask
+        self._in_mask = bool(spans) and spans[-1].end > end
         if spans and spans[0].start < start:
-            if continues:  # its mask has gone out already
+            if was_in_mask:  # its mask has gone out already, so skip the rest of it
                 start = min(spans.pop(0).end, end)
             else:
                 spans[0] = spans[0]._replace(start=start)
@@ -64,27 +77,37 @@ class Stream:
         return self._render(text, spans, start, end)
 
 
-def _safe_length(held: str) -> int:
-    length = held.rfind("\n") + 1
-    if len(held) - length > _BLOCK:
-        return len(held) - REACH
+def _safe_length(pending: str) -> int:
+    """How much of `pending` can be passed on now."""
+    length = pending.rfind("\n") + 1
+    unfinished_line = len(pending) - length
+    if unfinished_line > _BLOCK:
+        return len(pending) - REACH
+
     # Lines of base64 wait for what follows them: it may be the end of a key whose start was never seen.
-    at, others = length, 0
-    while at and others < 3 and len(held) - at < REACH:
-        first = held.rfind("\n", 0, at - 1) + 1
-        if 60 < at - first < 400 and compiled(_KEY_LINE).search(held, first, at):
-            length, others = first, 0
+    line_end = length
+    other_lines = 0
+    while line_end > 0 and other_lines < _MOST_LINES_AFTER_KEY and len(pending) - line_end < REACH:
+        line_start = pending.rfind("\n", 0, line_end - 1) + 1
+        has_key_length = _KEY_LINE_BASE64 < line_end - line_start < _LONGEST_KEY_LINE
+        if has_key_length and compiled(_KEY_LINE).search(pending, line_start, line_end):
+            length = line_start
+            other_lines = 0
         else:
-            others += 1
-        at = first
+            other_lines += 1
+        line_end = line_start
     return length
 
 
-def _worth_keeping(text: str, end: int) -> str:
+def _context_for_later(text: str, end: int) -> str:
     """What later text may need of `text[:end]`: little, except within a line or after the start of a key."""
-    first = max(end - REACH - _LOOK_BACK, 0)
+    earliest = max(end - REACH - _LOOK_BACK, 0)
     if text[end - 1] != "\n":
-        return text[first:end]
-    marker = max(text.rfind("PRIVATE KEY", first, end), text.rfind("Private-Lines", first, end))
-    is_open = marker >= 0 and "END " not in text[max(marker - 28, 0) : marker]
-    return text[max(min(marker - 40, end - _LOOK_BACK) if is_open else end - _LOOK_BACK, 0) : end]
+        return text[earliest:end]
+    start = end - _LOOK_BACK
+    marker = max(text.rfind("PRIVATE KEY", earliest, end), text.rfind("Private-Lines", earliest, end))
+    if marker >= 0:
+        key_has_ended = "END " in text[max(marker - _END_WORD_REACH, 0) : marker]
+        if not key_has_ended:
+            start = min(start, marker - _MARKER_REACH)
+    return text[max(start, 0) : end]

@@ -9,12 +9,12 @@ _FOLLOWERS = (
     "paehiloprstuy qlu racdegikmnorstuvy sacehiklopqstuwy tacehiloprstuy uabcdeilmnprst vaeio waehinors "
     "xceipt ymnopst zaeio"
 )
-_PAIRS = frozenset(row[0] + letter for row in _FOLLOWERS.split() for letter in row[1:])
-_RUNS = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+"
+_CONSONANTS = "bcdfghjklmnpqrstvwxz"
+_RUNS = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+"  # getHTTP2 has the runs get, HTTP and 2
 _INTERLEAVED = r"(?:[A-Za-z][0-9]{1,6}[A-Za-z]{0,9}){4}[A-Za-z]"  # people do not switch to digits this often
 _COUNTING = "01234567890 9876543210 abcdefghijklmnopqrstuvwxyz 0123456789abcdef qwertyuiop asdfghjkl"
 
-# What people put together when a value is not meant to protect anything.
+# The words that people put together when a value is not meant to protect anything.
 _STOCK = word_set("""
     abc access admin another api app auth bad bar baz bearer change ci client confirm correct current database
     db default demo dev development django docker dummy empty example expired fake false first foo for guest
@@ -38,82 +38,142 @@ _LOCATION = (
     r"(?:~|\.{1,2})?(?:/[a-z_.][\w.@-]*)+/?$|(?:~|\.{1,2})/|[A-Za-z]:[\\/]|\\\\\w|[a-z][a-z0-9+.-]*://|arn:"
     r"|[\w./@-]+\.(?:pem|key|json|txt|crt|p12|ya?ml|[cm]?[jt]sx?|py|html|sock|env|toml|md|css|png|svg)$"
 )
+_MENTIONS_PASSWORD_OR_URL = r"(?i)pass(?:word|wd)[\w.-]*$|^[a-z]+://"
+_CONSTANT_OR_DOTTED_NAME = r"[A-Z0-9]+(?:_[A-Z0-9]+)+|\w+(?:\.[A-Za-z_]\w*)+"
+_SYMBOL_INSIDE_WORD = r"\w[!@#$%^&*~]+\w"
+
+# A value is judged by this many characters, so that a huge one takes no longer.
+_JUDGED_FOR_RANDOMNESS = 160
+_JUDGED_FOR_TEMPLATE = 200
+_JUDGED_FOR_LOCATION = 300
+_LONGEST_STOCK = 80
+_MOST_STOCK_DIGITS = 6
+
+
+def _common_pairs() -> frozenset[str]:
+    pairs: set[str] = set()
+    for letter, *followers in map(list, _FOLLOWERS.split()):
+        pairs.update(letter + follower for follower in followers)
+    return frozenset(pairs)
+
+
+_COMMON_PAIRS = _common_pairs()
 
 
 def is_word(letters: str) -> bool:
-    """Whether a run of letters could be read aloud."""
-    low = letters.lower()
-    odd = sum(low[at : at + 2] not in _PAIRS for at in range(len(low) - 1))
-    return len(low) >= 3 and odd <= (len(low) - 1) // 4 and low.strip("bcdfghjklmnpqrstvwxz") != ""
+    """Whether a run of letters could be read aloud: it has a vowel, and at most one pair in four is rare."""
+    letters = letters.lower()
+    if len(letters) < 3 or not letters.strip(_CONSONANTS):
+        return False
+    pairs = len(letters) - 1
+    rare_pairs = pairs - _count_common_pairs(letters)
+    return rare_pairs <= pairs // 4
 
 
-def is_pattern(value: str) -> bool:
+def _count_common_pairs(lowered: str) -> int:
+    count = 0
+    for at in range(len(lowered) - 1):
+        if lowered[at : at + 2] in _COMMON_PAIRS:
+            count += 1
+    return count
+
+
+def is_sequence(value: str) -> bool:
     """Whether it is mostly counting or repetition: `abcdef123456`, `00000000`."""
-    low = value.lower()
-    steps = sum(
-        low[at : at + 3] in _COUNTING or low[at] == low[at + 1] == low[at + 2] for at in range(len(low) - 2)
-    )
-    return steps * 2 > len(low) - 2 or len(set(low)) < min(len(low) // 3 + 1, 6)
+    lowered = value.lower()
+    triples = len(lowered) - 2
+    predictable = 0
+    for at in range(triples):
+        triple = lowered[at : at + 3]
+        if triple in _COUNTING or triple[0] == triple[1] == triple[2]:
+            predictable += 1
+    fewest_distinct = min(len(lowered) // 3 + 1, 6)
+    return predictable > triples / 2 or len(set(lowered)) < fewest_distinct
 
 
 def looks_random(value: str, shortest: int = 12) -> bool:
     """Whether a machine generated it, or a long enough part of it."""
-    value = value[:160]
-    if len(value) < shortest or " " in value or not value.isascii() or is_pattern(value):
+    value = value[:_JUDGED_FOR_RANDOMNESS]
+    if len(value) < shortest or " " in value or not value.isascii() or is_sequence(value):
         return False
-    if not value.strip("0123456789.:+-TZ"):
-        return value.isdigit() and len(value) >= 20
-    if not value.lower().strip("0123456789abcdef-"):
+    is_number_or_time = not value.strip("0123456789.:+-TZ")
+    if is_number_or_time:
+        return value.isdigit() and len(value) >= 20  # longer than a timestamp or a 64-bit id
+    is_hex_or_uuid = not value.lower().strip("0123456789abcdef-")
+    if is_hex_or_uuid:
         return True
+
     runs = compiled(_RUNS).findall(value)
-    if not runs or (not any(map(str.isdigit, value)) and _reads_as_name(value, runs)):
+    if not runs:
+        return False
+    has_digit = any(map(str.isdigit, value))
+    if not has_digit and _reads_as_name(value, runs):
         return False
     if compiled(_INTERLEAVED).search(value):
         return True
+    return _is_mostly_noise(runs, shortest)
+
+
+def _is_mostly_noise(runs: list[str], shortest: int) -> bool:
+    """Noise is what is neither a word nor a year. A long stretch of it may be a smaller share."""
     total = sum(map(len, runs))
-    noise = total - sum(
-        len(run) for run in runs if is_word(run) or (len(run) == 4 and run[:2] in ("19", "20"))
-    )
-    return noise >= shortest * 0.6 and (noise > total * 0.55 or (noise >= 20 and noise > total * 0.4))
+    noise = 0
+    for run in runs:
+        is_year = len(run) == 4 and run.startswith(("19", "20"))
+        if not is_year and not is_word(run):
+            noise += len(run)
+    least_share = 0.4 if noise >= 20 else 0.55
+    return noise >= shortest * 0.6 and noise > total * least_share
 
 
 def _reads_as_name(value: str, runs: list[str]) -> bool:
     """`XMLHttpRqst`, `db_pwd_cfg`: abbreviations, but not the short runs of generated letters."""
-    if (value.islower() or value.isupper()) and max(map(len, runs)) < 12:
+    is_one_case = value.islower() or value.isupper()
+    if is_one_case and max(map(len, runs)) < 12:
         return True
-    pairs = [run[at : at + 2].lower() in _PAIRS for run in runs for at in range(len(run) - 1)]
-    return sum(map(len, runs)) >= len(runs) * 2.8 and sum(pairs) > len(pairs) * 0.62
+    letters = sum(map(len, runs))
+    pairs = letters - len(runs)
+    common_pairs = sum(_count_common_pairs(run.lower()) for run in runs)
+    # Random letters change case about every second letter, and fewer than half of their pairs are common.
+    return letters >= len(runs) * 2.8 and common_pairs > pairs * 0.62
 
 
 def is_placeholder(value: str) -> bool:
     """`your-key-here`, `xxxxxxxx`, `${TOKEN}`, `<password>`: it stands for a value and is none."""
     if compiled(_PLACEHOLDER).search(value):
         return True
-    found = compiled(_TEMPLATE).search(value[:200])
+    template = compiled(_TEMPLATE).search(value[:_JUDGED_FOR_TEMPLATE])
+    if template is None:
+        return False
     # Generated passwords hold braces and dollar signs by chance.
-    return found is not None and not looks_random(value if len(found[0]) < 6 else found[0], 14)
+    judged = template[0] if len(template[0]) >= 6 else value
+    return not looks_random(judged, shortest=14)
 
 
 def is_location(value: str) -> bool:
     """A path, a file name or a URL."""
     if value.startswith(_HOMES):
         return True
+    if not compiled(_LOCATION).match(value[:_JUDGED_FOR_LOCATION]):
+        return False
     # One in 64 values in base64 starts with a slash.
-    return compiled(_LOCATION).match(value[:300]) is not None and not (
-        value[0] == "/" and looks_random(value)
-    )
+    return not (value.startswith("/") and looks_random(value))
 
 
 def is_stock(value: str) -> bool:
     """`postgres`, `test-secret-key`, `password123`: found in source and output for many other reasons."""
-    if len(value) > 80:
+    if len(value) > _LONGEST_STOCK or not value.isascii():
         return False
     words = compiled("[a-z]+").findall(value.lower())
-    return all(map(_is_compound, words)) and sum(map(str.isdigit, value)) <= 6 and value.isascii()
+    if not all(_is_made_of_stock_words(word) for word in words):
+        return False
+    digits = sum(map(str.isdigit, value))
+    return digits <= _MOST_STOCK_DIGITS
 
 
-def _is_compound(letters: str) -> bool:
-    ends = {0}
+def _is_made_of_stock_words(letters: str) -> bool:
+    """As `mysecretpassword` is."""
+    ends = {0}  # the positions that a chain of stock words can reach
     for end in range(1, len(letters) + 1):
         if any(letters[start:end] in _STOCK for start in ends):
             ends.add(end)
@@ -122,27 +182,35 @@ def _is_compound(letters: str) -> bool:
 
 def is_ordinary(value: str) -> bool:
     """Whether masking it everywhere would blank innocent text."""
-    if len(value) < 6 or (len(set(value)) < 4 and value.isascii()):
+    if len(value) < 6:
         return True
-    if len(value) < 16 and compiled(r"[\w.-]+").fullmatch(value) and (is_stock(value) or is_pattern(value)):
+    if len(set(value)) < 4 and value.isascii():
+        return True
+    is_short_name = len(value) < 16 and compiled(r"[\w.-]+").fullmatch(value)
+    if is_short_name and (is_stock(value) or is_sequence(value)):
         return True
     if value.isdigit():
         return len(value) < 10
+    if len(value) > 12 or not value.isascii():
+        return False
     letters = value.replace("_", "").replace("-", "")
-    is_plain = letters.isalpha() and (letters.islower() or letters.isupper() or letters.istitle())
-    return is_plain and value.isascii() and len(value) <= 12 and not looks_random(value, 10)
+    is_cased_like_a_word = letters.islower() or letters.isupper() or letters.istitle()
+    return letters.isalpha() and is_cased_like_a_word and not looks_random(value, shortest=10)
 
 
 def is_regex(value: str) -> bool:
     return compiled(_REGEX).search(value) is not None
 
 
-def is_chosen(value: str) -> bool:
+def looks_chosen(value: str) -> bool:
     """Whether it reads like a password that a person made up, and not like a label or a name."""
-    if sum(not character.isascii() for character in value) > 2 or is_regex(value):
+    beyond_ascii = sum(1 for character in value if not character.isascii())
+    if beyond_ascii > 2 or is_regex(value):  # a translated label, or a rule for passwords
         return False
-    if not any(map(str.isalpha, value)) or compiled(r"(?i)pass(?:word|wd)[\w.-]*$|^[a-z]+://").search(value):
+    has_letter = any(map(str.isalpha, value))
+    if not has_letter or compiled(_MENTIONS_PASSWORD_OR_URL).search(value):
         return False
-    if any(map(str.isdigit, value)):
-        return compiled(r"[A-Z0-9]+(?:_[A-Z0-9]+)+|\w+(?:\.[A-Za-z_]\w*)+").fullmatch(value) is None
-    return compiled(r"\w[!@#$%^&*~]+\w").search(value) is not None
+    has_digit = any(map(str.isdigit, value))
+    if has_digit:
+        return compiled(_CONSTANT_OR_DOTTED_NAME).fullmatch(value) is None
+    return compiled(_SYMBOL_INSIDE_WORD).search(value) is not None

@@ -140,4 +140,4 @@ def test_what_one_redactor_remembers_is_bounded_and_its_own():
     assert [each.redact(value) for each in (unaware, aware, aware)] == [value, *["[REDACTED:NAME]"] * 2]
     for number in range(5000):
         aware.redact(f"word {number}")
-    assert len(aware._short) < 5000
+    assert len(aware._cache) < 5000
