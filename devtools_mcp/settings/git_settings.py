@@ -1,15 +1,10 @@
 """The few of the user's own git settings that decide which files count, and which have changed."""
 
 import os
-import re
 from pathlib import Path
 
 from devtools_mcp.settings.environment import variable
-from devtools_mcp.storage import read_small
-from devtools_mcp.text import decode
-
-_CORE = re.compile(r"(?ims)^[ \t]*\[core\](.*?)(?=^[ \t]*\[|\Z)")
-_SETTING = re.compile(r"""(?im)^[ \t]*([a-z]+)[ \t]*=[ \t]*"?([^"#;\r\n\0]*)""")
+from devtools_mcp.settings.git_config import read_section
 
 
 def line_end_settings() -> dict[str, str]:
@@ -17,15 +12,15 @@ def line_end_settings() -> dict[str, str]:
 
 
 def ignore_file() -> Path:
-    return _home() / os.path.expanduser(_core().get("excludesfile") or _folder() / "ignore")
+    named = _core().get("excludesfile")
+    return _home() / os.path.expanduser(named or _folder() / "ignore")
 
 
 def _core() -> dict[str, str]:
-    text = "\n".join(
-        decode(read_small(path) or b"") for path in (_folder() / "config", _home() / ".gitconfig")
-    )
-    pairs = [pair for section in _CORE.findall(text) for pair in _SETTING.findall(section)]
-    return {key.lower(): value.strip() for key, value in pairs}
+    settings: dict[str, str] = {}
+    for path in (_folder() / "config", _home() / ".gitconfig"):
+        settings |= read_section(path, "core", follow_includes=True)
+    return settings
 
 
 def _folder() -> Path:

@@ -1,9 +1,10 @@
-"""Locates a checkout's git folders by reading files. Standard library only."""
+"""Locates a checkout's git folders by reading files."""
 
 import os
 from pathlib import Path
 from typing import NamedTuple
 
+from devtools_mcp.settings.git_config import read_section
 from devtools_mcp.settings.root import too_wide
 from devtools_mcp.storage import read_small
 
@@ -48,11 +49,10 @@ def _follow_pointer(top: Path) -> Repository | None:
             return None
         points_back = _real(git_dir, _line(git_dir / "gitdir")) == top / ".git"
         return Repository(top, git_dir, git_dir.parent.parent) if points_back else None
-    for line in os.fsdecode(read_small(git_dir / "config") or b"").splitlines():
-        key, _, value = line.partition("=")
-        if key.strip() == "worktree" and _real(git_dir, value.strip()) == top:  # a submodule
-            return Repository(top, git_dir, git_dir)
-    return None
+    # A submodule, whose config names its checkout.
+    worktree = read_section(git_dir / "config", "core", follow_includes=False).get("worktree")
+    points_back = worktree is not None and _real(git_dir, worktree) == top
+    return Repository(top, git_dir, git_dir) if points_back else None
 
 
 def _line(path: Path) -> str:

@@ -1,41 +1,62 @@
-"""Which paths git tracks, read from its index: git itself runs only in the sandbox."""
+"""Which paths git tracks, read from its index with dulwich. git itself runs only in the sandbox."""
 
 import contextlib
+import functools
+import io
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Iterable
 from pathlib import Path
 
-from devtools_mcp.settings.repository import find_repository
-from devtools_mcp.storage import read_small
+from devtools_mcp.settings.git_config import read_section
+from devtools_mcp.settings.repository import Repository, find_repository
+from devtools_mcp.storage import read_small, signature
+
+MAX_BYTES = 64 << 20
+MAX_SECONDS = 5
 
 
-def tracked_in(root: str) -> Callable[[str], bool] | None:
-    """Tells whether git's index holds a path; None without a repository."""
+def tracked_among(root: str, paths: Iterable[str]) -> set[str] | None:
+    """Those of `paths` that git tracks, or None without a repository.
+
+    What lies in a damaged index, or beyond the limits, counts as untracked.
+    """
     repository = find_repository(Path(root))
     if repository is None:
         return None
-    index = read_small(repository.git_dir / "index", 64 << 20) or b""
-    whole_names = _version_4_names(index) if index[4:8] == b"\0\0\0\4" else None
-
-    def holds(path: str) -> bool:
-        name = os.fsencode(Path(root, path).relative_to(repository.top).as_posix())
-        # Each name follows its length, so the end of a longer one does not match.
-        return len(name).to_bytes(2) + name + b"\0" in index if whole_names is None else name in whole_names
-
-    return holds
+    by_name = {os.fsencode(Path(root, path).relative_to(repository.top).as_posix()): path for path in paths}
+    found = _names_in_index(repository, frozenset(by_name), signature(repository.git_dir / "index"))
+    return {by_name[name] for name in found}
 
 
-def _version_4_names(index: bytes) -> set[bytes]:
-    """Each entry gives how much to cut from the name before it, then what to add."""
-    names, name, at = set(), b"", 12
-    with contextlib.suppress(IndexError, ValueError):
-        for _ in range(int.from_bytes(index[8:12])):
-            at += 64 if index[at + 60] & 0x40 else 62
-            cut = index[at] & 0x7F
-            while index[at] & 0x80:
-                at += 1
-                cut = min((cut + 1) << 7 | index[at] & 0x7F, len(name))
-            end = index.index(0, at + 1)
-            names.add(name := (name[: len(name) - cut] + index[at + 1 : end])[:4096])
-            at = end + 1
-    return names
+@functools.lru_cache(maxsize=4)  # the server and a standby ask the same again and again
+def _names_in_index(repository: Repository, wanted: frozenset[bytes], _signature: object) -> set[bytes]:
+    data = read_small(repository.git_dir / "index", MAX_BYTES)
+    if not data:
+        return set()
+    from dulwich.index import read_index
+    from dulwich.object_format import get_object_format
+
+    extensions = read_section(repository.common_dir / "config", "extensions", follow_includes=False)
+    last = max(wanted, default=b"")
+    found = set()
+    with contextlib.suppress(Exception):  # dulwich reports damage with many kinds of error
+        for entry in read_index(_TimedReader(data), get_object_format(extensions.get("objectformat"))):
+            if entry.name in wanted:
+                found.add(entry.name)
+            if entry.name >= last:  # an index is sorted
+                break
+    return found
+
+
+class _TimedReader(io.BytesIO):
+    """Ends the parse at a deadline. A single crafted entry could keep dulwich busy for hours."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self._deadline = time.monotonic() + MAX_SECONDS
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if time.monotonic() > self._deadline:
+            raise TimeoutError
+        return super().read(size)

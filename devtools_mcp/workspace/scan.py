@@ -1,13 +1,12 @@
 """Walks the project to find what sandboxed code must not see."""
 
-import functools
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from devtools_mcp.storage import read_small
-from devtools_mcp.workspace.git_index import tracked_in
+from devtools_mcp.workspace.git_index import tracked_among
 from devtools_mcp.workspace.hidden import SECRET_FOLDERS, fold, is_example, is_secret_file, matcher
 from devtools_mcp.workspace.skip_lists import ENVIRONMENT_LIBRARIES, INSTALLED
 from devtools_mcp.workspace.state import changed_since as changed_since
@@ -41,13 +40,13 @@ class Scan:
 def scan(root: str, hide: Sequence[str] = (), reveal: Sequence[str] = ()) -> Scan:
     found = Scan()
     hides, reveals = matcher(hide), matcher(reveal)
-    tracked = functools.cache(lambda: tracked_in(root))
     opened: tuple[str, ...] = ()  # secret folders with something revealed: every file in them is secret
+    among_tests = []  # secret files that may be fixtures
     for path, entry, is_folder in _candidates(root, found):
         if hide and hides(path + "/" if is_folder else path):
             found.hidden.append(path)
         elif is_folder and entry.name == ".git":
-            # The project's own config is shown without its credentials; a clone's inside it is left out.
+            # The project's own config is shown without its credentials. That of a nested clone is left out.
             if path != ".git" and _holds_credentials(os.path.join(entry.path, "config")):
                 found.hidden.append(f"{path}/config")
         elif is_folder or (entry.is_symlink() and fold(entry.name) in SECRET_FOLDERS):
@@ -61,10 +60,15 @@ def scan(root: str, hide: Sequence[str] = (), reveal: Sequence[str] = ()) -> Sca
                 found.hidden.append(path)
         elif (is_secret_file(entry.name) or path.startswith(opened)) and not os.path.isdir(entry.path):
             found.secret_files.append(path)
-            if _among_tests(path) and _is_fixture(path, tracked()):
+            if reveals(path):
                 continue
-            if not reveals(path):
+            if _is_among_tests(path):
+                among_tests.append(path)
+            else:
                 found.hidden.append(path)
+    if among_tests:
+        fixtures = _fixtures(root, among_tests)
+        found.hidden += [path for path in among_tests if path not in fixtures]
     found.hidden += _other_names(root, found)
     if hide:
         found.hidden = list(dict.fromkeys(found.hidden + _hidden_among_installed(root, found, hide)))
@@ -103,16 +107,23 @@ def _files_in(root: str, folder: str) -> list[str]:
     return [f"{folder}/{path}" for path, _, is_folder in below if not is_folder]
 
 
-def _among_tests(path: str) -> bool:
-    return any(part in _TEST_FOLDERS or part in _FIXTURE_FOLDERS for part in fold(path).split("/")[:-1])
+def _is_among_tests(path: str) -> bool:
+    folders = fold(path).split("/")[:-1]
+    return any(name in _TEST_FOLDERS or name in _FIXTURE_FOLDERS for name in folders)
 
 
-def _is_fixture(path: str, tracked: Callable[[str], bool] | None) -> bool:
-    """Suites keep a .env or a key among their data. What git tracks, tests could read anyway."""
-    if tracked:
-        return tracked(path)
+def _fixtures(root: str, paths: list[str]) -> set[str]:
+    """Suites keep a .env or a key among their data. If git tracks it, tests could read it there anyway."""
+    tracked = tracked_among(root, paths)
+    if tracked is not None:
+        return tracked
+    return {path for path in paths if not _is_settings_of_tests(path)}
+
+
+def _is_settings_of_tests(path: str) -> bool:
+    """Such as `tests/.env`, which may hold real credentials."""
     *_, folder, name = fold(path).split("/")
-    return folder not in _TEST_FOLDERS or "env" not in name
+    return folder in _TEST_FOLDERS and "env" in name
 
 
 def _other_names(root: str, found: Scan) -> list[str]:

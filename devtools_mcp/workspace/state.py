@@ -1,6 +1,7 @@
 """Whether the project has changed: since a moment, or against a fingerprint."""
 
 import contextlib
+import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -10,6 +11,8 @@ from devtools_mcp.storage import read_small
 from devtools_mcp.workspace.hidden import matcher
 from devtools_mcp.workspace.skip_lists import WRITTEN_IN_BACKGROUND
 from devtools_mcp.workspace.walk import DirEntry, Visit, walk_project, walk_tree
+
+_MAX_PACKED_REFS_BYTES = 64 << 20
 
 
 def changed_since(root: str, time_ns: int) -> str | None:
@@ -77,13 +80,29 @@ def _visible_files(root: Path, hide: Sequence[str]) -> Iterator[Visit]:
 
 
 def _head(root: Path) -> bytes:
-    """HEAD and its branch, in whichever form git stores that."""
-    if (repository := find_repository(root)) is None:
+    """HEAD and the commit of its branch, in whichever form git stores that."""
+    repository = find_repository(root)
+    if repository is None:
         return b""
+    common = repository.common_dir
     head = (read_small(repository.git_dir / "HEAD") or b"").strip()
     ref = head.removeprefix(b"ref: ")
-    common = repository.common_dir
-    loose = read_small(common / os.fsdecode(ref)) if ref.startswith(b"refs/") and b".." not in ref else b""
-    packed = (read_small(common / "packed-refs", 64 << 20) or b"").partition(b" " + ref + b"\n")
-    commit = loose or (packed[0].rpartition(b"\n")[2] if packed[1] else b"")
-    return head + commit.strip() + (read_small(common / "reftable" / "tables.list") or b"")
+    commit = b""
+    if ref.startswith(b"refs/") and b".." not in ref:
+        commit = read_small(common / os.fsdecode(ref)) or _packed_commit(common, ref)
+    reftables = read_small(common / "reftable" / "tables.list") or b""
+    return head + commit.strip() + reftables
+
+
+def _packed_commit(common_dir: Path, ref: bytes) -> bytes:
+    from dulwich.errors import PackedRefsException
+    from dulwich.refs import read_packed_refs_with_peeled
+
+    data = read_small(common_dir / "packed-refs", _MAX_PACKED_REFS_BYTES) or b""
+    try:
+        for commit, name, _ in read_packed_refs_with_peeled(io.BytesIO(data)):
+            if name == ref:
+                return commit
+    except PackedRefsException:
+        return data  # any change to a damaged file then counts
+    return b""

@@ -18,7 +18,9 @@ PYPROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))
 RUNTIME = [Requirement(line) for line in PYPROJECT["project"]["dependencies"]]
 BUILD = [Requirement(line) for line in PYPROJECT["build-system"]["requires"]]
 CONSTRAINTS = [Requirement(line) for line in (CHECKOUT / "constraints.txt").read_text().splitlines()]
-LICENCES = r"MIT(-0)?|BSD(-[23]-Clause)?|Apache(-2\.0| Software)?|ISC|PSF(-2\.0)?|CNRI-Python|LGPL-3\.0-only"
+LICENCES = (
+    r"MIT(-0)?|0?BSD(-[23]-Clause)?|Apache(-2\.0| Software)?|ISC|PSF(-2\.0)?|CNRI-Python|LGPL-3\.0-only"
+)
 LINUXES = {
     "glibc": ("manylinux_2_28", "manylinux_2_17", "manylinux2014"),
     "musl": ("musllinux_1_2", "musllinux_1_1"),
@@ -70,8 +72,9 @@ def test_every_pin_has_a_permissive_or_lgpl_licence():
         about = metadata.metadata(each.name)
         classified = [line.split(" :: ")[-1] for line in about.get_all("Classifier", ()) if "License" in line]
         licence = about.get("License-Expression") or " AND ".join(classified) or about["License"]
-        for part in re.split(" AND | OR ", licence):
-            assert re.fullmatch(LICENCES, part.removesuffix(" License")), f"{each.name}: {licence}"
+        for part in licence.split(" AND "):
+            choices = [choice.removesuffix(" License") for choice in part.split(" OR ")]
+            assert any(re.fullmatch(LICENCES, choice) for choice in choices), f"{each.name}: {licence}"
 
 
 @pytest.mark.full
@@ -102,8 +105,7 @@ def test_no_system_needs_a_compiler(uv):
         for each in RUNTIME:
             if (not each.marker or each.marker.evaluate(facts)) and not usable & wheels[_pin(each)]:
                 lacking.add((name, each.name))
-    # No marker tells musl from glibc, so docs/compatibility.md says how to leave it out.
-    assert lacking == {("musl x86_64", "google-re2")}
+    assert lacking == set()
 
 
 def _pin(requirement):

@@ -3,7 +3,9 @@ import time
 
 import pytest
 
-from devtools_mcp.workspace.scan import changed_since, scan, without_credentials
+from devtools_mcp.workspace import git_index
+from devtools_mcp.workspace.scan import scan, without_credentials
+from devtools_mcp.workspace.state import changed_since
 from tests.support import commit_all, git, write
 
 ENVIRONMENT = {"pyvenv.cfg": "", "bin/python": "", "lib/python3.11/site-packages/a/key.pem": ""}
@@ -46,6 +48,30 @@ def test_an_untracked_secret_is_no_fixture_for_resembling_a_tracked_one(root, ve
     commit_all(write(root, {"web/tests/apps/.env": "A=1", "web/tests/apps/a.py": ""}))
     git(root, "update-index", "--index-version", version)
     assert hidden(root, "tests/apps/.env") == ["tests/apps/.env"]
+
+
+def test_fixtures_are_found_in_a_sha256_repository(root):
+    git(root, "init", "--object-format=sha256")
+    commit_all(write(root, {"a.py": "", "tests/apps/.env": "A=1"}))
+    assert hidden(root, "tests/other/.env") == ["tests/other/.env"]
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        b"not an index",
+        b"DIRC\0\0\0\2\xff\xff\xff\xff" + bytes(99),
+        b"DIRC\0\0\0\4\0\0\0\1" + bytes(63) + b"a" * 20_000_000,
+        b"DIRC\0\0\0\4\0\0\0\1" + bytes(62) + b"\xff" * 20_000_000,
+    ],
+    ids=["garbage", "cut short", "an endless name", "an endless number"],
+)
+def test_a_damaged_index_reveals_nothing_and_does_not_stall(root, monkeypatch, index):
+    monkeypatch.setattr(git_index, "MAX_SECONDS", 0.05)
+    commit_all(write(root, {"tests/apps/.env": "A=1"}))
+    assert hidden(root) == []
+    (root / ".git/index").write_bytes(index)
+    assert hidden(root) == ["tests/apps/.env"]
 
 
 def test_a_root_below_the_top_finds_its_fixtures(root):
