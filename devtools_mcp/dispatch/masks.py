@@ -10,6 +10,7 @@ from devtools_mcp.redaction import Redactor, Secret, secrets_in_environment, sec
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.secrets import find_secret, secret_names
 from devtools_mcp.storage import signature
+from devtools_mcp.text import decode
 from devtools_mcp.workspace.scan import scan
 from devtools_mcp.workspace.secret_values import MAX_FILES, secrets_of
 
@@ -43,7 +44,8 @@ class Masks:
         files = scan(self._root).secret_files
         watched = [os.path.join(self._root, path) for path in files[:MAX_FILES]]
         stamp = [root_stamp, *map(signature, watched)]
-        secrets = dict.fromkeys([*self._from_environment, *self._configured, *secrets_of(self._root, files)])
+        from_files = secrets_of(self._root, files, decode)
+        secrets = dict.fromkeys([*self._from_environment, *self._configured, *from_files])
         if set(secrets) != set(self.redactor.secrets):
             self.redactor = Redactor(secrets)
         self._project, self._watched, self._stamp = project, [self._root, *watched], stamp

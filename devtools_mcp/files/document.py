@@ -1,63 +1,83 @@
 """A text file of any size as redacted lines, in bounded memory."""
 
 import bisect
+import codecs
 import functools
+import math
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import BinaryIO
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.files.encoding import Decoder, is_wide, sniff
+from devtools_mcp.files.binary import is_binary, is_wide
 from devtools_mcp.redaction import Redactor
+from devtools_mcp.text import WESTERN_OR_ASIAN, Encoding, guess_encoding
 from devtools_mcp.workspace.paths import display_path
 
-# Redaction starts a whole block before the first line wanted, to know of a key that began earlier.
+# Redaction starts a whole block before the first line wanted, to see a private key that began earlier.
 BLOCK = 1 << 16
+SAMPLE_BYTES = 1 << 20  # the encoding is guessed from this much of the file
 COUNT_SECONDS = 10
-_REMEMBERED_FROM = 16  # blocks
+
+
+@dataclass
+class _Known:
+    """What is costly to learn about a file, kept for its next page."""
+
+    encoding: Encoding | None = None
+    # For each block so far, the number of line ends before it. In a dict, two threads that count the
+    # same file only write the same entries.
+    ends_before: dict[int, int] = field(default_factory=lambda: {0: 0})
+
+
+@functools.lru_cache(maxsize=8)
+def _known_about(signature: tuple[int, ...]) -> _Known:
+    return _Known()
 
 
 class Document:
-    def __init__(self, file: BinaryIO, path: str, redactor: Redactor) -> None:
+    def __init__(self, file: BinaryIO, path: str, redactor: Redactor, *, is_ascii: bool = False) -> None:
+        """Raises `binary_file`. A caller that has seen the whole file may know that it `is_ascii`."""
         self._file = file
         self._redactor = redactor
-        self.status = status = os.fstat(file.fileno())
+        status = os.fstat(file.fileno())
         self.size = status.st_size
-        self.blocks = max(-(-self.size // BLOCK), 1)
-        file.seek(0)
-        self._head = file.read(min(BLOCK, self.size))
-        encoding = sniff(self._head)
-        if encoding is None:
+        self.blocks = max(math.ceil(self.size / BLOCK), 1)
+        self._head = self._read(0, BLOCK)
+
+        # The hash tells apart two writes within one tick of the clock.
+        times = (status.st_mtime_ns, status.st_ctime_ns)
+        signature = (status.st_dev, status.st_ino, self.size, *times, hash(self._head))
+        known = _Known(Encoding("utf-8")) if is_ascii else _known_about(signature)
+        if known.encoding is None:
+            known.encoding = guess_encoding(self._read(0, SAMPLE_BYTES), WESTERN_OR_ASIAN)
+        self.encoding, self.encoding_doubtful = known.encoding
+        self._ends_before = known.ends_before
+
+        if is_binary(self._head, self.encoding):
             raise DevtoolsError(
                 "binary_file",
                 f"`{display_path(path)}` is a binary file of {self.size:,} bytes.",
                 "Only text can be read" + (", and this holds NUL bytes." if 0 in self._head else "."),
             )
-        self.encoding = encoding
-        text = Decoder(encoding).decode(self._head, False)
-        old_mac = "\n" not in text and "\r" in text[:-1]
-        self.line_ends = "cr" if old_mac else "crlf" if "\r\n" in text else "lf"
-        signature = (status.st_dev, status.st_ino, self.size, status.st_mtime_ns, status.st_ctime_ns)
-        # For each block so far, the number of line ends before it.
-        self._before = _remembered(signature) if self.blocks > _REMEMBERED_FROM else {0: 0}
+        self.line_ends = _line_ends_of(self._head.decode(self.encoding, "ignore"))
 
     def block(self, index: int) -> bytes:
-        if index == 0:
-            return self._head
-        self._file.seek(index * BLOCK)
-        return self._file.read(min(BLOCK, self.size - index * BLOCK))
+        return self._head if index == 0 else self._read(index * BLOCK, BLOCK)
 
     def line_at(self, index: int, seconds: float = COUNT_SECONDS) -> int:
         """The line in which a block starts."""
-        self._count(index, float("inf"), seconds)
-        return self._before[index] + 1
+        self._count(index, math.inf, seconds)
+        return self._ends_before[index] + 1
 
     def block_of(self, line: int) -> int:
-        """The block that holds the end of the line before."""
+        """The block that holds the end of the previous line."""
         self._count(self.blocks, line - 1, COUNT_SECONDS)
-        after = bisect.bisect_left(range(len(self._before)), line - 1, key=self._before.__getitem__)
-        return min(max(after - 1, 0), self.blocks - 1)
+        counted = range(len(self._ends_before))
+        following = bisect.bisect_left(counted, line - 1, key=self._ends_before.__getitem__)
+        return min(max(following - 1, 0), self.blocks - 1)
 
     def total_lines(self, seconds: float) -> int | None:
         """None if counting takes longer than `seconds`."""
@@ -65,19 +85,25 @@ class Document:
             lines = self.line_at(self.blocks, seconds)
         except DevtoolsError:
             return None
-        last = Decoder(self.encoding).decode(self.block(self.blocks - 1)[-4:], True)[-1:]
-        return lines - (last in ("", "\ufeff", "\n", "\r" if self.line_ends == "cr" else "\n"))
+        tail = self._in_single_bytes(self.block(self.blocks - 1)[-4:])
+        ends_a_line = tail.endswith(b"\n") or (self.line_ends == "cr" and tail.endswith(b"\r"))
+        is_empty = tail in (b"", codecs.BOM_UTF8)
+        return lines - 1 if ends_a_line or is_empty else lines
 
     def text_from(self, line: int) -> Iterator[str]:
         """The redacted text from the start of a line to the end of the file, in pieces, with LF line ends."""
         start = max(self.block_of(line) - 1, 0)
-        skip = min(line - self.line_at(start), self.size + 1)
+        lines_to_skip = min(line - self.line_at(start), self.size + 1)
         for piece in self._redacted(start):
-            if skip:
-                *skipped, piece = piece.split("\n", skip)
-                skip -= len(skipped)
-            if not skip:
+            if lines_to_skip:
+                *skipped, piece = piece.split("\n", lines_to_skip)
+                lines_to_skip -= len(skipped)
+            if not lines_to_skip:
                 yield piece
+
+    def _read(self, offset: int, length: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.read(min(length, self.size - offset))
 
     def _redacted(self, start: int) -> Iterator[str]:
         if self.blocks == 1:
@@ -88,18 +114,24 @@ class Document:
         yield stream.close()
 
     def _decoded(self, start: int) -> Iterator[str]:
-        decoder, held = Decoder(self.encoding), ""
+        """The text of each block from `start` on, without a BOM and with LF line ends."""
+        decoder = codecs.getincrementaldecoder(self.encoding)("replace")
+        line_end = "\r" if self.line_ends == "cr" else "\r\n"
+        held = ""  # a CR at the end of a block, whose LF may open the next
         for index in range(start, self.blocks):
-            final = index == self.blocks - 1
-            text = held + decoder.decode(self.block(index), final)
-            held = "\r" if text.endswith("\r") and not final else ""
-            text = text.removesuffix(held).removeprefix("\ufeff" if index == 0 else "")
-            yield text.replace("\r" if self.line_ends == "cr" else "\r\n", "\n")
+            is_last = index == self.blocks - 1
+            if index == 0:
+                text = decoder.decode(self._head.removeprefix(codecs.BOM_UTF8), is_last)
+                text = text.removeprefix("\ufeff")
+            else:
+                text = held + decoder.decode(self.block(index), is_last)
+            held = "\r" if text.endswith("\r") and not is_last else ""
+            yield text.removesuffix(held).replace(line_end, "\n")
 
     def _count(self, blocks: int, line_ends: float, seconds: float) -> None:
-        """Extend the index until it covers so many blocks or line ends."""
+        """Count line ends until so many blocks are done, or so many line ends are found."""
         deadline = time.monotonic() + seconds
-        before = self._before
+        before = self._ends_before
         while (index := len(before) - 1) < blocks and before[index] < line_ends:
             if time.monotonic() > deadline:
                 raise DevtoolsError(
@@ -108,15 +140,18 @@ class Document:
                     "Repeat the call to go on from there.",
                     retryable=True,
                 )
-            data = self.block(index)
-            if is_wide(self.encoding):
-                data = data.decode(self.encoding, "replace").encode()
-            before[index + 1] = (
-                before[index] + data.count(b"\n") + (self.line_ends == "cr" and data.count(b"\r"))
-            )
+            data = self._in_single_bytes(self.block(index))
+            count = data.count(b"\n")
+            if self.line_ends == "cr":
+                count += data.count(b"\r")
+            before[index + 1] = before[index] + count
+
+    def _in_single_bytes(self, data: bytes) -> bytes:
+        """A part of the file in a form in which a line end is one byte."""
+        return data.decode(self.encoding, "replace").encode() if is_wide(self.encoding) else data
 
 
-@functools.lru_cache(maxsize=8)
-def _remembered(signature: tuple[int, ...]) -> dict[int, int]:
-    """Keyed by block, so that two threads that count the same file write the same entries."""
-    return {0: 0}
+def _line_ends_of(head: str) -> str:
+    if "\n" not in head and "\r" in head[:-1]:  # the last CR could be half of a CRLF
+        return "cr"
+    return "crlf" if "\r\n" in head else "lf"

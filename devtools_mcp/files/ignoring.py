@@ -59,5 +59,8 @@ class Ignores:
 
 @functools.lru_cache(maxsize=256)
 def _rules(data: bytes) -> Rules:
-    lines = re.split(r"\r?\n", decode(data))  # a lone CR is part of a name, as in macOS's `Icon[\r]`
-    return Rules(lines[:-1] if len(data) == MAX_BYTES else lines)
+    # A lone CR is part of a name, as in macOS's `Icon[\r]`.
+    lines = re.split(r"\r?\n", decode(data))
+    if len(data) == MAX_BYTES:  # the last line may have been cut
+        lines.pop()
+    return Rules(lines)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.files.encoding import Decoder, sniff
+from devtools_mcp.files.binary import is_binary
 from devtools_mcp.files.tree import Node
 from devtools_mcp.files.view import View, size
-from devtools_mcp.text import plural, shorten, strip_ansi
+from devtools_mcp.text import WESTERN_OR_ASIAN, decode_as, guess_encoding, plural, shorten, strip_ansi
 from devtools_mcp.workspace import paths
 from devtools_mcp.workspace.skip_lists import VENDORED
 
@@ -75,10 +75,10 @@ def describe(view: View, path: str) -> Doc | None:
             head = file.read(_HEAD)
     except (OSError, DevtoolsError):
         return None
-    encoding = sniff(head)
-    if not encoding:
+    encoding = guess_encoding(head, WESTERN_OR_ASIAN).name
+    if is_binary(head, encoding):
         return None
-    text = strip_ansi(Decoder(encoding).decode(head, False).removeprefix("\ufeff"))
+    text = strip_ansi(decode_as(head, encoding))
     if len(head) == _HEAD:  # the last line may end in the middle of a secret
         text = text.rpartition("\n")[0]
     heading = _TITLE.search(view.redactor.redact(text))

@@ -1,5 +1,7 @@
 """A caller's query and glob, compiled so that neither can stall the server."""
 
+import contextlib
+import functools
 import importlib
 import re
 import unicodedata
@@ -7,27 +9,27 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.files.needles import Group, Needles, required
+from devtools_mcp.files.needles import Group, Needles, required_groups
 from devtools_mcp.text import replace_surrogates
 from devtools_mcp.workspace.globs import Rules
 from devtools_mcp.workspace.hidden import fold
 
-MATCH_SECONDS = 2.0  # for one line, where matching can backtrack
+MATCH_SECONDS = 2.0  # for one line
+_WHOLE_TEXT_SECONDS = 0.05  # for the shortcut that tries many lines at once
 _MAX_STEPS = 5_000  # in a pattern with its counted repeats written out
-_MAX_RE2_PROGRAM = 5_000  # its worst case is this many steps for each byte
 _MAX_GLOBS = 256
 _MASK = re.compile(r"\[REDACTED:[^\[\]\n]*\]")
-# Syntax that both engines know and Python's parser does not, with a stand-in of the same shape.
-_FOREIGN = re.compile(r"(\\[pP](?:\{[^}]{1,40}\}|\w)|\[:\^?[a-z]+:\])|(\\z)|(\(\?<(?=\w))|\\.", re.DOTALL)
-_ESCAPE = re.compile(r"\\[pP]\{[^}]*\}|\\.|\(\?P<")
-
-
-def load_re2() -> Any:
-    """None on platforms that it has no wheel for."""
-    try:
-        return importlib.import_module("re2")
-    except ImportError:
-        return None
+# Syntax that the `regex` module knows and Python's parser does not. The last choice passes over any escape.
+_NOT_IN_RE = re.compile(
+    r"(?P<set>\\[pP](?:\{[^}]{1,40}\}|\w)|\[:\^?[a-z]+:\])|(?P<end>\\z)|(?P<group>\(\?<(?=\w))|\\.", re.DOTALL
+)
+_STAND_INS = {"set": r"\w", "end": r"\Z", "group": "(?P<"}
+# Capitals in these are syntax, and do not make a query case-sensitive.
+_SYNTAX_WITH_LETTERS = re.compile(r"\\[pP]\{[^}]*\}|\\.|\(\?P<")
+_IGNORE_CASE_FLAG = re.compile(r"\(\?[a-z]*i")
+# With any of these, a pattern may match a line and still not match a text that holds that line:
+# the text's own ends, any `(?` but a plain group or `(?i)`, and repeats that never give back.
+_DEPENDS_ON_NEIGHBOURS = re.compile(r"\\[AZzB]|\(\?(?!:|i[:)]|P?<\w)|[*+?}]\+")
 
 
 class Query:
@@ -36,33 +38,38 @@ class Query:
     def __init__(self, text: str, is_regex: bool) -> None:
         if "\n" in text or "\r" in text:
             raise _invalid("A search matches one line at a time, and the query has a line break.")
-        text, re2 = replace_surrogates(text), load_re2()
-        letters = _ESCAPE.sub("", text) if is_regex else text
+        text = replace_surrogates(text)
+        letters = _SYNTAX_WITH_LETTERS.sub("", text) if is_regex else text
         ignore_case = letters == letters.lower()
+        self._whole_text_pattern = None
+        self._search: Callable[[str, int], Any]
         groups: list[Group]
-        self._anywhere = None
         if is_regex:
-            groups = list(required(_parse(text)))
-            if not re.search(r"\\[Az]|\(\?\w*-", text):  # these would mean the whole text, not a line
-                self._anywhere = _linear(re2, "(?m)" + text, ignore_case)
-            self._search = _linear(re2, text, ignore_case) or _timed(text, ignore_case)
+            groups = list(required_groups(_parse(text)))
+            self._search = functools.partial(_search_in_time, _compile(text, ignore_case))
+            if not groups and not _DEPENDS_ON_NEIGHBOURS.search(text):
+                self._whole_text_pattern = _compile("(?m)" + text, ignore_case)
+            ignore_case = ignore_case or bool(_IGNORE_CASE_FLAG.search(text))
         else:
-            # An accent is one character or two. `re` is safe here: plain text has nothing to backtrack into.
-            groups = [tuple({text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)})]
-            self._search = re.compile(
-                "|".join(map(re.escape, groups[0])), re.IGNORECASE if ignore_case else 0
-            ).search
+            # An accented letter can be stored as one character or as two.
+            forms = {text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)}
+            groups = [tuple(forms)]
+            # `re` is safe here: plain text has nothing to backtrack into.
+            pattern = "|".join(re.escape(form) for form in forms)
+            self._search = re.compile(pattern, re.IGNORECASE if ignore_case else 0).search
         if "redacted" in text.lower():  # the masks themselves are wanted, and no raw file holds them
             groups = []
-        self.needles = Needles(
-            groups, ignore_case or (is_regex and bool(re.search(r"\(\?[a-z]*i", text))), re2
-        )
+        self.needles = Needles(groups, ignore_case)
 
     def lines_to_try(self, text: str) -> Iterable[int]:
         """Among the lines of a redacted text, counted from 0, those that may match."""
-        if self._anywhere and not self._anywhere(text, 0):
-            return ()
-        return self.needles.lines_to_try(text) if self.needles.groups else range(text.count("\n") + 1)
+        if self.needles.groups:
+            return self.needles.lines_to_try(text)
+        if self._whole_text_pattern:
+            with contextlib.suppress(TimeoutError, MemoryError):
+                if not self._whole_text_pattern.search(text, timeout=_WHOLE_TEXT_SECONDS, concurrent=True):
+                    return ()
+        return range(text.count("\n") + 1)
 
     def find(self, line: str, start: int = 0) -> tuple[int, int] | None:
         """Where the first match in a redacted line starts and ends."""
@@ -74,9 +81,9 @@ class Query:
 
 def _parse(pattern: str) -> Any:
     """Only parses. `re` never runs a caller's pattern, as it backtracks without limit and holds the GIL."""
-    plain = _FOREIGN.sub(lambda m: r"\w" if m[1] else r"\Z" if m[2] else "(?P<" if m[3] else m[0], pattern)
+    for_re = _NOT_IN_RE.sub(lambda match: _STAND_INS.get(match.lastgroup or "", match[0]), pattern)
     try:
-        tree = importlib.import_module("re._parser").parse(plain)
+        tree = importlib.import_module("re._parser").parse(for_re)
         steps = _steps(tree)
     except (re.error, OverflowError, ValueError) as error:
         raise _invalid(f"The regular expression is not valid: {getattr(error, 'msg', error)}.") from None
@@ -90,45 +97,33 @@ def _parse(pattern: str) -> Any:
 
 
 def _steps(node: Any) -> int:
+    """The size of a parsed pattern, with its counted repeats written out."""
     if isinstance(node, tuple) and len(node) == 2 and str(node[0]).endswith("_REPEAT"):
-        return max(int(node[1][0]), 1) * _steps(node[1][2])
+        fewest, _most, repeated = node[1]
+        return max(int(fewest), 1) * _steps(repeated)
     if isinstance(node, tuple | list) or hasattr(node, "data"):
-        return max(sum(map(_steps, node)), 1)
+        return max(sum(_steps(child) for child in node), 1)
     return 0
 
 
-def _linear(re2: Any, pattern: str, ignore_case: bool) -> Callable[[str, int], Any] | None:
-    """None for what RE2 lacks: lookaround, backreferences, `{,n}`, and word borders beyond ASCII."""
-    if not re2 or not pattern.isascii() or "{," in pattern:
-        return None
-    options = re2.Options()
-    options.case_sensitive, options.log_errors, options.never_capture = not ignore_case, False, True
-    try:
-        compiled = re2.compile(pattern, options)
-    except re2.error:
-        return None
-    return compiled.search if compiled.programsize <= _MAX_RE2_PROGRAM else None
-
-
-def _timed(pattern: str, ignore_case: bool) -> Callable[[str, int], Any]:
+def _compile(pattern: str, ignore_case: bool) -> Any:
     import regex
 
     try:
-        compiled = regex.compile(pattern, regex.IGNORECASE if ignore_case else 0, cache_pattern=False)
+        return regex.compile(pattern, regex.IGNORECASE if ignore_case else 0, cache_pattern=False)
     except (regex.error, RecursionError, OverflowError, ValueError) as error:
         raise _invalid(f"The regular expression is not valid: {getattr(error, 'msg', error)}.") from None
 
-    def search(line: str, start: int) -> Any:
-        try:
-            return compiled.search(line, start, timeout=MATCH_SECONDS, concurrent=True)
-        except (TimeoutError, MemoryError):
-            raise DevtoolsError(
-                "pattern_too_slow",
-                f"The regular expression took over {MATCH_SECONDS:g} s on one line.",
-                "Avoid a repeat inside a repeat, such as `(a+)+`, or narrow `path` or `glob`.",
-            ) from None
 
-    return search
+def _search_in_time(pattern: Any, line: str, start: int) -> Any:
+    try:
+        return pattern.search(line, start, timeout=MATCH_SECONDS, concurrent=True)
+    except (TimeoutError, MemoryError):
+        raise DevtoolsError(
+            "pattern_too_slow",
+            f"The regular expression took over {MATCH_SECONDS:g} s on one line.",
+            "Avoid a repeat inside a repeat, such as `(a+)+`, or narrow `path` or `glob`.",
+        ) from None
 
 
 def _invalid(message: str) -> DevtoolsError:
@@ -139,17 +134,25 @@ def glob_test(glob: str, base: str) -> Callable[[str], bool]:
     """A test for a file's path, taken from the root or from `base`. `!` in front turns it around."""
     glob = fold(glob).strip().replace("\\", "/")
     negated = glob.startswith("!")
-    patterns = [re.sub(r"^\./", "/", each.strip()) for each in _expand(glob.removeprefix("!"))]
-    rules = Rules(re.sub(r"^(?=[#!])", r"\\", each) + "**" * each.endswith("/") for each in patterns)
+    rules = Rules(_as_ignore_rule(each) for each in _expand(glob.removeprefix("!")))
 
     def test(path: str) -> bool:
         name = fold(path.rpartition("/")[2])
-        found = rules.decide(fold(path), name, False) or (
-            base and rules.decide(fold(path[len(base) :]), name, False)
-        )
-        return bool(found) != negated
+        found = rules.decide(fold(path), name, False)
+        if not found and base:
+            found = rules.decide(fold(path[len(base) :]), name, False)
+        return not found if negated else bool(found)
 
     return test
+
+
+def _as_ignore_rule(glob: str) -> str:
+    rule = glob.strip()
+    if rule.startswith("./"):
+        rule = rule[1:]
+    if rule.startswith(("#", "!")):  # only here do these have no special meaning
+        rule = "\\" + rule
+    return rule + "**" if rule.endswith("/") else rule
 
 
 def _expand(glob: str) -> list[str]:
@@ -158,9 +161,12 @@ def _expand(glob: str) -> list[str]:
     while waiting:
         each = waiting.pop()
         if braces := re.search(r"\{([^{}]*,[^{}]*)\}", each):
-            waiting += [each[: braces.start()] + part + each[braces.end() :] for part in braces[1].split(",")]
+            before, after = each[: braces.start()], each[braces.end() :]
+            waiting += [before + choice + after for choice in braces[1].split(",")]
         else:
-            done += [each, *each.split(",")] if "," in each else [each]
+            done.append(each)  # a comma can also be part of a name
+            if "," in each:
+                done += each.split(",")
         if len(waiting) + len(done) > _MAX_GLOBS:
             raise DevtoolsError(
                 "invalid_pattern", f"The glob has over {_MAX_GLOBS} alternatives.", "Use fewer."

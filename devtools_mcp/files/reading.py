@@ -18,6 +18,7 @@ class Page(NamedTuple):
     content: str
     size_bytes: int
     encoding: str
+    encoding_note: str  # empty unless the text may have been read wrong
     line_ends: str
     total_lines: int | None
     end_line: int  # the last line in `content`; one before the first if there is none
@@ -26,7 +27,7 @@ class Page(NamedTuple):
 
 
 def read_page(view: View, path: str, line: int, column: int, max_lines: int, chars_left: int) -> Page:
-    """Whole lines that fit in `room` with the path, or else the part of one line that does."""
+    """Whole lines that fit in `chars_left` with the path, or else the part of one line that does."""
     place = look_up(view, path)
     name = view.display_path(place.path)
     chars_left = max(chars_left - size(name), 1000)
@@ -38,31 +39,45 @@ def read_page(view: View, path: str, line: int, column: int, max_lines: int, cha
     except OSError as error:
         raise paths.unreadable(place.path, error) from None
     content = _fit(text, max_lines, chars_left)
-    end_line = line - 1 + content.count("\n") + (not content.endswith("\n") and content != "")
-    more = len(content) < len(text)
-    cut = more and not content.endswith("\n")
-    if cut and total is not None:
-        more = end_line < total
+    ends_mid_line = content != "" and not content.endswith("\n")
+    end_line = line - 1 + content.count("\n")
+    if ends_mid_line:
+        end_line += 1
+    has_more = len(content) < len(text)
+    line_is_cut = has_more and not content.endswith("\n")
+    if line_is_cut and total is not None:
+        has_more = end_line < total
     return Page(
-        name,
-        content,
-        document.size,
-        document.encoding,
-        document.line_ends,
-        total,
-        end_line,
-        end_line + 1 if more else None,
-        column + len(content) if cut else None,
+        path=name,
+        content=content,
+        size_bytes=document.size,
+        encoding=document.encoding,
+        encoding_note=_encoding_note(document, content),
+        line_ends=document.line_ends,
+        total_lines=total,
+        end_line=end_line,
+        next_line=end_line + 1 if has_more else None,
+        next_column=column + len(content) if line_is_cut else None,
     )
 
 
+def _encoding_note(document: Document, content: str) -> str:
+    if document.encoding_doubtful and not content.isascii():
+        return f"The encoding {document.encoding} is a guess, so characters outside ASCII may be wrong."
+    if "\ufffd" in content:
+        return f"U+FFFD may stand for bytes that are not valid {document.encoding}."
+    return ""
+
+
 def _text_at(document: Document, line: int, column: int, max_lines: int, chars_left: int) -> str:
-    """More than a page, unless the file ends first. Columns count redacted text: no cut splits a secret."""
+    """More than a page, if the file has it. Columns count redacted text, so no cut splits a secret."""
     deadline = time.monotonic() + _COLUMN_SECONDS
-    text, skip = "", column - 1
+    text = ""
+    skip = column - 1
     for piece in document.text_from(line):
         if skip:
-            if (end := piece.find("\n", 0, skip)) >= 0:
+            end = piece.find("\n", 0, skip)
+            if end >= 0:
                 raise _past_line(line, column - 1 - skip + end)
             if time.monotonic() > deadline:
                 raise DevtoolsError(
@@ -88,11 +103,12 @@ def _past_line(line: int, length: int) -> DevtoolsError:
 
 
 def _fit(text: str, max_lines: int, chars_left: int) -> str:
+    """The start of `text` that fits a page, ending with a whole line if it holds one."""
     page = text[:chars_left]
     *lines, rest = page.split("\n", max_lines)
     if len(lines) == max_lines:
         page = page[: len(page) - len(rest)]
-    while (over := size(page) - chars_left) > 0:
+    while (over := size(page) - chars_left) > 0:  # escapes make it longer as JSON
         page = page[: len(page) * chars_left // (chars_left + over)]
     if len(page) < len(text) and "\n" in page:
         page = page[: page.rindex("\n") + 1]

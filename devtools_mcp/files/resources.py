@@ -53,7 +53,10 @@ def stamp(view: View, uri: str) -> object:
 
 def _list(view: View) -> list[Resource]:
     resources = [Resource(INDEX_URI, "index", "Map of the project's documentation", "text/markdown")]
-    for path in index.find_documents(view)[0][:MAX_LISTED] if view.roots else []:
+    if not view.roots:  # `[files] roots` names nothing inside the project
+        return resources
+    paths, _ = index.find_documents(view)
+    for path in paths[:MAX_LISTED]:
         if doc := index.describe(view, path):
             resources.append(Resource(doc.uri, doc.path, doc.title or doc.path, index.mime_type(path)))
     return resources
@@ -68,11 +71,16 @@ def _read(view: View, uri: str) -> str:
             "not_found", "There is no such resource.", f"Read `{INDEX_URI}`, or `{index.FILE_URI}<path>`."
         )
     path = unquote(match[1], errors="surrogateescape")
-    page = read_page(view, path, int(match[2] or 1), int(match[3] or 1), ROOM, ROOM - len(uri))
+    line, column = int(match[2] or 1), int(match[3] or 1)
+    page = read_page(view, path, line, column, max_lines=ROOM, chars_left=ROOM - len(uri))
     notes = ["Secrets in this text are masked."] if holds_mask(page.content) else []
+    if page.encoding_note:
+        notes.append(page.encoding_note)
     here = index.FILE_URI + quote(page.path)
     if page.next_column:
         notes.append(f"It goes on at {here}?line={page.end_line}&column={page.next_column}")
     elif page.next_line:
         notes.append(f"It goes on at {here}?line={page.next_line}")
-    return page.content + (f"\n[{' '.join(notes)}]\n" if notes else "")
+    if not notes:
+        return page.content
+    return f"{page.content}\n[{' '.join(notes)}]\n"

@@ -9,20 +9,23 @@ from typing import BinaryIO, NamedTuple
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.files import cursor as cursors
+from devtools_mcp.files.binary import is_binary, is_binary_or_wide, is_surely_binary
 from devtools_mcp.files.cursor import Cursor, Trail
-from devtools_mcp.files.document import Document
-from devtools_mcp.files.encoding import SNIFFED, WIDE_BOMS, sniff
+from devtools_mcp.files.document import SAMPLE_BYTES, Document
 from devtools_mcp.files.lookup import look_up
 from devtools_mcp.files.matching import OutOfTime, hits
 from devtools_mcp.files.query import Query, glob_test
 from devtools_mcp.files.tree import Node
 from devtools_mcp.files.view import View, size
+from devtools_mcp.text import WESTERN_OR_ASIAN, guess_encoding
 from devtools_mcp.workspace import paths
 
 MAX_MATCHES = 100  # in a page
 PAGE_SECONDS = 15.0
-_ONE_READ = 120_000  # bytes; below the size at which malloc asks the kernel each time
+_FIRST_READ = 120_000  # bytes; below the size at which malloc asks the kernel each time
 _MATCH_SIZE = 60  # a match as JSON, without its path and text
+_CURSOR_SIZE = 30  # for each folder level; the cursor is in a result twice
+_FROM_THE_TOP = Cursor()
 
 
 class Match(NamedTuple):
@@ -37,11 +40,14 @@ class Found:
     matches: list[Match] = field(default_factory=list)
     files: int = 0
     skipped: Counter[str] = field(default_factory=Counter)  # "binary", "ignored", "unreadable", "long_line"
+    guessed: dict[str, str] = field(default_factory=dict)  # files with matches, and their doubtful encoding
     out_of_time: bool = False
     next_cursor: str | None = None
 
 
 class _Stop(Exception):
+    """The page is full, or its time is up. The next one starts here."""
+
     def __init__(self, trail: Trail, line: int) -> None:
         self.trail, self.line = trail, line
 
@@ -52,11 +58,11 @@ def search_page(
     place = look_up(view, path)
     request = ("search", query, place.path, glob, regex)
     start = cursors.read(cursor, request)
-    search = _Search(view, Query(query, regex), glob, place.path and place.path + "/", chars_left)
+    search = _Search(view, Query(query, regex), glob, place.prefix, chars_left)
     try:
         if place.is_folder:
             search.folder(Node.at(view, place), (), start)
-        else:  # named, so searched whatever the glob says
+        else:  # a file that is asked for by name is searched, whatever the glob says
             with paths.open_place(place) as file:
                 search.found.files = 1
                 search.document(file, place.path, ((0, ""),), start.line)
@@ -77,7 +83,8 @@ class _Search:
     def folder(self, node: Node, trail: Trail, cursor: Cursor) -> None:
         """Files first, so that the top of a project comes before its depths. Closes the node."""
         try:
-            names, first_folder = node.files + node.folders, len(node.files)
+            names = node.files + node.folders
+            first_folder = len(node.files)
             start, rest = cursors.resume(names, cursor) if cursor.trail else (0, cursor)
             if node.ignored and not cursor.trail:
                 self.found.skipped["ignored"] += node.ignored
@@ -99,46 +106,57 @@ class _Search:
             node.close()
 
     def _file(self, node: Node, name: str, trail: Trail, position: int, line: int) -> None:
-        """Nearly every file is ruled out here, with three system calls."""
+        """Nearly every file is ruled out here, with three system calls and without being decoded."""
         try:
             descriptor = node.folder.open_file(name)
             try:
-                data = os.read(descriptor, _ONE_READ)
-                if data.find(0, 0, SNIFFED) >= 0 or data.startswith(WIDE_BOMS):
-                    if not sniff(data):
+                data = os.read(descriptor, _FIRST_READ)
+                if is_binary_or_wide(data):
+                    if is_surely_binary(data) or is_binary(data, guess_encoding(data, WESTERN_OR_ASIAN).name):
                         self.found.skipped["binary"] += 1
                         return
-                elif len(data) < _ONE_READ and not self.query.needles.in_file(data):
-                    self.found.files += 1
-                    return
-                # Counted like any other file: what becomes of it below must not show that it held the text.
+                    searchable_as_is = False
+                elif len(data) == _FIRST_READ:
+                    data += os.read(descriptor, SAMPLE_BYTES - _FIRST_READ)
+                    searchable_as_is = len(data) < SAMPLE_BYTES
+                else:
+                    searchable_as_is = True
+                # Counted first: what becomes of the file below must not show that it held a needle.
                 self.found.files += 1
+                if searchable_as_is and not self.query.needles.in_file(data):
+                    return
                 status = os.fstat(descriptor)
                 if stat.S_ISREG(status.st_mode) and not self.view.is_hard_link_to_hidden(status):
+                    is_ascii = searchable_as_is and data.isascii()
                     with open(descriptor, "rb", buffering=0, closefd=False) as file:
-                        self.document(file, node.prefix + name, (*trail, (position, name)), line)
+                        self.document(file, node.prefix + name, (*trail, (position, name)), line, is_ascii)
             finally:
                 os.close(descriptor)
         except OSError:
             self.found.skipped["unreadable"] += 1
         except DevtoolsError as error:
-            self.found.skipped["unreadable"] += error.code == "unreadable"
-            if error.code not in ("binary_file", "unreadable"):
+            if error.code == "unreadable":
+                self.found.skipped["unreadable"] += 1
+            elif error.code != "binary_file":
                 raise
 
-    def document(self, file: BinaryIO, path: str, trail: Trail, line: int) -> None:
-        matches, shown = self.found.matches, ""
+    def document(self, file: BinaryIO, path: str, trail: Trail, line: int, is_ascii: bool = False) -> None:
+        document = Document(file, path, self.view.redactor, is_ascii=is_ascii)
+        matches = self.found.matches
+        shown_path = ""
         try:
-            for hit in hits(Document(file, path, self.view.redactor), self.query, line, self.deadline):
-                shown = shown or self.view.display_path(path)
-                self.chars_left -= size(shown) + size(hit.text) + _MATCH_SIZE
-                if len(matches) == MAX_MATCHES or (matches and self.chars_left < 30 * len(trail)):
+            for hit in hits(document, self.query, line, self.deadline):
+                shown_path = shown_path or self.view.display_path(path)
+                self.chars_left -= size(shown_path) + size(hit.text) + _MATCH_SIZE
+                out_of_room = self.chars_left < _CURSOR_SIZE * len(trail)
+                if len(matches) == MAX_MATCHES or (matches and out_of_room):
                     raise _Stop(trail, hit.line)
-                matches.append(Match(shown, *hit))
+                matches.append(Match(shown_path, *hit))
+                # Only for a match: naming any other file would show that it held a needle.
+                if document.encoding_doubtful and not hit.text.isascii():
+                    self.found.guessed[shown_path] = document.encoding
         except OutOfTime as late:
             self.found.out_of_time = True
-            self.found.skipped["long_line"] += late.gave_up_line
+            if late.gave_up_line:
+                self.found.skipped["long_line"] += 1
             raise _Stop(trail, late.line) from None
-
-
-_FROM_THE_TOP = Cursor()

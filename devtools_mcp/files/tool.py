@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from devtools_mcp.files import reading
 from devtools_mcp.files.listing import list_page
-from devtools_mcp.files.reading import read_page
 from devtools_mcp.files.search import search_page
 from devtools_mcp.files.view import View
-from devtools_mcp.text import plural
+from devtools_mcp.text import plural, shorten
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.tool import PAGE_LIMIT, AnyTool, Arguments, Part, Result, Tool
 
@@ -18,7 +18,7 @@ ROOM = PAGE_LIMIT - 1_000  # the rest is for a result's other fields
 
 def _unless_absent(default: Any = None) -> Any:
     """A field that takes no room in a page when it has nothing to say."""
-    return Field(default, exclude_if=lambda value: value is default)
+    return Field(default, exclude_if=lambda value: value == default)
 
 
 def view_of(call: Call) -> View:
@@ -42,14 +42,21 @@ class Entry(Part):
 
     def text(self) -> str:
         if self.files is not None:
-            detail = f"{'at least ' * self.at_least}{plural(self.files, 'file')}"
+            detail = plural(self.files, "file")
+            if self.at_least:
+                detail = f"at least {detail}"
         elif self.size_bytes is not None:
             detail = plural(self.size_bytes, "byte")
         elif self.type == "directory":
             detail = "not entered"
+        elif self.type == "link":
+            detail = "link that leads outside or nowhere"
         else:
-            detail = "link that leads outside or nowhere" if self.type == "link" else self.type
-        return f"{self.name}{'/' * (self.type == 'directory')}  ({'link, ' * self.link}{detail})"
+            detail = self.type
+        if self.link:
+            detail = f"link, {detail}"
+        slash = "/" if self.type == "directory" else ""
+        return f"{self.name}{slash}  ({detail})"
 
 
 class Listing(Result):
@@ -89,6 +96,7 @@ class Page(Result):
     content: str
     size_bytes: int
     encoding: str
+    encoding_note: str = _unless_absent("")  # why the text may have been read wrong
     line_ends: str  # in the file; `content` always has LF
     start_line: int
     end_line: int
@@ -99,28 +107,42 @@ class Page(Result):
     next: str
 
     def text(self) -> str:
-        facts = [f"lines {self.start_line}-{self.end_line}"] if self.content else []
-        facts += [] if self.total_lines is None else [f"{plural(self.total_lines, 'line')} in all"]
-        facts += [plural(self.size_bytes, "byte")]
-        facts += [fact for fact in (self.encoding, self.line_ends) if fact not in ("utf-8", "lf")]
+        facts = []
+        if self.content:
+            facts.append(f"lines {self.start_line}-{self.end_line}")
+        if self.total_lines is not None:
+            facts.append(f"{plural(self.total_lines, 'line')} in all")
+        facts.append(plural(self.size_bytes, "byte"))
+        if self.encoding != "utf-8":
+            facts.append(self.encoding)
+        if self.line_ends != "lf":
+            facts.append(self.line_ends)
         text = f"{self.path} ({', '.join(facts)})\n{self.content}"
-        return text.removesuffix("\n") + f"\n[{self.next}]" if self.next else text
+        footer = f"{self.encoding_note} {self.next}".strip()
+        if footer:
+            return text.removesuffix("\n") + f"\n[{footer}]"
+        return text
 
 
 async def read_document(call: Call, given: ReadArguments) -> Page:
     where = (given.start_line, given.start_column, min(given.max_lines, ROOM))
-    page = await call.in_thread(read_page, view_of(call), given.path, *where, ROOM)
-    step = ""
+    page = await call.in_thread(reading.read_page, view_of(call), given.path, *where, ROOM)
+    truncated = bool(page.next_column)
+    return Page(**page._asdict(), start_line=given.start_line, truncated=truncated, next=_next_step(page))
+
+
+def _next_step(page: reading.Page) -> str:
     if page.next_column:
         step = (
             f"Line {page.end_line} is longer than a page. Read the rest of it with "
             f"start_line={page.end_line}, start_column={page.next_column}"
-        ) + (f", or skip it with start_line={page.next_line}." if page.next_line else ".")
-    elif page.next_line:
-        step = f"Go on with start_line={page.next_line}."
-    elif not page.content:
-        step = "The file ends before this point." if page.total_lines != 0 else "The file is empty."
-    return Page(**page._asdict(), start_line=given.start_line, truncated=bool(page.next_column), next=step)
+        )
+        return f"{step}, or skip it with start_line={page.next_line}." if page.next_line else f"{step}."
+    if page.next_line:
+        return f"Go on with start_line={page.next_line}."
+    if page.content:
+        return ""
+    return "The file is empty." if page.total_lines == 0 else "The file ends before this point."
 
 
 class SearchArguments(Arguments):
@@ -137,11 +159,16 @@ class Match(Part):
     text: str
     column: int | None = _unless_absent()  # of the match, when `text` is only a part of its line
 
+    def line_text(self) -> str:
+        column = f" (column {self.column})" if self.column else ""
+        return f"{self.line}{column}: {self.text}"
+
 
 class Matches(Result):
     matches: list[Match]
     files_searched: int
     skipped: dict[str, int]  # binary, ignored, unreadable, long_line
+    encoding_note: str = _unless_absent("")  # files whose matches may have been read wrong
     next_cursor: str | None
     next: str
 
@@ -149,14 +176,16 @@ class Matches(Result):
         lines = []
         for path, matches in itertools.groupby(self.matches, lambda match: match.path):
             lines.append(path)
-            lines += [f"{m.line}{f' (column {m.column})' if m.column else ''}: {m.text}" for m in matches]
+            lines += [match.line_text() for match in matches]
             lines.append("")
-        count, files = len(self.matches), plural(self.files_searched, "file")
-        summary = f"{count or 'No'} match{'' if count == 1 else 'es'}; {files} searched"
-        skipped = ", ".join(f"{number:,} {why}" for why, number in self.skipped.items())
-        return "\n".join(
-            [*lines, f"[{summary}{skipped and '; skipped: '}{skipped}. {self.next}".rstrip() + "]"]
-        )
+        count = len(self.matches)
+        noun = "match" if count == 1 else "matches"
+        summary = f"{count or 'No'} {noun}; {plural(self.files_searched, 'file')} searched"
+        if self.skipped:
+            summary += "; skipped: " + ", ".join(f"{number:,} {why}" for why, number in self.skipped.items())
+        sentences = [f"{summary}.", self.encoding_note, self.next]
+        lines.append(f"[{' '.join(filter(None, sentences))}]")
+        return "\n".join(lines)
 
 
 async def search_documents(call: Call, given: SearchArguments) -> Matches:
@@ -171,10 +200,20 @@ async def search_documents(call: Call, given: SearchArguments) -> Matches:
     return Matches(
         matches=[Match(**match._asdict()) for match in found.matches],
         files_searched=found.files,
-        skipped=dict(+found.skipped),
+        skipped=dict(found.skipped),
+        encoding_note=_guesses_note(found.guessed),
         next_cursor=found.next_cursor,
         next=step,
     )
+
+
+def _guesses_note(guessed: dict[str, str]) -> str:
+    if not guessed:
+        return ""
+    named = [f"{shorten(path, 40)} ({encoding})" for path, encoding in list(guessed.items())[:2]]
+    if len(guessed) > len(named):
+        named.append(f"{len(guessed) - len(named)} more")
+    return f"The encoding is a guess, so characters outside ASCII may be wrong, in: {', '.join(named)}."
 
 
 TOOLS: list[AnyTool] = [

@@ -14,7 +14,7 @@ from devtools_mcp.git import patch
 from devtools_mcp.git.confined import Git
 from devtools_mcp.git.status import Change, Status
 from devtools_mcp.redaction import Redactor
-from devtools_mcp.text import decode
+from devtools_mcp.text import WESTERN_OR_ASIAN, decode
 from devtools_mcp.workspace import paths
 
 FILES_ROOM = 8000
@@ -114,7 +114,7 @@ class _Diffs:
                 data = file.read(MAX_FILE_BYTES + 1)
         except (DevtoolsError, OSError):
             return "", "it cannot be read"
-        if len(data) > MAX_FILE_BYTES or "\0" in (text := decode(data))[:8000]:
+        if len(data) > MAX_FILE_BYTES or "\0" in (text := decode(data, WESTERN_OR_ASIAN))[:8000]:
             return "", "binary, or larger than 8 MB"
         blob = b"blob %d\0%s" % (len(data), data)
         ids = {hashlib.new(kind, blob, usedforsecurity=False).hexdigest() for kind in ("sha1", "sha256")}

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from devtools_mcp.redaction import Redactor
-from devtools_mcp.text import shorten
+from devtools_mcp.text import ASCII_BASED, guess_encoding, shorten
 
 WIDE_CONTEXT = 300  # lines: enough to hold the markers of a private key that a change lies within
 CONTEXT = 3
@@ -44,7 +44,7 @@ def sections_of(patch: bytes) -> Iterator[Section]:
 def hunks_of(body: bytes, redactor: Redactor) -> Iterator[str]:
     """The lines of narrow hunks, from wide ones."""
     for hunk in re.split(rb"(?m)^(?=@@ )", body)[1:]:
-        header, *lines = map(_decoded, hunk.removesuffix(b"\n").split(b"\n"))
+        header, *lines = _decoded(hunk.removesuffix(b"\n").split(b"\n"))
         if numbers := _HUNK.match(header):
             # An empty side is numbered by the line before it.
             old, new = (int(numbers[at]) + (numbers[at + 1] == "0") for at in (1, 3))
@@ -99,11 +99,12 @@ def _span(first: int, count: int) -> str:
     return str(first) if count == 1 else f"{first - (not count)},{count}"
 
 
-def _decoded(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line.decode("cp1252", "replace")
+def _decoded(lines: list[bytes]) -> list[str]:
+    """Added lines get a guess of their own, since a change can convert a file to another encoding."""
+    added = b"\n".join(line for line in lines if line.startswith(b"+"))
+    others = b"\n".join(line for line in lines if not line.startswith(b"+"))
+    new, old = guess_encoding(added, ASCII_BASED).name, guess_encoding(others, ASCII_BASED).name
+    return [line.decode(new if line.startswith(b"+") else old, "replace") for line in lines]
 
 
 def _unquoted(name: str) -> str:

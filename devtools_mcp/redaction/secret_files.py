@@ -1,6 +1,6 @@
 """Finds the secret values in a secret file: `.env`, keys, and the credential files of common tools."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from devtools_mcp.redaction.names import kind_of, words_of
 from devtools_mcp.redaction.patterns import compiled, to_ascii, word_set
@@ -33,9 +33,9 @@ _PUBLIC_BLOCK = r"-----BEGIN [A-Z0-9 ]{0,24}(?:CERTIFICATE|PUBLIC KEY|PARAMETERS
 _PUBLIC_NAMES = word_set("checksum commit digest fingerprint integrity rev revision sha version")
 
 
-def secrets_in_file(name: str, data: bytes) -> list[Secret]:
+def secrets_in_file(name: str, data: bytes, to_text: Callable[[bytes], str] = decode) -> list[Secret]:
     """The secrets in a file of this name. A file that is not text has none that could show as text."""
-    text = decode(data).replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
+    text = to_text(data).replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
     if "\xa0" in text:  # pasted from a web page; within a value it is kept
         text = compiled(_UP_TO_THE_VALUE).sub(lambda found: found[0].replace("\xa0", " "), text)
     if "\0" in text.rstrip("\0"):

@@ -12,7 +12,7 @@ from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.testing import causes
 from devtools_mcp.testing.report import Cause
 from devtools_mcp.testing.verdict import SuiteRun
-from devtools_mcp.text import decode, plural, replace_surrogates, shorten, strip_ansi
+from devtools_mcp.text import decode_plain, plural, replace_surrogates, shorten, strip_ansi
 from devtools_mcp.workspace.paths import open_file
 
 # Both leave out the fields that the tool adds. Detail stops at the first; only names go on to the second.
@@ -208,7 +208,7 @@ def _source(job: RunningJob, cause: Cause) -> str:
     failure = cause.first
     if not failure.source and failure.file and failure.line:
         with contextlib.suppress(DevtoolsError), open_file(job.root, failure.file, job.hide) as file:
-            lines = job.redactor.redact(decode(file.read(2 << 20))).split("\n")
+            lines = job.redactor.redact(decode_plain(file.read(2 << 20))).split("\n")
             failure.source = "".join(lines[failure.line - 1 : failure.line]).strip()
     return failure.source
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from devtools_mcp.storage import read_small
-from devtools_mcp.text import decode, parse_toml
+from devtools_mcp.text import decode_plain, parse_toml
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def upward(start: Path, top: Path) -> list[Path]:
 
 def text_of(path: Path) -> str:
     """A small file's text; empty if there is none."""
-    return decode(read_small(path) or b"").replace("\r\n", "\n").replace("\0", "")
+    return decode_plain(read_small(path) or b"").replace("\r\n", "\n")
 
 
 def toml_of(text: str) -> dict[str, Any]:

@@ -35,6 +35,11 @@ class Place(NamedTuple):
     def is_folder(self) -> bool:
         return stat.S_ISDIR(self.status.st_mode)
 
+    @property
+    def prefix(self) -> str:
+        """What the paths inside this folder start with."""
+        return self.path + "/" if self.path else ""
+
 
 def locate(root: Path, path: str, hide: Sequence[str] = ()) -> str:
     """The normalised relative path of an existing file or folder ("" for the root)."""

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.files import document
-from devtools_mcp.files.document import BLOCK
+from devtools_mcp.files.document import BLOCK, SAMPLE_BYTES
 from devtools_mcp.redaction.private_keys import REACH
 from tests.files.helpers import REDACTOR, VALUE, build, pages, places, private_key, read, reveals
+from tests.support import call
 
 TEXT = "# Men\u00fa\n\n\u00ab\u00a0caf\u00e9\u00a0\u00bb costs \u20ac5 \u2013 na\u00efve\nlast line\n"
 SAVED = {
@@ -38,10 +39,53 @@ def test_text_reads_and_searches_alike_however_it_was_saved(root, saved, end, co
         assert places(view, query, regex=regex) == [("a.txt", 4 * copies + 1)]
 
 
-def test_a_stray_byte_does_not_garble_the_rest(root):
-    view = build(root, {"a": "\u65e5\u672c\u8a9e".encode() + b" \xe9\n", "b": b"x\n" * BLOCK + b"caf\xe9\n"})
-    assert read(view, "a").content == "\u65e5\u672c\u8a9e \u00e9\n"
-    assert read(view, "b", BLOCK + 1).content == "caf\u00e9\n"
+@pytest.mark.parametrize("copies", [1, 3000])
+@pytest.mark.parametrize(
+    ("encoding", "comment"),
+    [
+        ("gbk", "这是一个测试文件"),
+        ("big5", "這是一個測試檔案"),
+        ("shift_jis", "これはソースの表示テストです"),  # two of these end in the byte of a backslash
+        ("euc-jp", "これはソースの表示テストです"),
+        ("euc-kr", "한국어 인코딩 테스트입니다"),
+    ],
+)
+def test_asian_encodings_read_and_search_right(root, encoding, comment, copies):
+    text = f"# {comment}\npath = 'a\\b'\n" * copies + f"{comment[::-1]}{VALUE}\n"
+    view = build(root, {"a.py": text.encode(encoding)})
+    found = pages(view, "a.py", max_lines=999)
+    assert "".join(page.content for page in found) == REDACTOR.redact(text)
+    assert places(view, comment[::-1]) == [("a.py", 2 * copies + 1)]
+
+
+def test_a_doubtful_guess_is_said_in_the_result(root):
+    build(root, {"stray": "日本語 hit".encode() + b" \xe9\n", "clean": "日本語 hit\n"})
+    page = call(root, "read_document", path="stray")
+    assert "is a guess" in page.data["encoding_note"]
+    assert page.data["encoding_note"] in page.text
+    assert "encoding_note" not in call(root, "read_document", path="clean").data
+    found = call(root, "search_documents", query="hit")
+    assert found.data["encoding_note"].endswith(f"in: stray ({page.data['encoding']}).")
+    assert found.data["encoding_note"] in found.text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_late_accent_is_read_right(root, encoding):
+    view = build(root, {"a": ("x\n" * 300_000 + "Zoë\n").encode(encoding)})
+    assert read(view, "a", 300_001).content == "Zoë\n"
+
+
+def test_a_byte_past_the_sample_that_does_not_fit_is_said(root):
+    page = read(build(root, {"a": b"x\n" * SAMPLE_BYTES + b"caf\xe9\n"}), "a", SAMPLE_BYTES + 1)
+    assert page.content == "caf\ufffd\n"
+    assert "not valid utf-8" in page.encoding_note
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("utf-8", "ok"), ("utf-8", "café"), ("cp1252", "café")])
+def test_a_log_full_of_colour_codes_is_text(root, encoding, word):
+    text = f"\x1b[32m{word}\x1b[0m\n" * 50
+    page = read(build(root, {"log": text.encode(encoding)}), "log")
+    assert (page.content, page.encoding) == (text, encoding)
 
 
 @pytest.mark.parametrize(

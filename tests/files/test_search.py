@@ -40,34 +40,35 @@ SOURCE = (
         (r":\s+return", True, []),
         (r"(?<=\()path(?=\):)", True, [1]),
         (r"(un)?load", True, [1]),
+        (r"\d(?!\s|\d)", True, [3]),
+        (r"\d\s*+$", True, [3]),
+        ("return path", False, [2]),
     ],
 )
-def test_queries(root, engine, text, regex, lines):
+def test_queries(root, text, regex, lines):
     assert [line for _, line in places(build(root, {"a": SOURCE}), text, regex=regex)] == lines
 
 
 @pytest.mark.parametrize(
     "text", ["(", "a{2,1}", "*", "a\nb", "((a{99}){99}){99}", "(" * 450 + ")" * 450, r"\p{No_such}"]
 )
-def test_a_bad_pattern_is_refused(root, engine, text):
+def test_a_bad_pattern_is_refused(root, text):
     with pytest.raises(DevtoolsError) as caught:
         search(build(root, {}), text, regex=True)
     assert caught.value.code == "invalid_pattern"
 
 
-def test_no_pattern_stalls(root, engine, monkeypatch):
+def test_no_pattern_stalls(root, monkeypatch):
     monkeypatch.setattr(query, "MATCH_SECONDS", 0.05)
     view = build(root, {"a" * 200: "a" * 5000 + "!\n"})
     assert places(view, "a", glob="*a" * 50 + "*b") == []
-    if engine == "re2":
-        assert places(view, "^(a|aa)+$", regex=True) == []
     with pytest.raises(DevtoolsError) as caught:
-        search(view, "^(a|aa)+$" if engine == "regex" else "^(?=a)(a|aa)+$", regex=True)
+        search(view, "^(a|aa)+$", regex=True)
     assert caught.value.code == "pattern_too_slow"
 
 
 @pytest.mark.parametrize("filler", [0, 30_000])
-def test_whether_a_guess_is_right_changes_nothing(root, engine, filler):
+def test_whether_a_guess_is_right_changes_nothing(root, filler):
     view = build(root, {"a": "filler\n" * filler + f"use={VALUE} here\n"})
     for template in ("{}", "use={}", "SERVICE|{}", "REDACTED|{}", r"\[R|{}", r"=\B|{}", r"\W{{2}}|{}"):
         right, wrong = (
@@ -95,7 +96,7 @@ def test_no_cut_reveals_a_value(root, before, after, far):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_large_files_give_what_a_plain_scan_gives(root, engine, seed):
+def test_large_files_give_what_a_plain_scan_gives(root, seed):
     rng = random.Random(seed)
     lines = []
     for _ in range(60):
@@ -116,7 +117,7 @@ def test_a_needle_across_a_block_border(root):
         assert places(view, "needle") == [("a", 2 * 65536 - shift + 1)]
 
 
-def test_anchors_do_not_match_where_a_long_line_is_split(root, engine):
+def test_anchors_do_not_match_where_a_long_line_is_split(root):
     view = build(root, {"a": "<" + "a " * 200_000 + ">"})
     assert places(view, "^[a ]|[a ]$", regex=True) == []
 
@@ -172,6 +173,6 @@ def test_nothing_hidden_or_outside_is_searched(root):
     assert search_page(view, "hit", "", "", False, "", ROOM).skipped == {"binary": 1}
 
 
-def test_plain_text_matches_either_form_of_an_accent(root, engine):
+def test_plain_text_matches_either_form_of_an_accent(root):
     view = build(root, {"a": "Caf\u00e9\nCafe\u0301\nCafe\n"})
     assert places(view, "caf\u00e9") == places(view, "cafe\u0301") == [("a", 1), ("a", 2)]

@@ -77,6 +77,13 @@ def test_plain_files_run_in_numeric_order_and_strays_are_reported(site):
     assert "11_d.sql.txt, seed.sql" in site.listing()["warnings"][0]
 
 
+def test_the_released_checksum_of_a_file_in_two_encodings_holds(site):
+    name = site.add(1, "items", f"{ITEMS} -- caf\ufffd")  # as 0.1.0 read the bytes below
+    site.migrate()
+    site.path(name).write_bytes(b"\xef\xbb\xbf" + f"{ITEMS} -- caf\u00e9".encode("cp1252"))
+    assert site.states() == ["applied"]
+
+
 def test_a_renamed_plain_file_does_not_run_twice(site):
     old = site.add(1, "items", ITEMS)
     site.migrate()

@@ -1,6 +1,5 @@
 """Reads and writes a config file in the encoding that it has, and through links."""
 
-import codecs
 import os
 import stat
 import tempfile
@@ -10,17 +9,10 @@ from pathlib import Path
 from devtools_mcp.editors.files.document import CannotEdit, Document
 from devtools_mcp.editors.files.json_text import JsonText
 from devtools_mcp.storage import read_small, write_atomically
-from devtools_mcp.text import detect_encoding
+from devtools_mcp.text import UNICODE, guess_encoding
 from devtools_mcp.workspace import hidden
 
 MAX_BYTES = 1 << 20
-_BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 
 
 @dataclass(frozen=True)
@@ -52,13 +44,14 @@ def read(path: Path) -> Saved:
     data = read_small(path, MAX_BYTES)
     if data is None:
         raise CannotEdit(f"it is not a readable file of at most {MAX_BYTES >> 20} MB")
-    bom = next((bom for bom in _BOMS if data.startswith(bom)), b"")
-    # Bytes that are not UTF-8, as in a Windows-1252 comment, pass through unread.
-    encoding = _BOMS.get(bom) or detect_encoding(data).replace("cp1252", "utf-8")
+    # Bytes that are not UTF-8, as in a Windows-1252 comment, are kept as they are and written back.
+    encoding = guess_encoding(data, UNICODE).name
     try:
-        return Saved(data[len(bom) :].decode(encoding, _errors(encoding)), encoding, bom)
+        text = data.decode(encoding, _errors(encoding))
     except UnicodeError:
         raise CannotEdit(f"it is not valid {encoding.upper()} text") from None
+    bom = "\ufeff".encode(encoding) if text.startswith("\ufeff") else b""
+    return Saved(text.removeprefix("\ufeff"), encoding, bom)
 
 
 def parse(name: str, text: str) -> Document:

@@ -1,16 +1,18 @@
 """Numbered SQL files that no other tool manages, with a history table of our own."""
 
+import codecs
 import hashlib
 import re
 from typing import Any, ClassVar
 
-from devtools_mcp.errors import DevtoolsError, newer_format
+from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import MigrationStatus
 from devtools_mcp.migrations.sql.executor import Ledger
 from devtools_mcp.migrations.sql.format import CODE, File, Row, SqlFormat, invalid, stem
 from devtools_mcp.migrations.sql.history import HistoryTable, Sql
 from devtools_mcp.migrations.sql.script import Body, Script
+from devtools_mcp.storage import check_version
 
 ROW_VERSION = 1
 _FILE = re.compile(r"[0-9].*(?<![._]down)\.sql", re.I)
@@ -56,14 +58,19 @@ class Plain(SqlFormat):
         return Body(text, "if_possible")
 
     def checksum(self, file: File) -> str:
-        return hashlib.sha256(self.folder.files.text(file.path).strip().encode()).hexdigest()
+        return _checksum(self.folder.files.text(file.path))
 
     def matches(self, file: File, row: Row) -> bool:
-        return row.checksum == self.checksum(file)
+        if row.checksum == self.checksum(file):
+            return True
+        # 0.1.0 read any file with a UTF-8 BOM as UTF-8, and stored the checksum of that text.
+        data = self.folder.files.read(file.path)
+        as_utf_8 = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return data.startswith(codecs.BOM_UTF8) and row.checksum == _checksum(as_utf_8)
 
     def rows(self, found: list[tuple[Any, ...]]) -> dict[str, Row]:
-        if any(version > ROW_VERSION for *_, version in found):
-            raise newer_format(f"The table {self.table_name}")
+        for *_, version in found:
+            check_version(version, ROW_VERSION, f"The table {self.table_name}")
         return {name: Row(name, checksum, state == "started") for name, checksum, state, _ in found}
 
     def inspect(self, survey: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
@@ -125,3 +132,7 @@ class PlainLedger(Ledger[File]):
 
 def _is_numbered_code(name: str) -> bool:
     return bool(re.match("[0-9]", name) and CODE.search(name))
+
+
+def _checksum(text: str) -> str:
+    return hashlib.sha256(text.strip().encode()).hexdigest()

@@ -15,7 +15,7 @@ from devtools_mcp.migrations.sql.executor import Ledger
 from devtools_mcp.migrations.sql.format import File, Row, SqlFormat
 from devtools_mcp.migrations.sql.history import HistoryTable, Sql
 from devtools_mcp.migrations.sql.script import Body, Script
-from devtools_mcp.text import detect_encoding
+from devtools_mcp.text import guess_encoding
 
 _LOCK_FILE = "migration_lock.toml"
 _MOMENTS = {
@@ -52,7 +52,7 @@ class Prisma(SqlFormat):
     def checksum(self, file: File) -> str:
         """Of the bytes, as Prisma takes it. Prisma reads only UTF-8, so any other file counts as that."""
         data = self.folder.files.read(file.path)
-        if not detect_encoding(data).startswith("utf-8"):
+        if guess_encoding(data).name != "utf-8":
             data = self.folder.files.text(file.path).encode()
         return hashlib.sha256(data).hexdigest()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.schema import Database
 from devtools_mcp.storage import read_small
-from devtools_mcp.text import decode
+from devtools_mcp.text import decode_plain
 
 NOT_SEARCHED = {
     *("node_modules", "vendor", "venv", "site-packages", "__pycache__", "third_party"),
@@ -34,6 +34,8 @@ def _seems_python(root: Path, database: Database) -> bool:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
                     waiting += [entry.path] * (entry.name[0] != "." and entry.name not in NOT_SEARCHED)
-                elif entry.name in _WORDS and _WORDS[entry.name] in decode(read_small(entry.path) or b""):
+                elif entry.name in _WORDS and _WORDS[entry.name] in decode_plain(
+                    read_small(entry.path) or b""
+                ):
                     return True
     return False

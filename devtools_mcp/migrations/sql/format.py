@@ -25,7 +25,7 @@ from devtools_mcp.migrations.sql.executor import Executor, Ledger
 from devtools_mcp.migrations.sql.history import HistoryTable
 from devtools_mcp.migrations.sql.script import Body, Script, build, role
 from devtools_mcp.migrations.target import Target, digest
-from devtools_mcp.text import detect_encoding
+from devtools_mcp.text import guess_encoding
 
 CODE = re.compile(r"\.(go|py|rb|js|mjs|cjs|ts|java|kt|scala|groovy|php|cs|exs|rs|sh|bash|ps1|bat|cmd)$", re.I)
 _HISTORY_TABLES = {
@@ -168,7 +168,7 @@ class SqlFormat(ABC):
         for file in (self.files[name] for name in names):
             script = self.script(file)
             notes = self._transaction_notes(script) + self.notes(script)
-            if detect_encoding(self.folder.files.read(file.path)) == "cp1252":
+            if guess_encoding(self.folder.files.read(file.path)).name == "cp1252":
                 notes.append("It is not UTF-8, and was read as Windows-1252.")
             steps.append(Step(file.name, file.path, script.statements, script.atomic, notes))
         return steps

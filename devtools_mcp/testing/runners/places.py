@@ -6,7 +6,7 @@ from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.base import Sandbox
-from devtools_mcp.text import decode
+from devtools_mcp.text import decode_plain
 from devtools_mcp.workspace.paths import open_file
 
 MAX_SOURCE_BYTES = 8 << 20
@@ -29,7 +29,7 @@ def source_of(sandbox: Sandbox, file: str) -> str:
         contextlib.suppress(DevtoolsError),
         open_file(Path(sandbox.policy.root), file, sandbox.policy.hide) as opened,
     ):
-        return decode(opened.read(MAX_SOURCE_BYTES))
+        return decode_plain(opened.read(MAX_SOURCE_BYTES))
     return ""
 
 
