@@ -54,7 +54,7 @@ def want_settings(
     earlier = (install_record.load(change.path) or install_record.InstallRecord()).facts
     if is_new or earlier.get("digest") == _digest(change.saved.text):
         names = {*([] if is_new else earlier.get("trusted", [])), *(need.entry for need in accepted)}
-        change.receipt.facts = {"digest": _digest(change.text), "trusted": sorted(names)}
+        change.record.facts = {"digest": _digest(change.text), "trusted": sorted(names)}
     settings = _settings(document)
     plan.add(change)
     return settings

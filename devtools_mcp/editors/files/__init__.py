@@ -1,1 +1,1 @@
-"""Edits to files that belong to the user: all but our own entries stays byte for byte."""
+"""Edits files that belong to the user. Everything but our own entries stays as it is, byte for byte."""

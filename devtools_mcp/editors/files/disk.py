@@ -1,4 +1,4 @@
-"""Reads and writes a config file in the encoding that it has, and through links."""
+"""Reads and writes a config file, keeping its encoding and following links."""
 
 import os
 import stat

@@ -31,7 +31,8 @@ class Document(Protocol):
     def blank(self, keys: Keys) -> str | None:
         """The white space inside a table or list that holds nothing, not even a comment."""
 
-    def set_blank(self, keys: Keys, space: str) -> None: ...
+    def set_blank(self, keys: Keys, space: str) -> None:
+        """Put back the white space that `blank` gave."""
 
 
 def lookup(data: Any, *keys: str) -> Any:
@@ -48,10 +49,14 @@ def listed(data: Any, *keys: str) -> list[Any]:
 
 
 def nested(keys: Keys, value: Any) -> Any:
-    return {keys[0]: nested(keys[1:], value)} if keys else value
+    """`value` inside a table for each key: {"a": {"b": value}}."""
+    for key in reversed(keys):
+        value = {key: value}
+    return value
 
 
 def newline_of(text: str) -> str:
+    """The line end that most of the text has."""
     if "\n" not in text:
         return "\r" if "\r" in text else "\n"
     return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"

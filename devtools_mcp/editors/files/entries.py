@@ -13,7 +13,7 @@ class Entry:
     keys: Keys
     value: Any
     is_item: bool = False  # one member of the list at `keys`, which may hold the user's too
-    is_default: bool = field(default=False, compare=False)  # gives way to a value of the user's
+    is_default: bool = field(default=False, compare=False)  # used only if the user has set no value
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Ways to save a file that we can edit and some hosts cannot read."""
+"""Ways of saving a file that we can edit, but that some hosts cannot read."""
 
 import re
 
@@ -14,6 +14,7 @@ _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\r\n]|\\.)*"|//[^\r\n]*|/\*(?s:.*?)\*
 
 def forms_of(name: str, saved: Saved) -> list[str]:
     text = (saved.text or "") if name.endswith(".json") else ""
+    # Each string shrinks to a quote and each comment to a slash.
     bare = _STRING_OR_COMMENT.sub(lambda found: found[0][0], text)
     present = {
         COMMENTS: "/" in bare,

@@ -32,7 +32,8 @@ class Member:
 
 def parse(text: str) -> Node:
     node = _value(text, skip(text, 0), 0)
-    if (end := skip(text, node.end)) != len(text):
+    end = skip(text, node.end)
+    if end != len(text):
         raise _broken(text, end)
     if not isinstance(node.value, dict):
         raise CannotEdit("it does not hold a JSON object")
@@ -40,13 +41,13 @@ def parse(text: str) -> Node:
 
 
 def reparse(text: str, old: Node, changed_from: int) -> Node:
-    """After an edit inside the top object. The members before it are kept, as one file takes many edits."""
+    """Parse again after an edit. Members before the edit are reused, as one file takes many edits."""
     kept = [member for member in old.members if member.comma is not None and member.comma < changed_from]
     return _container(text, old.start, 1, kept)
 
 
 def skip(text: str, position: int) -> int:
-    """Past white space and comments."""
+    """The first position from here that is neither white space nor a comment."""
     found = _TRIVIA.match(text, position)
     return found.end() if found else position
 
@@ -63,28 +64,39 @@ def _value(text: str, start: int, depth: int) -> Node:
 
 
 def _container(text: str, start: int, depth: int, members: list[Member]) -> Node:
+    """The object or list that opens at `start`. `members` are those that have been parsed already."""
     if depth > MAX_DEPTH:
         raise CannotEdit(f"it is nested more than {MAX_DEPTH} deep")
     is_object = text[start] == "{"
-    position = skip(text, ((members and members[-1].comma) or start) + 1)
-    while not text.startswith("}" if is_object else "]", position):
+    closer = "}" if is_object else "]"
+    last_comma = members[-1].comma if members else None
+    position = skip(text, (last_comma or start) + 1)
+    while not text.startswith(closer, position):
         if members and members[-1].comma is None:
             raise _broken(text, position)
-        first, key = position, None
+        member_start = position
+        key = None
         if is_object:
-            name = _value(text, position, depth)
-            key, position = name.value, skip(text, name.end)
-            if not isinstance(key, str) or not text.startswith(":", position):
-                raise _broken(text, first)
-            position = skip(text, position + 1)
+            key, position = _key(text, position, depth)
         node = _value(text, position, depth)
         position = skip(text, node.end)
-        comma = position if text.startswith(",", position) else None
-        members.append(Member(key, first, node, comma))
-        position = position if comma is None else skip(text, comma + 1)
-    values = [member.node.value for member in members]
-    keys = [member.key for member in members]
-    return Node(start, position + 1, dict(zip(keys, values, strict=True)) if is_object else values, members)
+        comma = None
+        if text.startswith(",", position):
+            comma = position
+            position = skip(text, comma + 1)
+        members.append(Member(key, member_start, node, comma))
+    if is_object:
+        return Node(start, position + 1, {member.key: member.node.value for member in members}, members)
+    return Node(start, position + 1, [member.node.value for member in members], members)
+
+
+def _key(text: str, start: int, depth: int) -> tuple[str, int]:
+    """An object's key, and where its value starts."""
+    key = _value(text, start, depth)
+    colon = skip(text, key.end)
+    if not isinstance(key.value, str) or not text.startswith(":", colon):
+        raise _broken(text, start)
+    return key.value, skip(text, colon + 1)
 
 
 def _broken(text: str, position: int) -> CannotEdit:

@@ -17,12 +17,14 @@ class JsonText:
     def __init__(self, text: str) -> None:
         self._newline = newline_of(text)
         if skip(text, 0) == len(text):  # nothing but comments
-            text += ("" if not text or text[-1] in "\r\n" else self._newline) + "{}" + self._newline
+            if text and not text.endswith(("\r", "\n")):
+                text += self._newline
+            text += "{}" + self._newline
         self.text = text
         self._top = parse(text)
         indented = re.search(r'[\r\n]([ \t]+)"', text)
         self._step = indented[1] if indented else "  "
-        self._new_lists: set[Keys] = set()  # no layout of the user's to keep
+        self._new_lists: set[Keys] = set()  # lists that we made, and may lay out again
 
     @property
     def data(self) -> dict[str, Any]:
@@ -40,7 +42,8 @@ class JsonText:
 
     def delete(self, keys: Keys) -> None:
         parent, _ = self._find(keys[:-1])
-        self._remove(parent, max(at for at, member in enumerate(parent.members) if member.key == keys[-1]))
+        positions = [index for index, member in enumerate(parent.members) if member.key == keys[-1]]
+        self._remove(parent, positions[-1])  # of a repeated key, the last one counts
 
     def append(self, keys: Keys, value: Any) -> None:
         node, missing = self._find(keys)
@@ -51,12 +54,15 @@ class JsonText:
             self._add(node, None, value)
 
     def drop(self, keys: Keys, index: int) -> None:
-        self._remove(self._find(keys)[0], index)
+        node, _ = self._find(keys)
+        self._remove(node, index)
 
     def blank(self, keys: Keys) -> str | None:
         node, missing = self._find(keys)
+        if missing or not isinstance(node.value, dict | list):
+            return None
         inside = self.text[node.start + 1 : node.end - 1]
-        return inside if not missing and isinstance(node.value, dict | list) and not inside.strip() else None
+        return None if inside.strip() else inside
 
     def set_blank(self, keys: Keys, space: str) -> None:
         node, _ = self._find(keys)
@@ -78,14 +84,17 @@ class JsonText:
             self._add_first(parent, label, value)
             return
         last = parent.members[-1]
-        comma = "" if last.comma is None else ","
-        if self._starts_line(last.start) and self._ends_line(self._past_comments(_end(last))):
+        # The new member gets a trailing comma only if the last one had one.
+        separator, trailing = (",", "") if last.comma is None else ("", ",")
+        line_end = self._past_comments(_end(last))
+        if self._starts_line(last.start) and self._ends_line(line_end):
             indent = self._indent(last.start)
-            at = self._past_comments(_end(last))
-            added = f"{self._newline}{indent}{self._render(label, value, indent)}{comma}"
+            position = line_end
+            added = f"{self._newline}{indent}{self._render(label, value, indent)}{trailing}"
         else:
-            at, added = _end(last), f" {label}{json.dumps(value)}{comma}"
-        self._splice((last.node.end, last.node.end, "" if comma else ","), (at, at, added))
+            position = _end(last)
+            added = f" {label}{json.dumps(value)}{trailing}"
+        self._splice((last.node.end, last.node.end, separator), (position, position, added))
 
     def _add_first(self, parent: Node, label: str, value: Any) -> None:
         outer = self._indent(parent.start)
@@ -107,17 +116,19 @@ class JsonText:
             end = member.comma + 1
         elif member.comma is not None:  # a comment stands between
             edits.append((member.comma, member.comma + 1, ""))
-        elif index and (comma := parent.members[index - 1].comma) is not None:
-            edits.append((comma, comma + 1, ""))
-        if self._starts_line(start) and self._ends_line(end):
-            start -= len(self._indent(start)) + 1
-            start -= self.text.startswith("\r\n", start - 1)
+        elif index > 0:  # the last member: the comma before it goes too
+            comma = parent.members[index - 1].comma
+            if comma is not None:
+                edits.append((comma, comma + 1, ""))
+        if self._starts_line(start) and self._ends_line(end):  # alone on its line, which goes too
+            start -= len(self._indent(start))
+            start -= 2 if self.text.endswith("\r\n", 0, start) else 1
         elif self.text[start - 1] == " " and not self._starts_line(start):
             start -= 1
         self._splice(*sorted([(start, end, ""), *edits]))
 
     def _render(self, label: str, value: Any, indent: str) -> str:
-        """Tables take a line a key; a list stays on one line if it fits."""
+        """A table gets one line for each key. A list stays on one line if it fits."""
         flat = json.dumps(value)
         if isinstance(value, dict) and value:
             members = [(f"{json.dumps(key)}: ", item) for key, item in value.items()]
@@ -127,7 +138,8 @@ class JsonText:
             return label + flat
         inner = indent + self._step
         body = f",{self._newline}".join(inner + self._render(*member, inner) for member in members)
-        return f"{label}{flat[0]}{self._newline}{body}{self._newline}{indent}{flat[-1]}"
+        opener, closer = flat[0], flat[-1]
+        return f"{label}{opener}{self._newline}{body}{self._newline}{indent}{closer}"
 
     def _line_to(self, position: int) -> str:
         start = max(self.text.rfind("\n", 0, position), self.text.rfind("\r", 0, position)) + 1
@@ -148,7 +160,7 @@ class JsonText:
         return found.end() if found else position
 
     def _splice(self, *edits: tuple[int, int, str]) -> None:
-        """Edits come in the order of the text."""
+        """Each edit is a start, an end and the new text. They must be in the order of the text."""
         for start, end, new in reversed(edits):
             self.text = self.text[:start] + new + self.text[end:]
         self._top = reparse(self.text, self._top, edits[0][0])

@@ -1,4 +1,4 @@
-"""Brings our entries in one document to what is wanted, and leaves the user's alone."""
+"""Adds, updates and removes our entries in one document, and leaves the user's alone."""
 
 import re
 from collections.abc import Sequence
@@ -12,35 +12,50 @@ from devtools_mcp.editors.launch_line import carry_over, is_our_server
 _NAMES_US = re.compile(r"(?<![A-Za-z0-9-])devtools(?![A-Za-z0-9])")
 
 
-def merge(document: Document, wanted: SharedFile, receipt: InstallRecord) -> None:
-    """Add what is wanted, and take out what the receipt holds and is wanted no more. Updates the receipt."""
-    server = lookup(document.data, *wanted.server) if wanted.server else ABSENT
+def merge(document: Document, wanted: SharedFile, record: InstallRecord) -> None:
+    """Add the wanted entries, and remove recorded ones that are no longer wanted. Updates `record`."""
+    server = _server_in(document, wanted)
     if server is not ABSENT and not is_our_server(server):
         if wanted.entries:
             raise CannotEdit(f"it has another server named `{wanted.server[-1]}`")
         return
-    arguments = (*wanted.server, "args")
-    entries = [
-        Entry(arguments, carry_over(listed(server, "args"), entry.value))
-        if entry.keys == arguments
-        else entry
-        for entry in wanted.entries
-        if not _gives_way(document.data, entry, receipt)
-    ]
-    settings = {entry.keys for entry in entries if not entry.is_item}
-    for entry, replaced in reversed(receipt.added.copy()):
-        if entry not in entries and entry.keys not in settings:
-            _take_out(document, entry, replaced, receipt)
-            receipt.added.remove((entry, replaced))
-    if not entries and wanted.server and lookup(document.data, *wanted.server) is not ABSENT:
+    entries = _entries_to_write(document, wanted, record)
+
+    setting_keys = {entry.keys for entry in entries if not entry.is_item}
+    for entry, replaced in reversed(record.added.copy()):
+        if entry not in entries and entry.keys not in setting_keys:
+            _take_out(document, entry, replaced, record)
+            record.added.remove((entry, replaced))
+    if not entries and _server_in(document, wanted) is not ABSENT:
         document.delete(wanted.server)  # with what the user added to it, which is no use alone
-        _prune(document, wanted.server[:-1], receipt)
+        _prune(document, wanted.server[:-1], record)
+
     for entry in entries:
-        _put_in(document, entry, receipt, is_server=bool(wanted.server) and _under(entry.keys, wanted.server))
-    if not all(is_present(document.data, entry) for entry in entries) or (
-        not entries and server is not ABSENT and lookup(document.data, *wanted.server) is not ABSENT
-    ):
+        is_server = bool(wanted.server) and _is_under(entry.keys, wanted.server)
+        _put_in(document, entry, record, is_server)
+
+    all_added = all(is_present(document.data, entry) for entry in entries)
+    server_left_behind = not entries and _server_in(document, wanted) is not ABSENT
+    if not all_added or server_left_behind:
         raise CannotEdit("its layout is one that cannot be edited safely")
+
+
+def _server_in(document: Document, wanted: SharedFile) -> Any:
+    return lookup(document.data, *wanted.server) if wanted.server else ABSENT
+
+
+def _entries_to_write(document: Document, wanted: SharedFile, record: InstallRecord) -> list[Entry]:
+    """The wanted entries, without defaults that the user has overridden, and with the user's own flags."""
+    old_arguments = listed(_server_in(document, wanted), "args")
+    entries = []
+    for entry in wanted.entries:
+        if _is_overridden(document.data, entry, record):
+            continue
+        if entry.keys == (*wanted.server, "args"):
+            entries.append(Entry(entry.keys, carry_over(old_arguments, entry.value)))
+        else:
+            entries.append(entry)
+    return entries
 
 
 def is_present(data: dict[str, Any], entry: Entry) -> bool:
@@ -50,16 +65,19 @@ def is_present(data: dict[str, Any], entry: Entry) -> bool:
 
 
 def recognise(data: dict[str, Any], possible: Sequence[Entry]) -> list[Entry]:
-    """Ours even without a receipt: the entries that name us, and those after one in its list or table.
+    """Our entries in a file that has no record: those that name us, and those that follow one of them.
 
-    Additions go at the end, so what the user had before stands before the first that names us.
+    We add at the end of a list or table, so what the user had stands before the first that names us.
     """
     found: list[Entry] = []
     first: dict[Keys, int] = {}
     for entry in possible:
         if entry in found or not is_present(data, entry):
             continue
-        holder, member = (entry.keys, entry.value) if entry.is_item else (entry.keys[:-1], entry.keys[-1])
+        if entry.is_item:
+            holder, member = entry.keys, entry.value
+        else:
+            holder, member = entry.keys[:-1], entry.keys[-1]
         position = list(lookup(data, *holder)).index(member)
         if _names_us(entry):
             first.setdefault(holder, position)
@@ -68,9 +86,9 @@ def recognise(data: dict[str, Any], possible: Sequence[Entry]) -> list[Entry]:
     return found
 
 
-def _gives_way(data: dict[str, Any], entry: Entry, receipt: InstallRecord) -> bool:
+def _is_overridden(data: dict[str, Any], entry: Entry, record: InstallRecord) -> bool:
     found = lookup(data, *entry.keys)
-    is_ours = any(each == Entry(entry.keys, found) for each, _ in receipt.added)
+    is_ours = any(each == Entry(entry.keys, found) for each, _ in record.added)
     return entry.is_default and found is not ABSENT and not is_ours
 
 
@@ -78,33 +96,45 @@ def _names_us(entry: Entry) -> bool:
     return bool(_NAMES_US.search(f"{entry.keys} {entry.value}"))
 
 
-def _under(keys: Keys, table: Keys) -> bool:
+def _is_under(keys: Keys, table: Keys) -> bool:
     return keys[: len(table)] == table
 
 
-def _put_in(document: Document, entry: Entry, receipt: InstallRecord, is_server: bool) -> None:
+def _put_in(document: Document, entry: Entry, record: InstallRecord, is_server: bool) -> None:
     if is_present(document.data, entry):
         return
-    containers = [entry.keys[:depth] for depth in range(len(entry.keys) + entry.is_item)]
-    for keys in containers:
-        kind, word = (list, "list") if keys == entry.keys else (dict, "table")
-        if (found := lookup(document.data, *keys)) is not ABSENT and not isinstance(found, kind):
-            raise CannotEdit(f"`{'.'.join(keys)}` in it is not a {word}")
-        if (space := document.blank(keys)) is not None and not any(
-            _under(each.keys, keys) for each, _ in receipt.added
-        ):
-            receipt.empty.setdefault(keys, space)
+    _check_containers(document, entry, record)
     # An old launch line is ours to replace, and is not kept: it may hold a token.
     replaced = ABSENT if entry.is_item or is_server else lookup(document.data, *entry.keys)
-    for earlier, before in receipt.added.copy():
+    for earlier, before in record.added.copy():
         if earlier == entry or (not entry.is_item and earlier.keys == entry.keys):
-            receipt.added.remove((earlier, before))
-            replaced = before if replaced == earlier.value else replaced
-    (document.append if entry.is_item else document.put)(entry.keys, entry.value)
-    receipt.added.append((entry, replaced))
+            record.added.remove((earlier, before))
+            if replaced == earlier.value:  # our own earlier value: remember the user's from before it
+                replaced = before
+    if entry.is_item:
+        document.append(entry.keys, entry.value)
+    else:
+        document.put(entry.keys, entry.value)
+    record.added.append((entry, replaced))
 
 
-def _take_out(document: Document, entry: Entry, replaced: Any, receipt: InstallRecord) -> None:
+def _check_containers(document: Document, entry: Entry, record: InstallRecord) -> None:
+    """Check the tables above an entry, and an item's list. Record those that the user had left empty."""
+    containers = [entry.keys[:depth] for depth in range(len(entry.keys))]
+    if entry.is_item:
+        containers.append(entry.keys)
+    for keys in containers:
+        kind, noun = (list, "list") if keys == entry.keys else (dict, "table")
+        found = lookup(document.data, *keys)
+        if found is not ABSENT and not isinstance(found, kind):
+            raise CannotEdit(f"`{'.'.join(keys)}` in it is not a {noun}")
+        space = document.blank(keys)
+        held_ours = any(_is_under(each.keys, keys) for each, _ in record.added)
+        if space is not None and not held_ours:
+            record.empty.setdefault(keys, space)
+
+
+def _take_out(document: Document, entry: Entry, replaced: Any, record: InstallRecord) -> None:
     if not is_present(document.data, entry):  # the user has changed it, so it is theirs now
         return
     if entry.is_item:
@@ -113,10 +143,10 @@ def _take_out(document: Document, entry: Entry, replaced: Any, receipt: InstallR
         document.delete(entry.keys)
     else:
         document.put(entry.keys, replaced)
-    _prune(document, entry.keys if entry.is_item else entry.keys[:-1], receipt)
+    _prune(document, entry.keys if entry.is_item else entry.keys[:-1], record)
 
 
-def _prune(document: Document, keys: Keys, receipt: InstallRecord) -> None:
+def _prune(document: Document, keys: Keys, record: InstallRecord) -> None:
     """Remove the tables and lists that were there only to hold our entries."""
     for depth in range(len(keys), -1, -1):
         here = keys[:depth]
@@ -124,7 +154,7 @@ def _prune(document: Document, keys: Keys, receipt: InstallRecord) -> None:
             continue
         if document.blank(here) is None:
             return
-        if here in receipt.empty or not here:
-            document.set_blank(here, receipt.empty.get(here, ""))
+        if here in record.empty or not here:
+            document.set_blank(here, record.empty.get(here, ""))
             return
         document.delete(here)

@@ -18,14 +18,16 @@ class Change:
     path: Path
     saved: disk.Saved
     text: str | None  # None: no file
-    receipt: InstallRecord = field(default_factory=InstallRecord)
+    record: InstallRecord = field(default_factory=InstallRecord)
     ours: list[Entry] | None = None  # the entries that may be shown; None: the whole text is ours
 
     @property
     def verb(self) -> str:
         if self.text == self.saved.text:
             return "unchanged"
-        return "delete" if self.text is None else "create" if self.saved.text is None else "update"
+        if self.text is None:
+            return "delete"
+        return "create" if self.saved.text is None else "update"
 
 
 class Plan:
@@ -36,13 +38,18 @@ class Plan:
         self.notes: list[str] = []
 
     def want(self, file: File, possible: Sequence[Entry] = ()) -> None:
-        """A file with no entries or no text has ours taken out. `possible`: what any profile puts there."""
+        """Plan the change to one file. If `file` has no entries or no text, ours are taken out.
+
+        `possible` holds the entries of every profile, by which ours are recognised without a record.
+        """
         try:
             change = self.open(file.name)
-            if any(each.path == change.path for each in self.changes):
-                other = next(each.name for each in self.changes if each.path == change.path)
-                self.notes.append(f"{file.name} is the same file as {other}, and has that one's entries.")
-                return
+            for other in self.changes:
+                if other.path == change.path:
+                    self.notes.append(
+                        f"{file.name} is the same file as {other.name}, and has that one's entries."
+                    )
+                    return
             if isinstance(file, OwnFile):
                 _replace(change, file)
             else:
@@ -79,28 +86,30 @@ class Plan:
             return
         document = disk.parse(file.name, old or "")
         untouched = document.text
-        known = install_record.load(change.path) if old is not None else None
-        kept = change.receipt = known or InstallRecord()
+        stored = install_record.load(change.path) if old is not None else None
+        record = stored or InstallRecord()
+        change.record = record
         recognised = recognise(document.data, possible)
-        recorded = [entry for entry, _ in kept.added]
-        kept.added += [(entry, ABSENT) for entry in recognised if entry not in recorded]
-        if old is not None and untouched != old:
-            kept.braces = untouched[len(old) :]
+        recorded = [entry for entry, _ in record.added]
+        record.added += [(entry, ABSENT) for entry in recognised if entry not in recorded]
+        if old is not None and untouched != old:  # parsing added `{}` to a file of comments only
+            record.braces = untouched[len(old) :]
         change.ours = [*possible, *file.entries, *recorded]
-        merge(document, file, kept)
+        merge(document, file, record)
         if old is None:
-            kept.empty = {}
+            record.empty = {}
         if document.text == untouched:
             return
         change.text = document.text
         if file.entries:
             return
-        if kept.braces and not document.data:
-            change.text = document.text.removesuffix(kept.braces)
-        elif document.text.strip() in ("", "{}") and () not in kept.empty:
+        # Our entries were taken out. So is whatever was only there to hold them.
+        if record.braces and not document.data:
+            change.text = document.text.removesuffix(record.braces)
+        elif document.text.strip() in ("", "{}") and () not in record.empty:
             change.text = None
         unsure = {".".join(entry.keys) for entry in possible if is_present(document.data, entry)}
-        if known is None and unsure:
+        if stored is None and unsure:
             self.notes.append(
                 f"{file.name}: `{'`, `'.join(sorted(unsure))}` may be yours or may come from an init "
                 "on another machine, so it stays."
@@ -111,12 +120,15 @@ class Plan:
             disk.write(change.path, change.saved.encode(change.text))
         else:
             change.path.unlink()
-            for folder in change.path.parents:
-                if self.root not in folder.parents or any(folder.iterdir()):
-                    break
-                with contextlib.suppress(OSError):
-                    folder.rmdir()
-        install_record.save(change.path, change.receipt)
+            self._remove_empty_folders(change.path)
+        install_record.save(change.path, change.record)
+
+    def _remove_empty_folders(self, deleted: Path) -> None:
+        for folder in deleted.parents:
+            if self.root not in folder.parents or any(folder.iterdir()):
+                break
+            with contextlib.suppress(OSError):
+                folder.rmdir()
 
 
 def _replace(change: Change, file: OwnFile) -> None:

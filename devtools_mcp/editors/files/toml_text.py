@@ -16,6 +16,7 @@ from devtools_mcp.editors.files.document import ABSENT, CannotEdit, Keys, lookup
 from devtools_mcp.text import parse_toml
 
 _KEY = re.compile(r"""(?:[^="']|"(?:[^"\\]|\\.)*"|'[^']*')+""")
+# A string of any of the four kinds, a comment, a bracket or a line end.
 _PIECE = re.compile(
     r'''"""(?:[^\\]|\\.)*?"{3,5}|\'\'\'.*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*'|#[^\n]*|[][{}\n]''', re.DOTALL
 )
@@ -24,7 +25,7 @@ _PIECE = re.compile(
 @dataclass
 class _Statement:
     text: str
-    table: Keys  # the header that it stands under, or is
+    table: Keys  # of the header above it, or its own if it is one
     keys: Keys | None = None  # in full; None for a comment or a blank line
     is_header: bool = False
 
@@ -32,13 +33,13 @@ class _Statement:
 class TomlText:
     def __init__(self, text: str) -> None:
         self._newline = newline_of(text)
-        self._unended = bool(text) and not text.endswith("\n")
-        self._load(text + self._newline * self._unended)
+        self._lacks_final_newline = bool(text) and not text.endswith("\n")
+        self._load(text + self._newline if self._lacks_final_newline else text)
 
     @property
     def text(self) -> str:
         text = "".join(statement.text for statement in self._statements)
-        return text.removesuffix("\n").removesuffix("\r") if self._unended else text
+        return text.removesuffix("\n").removesuffix("\r") if self._lacks_final_newline else text
 
     @property
     def data(self) -> dict[str, Any]:
@@ -53,18 +54,11 @@ class TomlText:
         if self._rewrite(keys, assign):
             return
         parent = keys[:-1]
-        # A table that dotted keys have opened cannot get a header of its own.
-        beside = [
-            at
-            for at, each in enumerate(self._statements)
-            if each.keys is not None
-            and parent[: len(each.table)] == each.table
-            and (each.table == parent or each.keys[len(each.table) :][:1] == parent[len(each.table) :][:1])
-        ]
-        if beside:
-            at = max(beside, key=lambda at: (len(self._statements[at].table), at))
-            line = self._line(keys[len(self._statements[at].table) :], value)
-            self._statements[at].text += line
+        # A table that dotted keys have opened cannot get a header of its own, so join them if possible.
+        neighbours = [statement for statement in self._statements if _can_hold(statement, parent)]
+        if neighbours:
+            last = max(reversed(neighbours), key=lambda statement: len(statement.table))
+            last.text += self._line(keys[len(last.table) :], value)
         elif not parent:
             self._statements.insert(0, _Statement(self._line(keys, value), ()))
         else:
@@ -74,15 +68,15 @@ class TomlText:
         self._reload()
 
     def delete(self, keys: Keys) -> None:
-        inside = [at for at, each in enumerate(self._statements) if (each.keys or ())[: len(keys)] == keys]
-        if not inside:
+        inside = [index for index, each in enumerate(self._statements) if _is_under(each.keys or (), keys)]
+        if not inside:  # it is part of an inline table
             self._rewrite(keys, lambda table, rest: _descend(table, rest[:-1]).pop(rest[-1]))
             return
-        for at in inside:
-            statement = self._statements[at]
+        for index in inside:
+            statement = self._statements[index]
             statement.text = ""
-            if statement.is_header and at and self._statements[at - 1].text == self._newline:
-                self._statements[at - 1].text = ""
+            if statement.is_header and index > 0 and self._statements[index - 1].text == self._newline:
+                self._statements[index - 1].text = ""  # the blank line above the header
         self._reload()
 
     def append(self, keys: Keys, value: Any) -> None:
@@ -103,7 +97,7 @@ class TomlText:
     def _rewrite(self, keys: Keys, change: Callable[[Any, Keys], object]) -> bool:
         """Change the one statement that holds `keys`, if there is one."""
         for statement in self._statements:
-            if statement.keys and not statement.is_header and keys[: len(statement.keys)] == statement.keys:
+            if statement.keys and not statement.is_header and _is_under(keys, statement.keys):
                 parsed = tomlkit.parse(statement.text)
                 change(parsed, keys[len(statement.table) :])
                 statement.text = re.sub(r"\r?\n", self._newline, tomlkit.dumps(parsed))
@@ -136,18 +130,38 @@ class TomlText:
                 self._statements.append(_Statement(source, table))
 
 
+def _is_under(keys: Keys, table: Keys) -> bool:
+    return keys[: len(table)] == table
+
+
+def _can_hold(statement: _Statement, table: Keys) -> bool:
+    """Whether a key of `table` can be written right after this statement."""
+    if statement.keys is None or not _is_under(table, statement.table):
+        return False
+    if statement.table == table:
+        return True
+    # Under a header further up, the statement must open the way to `table` with a dotted key.
+    depth = len(statement.table)
+    return _is_under(statement.keys, table[: depth + 1])
+
+
 def _split(text: str) -> list[str]:
     """Valid TOML, cut after each line end that is outside strings and brackets."""
-    pieces, start, depth = [], 0, 0
+    pieces = []
+    start = depth = 0
     for found in _PIECE.finditer(text):
-        depth += (found[0] in "[{") - (found[0] in "]}")
-        if found[0] == "\n" and not depth:
+        if found[0] in ("[", "{"):
+            depth += 1
+        elif found[0] in ("]", "}"):
+            depth -= 1
+        elif found[0] == "\n" and depth == 0:
             pieces.append(text[start : found.end()])
             start = found.end()
     return pieces
 
 
 def _keys_of(source: str) -> Keys:
+    """The parts of the key in a header, or in one `key = value`."""
     keys: list[str] = []
     data: Any = tomllib.loads(source)
     while isinstance(data, dict) and data:
@@ -167,8 +181,12 @@ def _descend(table: Any, keys: Keys) -> Any:
 
 
 def _inline(keys: Keys, value: Any) -> Any:
+    """`value` under `keys`, as a tomlkit item that takes one line."""
     if not keys and not isinstance(value, dict):
         return tomlkit.item(value)
-    pairs = {keys[0]: _inline(keys[1:], value)} if keys else {k: _inline((), v) for k, v in value.items()}
+    if keys:
+        pairs = {keys[0]: _inline(keys[1:], value)}
+    else:
+        pairs = {key: _inline((), item) for key, item in value.items()}
     body = ", ".join(f"{_dotted((key,))} = {item.as_string()}" for key, item in pairs.items())
     return tomlkit.value(f"{{ {body} }}" if body else "{}")
