@@ -24,14 +24,18 @@ def newer_format(what: object) -> DevtoolsError:
 
 
 def nearest(word: str, known: Iterable[str], count: int = 3) -> list[str]:
-    """The known names that `word` may be a slip for, best first."""
+    """The known names that `word` may be a typo of, best first."""
     import difflib
 
     by_folded = {name.casefold(): name for name in known}
-    return [by_folded[name] for name in difflib.get_close_matches(word.casefold()[:200], by_folded, count)]
+    close = difflib.get_close_matches(word.casefold()[:200], by_folded, count)
+    return [by_folded[name] for name in close]
 
 
 def did_you_mean(word: str, known: Iterable[str], count: int = 1) -> str:
     """A sentence with a leading space, or nothing when no name is close."""
     close = nearest(word, known, count)
-    return f" Did you mean {' or '.join(f'`{name}`' for name in close)}?" if close else ""
+    if not close:
+        return ""
+    choices = " or ".join(f"`{name}`" for name in close)
+    return f" Did you mean {choices}?"

@@ -1,7 +1,8 @@
-"""Where a listing or a search goes on. It survives a restart and changes to the folders.
+"""Where a listing or a search continues. A cursor survives a restart, and changes to the folders.
 
-A cursor holds, for each level, a position and a checksum of the name there. The names themselves stay out
-of it, since one can hold a secret.
+For each folder level it holds a position and a checksum of the name there. The names themselves are left
+out, since one can hold a secret. Its text is `1.LINE.POSITION-CHECKSUM[...].CHECKSUM`, where 1 is the
+version and the last checksum ties it to its request.
 """
 
 import re
@@ -13,6 +14,11 @@ from devtools_mcp.errors import DevtoolsError
 
 Trail = tuple[tuple[int, str], ...]  # a position and a name, or its checksum, at each level
 
+_CURSOR = re.compile(
+    r"(?P<body>1\.(?P<line>[1-9][0-9]{0,15})(?P<trail>(?:\.[0-9]{1,9}-[0-9a-f]{6}){1,110}))"
+    r"\.(?P<checksum>[0-9a-f]{6})"
+)
+
 
 class Cursor(NamedTuple):
     trail: Trail = ()
@@ -20,26 +26,30 @@ class Cursor(NamedTuple):
 
 
 def write(trail: Trail, line: int, request: Sequence[object]) -> str:
-    body = f"1.{line}" + "".join(f".{position}-{_checksum(name)}" for position, name in trail)
-    return f"{body}.{_checksum(repr((body, *request)))}"
+    steps = "".join(f".{position}-{_checksum(name)}" for position, name in trail)
+    body = f"1.{line}{steps}"
+    return f"{body}.{_request_checksum(body, request)}"
 
 
 def read(text: str, request: Sequence[object]) -> Cursor:
     if not text:
         return Cursor()
-    match = re.fullmatch(r"(1\.([1-9][0-9]{0,15})((?:\.[0-9]{1,9}-[0-9a-f]{6}){1,110}))\.([0-9a-f]{6})", text)
-    if not match or match[4] != _checksum(repr((match[1], *request))):
+    match = _CURSOR.fullmatch(text)
+    if not match or match["checksum"] != _request_checksum(match["body"], request):
         raise DevtoolsError(
             "invalid_cursor",
             "This cursor does not belong to these arguments.",
             "Pass `next_cursor` unchanged, with the same other arguments, or leave it out to start over.",
         )
-    steps = (step.split("-") for step in match[3][1:].split("."))
-    return Cursor(tuple((int(position), checksum) for position, checksum in steps), int(match[2]))
+    trail = []
+    for step in match["trail"].removeprefix(".").split("."):
+        position, checksum = step.split("-")
+        trail.append((int(position), checksum))
+    return Cursor(tuple(trail), int(match["line"]))
 
 
 def resume(names: Sequence[str], cursor: Cursor) -> tuple[int, Cursor]:
-    """The position to go on from among `names`, and the cursor for what is there."""
+    """The position among `names` to continue from, and the cursor for the level below it."""
     if not cursor.trail:
         return 0, Cursor()
     position, checksum = cursor.trail[0]
@@ -51,5 +61,10 @@ def resume(names: Sequence[str], cursor: Cursor) -> tuple[int, Cursor]:
     return position, Cursor(cursor.trail[1:], cursor.line)
 
 
+def _request_checksum(body: str, request: Sequence[object]) -> str:
+    return _checksum(repr((body, *request)))
+
+
 def _checksum(text: str) -> str:
-    return f"{zlib.crc32(text.encode('utf-8', 'surrogatepass')) & 0xFFFFFF:06x}"
+    crc = zlib.crc32(text.encode("utf-8", "surrogatepass"))
+    return f"{crc & 0xFFFFFF:06x}"

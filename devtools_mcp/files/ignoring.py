@@ -3,6 +3,7 @@
 import functools
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from devtools_mcp.settings import git_settings
 from devtools_mcp.settings.repository import find_repository
@@ -15,11 +16,18 @@ IGNORE_FILE = ".gitignore"
 MAX_BYTES = 1 << 18  # of one ignore file; what follows is not read
 
 
+class Layer(NamedTuple):
+    """One ignore file. Its rules want paths from its own folder, while ours start at the root."""
+
+    rules: Rules
+    add: str  # for a file above the root: the way down to the root
+    cut: int  # for a file below the root: the length of the way down to it
+
+
 class Ignores:
     """The rules in force in one folder, the nearest file first."""
 
-    def __init__(self, layers: tuple[tuple[Rules, str, int], ...] = ()) -> None:
-        # A path from the root becomes one from the ignore file's folder: add a prefix, or cut one off.
+    def __init__(self, layers: tuple[Layer, ...] = ()) -> None:
         self.layers = layers
 
     @classmethod
@@ -34,20 +42,28 @@ class Ignores:
         files.append((git_settings.ignore_file(), top))
         layers = []
         for file, folder in files:
-            if data := read_small(file):
-                rules, way = _rules(data[:MAX_BYTES]), "/".join(root.relative_to(folder).parts)
-                if not (way and rules.covers(way, True)):  # or nothing of the project would be left
-                    layers.append((rules, way and way + "/", 0))
+            data = read_small(file)
+            if not data:
+                continue
+            rules = _rules(data[:MAX_BYTES])
+            to_root = "/".join(root.relative_to(folder).parts)
+            if not to_root:
+                layers.append(Layer(rules, "", 0))
+            elif not rules.covers(to_root, True):  # rules that ignore the root would leave nothing
+                layers.append(Layer(rules, to_root + "/", 0))
         return cls(tuple(layers))
 
     def within(self, folder: Folder, prefix: str) -> "Ignores":
-        """With the folder's own ignore file. Like git, it follows no link to one."""
+        """These rules plus the folder's own ignore file. Like git, it follows no link to one."""
         try:
             with open(folder.open_file(IGNORE_FILE), "rb", buffering=0) as file:
                 data = file.read(MAX_BYTES)
         except OSError:
             return self
-        return Ignores(((_rules(data), "", len(prefix)), *self.layers)) if data else self
+        if not data:
+            return self
+        own = Layer(_rules(data), "", len(prefix))
+        return Ignores((own, *self.layers))
 
     def ignores(self, path: str, name: str, is_folder: bool) -> bool:
         for rules, add, cut in self.layers:

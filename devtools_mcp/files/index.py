@@ -20,6 +20,7 @@ from devtools_mcp.workspace.skip_lists import VENDORED
 FILE_URI = "docs://file/"
 SCAN_SECONDS = 5.0
 _HEAD = 4096  # bytes in which to look for a title
+_FOLDER_LIST_SIZE = 3000  # characters kept free for the folders whose documents do not fit
 _TYPES = {
     ".md": "text/markdown",
     ".mdx": "text/markdown",
@@ -32,6 +33,7 @@ _DOC_NAME = re.compile(
     r"(?:readme|changelog|changes|contributing|install|news|history|licen[cs]e|security)(?:\.txt)?",
     re.IGNORECASE,
 )
+# `# Title`, `= Title` or `title: Title`; an <h1>; or a line that is underlined.
 _TITLE = re.compile(
     r"^(?:(?:#{1,2}|=|title:) +(\S.*)|<h1[^>\n]*>(\w[^<\n]*)<.*| *(\S.*)\n(?:={3,}|\*{3,}|#{3,}) *)$",
     re.MULTILINE,
@@ -48,7 +50,8 @@ class Doc(NamedTuple):
 def find_documents(view: View) -> tuple[list[str], bool]:
     """Their paths, the shallowest first, and whether there was time to find all."""
     deadline = time.monotonic() + SCAN_SECONDS
-    found, complete = [], True
+    found = []
+    complete = True
     with closing(Node.at(view, view.find(""))) as top:
         for node in top.walk():
             node.folders[:] = [name for name in node.folders if name not in VENDORED]
@@ -57,13 +60,15 @@ def find_documents(view: View) -> tuple[list[str], bool]:
             if time.monotonic() > deadline:
                 complete = False
                 break
-    return sorted(
-        found, key=lambda path: (path.count("/"), not path.lower().startswith("readme"), path)
-    ), complete
+    return sorted(found, key=_shallow_and_readme_first), complete
+
+
+def _shallow_and_readme_first(path: str) -> tuple[int, bool, str]:
+    return path.count("/"), not path.lower().startswith("readme"), path
 
 
 def describe(view: View, path: str) -> Doc | None:
-    """None for what is not text, and for a name that holds a secret, which a URI would spell out."""
+    """None if the file is not text, or if its name holds a secret, which its URI would reveal."""
     name = paths.display_path(path)
     if view.display_path(path) != name:
         return None
@@ -95,24 +100,34 @@ def render(view: View, chars_left: int) -> str:
     found, complete = find_documents(view)
     lines: list[str] = []
     rest: Counter[str] = Counter()
-    chars_left -= 3000  # for the folders
+    chars_left -= _FOLDER_LIST_SIZE
     for path in found:
-        if chars_left < 0:
-            rest["/".join(path.split("/")[:-1][:2])] += 1
-        elif doc := describe(view, path):
-            line = f"- {doc.uri} ({doc.size_bytes:,} bytes){doc.title and ': '}{doc.title}"
+        if chars_left >= 0:
+            doc = describe(view, path)
+            if doc is None:
+                continue
+            line = f"- {doc.uri} ({doc.size_bytes:,} bytes)"
+            if doc.title:
+                line += f": {doc.title}"
             chars_left -= size(line)
-            if chars_left < 0:
-                rest["/".join(path.split("/")[:-1][:2])] += 1
-            else:
+            if chars_left >= 0:
                 lines.append(line)
+                continue
+        folders = path.split("/")[:-1]
+        rest["/".join(folders[:2])] += 1
     total = len(lines) + rest.total()
-    head = f"{plural(total, 'document')}. Read one by its URI, or with `read_document` by the path in it."
-    lines[:0] = ["# Documentation", "", head if total else "No documentation was found.", ""]
+    if total:
+        intro = (
+            f"{plural(total, 'document')}. Read one by its URI, or with `read_document` by the path in it."
+        )
+    else:
+        intro = "No documentation was found."
+    lines = ["# Documentation", "", intro, "", *lines]
     if rest:
         lines += ["", f"## {rest.total():,} more, for `list_directory` or `search_documents`", ""]
         for folder, count in rest.most_common(20):
-            lines.append(f"- {shorten(view.display_path(folder), 100) or '.'}/: {plural(count, 'document')}")
+            name = shorten(view.display_path(folder), 100) or "."
+            lines.append(f"- {name}/: {plural(count, 'document')}")
     if not complete:
         lines += ["", "The project is too large to map whole. `list_directory` reaches the rest."]
     return "\n".join(lines).rstrip() + "\n"

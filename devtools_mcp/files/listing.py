@@ -19,6 +19,8 @@ MAX_COUNTED = 20_000  # files under one folder
 COUNT_SECONDS = 2.0  # for all the counts of a page
 PAGE_SECONDS = 15.0
 _ENTRY_SIZE = 60  # an entry as JSON, without its name
+_FLAG_SIZE = 18  # `at_least` or `link` as JSON
+_CURSOR_SIZE = 15  # for each folder level
 
 
 class Entry(NamedTuple):
@@ -54,10 +56,12 @@ def list_page(view: View, path: str, depth: int, cursor: str, chars_left: int) -
         lister = _Lister(view, listing, len(top.prefix))
         with closing(lister.entries(top, depth, (), start)) as entries:
             for trail, entry in entries:
-                chars_left -= size(entry.name) + _ENTRY_SIZE + 18 * (entry.at_least or entry.link)
-                if listing.entries and (
-                    chars_left < 15 * len(trail) or time.monotonic() > lister.started + PAGE_SECONDS
-                ):
+                chars_left -= size(entry.name) + _ENTRY_SIZE
+                if entry.at_least or entry.link:
+                    chars_left -= _FLAG_SIZE
+                out_of_room = chars_left < _CURSOR_SIZE * len(trail)
+                out_of_time = time.monotonic() > lister.started + PAGE_SECONDS
+                if listing.entries and (out_of_room or out_of_time):
                     listing.next_cursor = cursors.write(trail, 1, request)
                     break
                 listing.entries.append(entry)
@@ -66,7 +70,9 @@ def list_page(view: View, path: str, depth: int, cursor: str, chars_left: int) -
 
 class _Lister:
     def __init__(self, view: View, listing: Listing, prefix_length: int) -> None:
-        self.view, self.listing, self.prefix_length = view, listing, prefix_length
+        self.view = view
+        self.listing = listing
+        self.prefix_length = prefix_length
         self.started = time.monotonic()
 
     def entries(
@@ -75,7 +81,8 @@ class _Lister:
         """Folders first, each followed by what it holds."""
         names = node.folders + sorted(node.files + node.others)
         start, rest = cursors.resume(names, cursor)
-        self.listing.ignored += 0 if cursor.trail else node.ignored
+        if not cursor.trail:  # otherwise an earlier page has counted them
+            self.listing.ignored += node.ignored
         for position in range(start, len(names)):
             name = names[position]
             here = (*trail, (position, name))
@@ -85,7 +92,8 @@ class _Lister:
             elif child := node.child(name):
                 with closing(child):
                     if not rest.trail:
-                        yield here, Entry(self._name(node, name), "directory", None, *self._count(child))
+                        files, at_least = self._count(child)
+                        yield here, Entry(self._name(node, name), "directory", files=files, at_least=at_least)
                     if depth > 1:
                         yield from self.entries(child, depth - 1, here, rest)
             else:
@@ -96,27 +104,29 @@ class _Lister:
         return self.view.display_path((node.prefix + name)[self.prefix_length :])
 
     def _count(self, node: Node) -> tuple[int, bool]:
+        """The files at any depth, and whether counting stopped early."""
         count = 0
         for below in node.walk():
-            if below is not node and (
-                count >= MAX_COUNTED or time.monotonic() > self.started + COUNT_SECONDS
-            ):
+            must_stop = count >= MAX_COUNTED or time.monotonic() > self.started + COUNT_SECONDS
+            if must_stop and below is not node:
                 return count, True
             count += len(below.files)
         return count, False
 
     def _file(self, node: Node, name: str) -> Entry | None:
-        link = False
+        """None for a link to something hidden."""
         try:
             status = node.folder.stat(name)
-            if link := stat.S_ISLNK(status.st_mode) or stat.S_ISDIR(status.st_mode):  # or a junction
+            link = stat.S_ISLNK(status.st_mode) or stat.S_ISDIR(status.st_mode)  # a folder here is a junction
+            if link:
                 status = self.view.find(node.prefix + name, suggest=False).status
             elif self.view.is_hard_link_to_hidden(status):
                 return None
         except OSError:
             return Entry(self._name(node, name), "unreadable")
         except DevtoolsError as error:
-            kind = "unreadable" if error.code == "unreadable" else "link"
-            return None if error.code == "hidden" else Entry(self._name(node, name), kind)
+            if error.code == "hidden":
+                return None
+            return Entry(self._name(node, name), "unreadable" if error.code == "unreadable" else "link")
         size_bytes = status.st_size if stat.S_ISREG(status.st_mode) else None
         return Entry(self._name(node, name), paths.kind(status.st_mode), size_bytes, link=link)

@@ -1,4 +1,4 @@
-"""Finds a caller's path, and for a missing one says where else that name is."""
+"""Finds a caller's path, and for a missing one says where else a file of that name is."""
 
 import time
 from contextlib import closing
@@ -17,9 +17,8 @@ def look_up(view: View, path: str) -> Place:
     except DevtoolsError as error:
         if error.code != "not_found":
             raise
-        others = [
-            view.display_path(other) for other in _same_name(view, path) if f"`{other}`" not in error.message
-        ]
+        not_yet_suggested = [other for other in _same_name(view, path) if f"`{other}`" not in error.message]
+        others = [view.display_path(other) for other in not_yet_suggested]
         if not others:
             raise
         listed = ", ".join(f"`{other}`" for other in others)
@@ -37,5 +36,10 @@ def _same_name(view: View, path: str) -> list[str]:
                 found.append(node.prefix + parts[-1])
             if time.monotonic() > deadline:
                 break
-    found.sort(key=lambda other: (-len(set(parts).intersection(other.split("/"))), other.count("/")))
+
+    def closest_first(other: str) -> tuple[int, int]:
+        shared = set(parts).intersection(other.split("/"))
+        return -len(shared), other.count("/")
+
+    found.sort(key=closest_first)
     return found[:3]

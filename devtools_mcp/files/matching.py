@@ -35,61 +35,69 @@ class _Batch(NamedTuple):
 
 def hits(document: Document, query: Query, line: int, deadline: float) -> Iterator[Hit]:
     """At most one for each line from `line` on. Only the blocks that may hold one are redacted."""
+    first_line = line  # from here on, `line` is the first that has not been searched
+    last_hit_line = 0
     batches: Iterator[_Batch] | None = None
-    tail, reported, first = b"", 0, line
+    overlap = b""  # a needle can lie across two blocks
     for index in range(document.block_of(line), document.blocks):
-        data = tail + document.block(index)
-        tail = data[-4 * MAX_NEEDLE :]
-        wanted = query.needles.in_block(data, document.encoding)
-        while wanted and document.line_at(index + 1) >= line:
+        data = overlap + document.block(index)
+        overlap = data[-4 * MAX_NEEDLE :]
+        may_match = query.needles.in_block(data, document.encoding)
+        while may_match and line <= document.line_at(index + 1):
+            # After a gap of over two blocks, starting afresh is cheaper than redacting the gap.
             if batches is None or line < document.line_at(max(index - 2, 0)):
                 line = max(line, document.line_at(index))
                 batches = _batches(document, line)
-            for batch in batches:
-                for hit in _hits_in(batch, query, deadline):
-                    reported = hit.line
-                    yield hit
-                if not batch.unfinished:
-                    line = batch.line + batch.text.count("\n") + 1
-                elif reported == batch.line:  # no need to redact the rest of this line
-                    line, batches = batch.line + 1, None
-                    break
-                elif time.monotonic() > deadline + LONG_LINE_SECONDS:
-                    raise OutOfTime(batch.line + 1, gave_up_line=True)
-                if line > document.line_at(index + 1):
-                    break
-            else:
+            batch = next(batches, None)
+            if batch is None:
                 return
+            for hit in _hits_in(batch, query, deadline):
+                last_hit_line = hit.line
+                yield hit
+            if not batch.unfinished:
+                line = batch.line + batch.text.count("\n") + 1
+            elif last_hit_line == batch.line:  # no need to redact the rest of this line
+                line = batch.line + 1
+                batches = None
+            elif time.monotonic() > deadline + LONG_LINE_SECONDS:
+                raise OutOfTime(batch.line + 1, gave_up_line=True)
         if time.monotonic() > deadline and index + 1 < document.blocks:
             line = max(line, document.line_at(index + 1))
-            if line > first:  # or the next page would be this one again
+            if line > first_line:  # otherwise the next page would be this one again
                 raise OutOfTime(line)
             if time.monotonic() > deadline + LONG_LINE_SECONDS:
                 raise OutOfTime(line + 1, gave_up_line=True)
 
 
 def _batches(document: Document, line: int) -> Iterator[_Batch]:
-    held, column = "", 1
+    """The redacted text from `line` on, as runs of whole lines, and as overlapping parts of long ones."""
+    unfinished = ""
+    column = 1
     for piece in document.text_from(line):
-        lines, end, held = (held + piece).rpartition("\n")
-        if end:
-            yield _Batch(line, column, lines, False)
-            line, column = line + lines.count("\n") + 1, 1
-        if len(held) > FRAGMENT:
-            yield _Batch(line, column, held, True)
-            column, held = column + len(held) - OVERLAP, held[-OVERLAP:]
-    if held:
-        yield _Batch(line, column, held, False)
+        lines, line_end, unfinished = (unfinished + piece).rpartition("\n")
+        if line_end:
+            yield _Batch(line, column, lines, unfinished=False)
+            line += lines.count("\n") + 1
+            column = 1
+        if len(unfinished) > FRAGMENT:
+            yield _Batch(line, column, unfinished, unfinished=True)
+            column += len(unfinished) - OVERLAP
+            unfinished = unfinished[-OVERLAP:]
+    if unfinished:
+        yield _Batch(line, column, unfinished, unfinished=False)
 
 
 def _hits_in(batch: _Batch, query: Query, deadline: float) -> Iterator[Hit]:
     lines = batch.text.split("\n")
     for index in query.lines_to_try(batch.text):
-        line, column = lines[index], 1 if index else batch.column
-        # `^` and `$` must not match where a long line was split.
-        span = query.find(line, int(column > 1))
-        if span and not (batch.unfinished and span[0] > len(line) - OVERLAP):
-            yield _hit(batch.line + index, line, column, span, batch.unfinished)
+        line = lines[index]
+        column = batch.column if index == 0 else 1
+        # `^` and `$` must not match where a long line was split, so stay clear of both cuts.
+        span = query.find(line, start=1 if column > 1 else 0)
+        if span:
+            left_to_next_part = batch.unfinished and span[0] > len(line) - OVERLAP
+            if not left_to_next_part:
+                yield _hit(batch.line + index, line, column, span, batch.unfinished)
         if not batch.unfinished and time.monotonic() > deadline:
             raise OutOfTime(batch.line + index + 1)
 

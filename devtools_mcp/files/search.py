@@ -49,7 +49,8 @@ class _Stop(Exception):
     """The page is full, or its time is up. The next one starts here."""
 
     def __init__(self, trail: Trail, line: int) -> None:
-        self.trail, self.line = trail, line
+        self.trail = trail
+        self.line = line
 
 
 def search_page(
@@ -75,7 +76,9 @@ def search_page(
 
 class _Search:
     def __init__(self, view: View, query: Query, glob: str, base: str, chars_left: int) -> None:
-        self.view, self.query, self.chars_left = view, query, chars_left
+        self.view = view
+        self.query = query
+        self.chars_left = chars_left
         self.wanted = glob_test(glob, base) if glob.strip() else None
         self.found = Found()
         self.deadline = time.monotonic() + PAGE_SECONDS

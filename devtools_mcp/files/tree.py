@@ -15,9 +15,9 @@ class Node:
     """An open folder and the sorted names in it. Close it after use."""
 
     __slots__ = (
-        "_alias",
         "_depth",
         "_ignores",
+        "_real_prefix",
         "_view",
         "files",
         "folder",
@@ -28,11 +28,13 @@ class Node:
     )
 
     def __init__(
-        self, view: View, folder: Folder, prefix: str, alias: str, ignores: Ignores | None, depth: int
+        self, view: View, folder: Folder, prefix: str, real_prefix: str, ignores: Ignores | None, depth: int
     ) -> None:
-        self._view, self.folder, self._depth = view, folder, depth
+        self._view = view
+        self.folder = folder
+        self._depth = depth
         self.prefix = prefix  # as the caller spells it: "" or ending in "/"
-        self._alias = alias  # the same with no link in it
+        self._real_prefix = real_prefix  # the same with no link in it
         self._ignores = ignores
         self.files: list[str] = []
         self.folders: list[str] = []
@@ -46,17 +48,20 @@ class Node:
 
     @classmethod
     def at(cls, view: View, place: paths.Place) -> "Node":
-        """In an ignored folder that was asked for by name, nothing is ignored."""
+        """Open a folder that was asked for by name. If git ignores it, nothing inside it is left out."""
         ignores: Ignores | None = Ignores.above(view.root)
+        real_prefix = ""
         try:
-            folder, way = Folder.open(place.root, ""), ""
+            folder = Folder.open(place.root, "")
             for name in filter(None, place.real.split("/")):
                 with folder:
                     if ignores:
-                        ignores = ignores.within(folder, way)
-                        ignores = None if ignores.ignores(way + name, name, True) else ignores
-                    folder, way = folder.child(name), f"{way}{name}/"
-            return cls(view, folder, place.path and place.path + "/", way, ignores, 0)
+                        ignores = ignores.within(folder, real_prefix)
+                        if ignores.ignores(real_prefix + name, name, True):
+                            ignores = None
+                    folder = folder.child(name)
+                real_prefix += name + "/"
+            return cls(view, folder, place.prefix, real_prefix, ignores, 0)
         except OSError as error:
             raise paths.unreadable(place.path, error) from None
 
@@ -65,8 +70,9 @@ class Node:
         if self._depth >= MAX_DEPTH:
             return None
         try:
-            folder, prefix, alias = self.folder.child(name), f"{self.prefix}{name}/", f"{self._alias}{name}/"
-            return Node(self._view, folder, prefix, alias, self._ignores, self._depth + 1)
+            folder = self.folder.child(name)
+            prefix, real_prefix = f"{self.prefix}{name}/", f"{self._real_prefix}{name}/"
+            return Node(self._view, folder, prefix, real_prefix, self._ignores, self._depth + 1)
         except OSError:
             return None
 
@@ -95,26 +101,27 @@ class Node:
         self.files.sort()
         self.folders.sort()
         if self._ignores and IGNORE_FILE in self.files:
-            self._ignores = self._ignores.within(self.folder, self._alias)
+            self._ignores = self._ignores.within(self.folder, self._real_prefix)
         if self._view.hide or self._view.roots != ("",):
             self._drop(self._is_hidden)
         if self._ignores and self._ignores.layers:
             self.ignored = self._drop(self._ignores.ignores)
 
     def _drop(self, test: Callable[[str, str, bool], bool]) -> int:
+        """Remove the names for which `test(path, name, is_folder)` holds, and count them."""
         dropped = 0
         for names, is_folder in ((self.files, False), (self.folders, True), (self.others, False)):
             kept = []
             for name in names:
                 self._view.check_time()
-                if not test(self._alias + name, name, is_folder):
+                if not test(self._real_prefix + name, name, is_folder):
                     kept.append(name)
             dropped += len(names) - len(kept)
             names[:] = kept
         return dropped
 
     def _is_hidden(self, real: str, name: str, is_folder: bool) -> bool:
-        view = self._view
-        return view.excludes(real, is_folder) or (
-            self.prefix != self._alias and view.excludes(self.prefix + name, is_folder)
-        )
+        if self._view.excludes(real, is_folder):
+            return True
+        reached_by_link = self.prefix != self._real_prefix
+        return reached_by_link and self._view.excludes(self.prefix + name, is_folder)

@@ -27,7 +27,7 @@ class View:
         self._deadline = time.monotonic() + CALL_SECONDS
 
     def check_time(self) -> None:
-        """The last resort, where there is no cursor to stop at."""
+        """End a call that is too slow in a place where no cursor could continue it."""
         if time.monotonic() > self._deadline:
             raise DevtoolsError(
                 "too_slow",
@@ -39,11 +39,11 @@ class View:
         return paths.find(self.root, path, self.hide, self.roots, suggest=suggest)
 
     def excludes(self, path: str, is_folder: bool) -> bool:
-        """By the settings, for a path in a folder that is not excluded."""
+        """Whether `[files] hide` or `roots` leaves a path out. Its folder must have passed this test."""
         if self.roots != ("",) and not paths.in_roots(path, is_folder, self.roots):
             return True
         folded = hidden.fold(path)
-        if folded.count("/") != path.count("/"):  # folding made a separator of a character
+        if folded.count("/") != path.count("/"):  # a full-width slash was folded into a real one
             return bool(hidden.reason(path, is_folder, self.hide))
         return bool(self._rules.decide(folded, folded.rpartition("/")[2], is_folder))
 
@@ -51,7 +51,7 @@ class View:
         return status.st_nlink > 1 and hard_links.is_hidden(os.path.realpath(self.root), status, self.hide)
 
     def display_path(self, path: str) -> str:
-        """A name can hold a secret too, and its mask counts towards the size of a page."""
+        """Redacted here, because a name can hold a secret, and its mask counts towards a page's size."""
         return self.redactor.redact(paths.display_path(path))
 
 
@@ -62,5 +62,9 @@ def size(text: str) -> int:
 
 def _inside(root: Path, roots: Sequence[str]) -> tuple[str, ...]:
     """Links are not followed, and a root outside the project adds nothing to the view."""
-    full = (Path(os.path.normpath(root / each.replace("\\", "/"))) for each in roots)
-    return tuple("/".join(each.relative_to(root).parts) for each in full if each.is_relative_to(root))
+    inside = []
+    for each in roots:
+        full = Path(os.path.normpath(root / each.replace("\\", "/")))
+        if full.is_relative_to(root):
+            inside.append("/".join(full.relative_to(root).parts))
+    return tuple(inside)

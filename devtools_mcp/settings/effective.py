@@ -14,12 +14,11 @@ STAGING_MIGRATOR = "STAGING_MIGRATOR_DSN"
 
 
 def in_force(root: Path, written: Settings, trusted: Entries) -> tuple[Settings, dict[str, str]]:
-    """The settings without untrusted entries and with trusted restrictions, and why each entry is off."""
-    off = {
-        name: "changed since it was trusted" if name in trusted else "not trusted yet"
-        for name, entry in entries_of(written).items()
-        if name != "files" and trusted.get(name) != entry
-    }
+    """Drop untrusted entries and add trusted restrictions. Also says why each dropped entry is off."""
+    off = {}
+    for name, entry in entries_of(written).items():
+        if name != "files" and trusted.get(name) != entry:  # [files] only narrows, so it needs no trust
+            off[name] = "changed since it was trusted" if name in trusted else "not trusted yet"
     databases = {}
     for name, database in written.databases.items():
         if f"databases.{name}" not in off:
@@ -43,14 +42,20 @@ def sqlite_file(root: Path, url: object) -> Path | None:
     if not isinstance(url, str):
         return None
     scheme, _, rest = url.partition(":")
-    if scheme.lower().partition("+")[0] not in ("sqlite", "sqlite3", "file"):
+    scheme = scheme.lower()
+    if scheme.partition("+")[0] not in ("sqlite", "sqlite3", "file"):
         return None
     path = unquote(rest.partition("?")[0])
-    path = path[3:] if path.startswith("///") and scheme.lower() != "file" else path.removeprefix("//")
-    return None if "\0" in path else Path(os.path.realpath(root / path))
+    # sqlite:///a.db is relative, while file:///a.db is absolute.
+    is_relative_form = path.startswith("///") and scheme != "file"
+    path = path.removeprefix("///" if is_relative_form else "//")
+    if "\0" in path:
+        return None
+    return Path(os.path.realpath(root / path))
 
 
 def _needs_no_trust(root: Path, database: Database) -> bool:
+    """A SQLite file inside the project gives the agent nothing that it could not reach already."""
     file = sqlite_file(root, database.url)
     return (
         file is not None
@@ -71,7 +76,7 @@ def _staging_from_environment(written: Settings) -> Database | None:
 
 
 def _restricted(root: Path, name: str, database: Database, trusted: Entries) -> Database:
-    """Add what was trusted for this database, under this name or another."""
+    """Add the restrictions that were trusted for this database, under this name or another."""
     url = database.model_dump(exclude_defaults=True)["url"]
     file = sqlite_file(root, url)
     hide, approval = list(database.hide), database.approval
@@ -79,7 +84,8 @@ def _restricted(root: Path, name: str, database: Database, trusted: Entries) -> 
         same_file = file is not None and file == sqlite_file(root, entry.get("url"))
         if entry_name == f"databases.{name}" or entry.get("url") == url or same_file:
             hide += entry.get("hide", [])
-            approval = "always" if entry.get("approval") == "always" else approval
+            if entry.get("approval") == "always":
+                approval = "always"
     return database.model_copy(update={"hide": list(dict.fromkeys(hide)), "approval": approval})
 
 
@@ -90,7 +96,8 @@ def _narrowest(written: Files, trusted: dict[str, Any]) -> Files:
     roots = trusted.get("roots", [])
     if roots and written.roots:
         shared = [_inner(new, old) for new in written.roots for old in roots]
-        roots = list(dict.fromkeys(filter(None, shared))) or roots
+        if any(shared):
+            roots = list(dict.fromkeys(filter(None, shared)))
     return written.model_copy(update={"hide": hide, "roots": roots or written.roots})
 
 

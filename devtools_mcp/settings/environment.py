@@ -20,4 +20,5 @@ def variable(name: str, environ: Mapping[str, str] = os.environ) -> str | None:
 
 def switched_on(name: str, environ: Mapping[str, str] = os.environ) -> bool:
     """Anything but a plain no counts, so that a typo cannot lift a restriction."""
-    return (variable(name, environ) or "no").strip().lower() not in ("0", "false", "no", "off")
+    value = variable(name, environ) or "no"
+    return value.strip().lower() not in ("0", "false", "no", "off")

@@ -24,4 +24,5 @@ def cache_folder() -> Path:
 def project_key(root: Path) -> str:
     """A folder name for one root that a person can still recognise."""
     name = "".join(letter for letter in root.name if letter.isascii() and letter.isalnum())[:24]
-    return f"{name}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}"
+    digest = hashlib.sha256(os.fsencode(root)).hexdigest()
+    return f"{name}-{digest[:16]}"

@@ -1,4 +1,4 @@
-"""The few of the user's own git settings that decide which files count, and which have changed."""
+"""The user's own git settings for ignored files and line ends."""
 
 import os
 from pathlib import Path

@@ -9,6 +9,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+_URL = re.compile(
+    r"(?P<scheme>.*?://)(?:(?P<login>[^/]*)@)?(?P<address>[^?#]*)(?:\?[^#]*)?(?P<fragment>.*)", re.DOTALL
+)
+
 
 def pinned_source() -> str | None:
     """`git+URL@COMMIT` if this copy was installed from a repository."""
@@ -22,16 +26,20 @@ def pinned_source() -> str | None:
     if not commit:
         return None
     folder = f"#subdirectory={origin['subdirectory']}" if origin.get("subdirectory") else ""
-    return f"git+{without_credentials(origin['url'].removeprefix('git+'))}@{commit}{folder}"
+    url = without_credentials(origin["url"].removeprefix("git+"))
+    return f"git+{url}@{commit}{folder}"
 
 
 def without_credentials(url: str) -> str:
-    """Without its login and query. Only ssh's user name stays: over https, a lone name is a token."""
-    found = re.fullmatch(r"(?s)(.*?://)(?:([^/]*)@)?([^?#]*)(?:\?[^#]*)?(.*)", url)
+    """Without its login and query. Only ssh's user name stays: over https, a name alone is a token."""
+    found = _URL.fullmatch(url)
     if not found:
         return url
-    user = found[2].partition(":")[0] if found[2] and found[1].lower().endswith("ssh://") else ""
-    return f"{found[1]}{user + '@' if user else ''}{found[3]}{found[4]}"
+    user = ""
+    if found["login"] and found["scheme"].lower().endswith("ssh://"):
+        user = found["login"].partition(":")[0]
+    login = f"{user}@" if user else ""
+    return found["scheme"] + login + found["address"] + found["fragment"]
 
 
 @functools.cache

@@ -46,7 +46,7 @@ class Project:
         return command_line(self.root, *words)
 
     def why_off(self, entry: str) -> str:
-        """A sentence for an entry that is off; nothing for one that is not."""
+        """A sentence that says why an entry is off. Empty if it is on."""
         return str(self._untrusted_error(entry)) if entry in self.untrusted else ""
 
     def database(self, name: str = "") -> tuple[str, Database]:
@@ -71,7 +71,8 @@ class Project:
         if bool(source.env) == bool(source.secret):
             problem = 'a URL must be text, `{ env = "NAME" }` or `{ secret = "name" }`.'
             raise toml_file.invalid(self.root / SETTINGS_FILE, [problem])
-        if value := variable(source.env) if source.env else find_secret(self.root, source.secret):
+        value = variable(source.env) if source.env else find_secret(self.root, source.secret)
+        if value:
             return value
         if source.secret:
             raise missing_secret(self.root, source.secret)
@@ -124,14 +125,18 @@ class ProjectSource:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.files = (root / SETTINGS_FILE, trust_path(root), user_config_path(), index_path(root))
-        self._loaded: tuple[object, Project] | None = None
+        self._loaded: tuple[object, Project] | None = None  # one value, so that threads see a matching pair
 
     def current(self) -> Project:
-        stamp = (self.root.is_dir(), *map(signature, self.files))
-        if self._loaded is None or self._loaded[0] != (stamp, self._sqlite_files(self._loaded[1])):
-            project = load_project(self.root)
-            self._loaded = ((stamp, self._sqlite_files(project)), project)
-        return self._loaded[1]
+        signatures = (self.root.is_dir(), *map(signature, self.files))
+        if self._loaded:
+            stamp, project = self._loaded
+            if stamp == (signatures, self._sqlite_files(project)):
+                return project
+        project = load_project(self.root)
+        stamp = (signatures, self._sqlite_files(project))
+        self._loaded = (stamp, project)
+        return project
 
     def _sqlite_files(self, project: Project) -> list[Path | None]:
         """Where a SQLite file really is decides whether it needs trust, and a link can move."""

@@ -34,7 +34,8 @@ def main_checkout(root: Path) -> Path:
     if repository is None or repository.git_dir == repository.common_dir:
         return root
     common = repository.common_dir
-    return (common.parent if common.name == ".git" else common) / root.relative_to(repository.top)
+    main_top = common.parent if common.name == ".git" else common  # a bare repository has no checkout
+    return main_top / root.relative_to(repository.top)
 
 
 def _follow_pointer(top: Path) -> Repository | None:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-# Names go into tool schemas, a database's into five.
+# Names go into the tools' schemas, which must stay small. A database's name goes into five of them.
 MAX_NAMED = 20  # suites, checks or actions
 MAX_DATABASES = 10
 
@@ -63,7 +63,7 @@ class Grants(Table):
 
     @property
     def reaches_out(self) -> bool:
-        """`loopback` too: where it matters, it opens more than the command's own servers."""
+        """`loopback` counts too: on some backends it opens more than the command's own servers."""
         return self.network or self.loopback or bool(self.ports)
 
 

@@ -68,7 +68,7 @@ def set_secret(root: Path, name: str, value: str) -> None:
         stored = keyring.get_password(_service(root), name)
     except Exception as error:
         raise _no_keyring(name, type(error).__name__) from None
-    if stored != value:  # as with the null backend, which many set for pip and Poetry
+    if stored != value:  # the null backend drops it, and many people set that for pip and Poetry
         raise _no_keyring(name, "it did not keep the value")
     _save_names(root, {*names, name})
 
@@ -76,7 +76,8 @@ def set_secret(root: Path, name: str, value: str) -> None:
 def delete_secret(root: Path, name: str) -> None:
     import keyring
 
-    if name not in (names := secret_names(root)):
+    names = secret_names(root)
+    if name not in names:
         stored = ", ".join(names) or "none"
         raise DevtoolsError("not_found", f"This project has no secret `{name}`.", f"Stored: {stored}.")
     try:

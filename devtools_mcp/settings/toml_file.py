@@ -47,7 +47,7 @@ def invalid(path: Path, found: list[str]) -> DevtoolsError:
 
 
 def problems(error: ValidationError, model: type[BaseModel], noun: str = "key") -> list[str]:
-    """One sentence a problem. Values are never quoted, as one may be a credential."""
+    """One sentence for each problem. Values are never quoted, as one may be a credential."""
     found: dict[str, str] = {}
     for problem in error.errors(include_input=False, include_url=False)[: 10 * MAX_PROBLEMS]:
         steps, known = _follow(model, problem["loc"])
@@ -61,11 +61,10 @@ def problems(error: ValidationError, model: type[BaseModel], noun: str = "key") 
             found.setdefault(key, f"`{key}` should be a table.")
         else:
             found.setdefault(key, f"`{key}`: {problem['msg']}.")
-    # A union reports each branch: keep the deepest complaint.
-    kept = list(found.items())[: 2 * MAX_PROBLEMS]
-    return [text for key, text in kept if not any(other.startswith(key + ".") for other, _ in kept)][
-        :MAX_PROBLEMS
-    ]
+    # A union reports a problem for each of its branches: keep only the deepest.
+    keys = list(found)[: 2 * MAX_PROBLEMS]
+    deepest = [key for key in keys if not any(other.startswith(key + ".") for other in keys)]
+    return [found[key] for key in deepest[:MAX_PROBLEMS]]
 
 
 def _follow(model: type[BaseModel], location: tuple[int | str, ...]) -> tuple[list[str], list[str]]:
@@ -82,6 +81,6 @@ def _follow(model: type[BaseModel], location: tuple[int | str, ...]) -> tuple[li
         elif typing.get_origin(kind) in (dict, list):
             steps.append(str(step))
             kind = branches[-1]
-        else:
+        else:  # a union, where the step names a branch and is no key
             kind = next((branch for branch in branches if getattr(branch, "__name__", "") == step), None)
     return steps, known

@@ -14,7 +14,8 @@ from devtools_mcp.storage import check_version, private_folder, read_json, write
 
 TRUST_VERSION = 1
 
-# Neither runs past a `/`, `?` or `&`, so no host or option can hide from the person in a digest.
+# A password is shown to the person as a digest. Each pattern stops where the password must end,
+# so that no host or option can be hidden inside that digest.
 _PASSWORDS = (
     re.compile(r"^(\w[\w+]*://[^:/?#@]*:)([^/?#]*)(?=@)"),
     re.compile(r"(?i)(password=|pwd=)([^&; ]*)"),
@@ -31,7 +32,7 @@ def entries_of(settings: Settings) -> Entries:
         **{f"actions.{name}": action for name, action in settings.actions.items()},
         **{f"databases.{name}": database for name, database in settings.databases.items()},
     }
-    # Defaults are left out, so that a key added by a later release voids no record.
+    # Defaults are left out, so that records stay valid when a later release adds a key.
     dumped = {name: table.model_dump(exclude_defaults=True) for name, table in tables.items()}
     return {name: _without_credentials(entry) for name, entry in dumped.items() if entry}
 
@@ -43,11 +44,13 @@ def trust_path(root: Path) -> Path:
 def load_trusted(root: Path) -> Entries:
     path = trust_path(root)
     entries = _read(path)
-    if path != (own := _record_path(root)):
-        # A worktree whose `.git` pointer is deleted falls back on its own record.
+    own_path = _record_path(root)
+    if path != own_path:
+        # A worktree keeps a copy of the restrictions, so that deleting its `.git` pointer lifts none.
+        restrictions = _restrictions(entries)
         with contextlib.suppress(DevtoolsError):
-            if (restrictions := _restrictions(entries)) != _read(own):
-                _write(own, root, restrictions)
+            if restrictions != _read(own_path):
+                _write(own_path, root, restrictions)
     return entries
 
 
@@ -61,19 +64,23 @@ def _without_credentials(entry: dict[str, Any]) -> dict[str, Any]:
     def digest(match: re.Match[str]) -> str:
         return f"{match[1]}<{hashlib.sha256(match[2].encode()).hexdigest()[:16]}>"
 
-    for key in [key for key, value in entry.items() if key.endswith("url") and isinstance(value, str)]:
+    url_keys = [key for key, value in entry.items() if key.endswith("url") and isinstance(value, str)]
+    for key in url_keys:
         for pattern in _PASSWORDS:
             entry[key] = pattern.sub(digest, entry[key])
     return entry
 
 
 def _restrictions(entries: Entries) -> Entries:
-    """Only what narrows reach. The mark keeps a database's entry from counting as trusted."""
-    return {
-        name: entry if name == "files" else {**entry, "restriction_only": True}
-        for name, entry in entries.items()
-        if name == "files" or name.startswith("databases.")
-    }
+    """Only the entries that narrow the agent's reach."""
+    kept = {}
+    for name, entry in entries.items():
+        if name == "files":
+            kept[name] = entry
+        elif name.startswith("databases."):
+            # With this extra key it equals no written entry, so it never counts as trust.
+            kept[name] = {**entry, "restriction_only": True}
+    return kept
 
 
 def _record_path(checkout: Path) -> Path:

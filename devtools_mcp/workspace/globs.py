@@ -1,14 +1,16 @@
 """Patterns in .gitignore's syntax.
 
-The agent can write any of them, so each star becomes an atomic group: `*a*a*a*a*a*b` costs about as much
-as `*b`, where the usual translation backtracks for years.
+The agent can write any pattern, so none may be slow. Each star becomes an atomic group: `*a*a*a*a*a*b`
+then costs about as much as `*b`, where the usual translation backtracks for years.
 """
 
 import itertools
 import re
 from collections.abc import Callable, Iterable
 
+# An escaped character, a set in brackets, a run of stars, or any other character.
 _TOKEN = re.compile(r"\\.|\[[!^]?+(?:\[:[a-z]+:\]|\\.|.)(?:\[:[a-z]+:\]|\\.|[^\]])*+\]|\*+|.", re.DOTALL)
+# In a set: a named class, or a character with an optional end of its range.
 _MEMBER = re.compile(r"\[:([a-z]+):\]|\\?(.)(?:-\\?(.))?", re.DOTALL)
 _CLASSES = {
     "alnum": "0-9A-Za-z",
@@ -27,22 +29,28 @@ _CLASSES = {
 _SPECIAL = re.compile(r"[*?\[\\]")
 MAX_PATTERN = 4096  # characters; a longer one is longer than any path
 
+_Test = Callable[[str, str], bool]  # takes a path and its last part
+
 
 class Rules:
     """A list of patterns, of which the last that matches decides."""
 
     def __init__(self, lines: Iterable[str]) -> None:
         patterns = [pattern for pattern in map(_trim, lines) if pattern and len(pattern) <= MAX_PATTERN]
-        self._for_files: list[tuple[bool, Callable[[str, str], bool]]] = []
-        self._for_folders: list[tuple[bool, Callable[[str, str], bool]]] = []
+        # Last first. Neighbours with the same verdict share one test.
+        self._for_files: list[tuple[bool, _Test]] = []
+        self._for_folders: list[tuple[bool, _Test]] = []
         for negated, run in itertools.groupby(reversed(patterns), lambda pattern: pattern.startswith("!")):
             bodies = [pattern.removeprefix("!") for pattern in run]
-            self._for_files.append((not negated, _any_of(b for b in bodies if not b.endswith("/"))))
-            self._for_folders.append((not negated, _any_of(body.removesuffix("/") for body in bodies)))
+            for_files = [body for body in bodies if not body.endswith("/")]
+            for_folders = [body.removesuffix("/") for body in bodies]
+            self._for_files.append((not negated, _any_of(for_files)))
+            self._for_folders.append((not negated, _any_of(for_folders)))
 
     def decide(self, path: str, name: str, is_folder: bool) -> bool | None:
-        """For the path itself, whose last part is `name`: True if named, False if excepted by `!`."""
-        for verdict, matches in self._for_folders if is_folder else self._for_files:
+        """True if a pattern names the path itself, False if a `!` pattern does, and None if none does."""
+        tests = self._for_folders if is_folder else self._for_files
+        for verdict, matches in tests:
             if matches(path, name):
                 return verdict
         return None
@@ -58,27 +66,32 @@ class Rules:
 
 
 def _trim(line: str) -> str:
+    """Without a comment, and without trailing spaces unless a backslash escapes the first."""
     if line.startswith("#"):
         return ""
     trimmed = line.rstrip(" ")
-    escaped = (len(trimmed) - len(trimmed.rstrip("\\"))) % 2
-    return line[: len(trimmed) + escaped]
+    backslashes = len(trimmed) - len(trimmed.rstrip("\\"))
+    return line[: len(trimmed) + 1] if backslashes % 2 else trimmed
 
 
-def _any_of(patterns: Iterable[str]) -> Callable[[str, str], bool]:
+def _any_of(patterns: Iterable[str]) -> _Test:
     """Most patterns are a name or `*.suffix`, which need no regular expression."""
-    names, suffixes, by_name, by_path = set(), [], [], []
+    names = set()
+    suffixes = []
+    by_name = []
+    by_path = []
     for pattern in patterns:
         if "/" in pattern:
-            by_path.append(_path(pattern.removeprefix("/")))
+            by_path.append(_path_regex(pattern.removeprefix("/")))
         elif not _SPECIAL.search(pattern):
             names.add(pattern)
         elif pattern.startswith("*") and not _SPECIAL.search(pattern, 1):
             suffixes.append(pattern[1:])
         else:
-            by_name.append(_name(pattern))
+            by_name.append(_name_regex(pattern))
     endings = tuple(suffixes)
-    name_matches, path_matches = (re.compile("|".join(each)).fullmatch for each in (by_name, by_path))
+    name_matches = re.compile("|".join(by_name)).fullmatch
+    path_matches = re.compile("|".join(by_path)).fullmatch
     return lambda path, name: bool(
         name in names
         or name.endswith(endings)
@@ -87,7 +100,7 @@ def _any_of(patterns: Iterable[str]) -> Callable[[str, str], bool]:
     )
 
 
-def _path(pattern: str) -> str:
+def _path_regex(pattern: str) -> str:
     parts = pattern.split("/")
     if _is_any_depth(parts[-1]):
         parts.append("*")
@@ -96,7 +109,7 @@ def _path(pattern: str) -> str:
         if _is_any_depth(part):
             runs.append("")
         else:
-            runs[-1] += rf"(?>{_name(part)}(?:/|\Z))"
+            runs[-1] += rf"(?>{_name_regex(part)}(?:/|\Z))"
     return _joined(runs, "(?:[^/]++/)*")
 
 
@@ -104,33 +117,43 @@ def _is_any_depth(part: str) -> bool:
     return len(part) > 1 and not part.strip("*")
 
 
-def _name(pattern: str) -> str:
+def _name_regex(pattern: str) -> str:
     runs = [""]
     for token in _TOKEN.findall(pattern):
         if token.startswith("*"):
             runs.append("")
         else:
-            runs[-1] += _character(token)
+            runs[-1] += _character_regex(token)
     return "(?=[^/])" + _joined(runs, "[^/]*")
 
 
 def _joined(runs: list[str], gap: str) -> str:
-    """The earliest place for each run but the last is as good as any, so none is tried twice."""
+    """A regex for the runs with `gap` between them.
+
+    For each run but the last, the earliest match is as good as any, so it is never tried again.
+    """
     if len(runs) == 1:
         return runs[0]
-    return runs[0] + "".join(f"(?>{gap}?{run})" for run in runs[1:-1]) + gap + runs[-1]
+    middle = "".join(f"(?>{gap}?{run})" for run in runs[1:-1])
+    return runs[0] + middle + gap + runs[-1]
 
 
-def _character(token: str) -> str:
+def _character_regex(token: str) -> str:
     if token == "?":
         return "[^/]"
-    if token in ("[", "\\"):  # left open: git matches nothing
+    if token in ("[", "\\"):  # an unclosed set or a dangling escape: git matches nothing
         return "(?!)"
     if not token.startswith("["):
         return re.escape(token[-1])
     negated = token[1] in "!^"
-    members = "".join(
-        _CLASSES.get(named, "") if named else re.escape(low) + (f"-{re.escape(high)}" if high > low else "")
-        for named, low, high in _MEMBER.findall(token[1 + negated : -1])
-    )
+    inside = token[2:-1] if negated else token[1:-1]
+    members = ""
+    for class_name, low, high in _MEMBER.findall(inside):
+        if class_name:
+            members += _CLASSES.get(class_name, "")
+        elif high > low:
+            members += f"{re.escape(low)}-{re.escape(high)}"
+        else:
+            members += re.escape(low)
+    # The slash in the second form keeps the set from being empty.
     return f"[^/{members}]" if negated else f"(?!/)[/{members}]"

@@ -22,15 +22,19 @@ _NEVER_EXAMPLES = (".pem", ".key", ".p12", ".pfx", ".jks", ".local")  # `example
 _SOURCE = (".py", ".js", ".mjs", ".cjs", ".ts", ".md")  # `.env.d.ts` and the like
 SECRET_FOLDERS = frozenset({".ssh", ".aws", ".gnupg", ".kube", ".azure", ".secrets"})
 _HIDDEN_FOLDERS = SECRET_FOLDERS | {".git"}
-_COPY = re.compile(r"^[#]|^\.(?=.+\.sw[op]$)|(?:[~#]|\.(?:bak|backup|old|orig|save|sw[op])| copy(?: \d+)?)$")
-_UNSEEN = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")  # HFS+ skips these in a name
+# What editors and people add to the name of a copy.
+_BACKUP_MARKS = re.compile(
+    r"^[#]|^\.(?=.+\.sw[op]$)|(?:[~#]|\.(?:bak|backup|old|orig|save|sw[op])| copy(?: \d+)?)$"
+)
+_INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")  # HFS+ skips these in a name
 
 
 def fold(name: str) -> str:
-    """One spelling for all that macOS or Windows would take as the same name."""
+    """One spelling for all the names that macOS or Windows would take as the same."""
     if name.isascii():
         return name.lower()
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", _UNSEEN.sub("", name)).casefold())
+    normalised = unicodedata.normalize("NFKC", _INVISIBLE.sub("", name))
+    return unicodedata.normalize("NFKC", normalised.casefold())  # casefold can undo the first pass
 
 
 def is_example(name: str) -> bool:
@@ -43,7 +47,7 @@ def is_secret_file(name: str) -> bool:
     folded = fold(name)
     if folded.endswith(_SOURCE) or is_example(name):
         return False
-    return bool(_SECRET_FILE.fullmatch(folded) or _SECRET_FILE.fullmatch(_COPY.sub("", folded)))
+    return bool(_SECRET_FILE.fullmatch(folded) or _SECRET_FILE.fullmatch(_BACKUP_MARKS.sub("", folded)))
 
 
 @functools.lru_cache(maxsize=1 << 15)
@@ -73,18 +77,25 @@ def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     if not patterns:
         return lambda path: False
     covers = rules(tuple(patterns)).covers
-    return lambda path: path not in ("", "/") and covers(fold(path).rstrip("/"), path.endswith("/"))
+
+    def matches(path: str) -> bool:
+        if path in ("", "/"):
+            return False
+        return covers(fold(path).rstrip("/"), path.endswith("/"))
+
+    return matches
 
 
 @functools.lru_cache(maxsize=32)
 def rules(patterns: tuple[str, ...]) -> Rules:
-    """For folded paths."""
+    """The patterns as rules for paths that have been through `fold`."""
     lines: list[str] = []
-    excepted = False
+    has_later_exception = False
     for pattern in map(_tidy, reversed(patterns)):
         lines.append(pattern)
-        excepted = excepted or pattern.startswith("!")
-        if pattern.endswith("/**") and not excepted:  # all that it holds, so the folder too
+        if pattern.startswith("!"):
+            has_later_exception = True
+        if pattern.endswith("/**") and not has_later_exception:  # all in the folder, so the folder too
             lines.append("/" + pattern.removeprefix("/").removesuffix("**"))
     return Rules(reversed(lines))
 
@@ -92,4 +103,4 @@ def rules(patterns: tuple[str, ...]) -> Rules:
 def _tidy(pattern: str) -> str:
     pattern = fold(pattern).strip().replace("\\", "/")
     pattern = re.sub(r"^(!?)\./", r"\1/", pattern)
-    return "\\" + pattern if pattern.startswith("#") else pattern  # a list has no comments
+    return "\\" + pattern if pattern.startswith("#") else pattern  # here `#` starts no comment

@@ -1,4 +1,4 @@
-"""Opens a path that has no link in it, and fails if one has been put there since it was checked."""
+"""Opens a checked path without following links, so that none can be swapped in after the check."""
 
 import errno
 import os
@@ -22,12 +22,12 @@ if sys.platform == "win32":
             raise OSError(errno.ESTALE, "it was replaced while being opened")
 
     def is_plain_folder(entry: os.DirEntry[str]) -> bool:
-        """A junction is a link too, though `is_symlink` denies it."""
+        """A junction is a link too, though `is_symlink` is false for it."""
         tag = entry.stat(follow_symlinks=False).st_reparse_tag
         return entry.is_dir(follow_symlinks=False) and tag != stat.IO_REPARSE_TAG_MOUNT_POINT
 
     class Folder:
-        """Windows cannot open relative to a folder, so it is asked where each handle leads."""
+        """Windows cannot open relative to a folder, so each handle's real path is checked afterwards."""
 
         def __init__(self, path: str) -> None:
             self._path = path

@@ -21,6 +21,15 @@ _NOT_ON_WINDOWS = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_KINDS = {
+    stat.S_IFREG: "file",
+    stat.S_IFDIR: "directory",
+    stat.S_IFLNK: "link",
+    stat.S_IFIFO: "fifo",
+    stat.S_IFSOCK: "socket",
+}
+# An escape from `display_path`, unless it stands for NUL, a dot or a slash.
+_ESCAPED_BYTE = re.compile(rb"\\x(?!00|2[ef])([0-9a-f]{2})")
 
 
 class Place(NamedTuple):
@@ -63,11 +72,10 @@ def find(
     try:
         return _follow(top, asked, hide, roots)
     except OSError as error:
-        # Whether something exists outside, or under a hidden name, is not told either.
+        # Refuse first, so as not to reveal whether something exists outside or under a hidden name.
         _refuse_hidden(asked, asked, False, hide, roots)
-        _refuse_hidden(
-            asked, _inside(top, os.path.realpath(os.path.join(top, asked)), asked), False, hide, roots
-        )
+        target = _inside(top, os.path.realpath(os.path.join(top, asked)), asked)
+        _refuse_hidden(asked, target, False, hide, roots)
         if error.errno not in (errno.ENOENT, errno.ENOTDIR):
             raise unreadable(asked, error) from None
         suggestion = _suggest(top, asked, hide, roots) if suggest else ""
@@ -97,19 +105,25 @@ def open_place(place: Place) -> BinaryIO:
 
 
 def in_roots(path: str, is_folder: bool, roots: Sequence[str]) -> bool:
-    mine = _as_prefix(path)
-    prefixes = map(_as_prefix, roots)
-    return any(mine.startswith(each) or (is_folder and each.startswith(mine)) for each in prefixes)
+    """Whether a path lies in one of `roots`, or is a folder on the way to one."""
+    prefix = _as_prefix(path)
+    for root in map(_as_prefix, roots):
+        if prefix.startswith(root) or (is_folder and root.startswith(prefix)):
+            return True
+    return False
 
 
 def kind(mode: int) -> str:
-    names = {stat.S_IFREG: "file", stat.S_IFDIR: "directory", stat.S_IFLNK: "link", stat.S_IFIFO: "fifo"}
-    return names.get(stat.S_IFMT(mode), "socket" if stat.S_ISSOCK(mode) else "device")
+    return _KINDS.get(stat.S_IFMT(mode), "device")
 
 
 def display_path(path: str) -> str:
     r"""A path fit to print: control characters and stray bytes become `\xNN`, which `find` reads."""
-    return _UNPRINTABLE.sub(lambda match: "".join(f"\\x{byte:02x}" for byte in _bytes(match[0])), path)
+
+    def escape(match: re.Match[str]) -> str:
+        return "".join(f"\\x{byte:02x}" for byte in _bytes(match[0]))
+
+    return _UNPRINTABLE.sub(escape, path)
 
 
 def unreadable(path: str, error: OSError) -> DevtoolsError:
@@ -153,8 +167,10 @@ def _normalise(path: str, root: str, top: str) -> str:
     if path.replace("\\", "/").split("/")[0] == "~":
         raise _outside(path)
     full = os.path.normpath(os.path.join(top, path))
-    given = os.path.abspath(root)  # the root may itself be reached through a link
-    relative = _inside(top if _relative(top, full) is not None else given, full, path)
+    if _relative(top, full) is not None:
+        relative = _inside(top, full, path)
+    else:  # an absolute path may spell the root by a link to it
+        relative = _inside(os.path.abspath(root), full, path)
     if sys.platform == "win32" and (name := windows_fault(relative)):
         raise DevtoolsError(
             "invalid_path", f"`{display_path(name)}` is not a file name on Windows.", _RELATIVE
@@ -163,9 +179,9 @@ def _normalise(path: str, root: str, top: str) -> str:
 
 
 def _without_backslashes(path: str, top: str) -> str:
-    """A backslash is part of a name, or an escape from `shown`, if that file exists; else a separator."""
-    raw = re.sub(rb"\\x(?!00|2[ef])([0-9a-f]{2})", lambda match: bytes([int(match[1], 16)]), _bytes(path))
-    for spelling in (path, os.fsdecode(raw)):
+    """A backslash is a separator, unless a file exists with it as part of its name or as an escape."""
+    unescaped = _ESCAPED_BYTE.sub(lambda match: bytes([int(match[1], 16)]), _bytes(path))
+    for spelling in (path, os.fsdecode(unescaped)):
         full = os.path.join(top, spelling)
         if _relative(top, os.path.realpath(full)) is not None and os.path.lexists(full):
             return spelling
@@ -173,6 +189,7 @@ def _without_backslashes(path: str, top: str) -> str:
 
 
 def _relative(top: str, full: str) -> str | None:
+    """`full` from `top`, with forward slashes. None if it lies outside."""
     prefix = top.rstrip(os.sep) + os.sep
     if os.path.normcase((full + os.sep)[: len(prefix)]) != os.path.normcase(prefix):
         return None
@@ -217,13 +234,14 @@ def _hidden(path: str, why: str) -> DevtoolsError:
 
 
 def _suggest(top: str, asked: str, hide: Sequence[str], roots: Sequence[str]) -> str:
-    """Mends the path a name at a time, among the names that may be seen."""
+    """Correct the path one name at a time, using only names that may be seen."""
     found = [""]
     for name in asked.split("/"):
         found = _closest(top, found[0], name, hide, roots)
         if not found:
             return ""
-    return did_you_mean(asked, map(display_path, found), 3) or f" Did you mean `{display_path(found[0])}`?"
+    shown = [display_path(path) for path in found]
+    return did_you_mean(asked, shown, 3) or f" Did you mean `{shown[0]}`?"
 
 
 def _closest(top: str, folder: str, name: str, hide: Sequence[str], roots: Sequence[str]) -> list[str]:
@@ -238,10 +256,12 @@ def _closest(top: str, folder: str, name: str, hide: Sequence[str], roots: Seque
     if visible(prefix + name):
         return [prefix + name]
     try:
-        with opening.Folder.open(top, _follow(top, folder, hide, roots).real) as opened:
+        place = _follow(top, folder, hide, roots)
+        with opening.Folder.open(top, place.real) as opened:
             names = [entry.name for entry in opened.entries()]
     except (OSError, DevtoolsError):
         return []
     if len(names) > _NAMES_COMPARED:
-        names = [other for other in names if other[:2].lower() == name[:2].lower()][:_NAMES_COMPARED]
+        same_start = [other for other in names if other[:2].lower() == name[:2].lower()]
+        names = same_start[:_NAMES_COMPARED]
     return [prefix + other for other in nearest(name, names, 8) if visible(prefix + other)]

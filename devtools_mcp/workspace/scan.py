@@ -18,7 +18,7 @@ _CERTIFICATES = ("ssl/cacert.pem", "ssl/cert.pem")  # conda's public ones
 _TEST_FOLDERS = frozenset({"test", "tests", "testing", "spec", "__tests__"})
 _FIXTURE_FOLDERS = frozenset({"fixtures", "__fixtures__", "testdata", "test_data", "test-data"})
 _URL_CREDENTIALS = rb"(?i)((?:https?|ftps?|socks\w{0,2})://)[^/\s\"]*@"
-_CREDENTIAL_SETTING = (  # it may follow its section's name, and go on after a backslash
+_CREDENTIAL_SETTING = (  # it may share a line with its section, and continue after a backslash
     rb"(?im)(?:^|(?<=\]))[ \t]*(?:extraheader|helper|(?=[\w-]{0,99}(?:pass|token|secret))[\w-]+)"
     rb"[ \t]*=(?:\\\r?\n|.)*"
 )
@@ -33,7 +33,7 @@ class Scan:
     installed: list[str] = field(default_factory=list)  # .git, environments, node_modules: never copied
 
     def hidden_in(self, folder: str) -> list[str]:
-        """Relative to that folder."""
+        """The hidden paths inside `folder`, relative to it."""
         return [path[len(folder) + 1 :] for path in self.hidden if path.startswith(folder + "/")]
 
 
@@ -76,7 +76,8 @@ def scan(root: str, hide: Sequence[str] = (), reveal: Sequence[str] = ()) -> Sca
 
 
 def without_credentials(git_config: bytes) -> bytes:
-    return re.sub(_CREDENTIAL_SETTING, b"", re.sub(_URL_CREDENTIALS, rb"\1", git_config))
+    without_logins = re.sub(_URL_CREDENTIALS, rb"\1", git_config)
+    return re.sub(_CREDENTIAL_SETTING, b"", without_logins)
 
 
 def _holds_credentials(git_config: str) -> bool:
@@ -139,8 +140,10 @@ def _other_names(root: str, found: Scan) -> list[str]:
             target = real[len(root) + 1 :].replace(os.sep, "/")
             if not is_example(os.path.basename(real)) and target not in found.hidden:
                 names.append(target)
-        elif (status := os.stat(full)).st_nlink > 1:
-            inodes.add(status.st_ino)
+        else:
+            status = os.stat(full)
+            if status.st_nlink > 1:
+                inodes.add(status.st_ino)
     if inodes:
         known = {*found.hidden, *names}
         for path, entry, _ in walk_project(root):
@@ -150,12 +153,13 @@ def _other_names(root: str, found: Scan) -> list[str]:
 
 
 def _hidden_among_installed(root: str, found: Scan, hide: Sequence[str]) -> list[str]:
-    """`[files] hide` holds in unwalked folders too, where a pattern names its way into one."""
+    """What `[files] hide` names in installed folders. Only one that a pattern starts with is searched."""
     hides = matcher(hide)
     patterns = [fold(pattern).removeprefix("./").lstrip("/") for pattern in hide]
     hidden: list[str] = []
     for top in found.installed:
-        if not any(pattern.startswith(fold(top).partition("/")[0] + "/") for pattern in patterns):
+        first_folder = fold(top).partition("/")[0] + "/"
+        if not any(pattern.startswith(first_folder) for pattern in patterns):
             continue
         for path, _, is_folder in walk_tree(root, lambda path, _: not hides(path + "/"), start=top):
             # A pattern for folders also names a link to one.
