@@ -34,7 +34,7 @@ _USUAL_ELSEWHERE = (
     "/usr/bin",
     "/bin",
 )
-# Each folder that these match holds one version of one tool, and nothing of the user's.
+# Under the home folder. Each match holds one version of one tool, and none of the user's files.
 _MANAGED = (
     ".sdkman/candidates/*/*",
     ".asdf/installs/*/*",
@@ -60,7 +60,11 @@ def project_folders(root: Path, directory: str) -> list[Path]:
 
 
 def nearest_file(folders: list[Path], *names: str) -> Path | None:
-    return next((each / name for each in folders for name in names if os.path.isfile(each / name)), None)
+    for folder in folders:
+        for name in names:
+            if os.path.isfile(folder / name):
+                return folder / name
+    return None
 
 
 def installed_programs(name: str) -> Iterator[Path]:
@@ -120,7 +124,7 @@ def is_system(path: Path) -> bool:
 
 
 def is_native(program: Path) -> bool:
-    """Compiled, as opposed to a script, in which a person may have written a password."""
+    """Whether it is compiled. A script is not shown to the sandbox, as it may hold a password."""
     try:
         with open(os.open(program, READ_FLAGS), "rb") as file:
             return (file.read(4) or b"").startswith(_NATIVE)
@@ -129,7 +133,7 @@ def is_native(program: Path) -> bool:
 
 
 def runtime_folders(program: Path) -> list[Path]:
-    """What a real path needs around it, if it lies in an installation of a known shape."""
+    """The folders that a program needs, if its real path lies in an installation of a known kind."""
     for prefix in program.parents:
         if too_wide(prefix):
             break
@@ -145,10 +149,8 @@ def runtime_folders(program: Path) -> list[Path]:
     if any(prefix.glob("lib/gradle-launcher-*.jar")):
         return [prefix / "bin", prefix / "lib"]
     if program.stem == "dotnet" and (program.parent / "host" / "fxr").is_dir():
-        return [
-            program,
-            *(program.parent / name for name in ("host", "sdk", "sdk-manifests", "shared", "packs")),
-        ]
+        parts = ("host", "sdk", "sdk-manifests", "shared", "packs")
+        return [program, *(program.parent / name for name in parts)]
     return []
 
 

@@ -9,19 +9,25 @@ from devtools_mcp.toolchains.toolchain import Toolchain
 
 
 def find_java(root: Path, directory: str = "") -> Toolchain:
-    named = variable("JAVA_HOME")
-    found = installs.program_in(Path(named, "bin"), "java") if named else None
-    if not (found := found or next(installs.installed_programs("java"), None)):
+    java_home = variable("JAVA_HOME")
+    found = installs.program_in(Path(java_home, "bin"), "java") if java_home else None
+    found = found or next(installs.installed_programs("java"), None)
+    if not found:
         raise DevtoolsError("no_toolchain", "Java was not found.", "A person can install a JDK.")
     program = installs.real(found)
-    top, maven = program.parent.parent, Path.home() / ".m2"
+    top = program.parent.parent
+    maven = Path.home() / ".m2"
     gradle = installs.home_folder("GRADLE_USER_HOME", ".gradle") / "caches"
-    env = {"JAVA_HOME": str(top)} if (top / "lib" / "modules").is_file() else {}
+    env = {}
+    if (top / "lib" / "modules").is_file():
+        env["JAVA_HOME"] = str(top)
     if (maven / "repository").is_dir():
-        # Without settings.xml, Maven would disown what it has from a mirror.
+        # Without settings.xml, Maven would refuse the files that it downloaded from a mirror.
         untracked = "-Daether.enhancedLocalRepository.trackingFilename=_none"
         env["MAVEN_OPTS"] = f"-Dmaven.repo.local={maven / 'repository'} {untracked}"
-    env |= {"MAVEN_USER_HOME": str(maven)} if (maven / "wrapper").is_dir() else {}
-    env |= {"GRADLE_RO_DEP_CACHE": str(gradle)} if (gradle / "modules-2").is_dir() else {}
+    if (maven / "wrapper").is_dir():
+        env["MAVEN_USER_HOME"] = str(maven)
+    if (gradle / "modules-2").is_dir():
+        env["GRADLE_RO_DEP_CACHE"] = str(gradle)
     read = [*installs.runtime_folders(program), maven / "repository", maven / "wrapper", gradle / "modules-2"]
     return Toolchain(str(program), str(program), installs.existing(read), [str(program.parent)], env)

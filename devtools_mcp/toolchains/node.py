@@ -16,6 +16,9 @@ from devtools_mcp.toolchains.versions import newest_first
 
 _COMPANIONS = ("npm", "npx", "corepack", "pnpm", "yarn")
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
+# Each file, and what stands before the version in it.
+_VERSION_FILES = {".nvmrc": "", ".node-version": "", ".tool-versions": "node(?:js)? +"}
+_VERSION = r"\d{1,4}(?:\.\d{1,4}){0,2}"
 _LOCKS = {
     "pnpm-lock.yaml": "pnpm install",
     "yarn.lock": "yarn install",
@@ -28,16 +31,13 @@ _LOCKS = {
 def find_node(root: Path, directory: str = "") -> Toolchain:
     folders = project_folders(root, directory)
     wanted, source = _wanted(folders)
-    found = ((real(program), origin) for program, origin in _candidates(wanted, source))
-    program, origin = next((each for each in found if _is_node(each[0])), (None, ""))
-    if not program:
-        raise DevtoolsError("no_toolchain", "Node.js was not found.", "A person can install it, as with nvm.")
+    program, origin = _first_node(wanted, source)
     prefix = program.parent.parent
     read = [program, *installs.runtime_folders(program)]
     if program.parent.name == "bin" and not too_wide(prefix):
         packages = prefix / "lib" / "node_modules"
         links = [program.with_name(name) for name in _COMPANIONS]
-        read += [*(link for link in links if real(link).is_relative_to(packages))]
+        read += [link for link in links if real(link).is_relative_to(packages)]
         read += [packages / name for name in _COMPANIONS if not (packages / name).is_symlink()]
     corepack = home_folder("COREPACK_HOME", ".cache/node/corepack")
     modules = module_folders(root, folders)
@@ -58,12 +58,18 @@ def find_node(root: Path, directory: str = "") -> Toolchain:
 
 
 def module_folders(root: Path, folders: list[Path]) -> list[Path]:
-    """The node_modules that Node.js would search. A link may be the agent's, so its target is vetted."""
+    """The node_modules folders that Node.js would search.
+
+    The agent could have made a link, so one that leaves the project must lead to a real install.
+    """
     found = []
-    for modules in (folder / "node_modules" for folder in folders):
+    for folder in folders:
+        modules = folder / "node_modules"
+        if not os.path.isdir(modules):
+            continue
         target = real(modules)
-        installed = target.name == "node_modules" and nearest_file([target], *_INSTALL_RECORDS)
-        if os.path.isdir(modules) and (target == modules or target.is_relative_to(root) or installed):
+        is_install = target.name == "node_modules" and nearest_file([target], *_INSTALL_RECORDS)
+        if target == modules or target.is_relative_to(root) or is_install:
             found.append(modules)
     return found
 
@@ -81,11 +87,12 @@ def find_package(root: Path, directory: str, name: str) -> Path:
             "A person can set `nodeLinker: node-modules` in .yarnrc.yml and run `yarn install`.",
         )
     manifests = [manifest_of(folder) for folder in folders]
-    listed = any(name in dependencies_of(manifest) for manifest in manifests)
+    is_listed = any(name in dependencies_of(manifest) for manifest in manifests)
+    advice = install_advice(root, directory, add="" if is_listed else name)
     raise DevtoolsError(
         "runner_missing",
         f"{name} is not installed for {root / directory}.",
-        f"A person can run {install_advice(root, directory, '' if listed else name)}.",
+        f"A person can run {advice}.",
     )
 
 
@@ -113,14 +120,21 @@ def dependencies_of(manifest: dict[str, Any]) -> set[str]:
 def _wanted(folders: list[Path]) -> tuple[str, str]:
     """The version that the project asks for, and the file that says so. Only digits are taken from it."""
     for folder in folders:
-        for name, before in ((".nvmrc", ""), (".node-version", ""), (".tool-versions", "node(?:js)? +")):
-            if found := re.search(
-                rf"(?m)^ *{before}v?(\d{{1,4}}(?:\.\d{{1,4}}){{0,2}})", text_of(folder / name)
-            ):
+        for name, label in _VERSION_FILES.items():
+            if found := re.search(rf"(?m)^ *{label}v?({_VERSION})", text_of(folder / name)):
                 return found[1], name
-        if found := re.fullmatch(r"[\d.]{1,20}", str(table_at(manifest_of(folder), "volta").get("node"))):
-            return found[0], "package.json"
+        pinned = str(table_at(manifest_of(folder), "volta").get("node"))
+        if re.fullmatch(r"[\d.]{1,20}", pinned):
+            return pinned, "package.json"
     return "", ""
+
+
+def _first_node(wanted: str, source: str) -> tuple[Path, str]:
+    """Its real path, and how it was found."""
+    for candidate, origin in _candidates(wanted, source):
+        if _is_node(real(candidate)):
+            return real(candidate), origin
+    raise DevtoolsError("no_toolchain", "Node.js was not found.", "A person can install it, as with nvm.")
 
 
 def _candidates(wanted: str, source: str) -> Iterator[tuple[Path, str]]:
@@ -133,6 +147,7 @@ def _candidates(wanted: str, source: str) -> Iterator[tuple[Path, str]]:
 
 
 def _managed(version: str) -> list[Path]:
+    """What version managers have installed of this version, or of any, newest first."""
     stores = [
         home_folder("NVM_DIR", ".nvm") / "versions" / "node",
         home_folder("FNM_DIR", ".local/share/fnm") / "node-versions",
@@ -142,18 +157,16 @@ def _managed(version: str) -> list[Path]:
         home_folder("ASDF_DATA_DIR", ".asdf") / "installs/nodejs",
         home_folder("MISE_DATA_DIR", ".local/share/mise") / "installs/node",
     ]
-    folders = newest_first(each for store in stores for each in store.glob("*"))
-    return [
-        program
-        for folder in folders
-        if not version or f"{folder.name.lstrip('v')}.".startswith(f"{version}.")
-        for inner in ("bin", "installation/bin")
-        if (program := installs.program_in(folder / inner, "node"))
-    ]
+    programs: list[Path] = []
+    for folder in newest_first(each for store in stores for each in store.glob("*")):
+        installed = folder.name.lstrip("v")
+        if not version or f"{installed}.".startswith(f"{version}."):
+            programs += installs.programs_in([folder / "bin", folder / "installation/bin"], "node")
+    return programs
 
 
 def _is_version(prefix: Path, wanted: str) -> bool:
-    """By its major number. Where the headers are missing, it gets the benefit of the doubt."""
+    """Compares the major number in Node's headers. True if they are missing."""
     major = re.search(r"NODE_MAJOR_VERSION (\d+)", text_of(prefix / "include/node/node_version.h"))
     return not major or major[1] == wanted.partition(".")[0]
 

@@ -34,13 +34,14 @@ def find_program(root: Path, directory: str, name: str, python: str = "") -> Too
         return joined(_at_path(root, directory, name), *around)
     for toolchain in around:
         for folder in map(Path, toolchain.path):
-            # A folder that holds much else, such as /usr/bin, speaks only for the toolchain's own programs.
+            # From a shared folder such as /usr/bin, take only the toolchain's own programs.
             is_its_own = name in _family_of(toolchain) or not installs.is_system(folder)
             if is_its_own and (program := program_in(folder, name)):
                 return joined(_described(root, program, with_folder=False), *around)
     if program := next(installs.installed_programs(name), None):
         own = _described(root, program, with_folder=True)
-        return replace(joined(own, *around), path=joined(*around, own).path)
+        path = joined(*around, own).path  # the project's toolchains stay first on PATH
+        return replace(joined(own, *around), path=path)
     raise _missing(root, directory, name, python)
 
 
@@ -60,8 +61,8 @@ def build_environment(cache: str, network: bool = False) -> dict[str, str]:
     }
     env = {name: os.path.join(cache, folder) for name, folder in folders.items()}
     env |= {"NO_COLOR": "1", "CARGO_TERM_COLOR": "never", "npm_config_update_notifier": "false"}
-    # It names no crate, so the compiler stays stable, while the test harness may write JSON.
-    # Every build has it, since some crates are rebuilt when it changes.
+    # Lets the test harness write JSON. The value names no real crate, so the compiler stays stable.
+    # It is set for every build, because some crates are rebuilt when it changes.
     env["RUSTC_BOOTSTRAP"] = "devtools_no_crate"
     if not network:
         env |= {"GOPROXY": "off", "GOSUMDB": "off", "CARGO_NET_OFFLINE": "true", "MAVEN_ARGS": "--offline"}
@@ -72,7 +73,8 @@ def build_environment(cache: str, network: bool = False) -> dict[str, str]:
 
 def cached_folders(root: Path, directory: str) -> list[str]:
     """For `Policy.cached`: the project folders in which builds from `directory` keep their work."""
-    return [target] if (target := rust.target_folder(root, directory)) else []
+    target = rust.target_folder(root, directory)
+    return [target] if target else []
 
 
 def in_view(toolchain: Toolchain, root: Path, view: str) -> Toolchain:
@@ -101,7 +103,11 @@ def _toolchains(root: Path, directory: str, name: str, python: str) -> list[Tool
             with contextlib.suppress(DevtoolsError):
                 found.append(finder(root, directory))
     # /usr/bin/python3 must not bring /usr/bin/node ahead of the Node.js that the project chose.
-    return sorted(found, key=lambda each: all(installs.is_system(Path(folder)) for folder in each.path))
+    return sorted(found, key=_is_system_wide)
+
+
+def _is_system_wide(toolchain: Toolchain) -> bool:
+    return all(installs.is_system(Path(folder)) for folder in toolchain.path)
 
 
 def _family_of(toolchain: Toolchain) -> tuple[str, ...]:
@@ -113,10 +119,9 @@ def _at_path(root: Path, directory: str, name: str) -> Toolchain:
     program = Path(os.path.normpath(root / directory / os.path.expanduser(name)))
     if not program.is_relative_to(root):
         # A project file named it, so it is shown only if the search for that name would find it too.
-        known = program in installs.installed_programs(program.name)
-        return (
-            _described(root, program, with_folder=False) if known else Toolchain(str(program), str(program))
-        )
+        if program in installs.installed_programs(program.name):
+            return _described(root, program, with_folder=False)
+        return Toolchain(str(program), str(program))
     if not os.path.lexists(program):
         where = f"`{directory}`" if directory else "the project root"
         message = f"`{name[:200]}` does not exist."
@@ -131,12 +136,15 @@ def _at_path(root: Path, directory: str, name: str) -> Toolchain:
 
 
 def _described(root: Path, program: Path, with_folder: bool) -> Toolchain:
-    """What is not recognised is not shown: it runs only if a grant shows it."""
+    """The program and what it needs. One of an unknown kind is not shown, and runs only with a grant."""
     target = real(program)
     own = Toolchain(str(program), display_path(program, root))
-    if program.is_relative_to(root) or target.is_relative_to(root) or installs.is_system(target):
-        return own if program.is_relative_to(root) else replace(own, read=[str(program)])
-    read, needs = installs.runtime_folders(target), list[Toolchain]()
+    if program.is_relative_to(root):
+        return own
+    if target.is_relative_to(root) or installs.is_system(target):
+        return replace(own, read=[str(program)])
+    read = installs.runtime_folders(target)
+    needs = []
     with contextlib.suppress(DevtoolsError):
         if (target.parent.parent / "pyvenv.cfg").is_file():  # a tool of uv's or pipx's
             read += map(Path, find_python(root, named=str(target.parent.parent)).read)
@@ -151,9 +159,8 @@ def _described(root: Path, program: Path, with_folder: bool) -> Toolchain:
 
 def _global_package(target: Path) -> list[Path]:
     """The folders behind a program that npm or pnpm installed for all projects."""
-    if target.parent.name == "pnpm" or target.parent == installs.home_folder(
-        "PNPM_HOME", ".local/share/pnpm"
-    ):
+    pnpm_home = installs.home_folder("PNPM_HOME", ".local/share/pnpm")
+    if target.parent.name == "pnpm" or target.parent == pnpm_home:
         return [target.parent / "global", target.parent / ".tools"]
     for folder in reversed(target.parents):
         if folder.name == "node_modules" and folder.parent.name in ("lib", "global", "npm"):

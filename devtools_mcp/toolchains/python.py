@@ -1,4 +1,4 @@
-"""Finds the project's Python. Any file that names it may be the agent's, so what it names is vetted."""
+"""Finds the project's Python. The agent can write any file that names one, so each choice is checked."""
 
 import os
 import re
@@ -9,13 +9,16 @@ from pathlib import Path
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.root import too_wide
 from devtools_mcp.toolchains import python_installs
+from devtools_mcp.toolchains.installs import real
 from devtools_mcp.toolchains.python_locations import candidates
 from devtools_mcp.toolchains.toolchain import Toolchain, display_path, text_of, upward
+from devtools_mcp.toolchains.versions import versions_in
 
 OLDEST = (3, 9)
 
 _PROGRAM = re.compile(r"(?:python|pypy)[\d.]*[a-z]?(?:\.exe)?", re.IGNORECASE)
-# Never a whole prefix: it may be ~/.local, or another project that holds its environment at its top.
+_SETTING = re.compile(r"(?m)^[ \t]*([\w-]+)[ \t]*=[ \t]*(.*?)[ \t]*$")
+# The sandbox is shown these, never a whole prefix, which could be ~/.local or another project's root.
 _PARTS = ("bin", "lib", "lib64", "include", "libexec", "ssl", "pyvenv.cfg", "Scripts", "Lib", "DLLs")
 _SHARED = ("share/zoneinfo", "share/terminfo", "share/jupyter")
 # A manager's file, its command to install what the file lists, and that to add a package.
@@ -74,7 +77,7 @@ def install_advice(root: Path, directory: str, python: Toolchain, package: str) 
 
 def _is_managed_by_the_system(python: Toolchain) -> bool:
     """pip refuses to install into such a Python (PEP 668)."""
-    prefix = Path(os.path.realpath(python.program)).parent.parent
+    prefix = real(Path(python.program)).parent.parent
     return "VIRTUAL_ENV" not in python.env and any(prefix.glob("lib*/python3*/EXTERNALLY-MANAGED"))
 
 
@@ -86,48 +89,53 @@ def _interpreter_in(path: Path) -> Path:
 def _toolchain(root: Path, program: Path, origin: str) -> Toolchain:
     if not _PROGRAM.fullmatch(program.name) or not os.path.isfile(program):
         raise _Rejected("there is no interpreter there, or the Python that it was made from is gone")
-    named_environment = program.parent.parent
-    environment = Path(os.path.realpath(named_environment))
-    config = dict(
-        re.findall(r"(?m)^[ \t]*([\w-]+)[ \t]*=[ \t]*(.*?)[ \t]*$", text_of(environment / "pyvenv.cfg"))
-    )
-    real = Path(os.path.realpath(program))
+    shown_path = display_path(program, root)
+    target = real(program)
+    environment = real(program.parent.parent)
+    config = _venv_config(environment)  # empty unless it is a virtual environment
+
     read: list[Path] = []
     if config:
         if too_wide(environment):
             raise _Rejected("its folder holds far more than an environment")
         # The link to the base interpreter is kept, as following it would leave the environment.
         program = environment / program.parent.name / program.name
-        read += (
-            [environment] if environment.is_relative_to(root) and environment != root else _parts(environment)
-        )
-    home = Path(os.path.realpath(config.get("home", real.parent)))
-    base, version = _installation(
-        home if config and real.is_relative_to(environment) else real.parent, real, config
-    )
-    if not _PROGRAM.fullmatch(real.name):
-        raise _Rejected(f"it leads to {real.name}, which is not a Python")
+        if environment.is_relative_to(root) and environment != root:
+            read.append(environment)
+        else:
+            read += _parts(environment)
+
+    home = real(Path(config.get("home", target.parent)))
+    is_copy = bool(config) and target.is_relative_to(environment)  # then only `home` names the base
+    base, version = _installation(home if is_copy else target.parent, target, config)
+    if not _PROGRAM.fullmatch(target.name):
+        raise _Rejected(f"it leads to {target.name}, which is not a Python")
     if version < OLDEST:
         raise _Rejected(f"it is Python {version[0]}.{version[1]}, and 3.9 or later is needed")
     read += [*_parts(base), *_links_from(program, root)]
-    if config.get("home") and home == real.parent:
+    if config.get("home") and home == target.parent:
         read.append(Path(os.path.normpath(config["home"])))
     if not config and program.is_relative_to(root):
-        program = real
+        program = target
+
     uses_base = not config or config.get("include-system-site-packages", "").lower() == "true"
     sites = python_installs.site_folders(environment if config else base, version)
     user_base = Path.home() / ".local"
     user_sites = python_installs.site_folders(user_base, version) if uses_base else []
     installs = python_installs.inspect(root, sites + user_sites)
-    env = {"VIRTUAL_ENV": str(environment)} if config else {}
-    env |= {"PYTHONUSERBASE": str(user_base)} if user_sites else {}
-    env |= {"CONDA_PREFIX": str(base)} if (base / "conda-meta").is_dir() and not config else {}
-    env |= {"PYTHONPATH": os.pathsep.join(installs.redirected)} if installs.redirected else {}
-    number = (config.get("version") or config.get("version_info") or f"{version[0]}.{version[1]}")[:20]
+
+    env = {}
+    if config:
+        env["VIRTUAL_ENV"] = str(environment)
+    elif (base / "conda-meta").is_dir():
+        env["CONDA_PREFIX"] = str(base)
+    if user_sites:
+        env["PYTHONUSERBASE"] = str(user_base)
+    if installs.redirected:
+        env["PYTHONPATH"] = os.pathsep.join(installs.redirected)
     return Toolchain(
         program=str(program),
-        description=f"{display_path(named_environment / program.parent.name / program.name, root)} "
-        f"(Python {'.'.join(number.split('.')[:3])}, from {origin})",
+        description=f"{shown_path} (Python {_version_text(config, version)}, from {origin})",
         read=[str(path) for path in dict.fromkeys([*read, *user_sites])],
         path=[str(program.parent)],
         env=env,
@@ -136,23 +144,37 @@ def _toolchain(root: Path, program: Path, origin: str) -> Toolchain:
     )
 
 
-def _installation(folder: Path, real: Path, config: dict[str, str]) -> tuple[Path, tuple[int, int]]:
-    """The prefix and version of the Python whose programs are in `folder`, known by its standard library."""
-    hint = re.search(
-        r"(\d)\.(\d+)", f"{real.name} {config.get('version', '')} {config.get('version_info', '')}"
-    )
+def _venv_config(environment: Path) -> dict[str, str]:
+    return dict(_SETTING.findall(text_of(environment / "pyvenv.cfg")))
+
+
+def _version_text(config: dict[str, str], version: tuple[int, int]) -> str:
+    """With the patch number, if pyvenv.cfg has it."""
+    text = config.get("version") or config.get("version_info") or f"{version[0]}.{version[1]}"
+    return ".".join(text[:20].split(".")[:3])
+
+
+def _installation(folder: Path, program: Path, config: dict[str, str]) -> tuple[Path, tuple[int, int]]:
+    """The prefix and version of the Python whose programs are in `folder`, told by its standard library."""
     if sys.platform == "win32" and (folder / "Lib" / "os.py").is_file():
-        found = [re.fullmatch(r"python(\d)(\d+)t?\.dll", each.name) for each in folder.glob("python*.dll")]
         prefix = folder
+        matches = [re.fullmatch(r"python(\d)(\d+)t?\.dll", dll.name) for dll in folder.glob("python*.dll")]
+        versions = [(int(match[1]), int(match[2])) for match in matches if match]
     else:
-        libraries = [*folder.parent.glob("lib*/python[23]*/os.py"), *folder.parent.glob("lib/pypy3*/os.py")]
-        found = [re.search(r"(\d)\.(\d+)", each.parent.name) for each in libraries]
         prefix = folder.parent
-    versions = [(int(match[1]), int(match[2])) for match in found if match]
+        libraries = [*prefix.glob("lib*/python[23]*/os.py"), *prefix.glob("lib/pypy3*/os.py")]
+        versions = _minor_versions(" ".join(library.parent.name for library in libraries))
     if not versions or (too_wide(prefix) and prefix.parent != prefix):
         raise _Rejected(f"{folder} is not part of a Python installation")
-    hinted = (int(hint[1]), int(hint[2])) if hint else None
-    return prefix, hinted if hinted in versions and hinted else max(versions)
+    # One prefix can hold several versions.
+    hints = _minor_versions(f"{program.name} {config.get('version', '')} {config.get('version_info', '')}")
+    if hints and hints[0] in versions:
+        return prefix, hints[0]
+    return prefix, max(versions)
+
+
+def _minor_versions(text: str) -> list[tuple[int, int]]:
+    return [(version[0], version[1]) for version in versions_in(text) if len(version) > 1]
 
 
 def _parts(prefix: Path) -> list[Path]:
@@ -173,5 +195,5 @@ def _links_from(program: Path, root: Path) -> list[Path]:
     steps = [program]
     while steps[-1].is_symlink() and len(steps) < 40:
         steps.append(Path(os.path.normpath(steps[-1].parent / os.readlink(steps[-1]))))
-    real = os.path.realpath(program)
-    return [step for step in steps if not step.is_relative_to(root) and os.path.realpath(step) == real]
+    target = real(program)
+    return [step for step in steps if not step.is_relative_to(root) and real(step) == target]

@@ -15,7 +15,7 @@ _BUILT = ("*/_version.py", "*/*.so")
 @dataclass
 class Installs:
     sources: list[str] = field(default_factory=list)  # project folders on the import path, relative
-    redirected: list[str] = field(default_factory=list)  # ours, in place of the main worktree's
+    redirected: list[str] = field(default_factory=list)  # this checkout's folders, in place of the main one's
     notes: list[str] = field(default_factory=list)
 
 
@@ -32,7 +32,8 @@ def inspect(root: Path, sites: list[Path]) -> Installs:
         names = sorted(os.listdir(site))
         for target in _editable_targets(site, names):
             if target.is_relative_to(root):
-                found.sources += [target.relative_to(root).as_posix()] if target.is_dir() else []
+                if target.is_dir():
+                    found.sources.append(target.relative_to(root).as_posix())
             elif main != root and target.is_relative_to(main):
                 found.redirected.append(str(root / target.relative_to(main)))
                 found.notes += _left_in_main(root, main, target)
@@ -56,15 +57,17 @@ def inspect(root: Path, sites: list[Path]) -> Installs:
 
 
 def _left_in_main(root: Path, main: Path, source: Path) -> list[str]:
-    """An editable install writes a version file and extensions beside the code, where git ignores them."""
-    built = (path.relative_to(main) for pattern in _BUILT for path in source.glob(pattern))
-    return [
-        f"{path.as_posix()} was built by the install in the main worktree, and this one lacks it. "
-        f"A person can run `{shlex.join(['cp', str(main / path), str(root / path)])}`, "
-        "or give this worktree an environment of its own."
-        for path in built
-        if (root / path).parent.is_dir() and not (root / path).exists()
-    ][:2]
+    """Notes on files that an editable install built in the main worktree, which git does not share."""
+    built = [path.relative_to(main) for pattern in _BUILT for path in source.glob(pattern)]
+    missing = [path for path in built if (root / path).parent.is_dir() and not (root / path).exists()]
+    notes = []
+    for path in missing[:2]:
+        command = shlex.join(["cp", str(main / path), str(root / path)])
+        notes.append(
+            f"{path.as_posix()} was built by the install in the main worktree, and this one lacks it. "
+            f"A person can run `{command}`, or give this worktree an environment of its own."
+        )
+    return notes
 
 
 def _editable_targets(site: Path, names: list[str]) -> list[Path]:
@@ -76,7 +79,8 @@ def _editable_targets(site: Path, names: list[str]) -> list[Path]:
             paths += [line for line in lines if line and not line.startswith(("#", "import ", "import\t"))]
         elif name.startswith("__editable__") and name.endswith("_finder.py"):
             mapping = re.search(r"(?m)^MAPPING\b.*", text_of(site / name))
-            paths += map(os.path.dirname, re.findall(r": '([^']+)'", mapping[0] if mapping else ""))
+            packages = re.findall(r": '([^']+)'", mapping[0]) if mapping else []
+            paths += [os.path.dirname(package) for package in packages]
     targets = (Path(os.path.normpath(site / path)) for path in paths[:500] if len(path) < 1000)
     return [target for target in dict.fromkeys(targets) if not target.is_relative_to(site)]
 

@@ -28,17 +28,20 @@ def candidates(root: Path, start: Path) -> Iterator[Candidate]:
             yield folder / named, ".pdm-python"
         yield from _managed(folder)
         yield from _conda(folder)
-    if (main := main_checkout(root)) != root:
-        for path, _ in _nearest_environments(upward(main / start.relative_to(root), main)):
+    main = main_checkout(root)
+    if main != root:
+        folders_in_main = upward(main / start.relative_to(root), main)
+        for path, _ in _nearest_environments(folders_in_main):
             yield path, "the main worktree"
     # A version file usually names the base of an environment, so an activated one goes first.
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
         # conda activates its base in every shell, so that one says nothing of this project. PATH finds it.
-        if (named := variable(name)) and not is_servers_own(Path(named)) and not _is_conda_base(Path(named)):
+        named = variable(name)
+        if named and not is_servers_own(Path(named)) and not _is_conda_base(Path(named)):
             yield Path(named), name
     for folder in folders:
         yield from _pyenv(text_of(folder / ".python-version"), ".python-version")
-    yield from _namesakes(main.name)
+    yield from _named_after_project(main.name)
     for program in on_path("python3", "python"):
         if program.parent.name == "shims":
             yield from _pyenv(variable("PYENV_VERSION") or text_of(_pyenv_root() / "version"), "pyenv")
@@ -55,34 +58,45 @@ def _nearest_environments(folders: list[Path]) -> Iterator[Candidate]:
 
 def _managed(folder: Path) -> Iterator[Candidate]:
     """Poetry, Hatch and Pipenv keep environments elsewhere, under a hash of the project's path."""
+    if (folder / "pyproject.toml").is_file() or (folder / "hatch.toml").is_file():
+        yield from _poetry(folder)
+        yield from _hatch(folder)
+    if (folder / "Pipfile").is_file():
+        yield from _pipenv(folder)
+
+
+def _poetry(folder: Path) -> Iterator[Candidate]:
+    cache = variable("POETRY_CACHE_DIR") or _user_folder("cache", "pypoetry")
+    store = Path(variable("POETRY_VIRTUALENVS_PATH") or Path(cache, "virtualenvs"))
+    active = toml_of(text_of(store / "envs.toml"))  # the Python chosen with `poetry env use`
+    environments = store.glob(f"*-{_path_hash(folder)}-py*")
+    for found in sorted(environments, key=os.path.getmtime, reverse=True):
+        name, _, minor = found.name.rpartition("-py")
+        if table_at(active, name).get("minor", minor) == minor:
+            yield found, "Poetry"
+
+
+def _hatch(folder: Path) -> Iterator[Candidate]:
+    """Those that have pytest come first."""
+    store = Path(variable("HATCH_DATA_DIR") or _user_folder("data", "hatch"), "env", "virtual")
+    environments = sorted(store.glob(f"*/{_path_hash(folder)}/*"))
+    for found in sorted(environments, key=lambda each: not any(each.glob("*/pytest*"))):
+        yield found, "Hatch"
+
+
+def _pipenv(folder: Path) -> Iterator[Candidate]:
+    default = ".virtualenvs" if sys.platform == "win32" else ".local/share/virtualenvs"
+    store = Path(variable("WORKON_HOME") or Path.home() / default)
+    for found in store.glob(f"*-{_path_hash(folder / 'Pipfile')}*"):
+        yield found, "Pipenv"
+
+
+def _path_hash(path: Path) -> str:
     import base64
     import hashlib
 
-    def digest(path: Path) -> str:
-        return base64.urlsafe_b64encode(
-            hashlib.sha256(os.fsencode(os.path.normcase(path))).digest()
-        ).decode()[:8]
-
-    if (folder / "pyproject.toml").is_file() or (folder / "hatch.toml").is_file():
-        cache = variable("POETRY_CACHE_DIR") or _user_folder("cache", "pypoetry")
-        poetry = Path(variable("POETRY_VIRTUALENVS_PATH") or Path(cache, "virtualenvs"))
-        active = toml_of(text_of(poetry / "envs.toml"))
-        for found in sorted(poetry.glob(f"*-{digest(folder)}-py*"), key=os.path.getmtime, reverse=True):
-            name, _, minor = found.name.rpartition("-py")
-            if table_at(active, name).get("minor", minor) == minor:
-                yield found, "Poetry"
-        hatch = Path(variable("HATCH_DATA_DIR") or _user_folder("data", "hatch"), "env", "virtual")
-        environments = sorted(hatch.glob(f"*/{digest(folder)}/*"))
-        for found in sorted(environments, key=lambda each: not any(each.glob("*/pytest*"))):
-            yield found, "Hatch"
-    if (folder / "Pipfile").is_file():
-        default = (
-            Path.home() / ".virtualenvs"
-            if sys.platform == "win32"
-            else Path.home() / ".local/share/virtualenvs"
-        )
-        for found in Path(variable("WORKON_HOME") or default).glob(f"*-{digest(folder / 'Pipfile')}*"):
-            yield found, "Pipenv"
+    digest = hashlib.sha256(os.fsencode(os.path.normcase(path))).digest()
+    return base64.urlsafe_b64encode(digest).decode()[:8]
 
 
 def _conda(folder: Path) -> Iterator[Candidate]:
@@ -100,7 +114,7 @@ def _is_conda_base(environment: Path) -> bool:
     return (environment / "condabin").is_dir()
 
 
-def _namesakes(name: str) -> Iterator[Candidate]:
+def _named_after_project(name: str) -> Iterator[Candidate]:
     """conda and virtualenvwrapper leave no file in the project, and an editor seldom has them activated."""
     for found in _conda_environments(name):
         yield found, "conda, by the project's name"

@@ -23,10 +23,9 @@ def find_cargo(root: Path, directory: str = "") -> Toolchain:
     prefix = program.parent.parent
     read = [program, *installs.runtime_folders(program)]
     if (prefix / "lib" / "rustlib").is_dir() and prefix != Path.home() / ".local":
-        read += [
-            prefix / name for name in ("bin", "lib", "libexec", "etc") if not (prefix / name).is_symlink()
-        ]
-    # Not the whole of it: credentials.toml lies there.
+        parts = [prefix / name for name in ("bin", "lib", "libexec", "etc")]
+        read += [part for part in parts if not part.is_symlink()]
+    # Only parts of cargo's home, because credentials.toml lies there too.
     home = home_folder("CARGO_HOME", ".cargo")
     read += [home / "registry", home / "git", *home.glob("bin/cargo-*")]
     notes = []
@@ -52,13 +51,13 @@ def is_cargo_workspace(manifest: str) -> bool:
 
 def target_folder(root: Path, directory: str) -> str:
     """Where cargo builds: beside the workspace's manifest."""
-    manifests = [
-        folder
-        for folder in installs.project_folders(root, directory)
-        if folder.is_relative_to(root) and (folder / "Cargo.toml").is_file()
-    ]
-    tops = [each for each in manifests if is_cargo_workspace(text_of(each / "Cargo.toml"))]
-    return display_path((tops or manifests)[0] / "target", root) if manifests else ""
+    folders = [folder for folder in installs.project_folders(root, directory) if folder.is_relative_to(root)]
+    crates = [folder for folder in folders if (folder / "Cargo.toml").is_file()]
+    if not crates:
+        return ""
+    workspaces = [folder for folder in crates if is_cargo_workspace(text_of(folder / "Cargo.toml"))]
+    top = workspaces[0] if workspaces else crates[0]
+    return display_path(top / "target", root)
 
 
 def _candidates(folders: list[Path]) -> Iterator[tuple[Path, str]]:
@@ -74,13 +73,12 @@ def _candidates(folders: list[Path]) -> Iterator[tuple[Path, str]]:
             f"{origin} asks for Rust {channel}, which is not installed.",
             f"A person can run `rustup toolchain install {channel}`.",
         )
-    managed = [
-        (program, origin) for each in chosen if (program := installs.program_in(each / "bin", "cargo"))
-    ]
-    if origin != "rustup":
+    programs = installs.programs_in([toolchain / "bin" for toolchain in chosen], "cargo")
+    managed = [(program, origin) for program in programs]
+    if origin != "rustup":  # asked for by name, so it goes before PATH
         yield from managed
     for program in installs.installed_programs("cargo"):
-        if installs.program_in(program.parent, "rustup"):  # one of its proxies
+        if installs.program_in(program.parent, "rustup"):  # this cargo only passes the call on to rustup
             yield from managed
         elif real(program).stem == "cargo" and installs.is_native(program):
             yield real(program), "PATH"

@@ -25,7 +25,7 @@ def upward(start: Path, top: Path) -> list[Path]:
 
 
 def text_of(path: Path) -> str:
-    """A small file's text; empty if there is none."""
+    """A small file's text; empty if there is none. Workers call this, so it guesses no encoding."""
     return decode_plain(read_small(path) or b"").replace("\r\n", "\n")
 
 

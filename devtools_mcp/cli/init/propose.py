@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from devtools_mcp.settings.schema import MAX_NAMED
-from devtools_mcp.toolchains.toolchain import text_of
+from devtools_mcp.toolchains.toolchain import table_at, text_of, toml_of
 from devtools_mcp.workspace.skip_lists import is_skipped_for_checks
 from devtools_mcp.workspace.walk import walk_shallow
 
 _DEPTH = 2  # finds `web` and `packages/web`
 _MAX_FOLDERS = 1000
-_PYTHON_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
+_RUFF_FILES = ("ruff.toml", ".ruff.toml")
+_MYPY_TARGETS = ("files", "packages", "modules")
 _PRETTIER_SCOPE = re.compile(r'prettier (?:-c|--check|-l|--list-different)((?: \w[\w./-]*)+)(?:"| &&)')
 
 Found = Iterator[tuple[str, list[str]]]  # a tool's name and its argv
@@ -30,8 +31,8 @@ def propose_all(root: Path) -> dict[str, Proposal]:
     for folder in _folders(root):
         directory = "/".join(folder.relative_to(root).parts)
         for tool, argv in (*_python(folder), *_javascript(folder, root), *_compiled(folder)):
-            # `go vet ./...` stops at a nested module.
-            if tool != "vet" and any(tool == other and folder.is_relative_to(top) for other, top in covered):
+            is_covered = any(tool == other and folder.is_relative_to(top) for other, top in covered)
+            if is_covered and tool != "vet":  # `go vet ./...` stops at a nested module
                 continue
             covered.append((tool, folder))
             suffix = re.sub(r"[^A-Za-z0-9]+", "_", folder.name) if directory else ""
@@ -50,35 +51,43 @@ def _folders(root: Path) -> list[Path]:
 
 
 def _python(folder: Path) -> Found:
-    settings = "\n".join(text_of(folder / name) for name in _PYTHON_SETTINGS)
+    pyproject = text_of(folder / "pyproject.toml")
+    tools = table_at(toml_of(pyproject), "tool")
+    ini = _texts(folder, "setup.cfg", "tox.ini")
     hooks = text_of(folder / ".pre-commit-config.yaml")
-    wanted = settings + "".join(f"\n{text_of(path)}" for path in folder.glob("*requirements*.txt"))
+    dependencies = "\n".join([pyproject, ini, _texts(folder, "*requirements*.txt")])
 
     def uses(tool: str, *files: str) -> bool:
-        has_section = re.search(rf"(?m)^[ \t]*\[(?:tool[.:])?{tool}[].]", settings)
+        has_section = tool in tools or re.search(rf"(?m)^[ \t]*\[(?:tool[.:])?{tool}[].]", ini)
         is_hook = re.search(rf"(?m)^[ \t-]*id: *{tool}(?:-check)?\s*$", hooks)
-        is_dependency = re.search(rf"""(?mi)(?:^[ \t]*|["']){tool} *(?:["'=<>~\[]|$)""", wanted)
+        is_dependency = re.search(rf"""(?mi)(?:^[ \t]*|["']){tool} *(?:["'=<>~\[]|$)""", dependencies)
         # "black" is also the name of a style in isort's settings.
         return bool(has_section or is_hook or (is_dependency and tool != "black") or _has(folder, *files))
 
-    if uses("ruff", "ruff.toml", ".ruff.toml"):
+    if uses("ruff", *_RUFF_FILES):
         yield "ruff", ["ruff", "check", "--no-fix", "--output-format=concise", "{path}"]
-        own = text_of(folder / "ruff.toml") + text_of(folder / ".ruff.toml")
-        if "ruff-format" in hooks or "[tool.ruff.format]" in settings or "[format]" in own:
+        configs = [table_at(tools, "ruff"), *(toml_of(text_of(folder / name)) for name in _RUFF_FILES)]
+        if "ruff-format" in hooks or any("format" in config for config in configs):
             yield "ruff_format", ["ruff", "format", "--check", "{path}"]
     if uses("flake8", ".flake8"):
         yield "flake8", ["flake8", "{path}"]
     if uses("black"):
         yield "black", ["black", "--check", "{path}"]
     if uses("mypy", "mypy.ini", ".mypy.ini"):
-        own = "\n".join([settings, text_of(folder / "mypy.ini"), text_of(folder / ".mypy.ini")])
-        section = re.search(r"(?ms)^\[(?:tool\.)?mypy\](.*?)(?=^\[|\Z)", own)
-        names_its_files = section and re.search(r"(?m)^(?:files|packages|modules) *[=:]", section[1])
-        yield "mypy", ["mypy"] if names_its_files else ["mypy", "{path}"]
+        yield "mypy", ["mypy"] if _mypy_names_its_files(folder, tools) else ["mypy", "{path}"]
     if uses("basedpyright"):
         yield "pyright", ["basedpyright"]
     elif uses("pyright", "pyrightconfig.json"):
         yield "pyright", ["pyright"]  # a path would override its `include`
+
+
+def _mypy_names_its_files(folder: Path, tools: dict[str, Any]) -> bool:
+    if "mypy" in tools:
+        return any(key in table_at(tools, "mypy") for key in _MYPY_TARGETS)
+    ini = _texts(folder, "setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini")
+    section = re.search(r"(?ms)^\[mypy\](.*?)(?=^\[|\Z)", ini)
+    keys = re.findall(r"(?m)^(\w+) *[=:]", section[1]) if section else []
+    return any(key in keys for key in _MYPY_TARGETS)
 
 
 def _javascript(folder: Path, root: Path) -> Found:
@@ -93,15 +102,16 @@ def _javascript(folder: Path, root: Path) -> Found:
     if _has(folder, "biome.json", "biome.jsonc"):
         yield "biome", ["biome", "check", "--reporter=github", "{path}"]
     if '"prettier"' in declared and _has(folder, ".prettierrc*", "prettier.config.*"):
-        scope = _PRETTIER_SCOPE.search(manifest)  # the rest of such a project was never formatted
-        yield (
-            "prettier",
-            ["prettier", "--check", "--ignore-unknown", *(scope[1].split() if scope else ["{path}"])],
-        )
-    if '"typescript"' in declared and (config := text_of(folder / "tsconfig.json")):
+        # If the project's own script checks only some folders, the rest was never formatted.
+        scope = _PRETTIER_SCOPE.search(manifest)
+        paths = scope[1].split() if scope else ["{path}"]
+        yield "prettier", ["prettier", "--check", "--ignore-unknown", *paths]
+    config = text_of(folder / "tsconfig.json")
+    if '"typescript"' in declared and config:
+        program = "vue-tsc" if '"vue-tsc"' in declared else "tsc"
         # A tsconfig.json that only refers to others checks nothing without --build.
         mode = "--build" if '"references"' in config else "--noEmit"
-        yield "tsc", ["vue-tsc" if '"vue-tsc"' in declared else "tsc", mode, "--pretty", "false"]
+        yield "tsc", [program, mode, "--pretty", "false"]
 
 
 def _compiled(folder: Path) -> Found:
@@ -110,6 +120,11 @@ def _compiled(folder: Path) -> Found:
     if _has(folder, "Cargo.toml"):
         needs_nightly = any("#![feature(" in text_of(file) for file in folder.glob("benches/*.rs"))
         yield "clippy", ["cargo", "clippy", "--workspace", "--tests" if needs_nightly else "--all-targets"]
+
+
+def _texts(folder: Path, *patterns: str) -> str:
+    files = [file for pattern in patterns for file in folder.glob(pattern)]
+    return "\n".join(text_of(file) for file in files)
 
 
 def _has(folder: Path, *patterns: str) -> bool:

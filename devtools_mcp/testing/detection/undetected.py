@@ -10,7 +10,7 @@ from devtools_mcp.toolchains.node import manifest_of
 
 _GRADLE = ["gradle", "--offline", "--no-daemon", "cleanTest", "test"], "**/test-results/test/TEST-*.xml"
 _PHPUNIT = ["vendor/bin/phpunit", "--log-junit", "{report}", "{path}"], ""
-# The file that shows a runner, its command, and its report unless the command takes {report}.
+# A file that gives a runner away -> its argv, and its report's path unless the argv takes {report}.
 _KNOWN = {
     "pom.xml": (["mvn", "-B", "-o", "test"], "**/surefire-reports/TEST-*.xml"),
     "build.gradle": _GRADLE,
@@ -21,7 +21,7 @@ _KNOWN = {
 
 
 def nothing_detected(root: Path) -> DevtoolsError:
-    known = _mocha(root) or next((each for name, each in _KNOWN.items() if (root / name).is_file()), None)
+    known = _mocha(root) or _by_marker_file(root)
     if known:
         step = f"Add this to devtools.toml, which needs no approval:\n{_table(*known)}"
     else:
@@ -34,13 +34,21 @@ def nothing_detected(root: Path) -> DevtoolsError:
     return DevtoolsError("no_tests", "No test suite was detected in this project.", step)
 
 
+def _by_marker_file(root: Path) -> tuple[list[str], str] | None:
+    for name, known in _KNOWN.items():
+        if (root / name).is_file():
+            return known
+    return None
+
+
 def _mocha(root: Path) -> tuple[list[str], str] | None:
     """The project's own command, with another reporter."""
     script = script_with(manifest_of(root), "mocha")
     if not script:
         return None
     dropped = script.options(("-R", "--reporter"), "-w|--watch|-b|--bail|--exit")
-    own = [word for word in script.words[script.words.index("mocha") :] if word not in dropped]
+    start = script.words.index("mocha")
+    own = [word for word in script.words[start:] if word not in dropped]
     # Without --exit, a server that a failing test leaves open keeps mocha alive.
     return [*own, "--exit", "--reporter=xunit", "--reporter-option", "output={report}", "{path}"], ""
 
