@@ -1,6 +1,7 @@
 """Answers the system calls that Landlock cannot judge: modes, owners and times, other processes, terminals.
 
-Where an argument lies in memory, the broker checks its own copy and makes the call itself.
+An argument that lies in memory could change after it was checked. So the broker checks its own copy,
+and makes the call itself.
 """
 
 from __future__ import annotations
@@ -18,10 +19,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_AT_SYMLINK_NOFOLLOW, _AT_EMPTY_PATH = 0x100, 0x1000
+    from devtools_mcp.launcher.stopped_thread import StoppedThread
 
-# call -> which arguments hold its folder or file descriptor, its path, its new value and its flags
-_METADATA: dict[str, tuple[int | None, int | None, int, int | None]] = {
+_AT_SYMLINK_NOFOLLOW = 0x100
+_MODE_BITS = 0o7777
+_TWO_TIMESPECS = 32  # bytes
+
+# For each call, the indexes of its arguments: the folder or file descriptor, the path, the new value
+# and the flags. None where it has no such argument.
+_METADATA_CALLS: dict[str, tuple[int | None, int | None, int, int | None]] = {
     "chmod": (None, 0, 1, None),
     "fchmod": (0, None, 1, None),
     "fchmodat": (0, 1, 2, None),
@@ -32,7 +38,8 @@ _METADATA: dict[str, tuple[int | None, int | None, int, int | None]] = {
     "fchownat": (0, 1, 2, 4),
     "utimensat": (0, 1, 2, 3),
 }
-_ONE_PROCESS = {"setpriority": 0, "ioprio_set": 1}  # their first argument, when the second is a pid
+# These calls can aim at a process, a group or a user. This first argument says that the second is a pid.
+_AIMS_AT_PROCESS = {"setpriority": 0, "ioprio_set": 1}
 
 
 class Broker:
@@ -45,7 +52,10 @@ class Broker:
         watch = select.poll()
         watch.register(self._listener, select.POLLIN)
         try:
-            while watch.poll()[0][1] != select.POLLHUP:
+            while True:
+                _, events = watch.poll()[0]
+                if events == select.POLLHUP:  # the command's last process has ended
+                    return
                 self.answer_next()
         finally:
             os.close(self._listener)  # so that such calls fail, and never hang
@@ -57,7 +67,7 @@ class Broker:
             return  # it was interrupted or killed
         name = self._plan["calls"][thread.call]
         try:
-            if name in _METADATA:
+            if name in _METADATA_CALLS:
                 self._change_metadata(thread, name)
             elif name == "socket":
                 self._connections.make_socket(thread)
@@ -66,41 +76,69 @@ class Broker:
             elif name == "ioctl":
                 _open_terminal(thread)
             else:
-                _reach_process(thread, name)
+                _allow_on_own_process(thread, name)
         except (OSError, ValueError) as error:
             thread.finish(getattr(error, "errno", None) or errno.EINVAL)
 
-    def _change_metadata(self, thread: stopped_thread.StoppedThread, name: str) -> None:
-        folder_at, path_at, value_at, flags_at = _METADATA[name]
-        flags = _AT_SYMLINK_NOFOLLOW * (name == "lchown") if flags_at is None else thread.integer(flags_at)
-        has_path = path_at is not None and (thread.arguments[path_at] or name != "utimensat")
-        path = thread.path(path_at) if path_at is not None and has_path else None
-        folder = stopped_thread.AT_FDCWD if folder_at is None else thread.integer(folder_at)
-        follow = not flags & _AT_SYMLINK_NOFOLLOW
-        descriptor = thread.open(folder, (path or None) if flags & _AT_EMPTY_PATH else path, follow)
+    def _change_metadata(self, thread: StoppedThread, name: str) -> None:
+        """Change a file's mode, owner or times, if the file is in one of the sandbox's own folders."""
+        _, _, value_at, _ = _METADATA_CALLS[name]
+        descriptor = _open_target(thread, name)
         try:
             target = stopped_thread.require_within(descriptor, self._plan["own"], errno.EACCES)
             if "chmod" in name:
-                os.chmod(target, thread.integer(value_at) & 0o7777)
+                os.chmod(target, thread.integer(value_at) & _MODE_BITS)
             elif "chown" in name:
-                linux.call("chown", target, thread.integer(value_at), thread.integer(value_at + 1))
+                user = thread.integer(value_at)
+                group = thread.integer(value_at + 1)
+                linux.call("chown", target, user, group)
             else:
-                times = thread.memory(value_at, 32).ljust(32, b"\xff") if thread.arguments[value_at] else None
-                linux.call("utimensat", stopped_thread.AT_FDCWD, target, times, 0)
+                linux.call("utimensat", linux.AT_FDCWD, target, _read_times(thread, value_at), 0)
         finally:
             os.close(descriptor)
         thread.finish()
 
 
-def _reach_process(thread: stopped_thread.StoppedThread, name: str) -> None:
+def _open_target(thread: StoppedThread, name: str) -> int:
+    """Our own descriptor for the file that one of the _METADATA_CALLS names."""
+    folder_at, path_at, _, flags_at = _METADATA_CALLS[name]
+    folder = linux.AT_FDCWD if folder_at is None else thread.integer(folder_at)
+    flags = 0 if flags_at is None else thread.integer(flags_at)
+    if name == "lchown":
+        flags = _AT_SYMLINK_NOFOLLOW
+
+    path = None  # which means the descriptor itself
+    if path_at is not None:
+        is_futimens = name == "utimensat" and not thread.arguments[path_at]  # it passes a NULL path
+        if not is_futimens:
+            path = thread.path(path_at)
+    if path == b"" and flags & linux.AT_EMPTY_PATH:
+        path = None
+    return thread.open(folder, path, follow=not flags & _AT_SYMLINK_NOFOLLOW)
+
+
+def _read_times(thread: StoppedThread, index: int) -> bytes | None:
+    if not thread.arguments[index]:
+        return None  # NULL means now
+    # Pad a short read, or the kernel would read past our copy.
+    return thread.memory(index, _TWO_TIMESPECS).ljust(_TWO_TIMESPECS, b"\xff")
+
+
+def _allow_on_own_process(thread: StoppedThread, name: str) -> None:
     """Signals, limits and priorities, for the command's own processes only."""
-    if name in _ONE_PROCESS and thread.integer(0) != _ONE_PROCESS[name]:
-        raise stopped_thread.refusal(errno.EPERM)
-    pid, keeper = thread.integer(1 if name in _ONE_PROCESS else 0), os.getpid()
-    if pid < -1 and name == "kill":  # a group lies within one session, and the command has its own
-        ours = any(_group_of(each) == -pid for each in processes.descendants(keeper))
+    pid = thread.integer(0)
+    if name in _AIMS_AT_PROCESS:
+        if thread.integer(0) != _AIMS_AT_PROCESS[name]:
+            raise stopped_thread.refusal(errno.EPERM)
+        pid = thread.integer(1)
+
+    launcher = os.getpid()
+    if name == "kill" and pid < -1:
+        # This aims at a group. A group lies within one session and the command has its own,
+        # so if one member is the command's, all are.
+        ours = any(_group_of(process) == -pid for process in processes.descendants(launcher))
     else:
-        ours = pid == 0 or processes.descends_from(keeper, pid)
+        ours = pid == 0 or processes.descends_from(launcher, pid)
     if not ours:
         raise stopped_thread.refusal(errno.ESRCH)
     thread.proceed()
@@ -113,12 +151,14 @@ def _group_of(pid: int) -> int:
         return 0
 
 
-def _open_terminal(thread: stopped_thread.StoppedThread) -> None:
-    """The other end of a pty that it made. A rule for /dev/pts would open the user's own terminals too."""
-    if not (index := thread.field(f"fdinfo/{thread.integer(0)}", b"tty-index")):
+def _open_terminal(thread: StoppedThread) -> None:
+    """Open the other end of the command's pty. A rule for /dev/pts would open the user's terminals too."""
+    index = thread.proc_field(f"fdinfo/{thread.integer(0)}", b"tty-index")
+    if not index:
         raise stopped_thread.refusal(errno.ENOTTY)
     flags = thread.integer(2)
-    descriptor = os.open(f"/dev/pts/{int(index)}", flags & (os.O_ACCMODE | os.O_NONBLOCK) | os.O_NOCTTY)
+    allowed_flags = flags & (os.O_ACCMODE | os.O_NONBLOCK)
+    descriptor = os.open(f"/dev/pts/{int(index)}", allowed_flags | os.O_NOCTTY)
     try:
         thread.give(descriptor, flags)
     finally:

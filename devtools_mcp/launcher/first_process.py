@@ -14,22 +14,26 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
+_LOOPBACK_ADDRESSES = ((_socket.AF_INET, "127.0.0.1"), (_socket.AF_INET6, "::1"))
+_BACKLOG = 128
+_FIRST_ABI_WITH_SCOPES = 6
+
 
 class FirstProcess(supervisor.Supervisor):
     def announce(self, descriptors: list[int]) -> None:
         """Hand the worker these descriptors, then a listener for each granted port, which it relays."""
         listeners = [] if self.plan["network"] else _listen(self.plan["ports"])
-        handed = [*descriptors, *(listener for _, listener in listeners)]
-        linux.prctl(
-            linux.PR_SET_DUMPABLE, 0
-        )  # or the command could read this process and use its descriptors
-        channel.send(self.control, {"ports": [port for port, _ in listeners]}, handed)
+        ports = [port for port, _ in listeners]
+        handed = descriptors + [listener for _, listener in listeners]
+        # Otherwise the command could read this process and use its descriptors.
+        linux.prctl(linux.PR_SET_DUMPABLE, 0)
+        channel.send(self.control, {"ports": ports}, handed)
         for descriptor in handed:
             os.close(descriptor)
 
     def confine(self) -> None:
         linux.drop_privileges()
-        if self.plan["network"] and linux.landlock_abi() >= 6:
+        if self.plan["network"] and linux.landlock_abi() >= _FIRST_ABI_WITH_SCOPES:
             linux.scope_abstract_sockets()
         linux.apply_seccomp(self.plan["seccomp"])
 
@@ -60,9 +64,10 @@ def _under_bubblewrap(control: _socket.socket, plan: dict[str, Any]) -> None:
 
 
 def _listen(ports: list[int]) -> list[tuple[int, int]]:
+    """Each port with the descriptor of a listener on it: one for IPv4, and one for IPv6 if there is any."""
     listeners = []
     for port in ports:
-        for family, address in ((_socket.AF_INET, "127.0.0.1"), (_socket.AF_INET6, "::1")):
+        for family, address in _LOOPBACK_ADDRESSES:
             try:
                 listener = _socket.socket(family)
                 listener.bind((address, port))
@@ -70,6 +75,6 @@ def _listen(ports: list[int]) -> list[tuple[int, int]]:
                 if family == _socket.AF_INET:
                     raise OSError(f"port {port} cannot be relayed: {error.strerror}") from None
             else:
-                listener.listen(128)
+                listener.listen(_BACKLOG)
                 listeners.append((port, listener.detach()))
     return listeners

@@ -23,10 +23,12 @@ class HostLauncher(supervisor.Supervisor):
         if sys.platform == "linux":
             from devtools_mcp.launcher import linux
 
+            # Orphans become our children, so a daemon stays among our descendants.
             linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)
 
     def end_all(self) -> None:
-        if self.command:  # macOS shows no environment for some programs, but their group gives them away
+        # macOS hides the environment of some programs, and so their mark. Their group still finds them.
+        if self.command:
             with contextlib.suppress(OSError):
                 os.killpg(self.command, _signal.SIGKILL)
         super().end_all()
@@ -39,11 +41,7 @@ class HostLauncher(supervisor.Supervisor):
         signalled = False
         for pid in found:
             try:
-                # A whole group goes in one step, which a chain of quick forks cannot outrun.
-                if number == _signal.SIGKILL and (group := os.getpgid(pid)) != os.getpgrp():
-                    os.killpg(group, number)
-                else:
-                    os.kill(pid, number)
+                _send_signal(pid, number)
             except PermissionError:  # it became another user, as with sudo
                 continue
             except ProcessLookupError:
@@ -52,11 +50,21 @@ class HostLauncher(supervisor.Supervisor):
         return signalled
 
 
+def _send_signal(pid: int, number: int) -> None:
+    if number == _signal.SIGKILL:
+        # Kill its whole group in one step, which a chain of quick forks cannot outrun.
+        group = os.getpgid(pid)
+        if group != os.getpgrp():
+            os.killpg(group, number)
+            return
+    os.kill(pid, number)
+
+
 def main(descriptor: int) -> NoReturn:
-    supervisor.run(descriptor, _keep)
+    supervisor.run(descriptor, _launch)
 
 
-def _keep(control: _socket.socket, plan: dict[str, Any]) -> None:
-    keeper = HostLauncher(control, plan)
+def _launch(control: _socket.socket, plan: dict[str, Any]) -> None:
+    launcher = HostLauncher(control, plan)
     channel.send(control, {})
-    keeper.serve()
+    launcher.serve()

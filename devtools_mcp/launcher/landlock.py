@@ -16,14 +16,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-_NEW_LISTENER, _WAIT_KILLABLE = 1 << 3, 1 << 5
+# Flags of seccomp(2).
+_NEW_LISTENER = 1 << 3
+_WAIT_KILLABLE = 1 << 5  # once the broker has taken a call, only a fatal signal interrupts it
 
 
 def main(descriptor: int) -> NoReturn:
-    supervisor.run(descriptor, lambda control, plan: _Launcher(control, plan).serve())
+    supervisor.run(descriptor, lambda control, plan: _LandlockLauncher(control, plan).serve())
 
 
-class _Launcher(host_launcher.HostLauncher):
+class _LandlockLauncher(host_launcher.HostLauncher):
     def __init__(self, control: _socket.socket, plan: dict[str, Any]) -> None:
         super().__init__(control, plan)
         self._ruleset = linux.landlock_ruleset(plan["rights"], plan["scopes"])
@@ -32,38 +34,42 @@ class _Launcher(host_launcher.HostLauncher):
                 descriptor = linux.open_real(path)
                 linux.landlock_allow(self._ruleset, descriptor, rights)
                 os.close(descriptor)
-        linux.drop_privileges()  # here too, or root would do on the command's behalf what it may not
-        self._ours, self._theirs = _socket.socketpair()
-        self._try_out()
+        # The broker acts for the command, so it must not have rights that the command lacks.
+        linux.drop_privileges()
+        # A confined child sends its seccomp listener back through these.
+        self._parent_end, self._child_end = _socket.socketpair()
+        self._check_confinement_works()
         channel.send(control, {})
 
     def confine(self) -> None:
         linux.landlock_enforce(self._ruleset)
         listener = linux.apply_seccomp(self.plan["seccomp"], _NEW_LISTENER | _WAIT_KILLABLE)
-        channel.send(self._theirs, {}, [listener])
+        channel.send(self._child_end, {}, [listener])
         os.close(listener)
 
     def handle(self, message: dict[str, Any], descriptors: list[int]) -> None:
         super().handle(message, descriptors)
         if "argv" in message:
-            self._theirs.close()
-            _, (listener,) = channel.receive(self._ours)
+            self._child_end.close()
+            _, (listener,) = channel.receive(self._parent_end)
             _thread.start_new_thread(broker.Broker(listener, self.plan).serve, ())
 
-    def _try_out(self) -> None:
+    def _check_confinement_works(self) -> None:
         """A container or Yama may refuse a part, which must show now and not as a failed test."""
-        if (pid := os.fork()) == 0:
+        pid = os.fork()
+        if pid == 0:
             try:
                 self.confine()
-                os.utime(self.plan["own"][0])
+                os.utime(self.plan["own"][0])  # a call that goes through the broker
                 os._exit(0)
             except OSError as error:
-                channel.send(self._theirs, {"error": str(error.strerror)})
+                channel.send(self._child_end, {"error": str(error.strerror)})
             finally:
                 os._exit(1)
-        answer, listeners = channel.receive(self._ours)
+        answer, listeners = channel.receive(self._parent_end)
         for listener in listeners:
             broker.Broker(listener, self.plan).answer_next()
             os.close(listener)
-        if os.waitpid(pid, 0)[1]:
+        _, status = os.waitpid(pid, 0)
+        if status != 0:
             raise OSError(answer.get("error", "a process may not read its child's memory here"))

@@ -11,36 +11,73 @@ assert sys.platform == "linux"
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.syscall.restype = ctypes.c_long
 
-PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_CAPBSET_DROP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = (
-    1,
-    4,
-    24,
-    36,
-    38,
-)
-DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
-MS_RDONLY, MS_NOSUID, MS_NODEV, MS_NOEXEC, MS_REC, MS_PRIVATE = 1, 2, 4, 8, 1 << 14, 1 << 18
-READ_ONLY, NO_SETUID, NO_DEVICES = 1, 2, 4  # for mount_setattr
-_AT_FDCWD, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x1000, 0x8000
+DEVICES = ("null", "zero", "full", "random", "urandom", "tty")  # those that a sandbox may use
 
-# Calls from 424 up have the same number on every architecture.
-_OPEN_TREE, _MOVE_MOUNT, _MOUNT_SETATTR = 428, 429, 442
-_LANDLOCK_CREATE, _LANDLOCK_ADD, _LANDLOCK_RESTRICT = 444, 445, 446
+# Options of prctl(2).
+PR_SET_PDEATHSIG = 1
+PR_SET_DUMPABLE = 4
+PR_CAPBSET_DROP = 24
+PR_SET_CHILD_SUBREAPER = 36
+PR_SET_NO_NEW_PRIVS = 38
+
+# Flags of mount(2).
+MS_RDONLY = 1
+MS_NOSUID = 2
+MS_NODEV = 4
+MS_NOEXEC = 8
+MS_REC = 1 << 14
+MS_PRIVATE = 1 << 18
+
+# Attributes of mount_setattr(2).
+READ_ONLY = 1
+NO_SETUID = 2
+NO_DEVICES = 4
+
+# Other constants, under the names that the kernel's headers give them.
+AT_FDCWD = -100
+AT_EMPTY_PATH = 0x1000
+_AT_RECURSIVE = 0x8000
+_OPEN_TREE_CLONE = 1
+_MOVE_MOUNT_F_EMPTY_PATH = 0x4
+_MOVE_MOUNT_T_SYMLINKS = 0x10
+_MNT_DETACH = 2
+_LINUX_CAPABILITY_VERSION_3 = 0x20080522
+_LANDLOCK_CREATE_RULESET_VERSION = 1
+_LANDLOCK_RULE_PATH_BENEATH = 1
+_LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET = 1
+_SECCOMP_SET_MODE_FILTER = 1
+
+_MOST_CAPABILITIES = 64
+_CAPABILITY_SETS_SIZE = 24  # effective, permitted and inheritable, of 64 bits each
+_BPF_INSTRUCTION_SIZE = 8
+
+# The numbers of system calls. From 424 up they are the same on every architecture.
+_OPEN_TREE = 428
+_MOVE_MOUNT = 429
+_MOUNT_SETATTR = 442
+_LANDLOCK_CREATE = 444
+_LANDLOCK_ADD = 445
+_LANDLOCK_RESTRICT = 446
 _SECCOMP = {"x86_64": 317, "aarch64": 277}
 _PIVOT_ROOT = {"x86_64": 155, "aarch64": 41}
 
 
 def call(name: str, *arguments: object, about: str = "") -> int:
     """Call a C function, raising OSError when it fails."""
-    converted = [
-        os.fsencode(each) if isinstance(each, str) else ctypes.c_long(each) if isinstance(each, int) else each
-        for each in arguments
-    ]
+    converted = [_to_c(argument) for argument in arguments]
     result: int = getattr(_libc, name)(*converted)
     if result < 0:
         number = ctypes.get_errno()
         raise OSError(number, f"{about or name}: {os.strerror(number)}")
     return result
+
+
+def _to_c(argument: object) -> object:
+    if isinstance(argument, str):
+        return os.fsencode(argument)
+    if isinstance(argument, int):
+        return ctypes.c_long(argument)  # ctypes would pass only 32 bits
+    return argument
 
 
 def words(*values: int) -> bytes:
@@ -49,7 +86,8 @@ def words(*values: int) -> bytes:
 
 
 def prctl(option: int, *values: object) -> None:
-    call("prctl", option, *values, *[0] * (4 - len(values)))
+    unused = [0] * (4 - len(values))  # the kernel insists that they are 0
+    call("prctl", option, *values, *unused)
 
 
 def mount(kind: str, target: str, options: str = "", flags: int = MS_NOSUID | MS_NODEV) -> None:
@@ -58,56 +96,62 @@ def mount(kind: str, target: str, options: str = "", flags: int = MS_NOSUID | MS
 
 def clone_tree(descriptor: int, attributes: int) -> int:
     """A detached copy of the mounts at `descriptor`, which can be attached after the old root is gone."""
-    flags = 1 | os.O_CLOEXEC | _AT_EMPTY_PATH | _AT_RECURSIVE
+    flags = _OPEN_TREE_CLONE | os.O_CLOEXEC | AT_EMPTY_PATH | _AT_RECURSIVE
     tree = call("syscall", _OPEN_TREE, descriptor, "", flags, about="open_tree")
     restrict(tree, attributes, _AT_RECURSIVE)
     return tree
 
 
 def restrict(descriptor: int, attributes: int, flags: int = 0) -> None:
-    change = words(attributes, 0, 0, 0)
-    call("syscall", _MOUNT_SETATTR, descriptor, "", _AT_EMPTY_PATH | flags, change, 32, about="mount_setattr")
+    """Set attributes such as READ_ONLY on a mount."""
+    change = words(attributes, 0, 0, 0)  # struct mount_attr
+    flags |= AT_EMPTY_PATH
+    call("syscall", _MOUNT_SETATTR, descriptor, "", flags, change, len(change), about="mount_setattr")
 
 
 def attach(tree: int, target: str) -> None:
-    from_descriptor, follow_target = 0x4, 0x10
-    flags = from_descriptor | follow_target
-    call("syscall", _MOVE_MOUNT, tree, "", _AT_FDCWD, target, flags, about=f"mount {target}")
+    flags = _MOVE_MOUNT_F_EMPTY_PATH | _MOVE_MOUNT_T_SYMLINKS
+    call("syscall", _MOVE_MOUNT, tree, "", AT_FDCWD, target, flags, about=f"mount {target}")
 
 
 def pivot_root(folder: str) -> None:
     os.chdir(folder)
     call("syscall", _PIVOT_ROOT[os.uname().machine], ".", ".", about="pivot_root")
-    call("umount2", ".", 2)  # the old root lies on top; 2 detaches it
+    call("umount2", ".", _MNT_DETACH)  # the old root now lies on top of the new one
     os.chdir("/")
 
 
 def drop_privileges() -> None:
     """With no_new_privs, not even root regains a capability by running a program."""
-    for capability in range(64):
+    for capability in range(_MOST_CAPABILITIES):
         try:
             prctl(PR_CAPBSET_DROP, capability)
         except OSError:  # past the last one, or we never had the right to
             break
-    call("capset", ctypes.create_string_buffer(words(0x20080522)), bytes(24))
+    header = ctypes.create_string_buffer(words(_LINUX_CAPABILITY_VERSION_3))
+    no_capabilities = bytes(_CAPABILITY_SETS_SIZE)
+    call("capset", header, no_capabilities)
     prctl(PR_SET_NO_NEW_PRIVS, 1)
 
 
 def landlock_abi() -> int:
     """0 where the kernel has no Landlock."""
     try:
-        return call("syscall", _LANDLOCK_CREATE, 0, 0, 1)
+        return call("syscall", _LANDLOCK_CREATE, 0, 0, _LANDLOCK_CREATE_RULESET_VERSION)
     except OSError:
         return 0
 
 
 def landlock_ruleset(file_rights: int, scopes: int) -> int:
-    """What it names is refused, but for the rules added to it. Older kernels accept fields that are 0."""
-    return call("syscall", _LANDLOCK_CREATE, words(file_rights, 0, scopes), 24, 0, about="landlock")
+    """A ruleset that refuses these rights, except where a rule is added for them."""
+    network_rights = 0
+    attributes = words(file_rights, network_rights, scopes)  # older kernels accept unknown fields that are 0
+    return call("syscall", _LANDLOCK_CREATE, attributes, len(attributes), 0, about="landlock")
 
 
 def landlock_allow(ruleset: int, descriptor: int, rights: int) -> None:
-    call("syscall", _LANDLOCK_ADD, ruleset, 1, words(rights, descriptor), 0, about="landlock")
+    rule = words(rights, descriptor)
+    call("syscall", _LANDLOCK_ADD, ruleset, _LANDLOCK_RULE_PATH_BENEATH, rule, 0, about="landlock")
 
 
 def landlock_enforce(ruleset: int) -> None:
@@ -116,17 +160,19 @@ def landlock_enforce(ruleset: int) -> None:
 
 def scope_abstract_sockets() -> None:
     """Abstract unix sockets (X11, D-Bus) belong to the network, so sharing it would share them."""
-    landlock_enforce(landlock_ruleset(0, 1))
+    landlock_enforce(landlock_ruleset(file_rights=0, scopes=_LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET))
 
 
 def apply_seccomp(program: bytes, flags: int = 0) -> int:
     code = ctypes.create_string_buffer(program, len(program))
-    header = words(len(program) // 8, ctypes.addressof(code))
-    return call("syscall", _SECCOMP[os.uname().machine], 1, flags, header, about="seccomp")
+    header = words(len(program) // _BPF_INSTRUCTION_SIZE, ctypes.addressof(code))  # struct sock_fprog
+    return call(
+        "syscall", _SECCOMP[os.uname().machine], _SECCOMP_SET_MODE_FILTER, flags, header, about="seccomp"
+    )
 
 
 def open_real(path: str) -> int:
-    """Open a path that was vetted as real, refusing it if a link has been put on the way since."""
+    """Open a path that had no symbolic link in it when the worker checked. Raises if it has one now."""
     descriptor = os.open(path, os.O_PATH)
     if os.readlink(f"/proc/self/fd/{descriptor}") != path:
         os.close(descriptor)

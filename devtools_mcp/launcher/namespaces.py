@@ -1,6 +1,7 @@
 """Sets up the namespaces sandbox, and stays as its pid 1.
 
-Beside the supervisor's messages it takes `placeholders` and `show` (the project appears).
+Besides the supervisor's messages it takes two: `show` mounts the project, and `placeholders` prepares
+for a command that starts before that.
 Everything is imported first, as the interpreter's own files are gone after the pivot.
 """
 
@@ -20,9 +21,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-_NEW_USER_MOUNT_PID_IPC_UTS = 0x10000000 | 0x20000 | 0x20000000 | 0x8000000 | 0x4000000
-_NEW_NETWORK = 0x40000000
-_SIOCSIFFLAGS, _UP_AND_RUNNING = 0x8914, 0x41
+_CLONE_NEWNS = 0x20000
+_CLONE_NEWUTS = 0x4000000
+_CLONE_NEWIPC = 0x8000000
+_CLONE_NEWUSER = 0x10000000
+_CLONE_NEWPID = 0x20000000
+_CLONE_NEWNET = 0x40000000
+
+_SIOCSIFFLAGS = 0x8914  # sets the flags of a network interface
+_UP_AND_RUNNING = 0x41
+_INTERFACE_NAME_SIZE = 16
 
 
 def main(descriptor: int) -> NoReturn:
@@ -31,33 +39,47 @@ def main(descriptor: int) -> NoReturn:
 
 def _launch(control: _socket.socket, plan: dict[str, Any]) -> None:
     _unshare(plan)
-    if first := os.fork():
+    child = os.fork()  # only a child enters the new pid namespace, as its pid 1
+    if child:
         control.close()
-        os.waitpid(first, 0)
+        os.waitpid(child, 0)
     else:
         linux.prctl(linux.PR_SET_PDEATHSIG, _signal.SIGKILL)
-        _Launcher(control, plan).serve()
+        _NamespacesLauncher(control, plan).serve()
 
 
 def _unshare(plan: dict[str, Any]) -> None:
-    uid, gid = os.geteuid(), os.getegid()
-    linux.call("unshare", _NEW_USER_MOUNT_PID_IPC_UTS | (0 if plan["network"] else _NEW_NETWORK))
-    maps = {"setgroups": "deny", "uid_map": f"{plan['uid']} {uid} 1", "gid_map": f"{plan['gid']} {gid} 1"}
+    outer_uid = os.geteuid()
+    outer_gid = os.getegid()
+    namespaces = _CLONE_NEWUSER | _CLONE_NEWNS | _CLONE_NEWPID | _CLONE_NEWIPC | _CLONE_NEWUTS
+    if not plan["network"]:
+        namespaces |= _CLONE_NEWNET
+    linux.call("unshare", namespaces)
+    maps = {
+        "setgroups": "deny",  # the kernel wants this before gid_map
+        "uid_map": f"{plan['uid']} {outer_uid} 1",
+        "gid_map": f"{plan['gid']} {outer_gid} 1",
+    }
     for name, content in maps.items():
         with open(f"/proc/self/{name}", "wb", buffering=0) as file:
             file.write(content.encode())
 
 
-class _Launcher(first_process.FirstProcess):
+def _bring_up_loopback() -> None:
+    request = b"lo".ljust(_INTERFACE_NAME_SIZE, b"\0") + linux.words(_UP_AND_RUNNING, 0, 0)  # struct ifreq
+    any_socket = _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM)
+    fcntl.ioctl(any_socket, _SIOCSIFFLAGS, request)
+    any_socket.close()
+
+
+class _NamespacesLauncher(first_process.FirstProcess):
     def __init__(self, control: _socket.socket, plan: dict[str, Any]) -> None:
         super().__init__(control, plan)
-        self._files = files = filesystem.FileSystem(plan)
+        self._files = filesystem.FileSystem(plan)
         self._privileged = True
         if not plan["network"]:
-            probe = _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM)
-            fcntl.ioctl(probe, _SIOCSIFFLAGS, b"lo".ljust(16, b"\0") + linux.words(_UP_AND_RUNNING, 0, 0))
-            probe.close()
-        self.announce([files.scratch, files.exchange, files.proc])
+            _bring_up_loopback()
+        self.announce([self._files.scratch, self._files.exchange, self._files.proc])
 
     def handle(self, message: dict[str, Any], descriptors: list[int]) -> None:
         if "placeholders" in message:
@@ -69,6 +91,7 @@ class _Launcher(first_process.FirstProcess):
             channel.send(self.control, {})
         else:
             super().handle(message, descriptors)
+        # Mounting and starting the command need privileges, and can come in either order.
         if self.command and self._files.shown and self._privileged:
             self._privileged = False
             linux.drop_privileges()

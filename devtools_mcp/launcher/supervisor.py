@@ -23,19 +23,22 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, NoReturn
 
+_EXIT_NOT_STARTED = 127
+
 
 class OverlayRefused(OSError):
     """The project cannot be the lower layer of an overlay; a copy can still work."""
 
 
 def run(descriptor: int, work: Callable[[_socket.socket, dict[str, Any]], None]) -> NoReturn:
-    """A launcher's whole life. A failure to set up goes to the worker, never into the output."""
+    """Get the plan, do `work` with it, and exit. An error goes to the worker, never into the output."""
     control = _socket.socket(fileno=descriptor)
     os.set_inheritable(descriptor, False)
     try:
-        work(control, channel.receive(control)[0])
+        plan, _ = channel.receive(control)
+        work(control, plan)
     except (EOFError, BrokenPipeError):
-        pass
+        pass  # the worker is gone
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         reason = f"{error.strerror or error}{where}"
@@ -47,7 +50,7 @@ class Supervisor:
     def __init__(self, control: _socket.socket, plan: dict[str, Any]) -> None:
         self.control = control
         self.plan = plan
-        self.command = 0
+        self.command = 0  # its pid, once it has started
 
     def confine(self) -> None:
         """Runs in the command's process, just before its program."""
@@ -60,9 +63,12 @@ class Supervisor:
         if "signal" in message:
             self.signal_all(message["signal"])
         else:
-            channel.send(self.control, {"problem": self._start(message, descriptors)})
+            problem = self._start(message, descriptors)
+            channel.send(self.control, {"problem": problem})
 
     def serve(self) -> None:
+        """Handle the worker's messages until the command ends, then report its exit code."""
+        # Python writes to this pipe on SIGCHLD, so that one select() can wait for children and messages.
         child_ended, wake = os.pipe()
         os.set_blocking(wake, False)
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # a pid 1 gets only the signals that it handles
@@ -71,55 +77,62 @@ class Supervisor:
         status = None
         try:
             while status is None:
-                if child_ended in select.select([child_ended, self.control.fileno()], [], [])[0]:
+                ready, _, _ = select.select([child_ended, self.control.fileno()], [], [])
+                if child_ended in ready:
                     os.read(child_ended, 4096)
                     status = self._reap()
                 else:
-                    self.handle(*channel.receive(self.control))
+                    message, descriptors = channel.receive(self.control)
+                    self.handle(message, descriptors)
         finally:
             self.end_all()
         channel.send(self.control, {"exit_code": os.waitstatus_to_exitcode(status)})
 
     def end_all(self) -> None:
-        while self.signal_all(_signal.SIGKILL):
+        while self.signal_all(_signal.SIGKILL):  # again and again, since one may have forked meanwhile
             try:
                 os.wait()
-                while os.waitpid(-1, os.WNOHANG)[0]:
+                while os.waitpid(-1, os.WNOHANG)[0]:  # collect the others that have ended
                     pass
             except ChildProcessError:
                 return
 
     def _start(self, command: dict[str, Any], stdin: list[int]) -> str:
-        """Why the command did not start, if it did not."""
-        problems, report = os.pipe()
+        """Start the command. Returns why it did not start, or an empty string."""
+        # A successful exec closes this pipe with nothing in it.
+        read_end, write_end = os.pipe()
         self.command = os.fork()
         if self.command == 0:
             try:
                 for descriptor in stdin:
                     os.dup2(descriptor, 0)
                     os.close(descriptor)
-                self._prepare()
+                self._prepare_child()
                 self.confine()
                 os.chdir(command["directory"])
                 os.execvpe(command["argv"][0], command["argv"], command["env"])
             except Exception as error:
-                os.write(report, str(getattr(error, "strerror", None) or error).encode())
+                reason = getattr(error, "strerror", None) or error
+                os.write(write_end, str(reason).encode())
             finally:
-                os._exit(127)
-        for descriptor in (report, *stdin):
+                os._exit(_EXIT_NOT_STARTED)
+        for descriptor in (write_end, *stdin):
             os.close(descriptor)
-        with open(problems, "rb") as file:
+        with open(read_end, "rb") as file:
             return file.read().decode()
 
-    def _prepare(self) -> None:
+    def _prepare_child(self) -> None:
         os.setsid()
+        # Undo Python's signal settings and ours. An ignored signal would stay ignored after exec.
         _signal.set_wakeup_fd(-1)
         for number in (_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGCHLD):
             _signal.signal(number, _signal.SIG_DFL)
         for name, value in self.plan["rlimits"].items():
-            hard = resource.getrlimit(getattr(resource, name))[1]
-            lowest = value if hard == resource.RLIM_INFINITY else min(value, hard)
-            resource.setrlimit(getattr(resource, name), (lowest, lowest))
+            limit = getattr(resource, name)
+            _, hard = resource.getrlimit(limit)
+            if hard != resource.RLIM_INFINITY:
+                value = min(value, hard)
+            resource.setrlimit(limit, (value, value))
 
     def _reap(self) -> int | None:
         """Collect ended processes; the command's status if it is among them."""
@@ -128,5 +141,7 @@ class Supervisor:
                 pid, status = os.waitpid(-1, os.WNOHANG)
             except ChildProcessError:
                 return None
-            if pid in (0, self.command):
-                return status if pid else None
+            if pid == 0:  # no other has ended
+                return None
+            if pid == self.command:
+                return status
