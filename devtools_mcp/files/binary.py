@@ -21,7 +21,8 @@ def is_binary(head: bytes, encoding: str) -> bool:
 
 def is_surely_binary(head: bytes) -> bool:
     """True for most binary files, without the cost of guessing an encoding."""
-    return head.find(b"\0\0\0\0", 0, CHECKED_BYTES) >= 0 and not head.startswith(_UTF_32_BOMS)
+    # Even in UTF-16, three NUL bytes in a row hold a NUL character.
+    return head.find(b"\0\0\0", 0, CHECKED_BYTES) >= 0 and not head.startswith(_UTF_32_BOMS)
 
 
 def is_binary_or_wide(head: bytes) -> bool:

@@ -56,6 +56,7 @@ def is_hidden_file(name: str) -> bool:
     return is_secret_file(name) or is_hidden_folder(name)
 
 
+@functools.lru_cache(maxsize=1 << 15)
 def is_hidden_folder(name: str) -> bool:
     return fold(name) in _HIDDEN_FOLDERS
 
