@@ -43,7 +43,7 @@ async def _watch(options: Namespace, arguments: dict[str, Any]) -> None:
     import watchfiles
 
     from devtools_mcp.cli.terminal import call_with_progress, open_dispatcher
-    from devtools_mcp.workspace.scan import changed_since
+    from devtools_mcp.workspace.state import changed_since
 
     dispatcher = open_dispatcher(options, standby=True)
     root = str(dispatcher.root)

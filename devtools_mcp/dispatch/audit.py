@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from devtools_mcp.errors import DevtoolsError, newer_format
-from devtools_mcp.storage import locked, private_folder, unwritable
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.storage import check_version, locked, private_folder, unwritable
 
 AUDIT_VERSION = 1
 ROTATE_BYTES = 5 << 20
@@ -95,8 +95,7 @@ def _entry(line: bytes, path: Path) -> dict[str, Any] | None:
     """None for a damaged line, such as one that a full disk cut short."""
     try:
         entry: dict[str, Any] = json.loads(line)
-        if entry["version"] > AUDIT_VERSION:
-            raise newer_format(path)
+        check_version(entry["version"], AUDIT_VERSION, path)
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
     return entry if isinstance(entry.get("arguments", {}), dict) else None

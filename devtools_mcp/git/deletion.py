@@ -15,7 +15,7 @@ from pathlib import Path
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.git.branches import HEADS, Branch, is_in_use
 from devtools_mcp.git.confined import Git
-from devtools_mcp.storage import read_small
+from devtools_mcp.storage import read_small, write_atomically
 
 _LOCK_SECONDS = 1  # as git waits
 _MAX_PACKED_BYTES = 256 << 20
@@ -45,7 +45,8 @@ def delete(git: Git, branch: Branch) -> None:
                     retryable=True,
                 )
             if entry:  # first, or an older packed value would show through
-                _replace(packed, table[: entry.start()] + table[entry.end() :])
+                without_entry = table[: entry.start()] + table[entry.end() :]
+                write_atomically(packed, without_entry, packed.stat().st_mode & 0o777, sync=True)
             loose.unlink(missing_ok=True)
             with contextlib.suppress(OSError):
                 log.unlink()
@@ -92,19 +93,6 @@ def _locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.unlink(missing_ok=True)
-
-
-def _replace(path: Path, data: bytes) -> None:
-    partial = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
-    try:
-        with open(partial, "xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.chmod(path.stat().st_mode & 0o777)
-        os.replace(partial, path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _remove_empty_folders(path: Path, depth: int) -> None:

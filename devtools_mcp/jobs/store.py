@@ -9,8 +9,9 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from devtools_mcp.errors import DevtoolsError, newer_format
+from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.storage import (
+    check_version,
     is_locked,
     private_folder,
     read_json,
@@ -49,8 +50,7 @@ class Record:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Record":
-        if data["version"] > JOB_VERSION:
-            raise newer_format("That job's record")
+        check_version(data["version"], JOB_VERSION, "That job's record")
         record = cls(**{each.name: data[each.name] for each in fields(cls) if each.name in data})
         if not (
             record.status in _STATUSES

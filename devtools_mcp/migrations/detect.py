@@ -1,6 +1,5 @@
 """The formats, and which of them a database's migrations are in."""
 
-from collections import deque
 from collections.abc import Iterator
 
 from devtools_mcp.errors import DevtoolsError, did_you_mean
@@ -15,8 +14,9 @@ from devtools_mcp.migrations.formats.plain import Plain
 from devtools_mcp.migrations.formats.prisma import Prisma
 from devtools_mcp.migrations.formats.supabase import Supabase
 from devtools_mcp.migrations.model import Format
-from devtools_mcp.migrations.python.signs import NOT_SEARCHED
 from devtools_mcp.migrations.target import Target
+from devtools_mcp.workspace.skip_lists import is_skipped_for_migrations
+from devtools_mcp.workspace.walk import walk_shallow
 
 # The first that claims a folder has it: directives come before folder names, and `plain` last.
 FORMATS: list[type[Format]] = [Alembic, Django, Prisma, Flyway, GolangMigrate, Dbmate, Goose, Supabase, Plain]
@@ -72,19 +72,20 @@ def _unclaimed(target: Target, folder: Folder) -> type[Format]:
 
 def search(files: ProjectFiles, kinds: list[type[Format]]) -> Iterator[tuple[type[Format], Folder]]:
     """Each folder that one of `kinds` claims, nearest the root first."""
-    waiting = deque([""])
-    for _ in range(MAX_FOLDERS):
-        if not waiting:
-            return
+    listings = walk_shallow(
+        files.root, is_skipped_for_migrations, max_folders=MAX_FOLDERS, max_depth=MAX_DEPTH
+    )
+    for listing in listings:
         try:
-            folder = files.folder(waiting.popleft())
-        except DevtoolsError:
+            folder = files.folder(listing.path)
+        except DevtoolsError:  # hidden, or unreadable
+            listing.folders.clear()
             continue
-        if kind := _claimant(folder, kinds, named=False):
+        kind = _claimant(folder, kinds, named=False)
+        if kind:
             yield kind, folder
-        elif folder.path.count("/") + 1 < MAX_DEPTH and "pyvenv.cfg" not in folder.names:
-            names = (name for name in folder.folders if name not in NOT_SEARCHED | folder.links)
-            waiting.extend(map(folder.join, names))
+        if kind or "pyvenv.cfg" in folder.names:
+            listing.folders.clear()
 
 
 def _only(target: Target, found: list[tuple[type[Format], Folder]]) -> tuple[type[Format], Folder]:

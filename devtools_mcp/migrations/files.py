@@ -17,14 +17,14 @@ class ProjectFiles:
     """Keeps the bytes that it first read, so that what was checked against a plan is what runs."""
 
     def __init__(self, project: Project) -> None:
-        self._root = project.root
+        self.root = project.root
         self._hide = project.settings.files.hide
         self._read: dict[str, bytes] = {}
         self._absent: set[str] = set()
 
     def read(self, path: str) -> bytes:
         if path not in self._read:
-            with paths.open_file(self._root, path, self._hide) as file:
+            with paths.open_file(self.root, path, self._hide) as file:
                 data = bytearray()
                 while len(data) <= MAX_FILE_BYTES and (piece := file.read(1 << 20)):
                     data += piece
@@ -59,7 +59,7 @@ class ProjectFiles:
     def exists(self, path: str) -> bool:
         if path not in self._read and path not in self._absent:
             try:
-                paths.find(self._root, path, self._hide)
+                paths.find(self.root, path, self._hide)
             except DevtoolsError as error:
                 if error.code != "not_found":
                     raise
@@ -68,7 +68,7 @@ class ProjectFiles:
 
     def folder(self, path: str) -> "Folder":
         """Names that are hidden stay in the listing: reading one then fails, where skipping it would not."""
-        place = paths.find(self._root, path, self._hide)
+        place = paths.find(self.root, path, self._hide)
         try:
             with opening.Folder.open(place.root, place.real) as opened:
                 entries = [(entry.name, entry.is_dir(), entry.is_symlink()) for entry in opened.entries()]

@@ -6,10 +6,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from devtools_mcp.errors import newer_format
 from devtools_mcp.migrations.model import Entry, MigrationStatus
 from devtools_mcp.migrations.target import Target
-from devtools_mcp.storage import private_folder, read_json, try_lock, write_json
+from devtools_mcp.storage import check_version, private_folder, read_json, try_lock, write_json
 
 VERSION = 1
 
@@ -47,12 +46,10 @@ class Journal:
     def unfinished(self) -> dict[str, str]:
         try:
             stored = read_json(self._path) or {}
+            check_version(stored.get("version"), VERSION, self._path)
         except (OSError, ValueError):
             return {}
-        if isinstance(version := stored.get("version"), int) and version > VERSION:
-            raise newer_format(self._path)
-        ours = stored.get("version") == VERSION and stored.get("server") == self._server
-        return dict(stored["unfinished"]) if ours else {}
+        return dict(stored["unfinished"]) if stored.get("server") == self._server else {}
 
     def annotate(self, survey: MigrationStatus) -> None:
         running = self._is_running()

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.storage import locked, read_json, write_json
+from devtools_mcp.storage import check_version, locked, read_json, write_json
 
 HISTORY_VERSION = 1
 _TIMED_SELECTIONS = 50
@@ -19,8 +19,9 @@ class History:
 
 def load(state: Path) -> History:
     """It is only an aid, so one that cannot be read counts as empty."""
-    with contextlib.suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        if (data := read_json(state / "tests.json")) and data["version"] == HISTORY_VERSION:
+    with contextlib.suppress(DevtoolsError, OSError, ValueError, KeyError, TypeError, AttributeError):
+        if data := read_json(state / "tests.json"):
+            check_version(data["version"], HISTORY_VERSION, "The history of tests")
             failing = {suite: [str(test) for test in tests] for suite, tests in data["failing"].items()}
             return History(failing, {key: float(value) for key, value in data["seconds"].items()})
     return History()

@@ -24,9 +24,6 @@ _BUILD_OUTPUT = frozenset({"target", "build", "dist"})
 _TEST_DATA = frozenset({"test", "tests", "testdata", "fixtures", "example", "examples"})
 _NOT_PROJECT_CODE = VENDORED | _BUILD_OUTPUT | _TEST_DATA | {"venv", "__pycache__"}
 
-# The shortest list, because migrations can lie deep inside an application, under almost any name.
-WITHOUT_MIGRATIONS = _NOT_PROJECT_CODE | {"out"}
-
 _WITHOUT_CHECKS = re.compile(r"[._].*|env|third.party|docs?|samples?|templates?|benchmarks?")
 _WITHOUT_SUITES = re.compile(
     r""".*\.egg-info | \{\{.*
@@ -36,6 +33,11 @@ _WITHOUT_SUITES = re.compile(
     | out | coverage | tmp | static | assets | public""",
     re.VERBOSE,
 )
+
+
+def is_skipped_for_migrations(name: str) -> bool:
+    """The shortest list, because migrations can lie deep inside an application, under almost any name."""
+    return name.startswith(".") or name in _NOT_PROJECT_CODE or name == "out"
 
 
 def is_skipped_for_checks(name: str) -> bool:

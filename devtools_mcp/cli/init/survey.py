@@ -16,7 +16,8 @@ from devtools_mcp.testing.runners.runner import Suite
 from devtools_mcp.testing.suites import find_suites
 from devtools_mcp.toolchains.programs import find_program
 from devtools_mcp.workspace import hidden
-from devtools_mcp.workspace.scan import scan, walk
+from devtools_mcp.workspace.scan import scan
+from devtools_mcp.workspace.walk import walk_project
 
 _SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _NOT_IN_USE = {"test", "tests", "testdata", "fixtures", "examples", "backup", "backups", "vendor"}
@@ -85,7 +86,7 @@ def _is_env_file(path: str) -> bool:
 
 def _sqlite_files(project: Project) -> list[str]:
     found = []
-    for path, entry, _ in walk(str(project.root), []):
+    for path, entry, _ in walk_project(str(project.root)):
         folders = path.lower().split("/")[:-1]
         if (
             entry.name.lower().endswith(_SQLITE_ENDINGS)

@@ -10,8 +10,7 @@ from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import Entry, MigrationStatus, listed
 from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.target import Target
-
-_TOML_TABLE = "[tool.alembic]"
+from devtools_mcp.toolchains.toolchain import table_at, toml_of
 
 
 class Alembic(PythonFormat):
@@ -25,19 +24,21 @@ class Alembic(PythonFormat):
         homes = _upward(folder.path)
         home = next((each for each in homes if any(_configs(folder, each))), folder.path)
         self._ini, self._toml = _configs(folder, home)
-        settings = folder.files.text_or_nothing(self._toml).partition(_TOML_TABLE)[2]
-        settings += "\n" + folder.files.text_or_nothing(self._ini)
-        self.directory, scripts = self._places(home, _setting("script_location", settings))
+        from_toml = _toml_settings(folder, self._toml)
+        ini = folder.files.text_or_nothing(self._ini)
+
+        def setting(key: str) -> str:
+            return str(from_toml[key]) if key in from_toml else _ini_setting(key, ini)
+
+        self.directory, scripts = self._places(home, setting("script_location"))
         env = folder.files.text_or_nothing(posixpath.join(scripts, "env.py"))
         self._is_flask = bool(re.search(r"""extensions\[["']migrate["']\]""", env))
         if self._is_flask:
             self.directory = self._flask_home(scripts)
         self._scripts = scripts if self._is_flask or "env.py" in folder.names else None
-        self.table_name = _setting("version_table", settings) or _argument("version_table", env)
+        self.table_name = setting("version_table") or _argument("version_table", env)
         self.table_name = self.table_name or "alembic_version"
-        self.table_schema = _setting("version_table_schema", settings) or _argument(
-            "version_table_schema", env
-        )
+        self.table_schema = setting("version_table_schema") or _argument("version_table_schema", env)
 
     @classmethod
     def claims(cls, folder: Folder, *, named: bool) -> bool:
@@ -119,11 +120,15 @@ def _upward(path: str) -> list[str]:
 def _configs(folder: Folder, home: str) -> tuple[str, str]:
     """The paths of alembic.ini and of a pyproject.toml that speaks of Alembic, where `home` has them."""
     ini, toml = (posixpath.join(home, name) for name in ("alembic.ini", "pyproject.toml"))
-    read = folder.files.text_or_nothing
-    return ini if read(ini) else "", toml if _TOML_TABLE in read(toml) else ""
+    has_ini = bool(folder.files.text_or_nothing(ini))
+    return ini if has_ini else "", toml if _toml_settings(folder, toml) else ""
 
 
-def _setting(key: str, settings: str) -> str:
+def _toml_settings(folder: Folder, path: str) -> dict[str, Any]:
+    return table_at(toml_of(folder.files.text_or_nothing(path)), "tool", "alembic")
+
+
+def _ini_setting(key: str, settings: str) -> str:
     found = re.search(rf"""(?m)^{key}[ \t]*[=:][ \t]*["']?([^"'\n]*)""", settings)
     return found[1].strip() if found else ""
 

@@ -15,6 +15,7 @@ from devtools_mcp.migrations.rehearsal.copy import Copy, CopyRequest, DatabaseEn
 from devtools_mcp.migrations.rehearsal.mysql.fill import fill
 from devtools_mcp.migrations.rehearsal.mysql.inspector import MysqlMeter
 from devtools_mcp.toolchains.database_servers import mariadb_server, mysql_server
+from devtools_mcp.toolchains.versions import parse_version
 
 _OPTIONS = ("--innodb-flush-log-at-trx-commit=0", "--skip-innodb-doublewrite", "--innodb-use-native-aio=0")
 _SERVING = ("--skip-networking", "--skip-log-bin", "--max-allowed-packet=1G", "--loose-mysqlx=OFF")
@@ -94,5 +95,6 @@ def _installer(server: Path) -> Path | None:
 
 
 def _version(connection: MysqlConnection) -> str:
-    number = ".".join(str(connection.value("SELECT VERSION()")).split(".")[:2])
+    version = parse_version(str(connection.value("SELECT VERSION()")))
+    number = ".".join(str(part) for part in version[:2])
     return f"{'MariaDB' if connection.is_mariadb else 'MySQL'} v{number}"

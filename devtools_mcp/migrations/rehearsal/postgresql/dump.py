@@ -12,6 +12,7 @@ from devtools_mcp.databases.splitter import split
 from devtools_mcp.migrations.rehearsal.copy import CopyRequest
 from devtools_mcp.migrations.rehearsal.postgresql import ddl
 from devtools_mcp.toolchains.database_servers import pg_dump_folders
+from devtools_mcp.toolchains.versions import parse_version
 
 _LEAVE_OUT = ("owner", "privileges", "tablespaces", "subscriptions", "security-labels", "password")
 _AFTER_ROWS = re.compile(
@@ -57,7 +58,8 @@ def version_of(folder: Path) -> int:
         ).stdout
     except (OSError, subprocess.TimeoutExpired):
         return 0
-    return int(found[0]) if (found := re.search(rb"\d+", said)) else 0
+    version = parse_version(said.decode(errors="replace"))
+    return version[0] if version else 0
 
 
 def _pg_dump(order: CopyRequest, program: Path) -> str | None:
