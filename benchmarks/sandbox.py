@@ -10,9 +10,8 @@ import sys
 from pathlib import Path
 
 from benchmarks.harness import DOWNLOADS, Figure, interleaved
-from devtools_mcp.sandbox.backends.registry import open_sandbox
 from devtools_mcp.sandbox.policy import Command, Policy
-from devtools_mcp.sandbox.run import supervise
+from devtools_mcp.sandbox.process import open_process
 
 SRT_VERSION = "0.0.78"
 BACKENDS = ("namespaces", "bubblewrap", "landlock")
@@ -30,15 +29,15 @@ def run(folder: Path) -> list[Figure]:
     settings.write_text(json.dumps(rules))
     argv = [_srt(), "--settings", settings, "/bin/true"]
 
-    def boxed(backend: str) -> None:
-        with open_sandbox(Policy(str(root), str(folder / "cache"), backend)) as sandbox:
-            sandbox.start(Command(["/bin/true"]))
-            assert supervise(sandbox, print, lambda: None).exit_code == 0
-            sandbox.writes()
+    def sandboxed(backend: str) -> None:
+        with open_process(Policy(str(root), str(folder / "cache"), backend)) as process:
+            process.start(Command(["/bin/true"]))
+            assert process.wait(print).exit_code == 0
+            assert not list(process.view.changes())
 
     theirs, *ours = interleaved(
         lambda: subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, check=True),
-        *(functools.partial(boxed, backend) for backend in BACKENDS),
+        *(functools.partial(sandboxed, backend) for backend in BACKENDS),
     )
     return [
         Figure.ratio(

@@ -119,5 +119,11 @@ def shorten(text: str, limit: int) -> str:
     return text[: kept - tail] + mark + text[-tail:]
 
 
+def few(names: list[str], count: int = 3) -> str:
+    """The first names, and how many more there are."""
+    listed = ", ".join(name[:120] for name in names[:count])
+    return f"{listed} and {len(names) - count:,} more" if len(names) > count else listed
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -2,11 +2,12 @@
 
 import os
 import textwrap
-from dataclasses import asdict
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated
 
 from pydantic import Field
 
+from devtools_mcp.commands.spec import CheckSpec, DeclaredCommand
 from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.settings.project import Project
@@ -35,8 +36,10 @@ class Problem(Part):
 
     def text(self) -> str:
         headline, _, rest = self.message.partition("\n")
-        lines = [f"{self.file}{f':{self.line}' if self.line else ''}: {headline}"]
-        lines += [textwrap.indent(rest, "   ")] if rest else []
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        lines = [f"{place}: {headline}"]
+        if rest:
+            lines.append(textwrap.indent(rest, "   "))
         if self.also:
             more = self.count - 1 - len(self.also)
             lines.append(f"   also at {', '.join(self.also)}" + (f" and {more:,} more" if more else ""))
@@ -58,7 +61,7 @@ class CheckRun(RunResult):
             found = f", {plural(self.total, 'problem')}" if self.total else ""
             lines = [f"{'PASSED' if self.passed else 'FAILED'}: {self.name}{found} in {self.seconds:g} s"]
         else:
-            lines = [("" if self.status == "working" else "STOPPED. ") + self.status_line()]
+            lines = [self.unfinished_line()]
         if self.rules:
             lines.append("By rule: " + ", ".join(f"{rule} ({count:,})" for rule, count in self.rules.items()))
         return "\n".join([*lines, *(problem.text() for problem in self.problems), *self.closing_lines()])
@@ -74,28 +77,28 @@ async def run_check(call: Call, arguments: RunCheck) -> CheckRun:
             f"Use one of: {', '.join(checks)}.",
         )
     check, table = checks[name], f"checks.{name}"
-    spec = command_spec(project, table, check.argv, check.directory)
+    command = declared_command(project, table, check.argv, check.directory)
     if PLACEHOLDER in check.argv[0]:
         raise _invalid(table, f"{PLACEHOLDER} cannot name the program")
     target = paths.find(project.root, arguments.path, project.settings.files.hide).real
-    argument = _as_argument(project, target, spec["directory"]) if arguments.path else "."
+    argument = _as_argument(project, target, command.directory) if arguments.path else "."
     takes_path = any(PLACEHOLDER in word for word in check.argv)
-    spec |= {
-        "argv": [word.replace(PLACEHOLDER, argument) for word in check.argv],
-        "within": "" if takes_path else paths.display_path(target),
-        "policy": asdict(policy_for(project, project.settings.grants, may_keep=False)),
-        "notes": [note] if (note := project.why_off("grants")) else [],
-    }
+    untrusted = project.why_off("grants")
+    spec = CheckSpec(
+        command=replace(command, argv=[word.replace(PLACEHOLDER, argument) for word in check.argv]),
+        policy=policy_for(project, project.settings.grants, may_keep=False),
+        within="" if takes_path else paths.display_path(target),
+        notes=[untrusted] if untrusted else [],
+    )
     repeat = Repeat(call, arguments)
     await repeat.admit()
     summary = f"{name} {target}".strip()
-    result = await start_job(call, "check", spec, CheckRun, timeout=check.timeout_seconds, summary=summary)
+    result = await start_job(call, spec, CheckRun, timeout=check.timeout_seconds, summary=summary)
     await repeat.note(result)
     return result
 
 
-def command_spec(project: Project, table: str, argv: list[str], directory: str) -> dict[str, Any]:
-    """What the worker needs to know of any declared command."""
+def declared_command(project: Project, table: str, argv: list[str], directory: str) -> DeclaredCommand:
     if not argv[0].strip():
         raise _invalid(table, "the program's name is empty")
     if len(argv) == 1 and " " in argv[0] and not os.path.lexists(project.root / directory / argv[0][:255]):
@@ -106,14 +109,9 @@ def command_spec(project: Project, table: str, argv: list[str], directory: str) 
         raise _invalid(table, f"`directory` is of no use. {error.message.rstrip('.')}") from None
     if not folder.is_folder:
         raise _invalid(table, "`directory` is not a folder")
-    return {
-        "name": table.partition(".")[2],
-        "table": table,
-        "argv": argv,
-        "directory": folder.real,
-        "python": project.settings.tests.python,
-        "trust_command": project.command_line("trust"),
-    }
+    return DeclaredCommand(
+        table, argv, folder.real, project.settings.tests.python, project.command_line("trust")
+    )
 
 
 def _as_argument(project: Project, target: str, directory: str) -> str:

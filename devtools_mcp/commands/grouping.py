@@ -2,9 +2,9 @@
 
 import json
 from collections import Counter
-from typing import Any
 
 from devtools_mcp.commands.problems import Problem
+from devtools_mcp.commands.spec import ProblemFields
 from devtools_mcp.text import shorten
 
 _MESSAGE = 500
@@ -12,8 +12,8 @@ _OTHER_PLACES = 8  # for one message, when not all fit
 _RULES = 12
 
 
-def fit(problems: list[Problem], chars_left: int) -> tuple[list[dict[str, Any]], bool]:
-    """One entry for each message, within `room` characters of JSON; and whether anything was left out."""
+def fit(problems: list[Problem], chars_left: int) -> tuple[list[ProblemFields], bool]:
+    """One entry for each message, within `chars_left` as JSON; and whether anything was left out."""
     groups: dict[str, list[Problem]] = {}
     for problem in problems:
         groups.setdefault(problem.message, []).append(problem)
@@ -25,7 +25,7 @@ def fit(problems: list[Problem], chars_left: int) -> tuple[list[dict[str, Any]],
     return _fit(groups, chars_left, _OTHER_PLACES)
 
 
-def _fit(groups: dict[str, list[Problem]], chars_left: int, places: int) -> tuple[list[dict[str, Any]], bool]:
+def _fit(groups: dict[str, list[Problem]], chars_left: int, places: int) -> tuple[list[ProblemFields], bool]:
     # Errors go first; among them, each rule's first message before any rule's second.
     turns = Counter[str]()
     ranked = []
@@ -49,7 +49,7 @@ def tally(problems: list[Problem]) -> dict[str, int]:
     return dict(Counter(problem.rule for problem in problems).most_common(_RULES))
 
 
-def _entry(group: list[Problem], places: int) -> dict[str, Any]:
+def _entry(group: list[Problem], places: int) -> ProblemFields:
     first, *others = group
     return {
         "file": first.file,

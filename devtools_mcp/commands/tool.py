@@ -1,6 +1,6 @@
 """The toolset `commands`: run_check and run_action."""
 
-from devtools_mcp.commands.actions import ActionRun, RunAction, run_action
+from devtools_mcp.commands.actions import ActionRun, RunAction, read_only_advice, run_action
 from devtools_mcp.commands.checks import CheckRun, RunCheck, run_check
 from devtools_mcp.toolkit.tool import RUN_LIMIT, AnyTool, Tool
 
@@ -33,6 +33,8 @@ TOOLS: list[AnyTool] = [
         result=ActionRun,
         run=run_action,
         read_only=False,
+        changes_nothing=lambda arguments: not arguments.confirm,
+        read_only_advice=read_only_advice,
         destructive=True,
         idempotent=False,
         open_world=lambda project: any(

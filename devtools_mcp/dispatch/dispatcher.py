@@ -67,7 +67,10 @@ class Dispatcher:
     async def call(self, name: str, arguments: dict[str, Any], caller: Caller) -> Reply:
         async def run(call: Call) -> Reply:
             tool = self._admit(name, call.project)
-            result = await tool.run(call, _validate(tool, arguments))
+            given = _validate(tool, arguments)
+            if not (tool.read_only or tool.changes_nothing(given)):
+                self.session.refuse_if_read_only(tool.read_only_advice(call.project, given))
+            result = await tool.run(call, given)
             if tool.read_only and not isinstance(result, JobResult) and not os.path.isdir(self.root):
                 raise faults.root_gone(self.root)  # or "nothing found" would pass for an answer
             return reply.from_result(result, self.masks.redactor, tool.limit)

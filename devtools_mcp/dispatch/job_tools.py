@@ -10,11 +10,12 @@ from pydantic import ConfigDict, Field
 
 from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.jobs import output
+from devtools_mcp.jobs.spec import Status
 from devtools_mcp.jobs.store import JobStore, Record, damaged
 from devtools_mcp.text import shorten
 from devtools_mcp.toolkit import repeats
 from devtools_mcp.toolkit.call import Call
-from devtools_mcp.toolkit.job_result import JobResult, Status
+from devtools_mcp.toolkit.job_result import JobResult
 from devtools_mcp.toolkit.tool import PAGE_LIMIT, AnyTool, Arguments, Part, Result, Tool
 from devtools_mcp.toolkit.waiting import result_of, wait_for
 
@@ -102,8 +103,10 @@ class JobOutput(Result):
 
     def text(self) -> str:
         notes = ["[The job is still working.]"] if self.status == "working" else []
-        notes += ["[Some output is missing: the disk was full or read-only.]"] * self.incomplete
-        notes += [f"[More: pass start_line={self.next_line}]"] if self.next_line else []
+        if self.incomplete:
+            notes.append("[Some output is missing: the disk was full or read-only.]")
+        if self.next_line:
+            notes.append(f"[More: pass start_line={self.next_line}]")
         return "\n".join([self.content or "Nothing found.", *notes])
 
 
@@ -213,6 +216,7 @@ TOOLS: list[AnyTool] = [
         result=Cancelled,
         run=cancel_job,
         read_only=False,
+        changes_nothing=lambda arguments: True,
         audited=("job_id",),
     ),
 ]

@@ -34,11 +34,15 @@ def from_result(result: Result, redactor: Redactor, limit: int) -> Reply:
         data = json.loads(whole)
     data["masked"] = holds_mask(encoded)
     cut = len(encoded) > limit
-    while (excess := len(_encode(data)) - limit if cut else 0) > 0 and _cut_largest(data, excess + 20):
-        data["truncated"] = True
-    text = (result if data == raw else type(result).model_validate(data)).text()
-    notes = [MASK_NOTE] * data["masked"] + [CUT_NOTE] * cut
-    return Reply(data, "\n".join([shorten(text, limit - sum(len(note) + 1 for note in notes)), *notes]))
+    if cut:
+        _cut_to_size(data, limit)
+    shown = result if data == raw else type(result).model_validate(data)
+    notes = ""
+    if data["masked"]:
+        notes += f"\n{MASK_NOTE}"
+    if cut:
+        notes += f"\n{CUT_NOTE}"
+    return Reply(data, shorten(shown.text(), limit - len(notes)) + notes)
 
 
 def from_error(error: DevtoolsError, redactor: Redactor) -> Reply:
@@ -72,8 +76,16 @@ def _encode(data: object) -> str:
     return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
 
 
+def _cut_to_size(data: dict[str, Any], limit: int) -> None:
+    """The last resort, for a tool that overran its own budget."""
+    while (excess := len(_encode(data)) - limit) > 0:
+        if not _cut_largest(data, excess + 20):
+            return
+        data["truncated"] = True
+
+
 def _cut_largest(data: dict[str, Any], excess: int) -> bool:
-    """The last resort, for a tool that overran its own budget. False when nothing is left to cut."""
+    """False when nothing is left to cut."""
     options = [(len(_encode(holder[key])), holder, key) for holder, key in _cuttable(data)]
     if not options:
         return False

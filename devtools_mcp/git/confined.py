@@ -2,20 +2,18 @@
 
 import os
 import re
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.git import outside
-from devtools_mcp.sandbox.backends.registry import open_sandbox
-from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.sandbox.confinement import policy_for
+from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.policy import Command
-from devtools_mcp.sandbox.run import supervise
+from devtools_mcp.sandbox.process import Process, after, open_process
 from devtools_mcp.settings.project import Project
-from devtools_mcp.settings.repository import find_repository
+from devtools_mcp.settings.repository import Repository, find_repository
 from devtools_mcp.settings.schema import Grants
 from devtools_mcp.storage import private_folder
 from devtools_mcp.text import strip_ansi
@@ -71,7 +69,7 @@ class Git:
             raise DevtoolsError("no_repository", "The project is in no git repository.", "Go on without git.")
         self.root, self.repository = project.root, repository
         self.prefix = "".join(f"{part}/" for part in project.root.relative_to(repository.top).parts)
-        self._deadline = time.monotonic() + SECONDS
+        self._deadline = after(SECONDS)
         self._program = _find_git(repository.top)
         real = installs.real(self._program)
         system_settings = [each.parent.parent / "etc" / "gitconfig" for each in (self._program, real)]
@@ -103,19 +101,18 @@ class Git:
             return self.on_files(words, ok)
         read = [*self._policy.read, str(self.repository.common_dir)]
         policy = replace(self._policy, root=self._nowhere, hide=[], read=read, write=[*map(str, write)])
-        with open_sandbox(policy) as sandbox:
-            return self._run(
-                sandbox, words, ok, self.repository.git_dir, self.repository.common_dir, Path(sandbox.root)
-            )
+        with open_process(policy) as process:
+            repository = self.repository._replace(top=Path(process.paths.root))
+            return self._run(process, words, ok, repository)
 
     def on_files(self, words: Sequence[str], ok: Sequence[int] = (0,)) -> Output:
         """Sees the throwaway view of the project, and starts in its root."""
-        with open_sandbox(self._policy) as sandbox:
-            top, git_dir, common_dir = (self._as_seen(sandbox, path) for path in self.repository)
-            return self._run(sandbox, words, ok, git_dir, common_dir, top)
+        with open_process(self._policy) as process:
+            repository = Repository(*(self._as_seen(process, path) for path in self.repository))
+            return self._run(process, words, ok, repository)
 
-    def _as_seen(self, sandbox: Sandbox, path: Path) -> Path:
-        view = Path(sandbox.root)
+    def _as_seen(self, process: Process, path: Path) -> Path:
+        view = Path(process.paths.root)
         if path.is_relative_to(self.root):
             return view / path.relative_to(self.root)
         if path != self.repository.top:
@@ -123,48 +120,51 @@ class Git:
         if not f"{view.as_posix()}/".endswith(f"/{self.prefix}"):
             raise DevtoolsError(
                 "git_failed",
-                f"The sandbox {sandbox.name} cannot show git a project that is only part of its checkout.",
+                f"The sandbox {process.sandbox_name} cannot show git "
+                "a project that is only part of its checkout.",
                 f"A person can start the server on {path}.",
             )
         return view.parents[self.prefix.count("/") - 1]
 
-    def _run(self, sandbox: Sandbox, words: Sequence[str], ok: Sequence[int], *folders: Path) -> Output:
+    def _run(self, process: Process, words: Sequence[str], ok: Sequence[int], seen: Repository) -> Output:
         """The word "--output" is given a file, which keeps git's answer apart from its warnings."""
         options = [word for key, value in _SETTINGS.items() for word in ("-c", f"{key}={value}")]
         name, *rest = words
         if rest[:1] == ["--output"]:
-            rest[0] = f"--output={os.path.join(sandbox.exchange, _RESULT)}"
-        env = _ENVIRONMENT | dict(
-            zip(("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE"), map(str, folders), strict=True)
-        )
+            rest[0] = f"--output={os.path.join(process.paths.exchange, _RESULT)}"
+        env = {
+            **_ENVIRONMENT,
+            "GIT_DIR": str(seen.git_dir),
+            "GIT_COMMON_DIR": str(seen.common_dir),
+            "GIT_WORK_TREE": str(seen.top),
+        }
         env |= outside.prepare_git_home(
-            sandbox, self.root, self.repository, with_index=name in ("status", "diff")
+            process, self.root, self.repository, with_index=name in ("status", "diff")
         )
         env["GIT_CONFIG_COUNT"] = str(len(self._switched_off))
         for number, (key, value) in enumerate(self._switched_off.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        sandbox.start(Command([str(self._program), "--no-pager", *options, name, *rest], env=env))
+        process.start(Command([str(self._program), "--no-pager", *options, name, *rest], env=env))
         chunks: list[bytes] = []
-        ending = supervise(
-            sandbox, chunks.append, lambda: "time" if time.monotonic() > self._deadline else None
-        )
-        result = sandbox.get(_RESULT, (MAX_OUTPUT_MB << 20) + 1) or b""
-        if ending.exit_code is None or len(result) > MAX_OUTPUT_MB << 20:
+        status = process.wait(chunks.append, self._deadline)
+        result = process.paths.get(_RESULT, (MAX_OUTPUT_MB << 20) + 1) or b""
+        if status.exit_code is None or len(result) > MAX_OUTPUT_MB << 20:
+            limit = "time" if status.stopped is StopReason.TIMEOUT else status.stopped or "output"
             raise DevtoolsError(
                 "too_large",
-                f"git {name} was stopped at its {ending.stopped or 'output'} limit "
+                f"git {name} was stopped at its {limit} limit "
                 f"(a call has {SECONDS} s and {MAX_OUTPUT_MB} MB).",
                 "Give a narrower `path` or a nearer `base`, or list generated folders in .gitignore.",
             )
         printed = b"".join(chunks)
-        if ending.exit_code not in ok:
+        if status.exit_code not in ok:
             reason = "\n".join(strip_ansi(printed.decode(errors="replace")).strip().split("\n")[-5:])
             raise DevtoolsError(
                 "git_failed",
-                f"git {name} exited with code {ending.exit_code}: {reason}",
+                f"git {name} exited with code {status.exit_code}: {reason}",
                 "Here git has no network and sees no other repository. A person can try it in a terminal.",
             )
-        return Output(ending.exit_code, printed, result, sandbox.scan.hidden)
+        return Output(status.exit_code, printed, result, process.view.scan.hidden)
 
 
 def _find_git(checkout: Path) -> Path:

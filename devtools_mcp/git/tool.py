@@ -147,12 +147,6 @@ async def delete_branch(call: Call, arguments: DeleteBranch) -> Deletion:
     from devtools_mcp.git.confined import Git
     from devtools_mcp.git.deletion import delete
 
-    if arguments.confirm and call.session.read_only:
-        raise DevtoolsError(
-            "read_only",
-            "This server was started read-only, so it deletes nothing.",
-            "Leave `confirm` out to preview. A person can delete the branch in a terminal.",
-        )
     git = await call.in_thread(Git, call.project)
     branch = await call.in_thread(inspect_branch, git, arguments.name)
     deleted = arguments.confirm and not branch.obstacle
@@ -210,6 +204,10 @@ TOOLS: list[AnyTool] = [
         result=Deletion,
         run=delete_branch,
         read_only=False,
+        changes_nothing=lambda arguments: not arguments.confirm,
+        read_only_advice=lambda project, arguments: (
+            "Leave `confirm` out to preview. A person can delete the branch in a terminal."
+        ),
         destructive=True,
         applies=_in_repository,
         audited=("name", "confirm"),

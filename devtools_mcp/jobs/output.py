@@ -73,6 +73,13 @@ class OutputWriter:
         self._unfinished = ""
         self._stream = self._redactor.stream()
 
+    def stored(self) -> str:
+        """All that was kept of the output, redacted."""
+        try:
+            return (self._folder / "output.log").read_bytes().decode(errors="replace")
+        except OSError:
+            return self.recent
+
     def detail(self, test: str, text: str) -> None:
         """Keep the full story of one test or problem."""
         if self._details_room > 0:
@@ -93,7 +100,12 @@ class OutputWriter:
         # Escapes go before redaction, as colour can split a secret; one cut by the chunk's end waits.
         text = self._unfinished + self._decoder.decode(data, final)
         escape = text.rfind("\x1b", max(len(text) - 64, text.rfind("\n"), 0))
-        cut = len(text) if final else escape if escape >= 0 else len(text.removesuffix("\r"))
+        if final:
+            cut = len(text)
+        elif escape >= 0:
+            cut = escape
+        else:
+            cut = len(text.removesuffix("\r"))  # its line feed may be in the next chunk
         self._unfinished = text[cut:]
         self._store(self._stream.feed(strip_ansi(text[:cut])))
 

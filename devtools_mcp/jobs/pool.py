@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import devtools_mcp
+from devtools_mcp.jobs.spec import JobRequest, StandbySpec
 
 STANDBY_IDLE_SECONDS = 600
 
@@ -35,11 +37,11 @@ class Worker:
         self._process = _spawn()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def send(self, request: dict[str, Any]) -> bool:
+    def send(self, request: JobRequest | StandbySpec) -> bool:
         """False if the worker is no longer there to take it."""
         assert self._process.stdin
         try:
-            self._process.stdin.write(json.dumps(request).encode() + b"\n")
+            self._process.stdin.write(pickle.dumps(request))
             self._process.stdin.flush()
         except OSError:
             return False
@@ -74,7 +76,7 @@ class Workers:
         self.keeps_standby = keeps_standby
         self._standby: tuple[Worker, asyncio.TimerHandle] | None = None
 
-    def start(self, request: dict[str, Any], use_standby: bool = False) -> Worker:
+    def start(self, request: JobRequest, use_standby: bool = False) -> Worker:
         """The standby checks for itself whether what it has prepared still fits the request."""
         worker = self._take_standby() if use_standby else None
         if worker is None or worker.ended.is_set() or not worker.send(request):
@@ -85,7 +87,7 @@ class Workers:
         worker.detach()
         return worker
 
-    def prepare(self, spec: dict[str, Any] | None) -> Worker | None:
+    def prepare(self, spec: StandbySpec | None) -> Worker | None:
         """Replace the standby with one for `spec`, or with none."""
         if old := self._take_standby():
             old.detach()
@@ -95,11 +97,9 @@ class Workers:
             worker = Worker()
         except OSError:  # no processes or descriptors to spare: the next run starts cold
             return None
-        worker.send({"standby": spec})
-        self._standby = (
-            worker,
-            asyncio.get_running_loop().call_later(STANDBY_IDLE_SECONDS, self.prepare, None),
-        )
+        worker.send(spec)
+        timer = asyncio.get_running_loop().call_later(STANDBY_IDLE_SECONDS, self.prepare, None)
+        self._standby = worker, timer
         return worker
 
     @property

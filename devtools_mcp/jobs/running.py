@@ -5,14 +5,15 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.output import OutputWriter
+from devtools_mcp.jobs.spec import JobFields
 from devtools_mcp.jobs.store import JobStore, Record
 from devtools_mcp.redaction import Redactor, Secret
-from devtools_mcp.sandbox.base import Sandbox
-from devtools_mcp.sandbox.run import ExitStatus, supervise
+from devtools_mcp.sandbox.exit_status import ExitStatus, StopReason
+from devtools_mcp.sandbox.process import Process, ShouldStop
+from devtools_mcp.text import replace_surrogates, strip_ansi
 from devtools_mcp.workspace.secret_values import secrets_of
 
 PROGRESS_SECONDS = 0.25
@@ -42,17 +43,27 @@ class RunningJob:
     def elapsed(self) -> float:
         return time.monotonic() - self._started
 
-    def stop_reason(self) -> str | None:
-        """ "cancelled" or "timeout" once the work must end. Look often."""
+    def stop_reason(self) -> StopReason | None:
+        """Set once the job is cancelled or past its deadline. Look often."""
         # With its root gone, no server could be asked to cancel it.
         if os.path.exists(self._store.path(self.id, "cancel")) or not os.path.isdir(self.root):
-            return "cancelled"
-        return "timeout" if self.elapsed > self.timeout else None
+            return StopReason.CANCELLED
+        return StopReason.TIMEOUT if self.elapsed > self.timeout else None
 
     def add_secrets(self, secrets: Iterable[Secret]) -> None:
         if new := set(secrets) - set(self.redactor.secrets):
             self.redactor = Redactor([*self.redactor.secrets, *sorted(new)])
             self.output.use(self.redactor)
+
+    def learn_secrets(self, process: Process) -> None:
+        """Mask the values in the secret files that the command's view has found."""
+        policy = process.paths.policy
+        self.hide = policy.hide
+        self.add_secrets(secrets_of(policy.root, process.view.scan.secret_files))
+
+    def clean(self, text: str) -> str:
+        """Text from project code, made fit for a result. Cut it only afterwards: a cut can split a secret."""
+        return self.redactor.redact(strip_ansi(replace_surrogates(text)))
 
     def progress(
         self,
@@ -60,7 +71,7 @@ class RunningJob:
         done: float = 0,
         total: float | None = None,
         *,
-        result: Callable[[], dict[str, Any]] | None = None,
+        result: Callable[[], JobFields] | None = None,
         seconds_left: float | None = None,
         now: bool = False,
     ) -> None:
@@ -77,23 +88,22 @@ class RunningJob:
 
     def watch(
         self,
-        sandbox: Sandbox,
+        process: Process,
         on_output: Callable[[bytes], bytes | None] | None = None,
-        on_tick: Callable[[], str | None] | None = None,
+        should_stop: ShouldStop | None = None,
     ) -> ExitStatus:
         """Follow a started command: store its output, and end it when the job must end.
 
         `on_output` sees the raw output, and may return what to store in its place.
-        `on_tick` replaces `stop_reason`, and should call it.
+        `should_stop` replaces `stop_reason`, and should call it.
         """
-        self.hide = sandbox.policy.hide
-        self.add_secrets(secrets_of(sandbox.policy.root, sandbox.scan.secret_files))
+        self.learn_secrets(process)
 
         def take(chunk: bytes) -> None:
             shown = on_output(chunk) if on_output else None
             self.output.write(chunk if shown is None else shown)
 
         try:
-            return supervise(sandbox, take, on_tick or self.stop_reason)
+            return process.wait(take, should_stop or self.stop_reason)
         finally:
             self.output.flush()

@@ -5,56 +5,56 @@ It answers on its output with one line when the job is stored, and one when it h
 
 import contextlib
 import json
+import math
 import os
+import pickle
 import sys
 import threading
 import time
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, NoReturn
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.jobs import faults, kinds, queue
+from devtools_mcp.jobs import faults, queue
 from devtools_mcp.jobs.running import RunningJob
+from devtools_mcp.jobs.spec import JobFields, JobRequest, StandbySpec, load_work
 from devtools_mcp.jobs.store import JobStore, Record
-from devtools_mcp.redaction import Redactor, Secret
+from devtools_mcp.redaction import Redactor
 
 GRACE_SECONDS = 60  # past its deadline or a cancel, before work that is stuck is given up
 
 
 def main() -> NoReturn:
-    request = _next_request()
-    if "standby" in request:
-        from devtools_mcp.testing import job, standby
-
-        with standby.ready(request["standby"]):
-            job.warm_up(request["standby"])
+    first = _receive()
+    if isinstance(first, StandbySpec):
+        with load_work(first)(first):
             _send({"ready": True})
-            _run_job(_next_request())
+            _run_job(_receive())
     else:
-        _run_job(request)
+        _run_job(first)
     os._exit(0)
 
 
-def _next_request() -> dict[str, Any]:
-    line = sys.stdin.buffer.readline()
-    if not line.endswith(b"\n"):
-        raise SystemExit  # the server is gone, or has let this standby go
-    request: dict[str, Any] = json.loads(line)
-    return request
+def _receive() -> Any:
+    try:
+        return pickle.load(sys.stdin.buffer)  # only the server that started us holds the other end
+    except (EOFError, pickle.UnpicklingError):
+        raise SystemExit from None  # the server is gone, or no longer wants this standby
 
 
-def _run_job(request: dict[str, Any]) -> None:
-    store = JobStore(Path(request["state"]))
-    redactor = Redactor(Secret(*pair) for pair in request["secrets"])
-    record = Record(request["id"], request["tool"], redactor.redact(request["summary"]), created=time.time())
-    job = RunningJob(store, record, Path(request["root"]), redactor, request["timeout"])
+def _run_job(request: JobRequest) -> None:
+    store = JobStore(request.state)
+    redactor = Redactor(request.secrets)
+    record = Record(request.id, request.tool, redactor.redact(request.summary), created=time.time())
+    timeout = request.timeout if request.spec.has_deadline else math.inf
+    job = RunningJob(store, record, request.root, redactor, timeout)
     fault = None
     try:
         store.create(record)  # its lock stays open until this process ends
         _send({"started": True})
-        record.result = _work(job, store, record, request)
-        record.status = record.result.pop("status", "completed")
+        fields = _work(job, store, record, request)
+        record.status = fields.pop("status", "completed")
+        record.result = dict(fields)
     except DevtoolsError as error:
         record.status = "failed"
         record.error = _describe(error)
@@ -67,46 +67,50 @@ def _run_job(request: dict[str, Any]) -> None:
         with contextlib.suppress(OSError):
             store.path(job.id, "fault.txt").write_text(fault, errors="replace")
     if not os.path.isdir(job.root):
-        _fail_if_root_missing(record, faults.root_gone(job.root))
+        _fail_for_missing_root(record, faults.root_gone(job.root))
     job.output.flush()
     _finish(job, store, record, fault)
     store.prune()
 
 
-def _work(job: RunningJob, store: JobStore, record: Record, request: dict[str, Any]) -> dict[str, Any]:
-    def waiting(ahead: int) -> bool:
+def _work(job: RunningJob, store: JobStore, record: Record, request: JobRequest) -> JobFields:
+    def keep_waiting(ahead: int) -> bool:
         job.start_clock()
         job.progress(f"Queued: waiting for a running job to end, with {ahead} more ahead")
         return job.stop_reason() is None
 
-    work = kinds.load(request["kind"])
-    place = queue.acquire_slot(store, job.id, request["places"], waiting)
-    job.start_clock()
-    if place is None or job.stop_reason():
-        return {"status": "cancelled"}
-    ended = threading.Event()
-    threading.Thread(target=_give_up_if_stuck, args=(job, store, record, ended), daemon=True).start()
-    try:
-        return work(job, request["spec"])
-    finally:
-        ended.set()
-        os.close(place)
+    work = load_work(request.spec)
+    with contextlib.ExitStack() as stack:
+        if request.spec.takes_slot:
+            slot = queue.acquire_slot(store, job.id, request.slots, keep_waiting)
+            if slot is None:
+                return {"status": "cancelled"}
+            stack.callback(os.close, slot)
+        job.start_clock()
+        if job.stop_reason():
+            return {"status": "cancelled"}
+        ended = threading.Event()
+        stack.callback(ended.set)
+        threading.Thread(target=_give_up_if_stuck, args=(job, store, record, ended), daemon=True).start()
+        fields: JobFields = work(job, request.spec)
+        return fields
 
 
 def _give_up_if_stuck(job: RunningJob, store: JobStore, record: Record, ended: threading.Event) -> None:
     while not (reason := job.stop_reason()):
         if ended.wait(1):
             return
-    if not ended.wait(GRACE_SECONDS):
-        record.status = "failed"
-        record.result |= {
-            "code": "stuck",
-            "retryable": True,
-            "next": f"The job did not stop when it should have ({reason}) and was killed. "
-            "Check the state of things before you start it again.",
-        }
-        _finish(job, store, record, None)
-        os._exit(1)  # the sandbox ends with this process
+    if ended.wait(GRACE_SECONDS):
+        return
+    record.status = "failed"
+    record.result |= {
+        "code": "stuck",
+        "retryable": True,
+        "next": f"The job did not stop when it should have ({reason}) and was killed. "
+        "Check the state of things before you start it again.",
+    }
+    _finish(job, store, record, None)
+    os._exit(1)  # the sandbox ends with this process
 
 
 def _finish(job: RunningJob, store: JobStore, record: Record, fault: str | None) -> None:
@@ -117,8 +121,8 @@ def _finish(job: RunningJob, store: JobStore, record: Record, fault: str | None)
     _send({"record": asdict(record), "fault": fault})
 
 
-def _fail_if_root_missing(record: Record, gone: DevtoolsError) -> None:
-    """Whatever failed or passed did so without the project's files. What was applied stays true."""
+def _fail_for_missing_root(record: Record, gone: DevtoolsError) -> None:
+    """The project folder was deleted during the job: mark it failed, unless it had applied a change."""
     if record.error:
         record.error = _describe(gone)
     elif not (record.result.get("applied") or record.result.get("deleted")):

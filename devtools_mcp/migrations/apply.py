@@ -3,7 +3,6 @@
 import contextlib
 import time
 from pathlib import Path
-from typing import Any
 
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.engine import connect
@@ -19,6 +18,7 @@ from devtools_mcp.migrations.locks import migration_lock
 from devtools_mcp.migrations.model import Failure, Format, MigrationStatus, Run, StepFailed
 from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.python.guest import CodeFailed
+from devtools_mcp.migrations.spec import MigrationRunFields
 from devtools_mcp.migrations.supervision import Supervisor, describe_failure, stopped
 from devtools_mcp.migrations.target import Target, fingerprint
 from devtools_mcp.redaction import Secret
@@ -30,7 +30,9 @@ KEPT_BACKUPS = 5
 class Recorder(Supervisor):
     """Keeps the job's result and the journal true at every moment, in case the process is killed."""
 
-    def __init__(self, job: RunningJob, plan: plans.Plan, journal: Journal, result: dict[str, Any]) -> None:
+    def __init__(
+        self, job: RunningJob, plan: plans.Plan, journal: Journal, result: MigrationRunFields
+    ) -> None:
         super().__init__(job, "Applying", plan.steps)
         self.result = result
         self._journal = journal
@@ -56,16 +58,18 @@ class Recorder(Supervisor):
             self._journal.restore(failure.migration, self._earlier)
 
 
-def apply_plan(job: RunningJob, target: Target, plan_id: str, name: str, *, approved: bool) -> dict[str, Any]:
+def apply_plan(
+    job: RunningJob, target: Target, plan_id: str, name: str, *, approved: bool
+) -> MigrationRunFields:
     source, folder = detect(target)
-    result: dict[str, Any] = {"database": target.name, "target": target.display, "format": source.name}
+    result: MigrationRunFields = {"database": target.name, "target": target.display, "format": source.name}
     try:
         plan = plans.load(target.project, plan_id)
         plans.check_files(plan, target, source, folder)
         if plans.needs_approval(plan, target) and not approved:
             raise plans.Stale("the plan now needs a person's approval")
         result |= {"migration": plan.steps[-1], "plan_id": plan.id, "step_count": len(plan.steps)}
-        result |= plan.findings
+        result.update(plan.findings)
         recorder = Recorder(job, plan, journal := Journal(target, plan.server), result)
         url = target.write_url()
         job.add_secrets([Secret("database password", url.password)] if url.password else [])
@@ -78,14 +82,14 @@ def apply_plan(job: RunningJob, target: Target, plan_id: str, name: str, *, appr
             target.limit(connection)
             _check_database(plan, target, source, connection)
             if isinstance(source, PythonFormat):  # from here on project code holds the credential
-                plans.use_up(target.project, plan.id)
+                plans.use_up(target.project, plan)
                 stack.enter_context(source.applying(job, connection, plan))
             survey = _check_migrations(plan, source, name, connection)
             if url.engine == "sqlite" and url.path.stat().st_size:
                 job.progress("Backing up the database", now=True)
                 result["backup"] = str(_back_up(target, plan))
             if not source.runs_project_code:
-                plans.use_up(target.project, plan.id)
+                plans.use_up(target.project, plan)
             with journal.writing(survey), recorder.watching(connection):
                 source.run(plan.steps, Run(job, connection, recorder))
     except plans.Stale as stale:
@@ -96,7 +100,7 @@ def apply_plan(job: RunningJob, target: Target, plan_id: str, name: str, *, appr
     except (SqlError, CodeFailed) as error:
         if error.code not in ("cancelled", "timeout") or "running" in result:
             raise
-        return result | stopped(job) | {"next": "Nothing was applied."}
+        return {**result, **stopped(job), "next": "Nothing was applied."}
     return result | {"applied": True, "ran": recorder.ran, "running": None}
 
 
@@ -132,7 +136,7 @@ def _back_up(target: Target, plan: plans.Plan) -> Path:
     return path
 
 
-def _failed(job: RunningJob, target: Target, failure: Failure) -> dict[str, Any]:
+def _failed(job: RunningJob, target: Target, failure: Failure) -> MigrationRunFields:
     error = SqlError("sql_error", failure.message, detail=failure.detail, state=failure.state)
     error = Hiding(target.settings.hide).conceal_error(error, failure.statement)
     if failure.code == "sql_error":
@@ -144,5 +148,9 @@ def _failed(job: RunningJob, target: Target, failure: Failure) -> dict[str, Any]
         step = "Something else holds a lock that it needs. Preview and confirm again when that has ended."
     else:
         step = "Preview again to go on."
-    ending = {"status": "failed", "code": failure.code, "retryable": failure.code == "lock_timeout"}
-    return (stopped(job) or ending) | {"failure": describe_failure(job, failure), "next": step}
+    failed: MigrationRunFields = {
+        "status": "failed",
+        "code": failure.code,
+        "retryable": failure.code == "lock_timeout",
+    }
+    return {**(stopped(job) or failed), "failure": describe_failure(job, failure), "next": step}

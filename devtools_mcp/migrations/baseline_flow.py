@@ -11,10 +11,7 @@ from devtools_mcp.toolkit.call import Call, Question
 
 
 async def baseline(call: Call, database: str, name: str, agrees: Callable[[str], bool]) -> list[str]:
-    if call.session.read_only:
-        raise DevtoolsError(
-            "read_only", "A baseline writes, and this is read-only.", "Leave --read-only out."
-        )
+    call.session.refuse_if_read_only("A baseline writes: leave --read-only out.")
     target = open_target(call.project, database)
     target.require_writer()
     source, folder = detect(target)

@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
@@ -11,13 +10,14 @@ from devtools_mcp.migrations.listing import read_status, refuse_if_blocked
 from devtools_mcp.migrations.model import Run, StepFailed
 from devtools_mcp.migrations.preview import make_copy
 from devtools_mcp.migrations.python.format import PythonFormat
+from devtools_mcp.migrations.spec import DraftFields, DraftFileFields
 from devtools_mcp.migrations.supervision import Supervisor
 from devtools_mcp.migrations.target import Target
 
 DRAFT_CHARACTERS = 18_000
 
 
-def draft(job: RunningJob, target: Target, message: str) -> dict[str, Any]:
+def draft(job: RunningJob, target: Target, message: str) -> DraftFields:
     source, folder = detect(target)
     if not isinstance(source, PythonFormat):
         raise DevtoolsError(
@@ -44,8 +44,10 @@ def draft(job: RunningJob, target: Target, message: str) -> dict[str, Any]:
         job.progress("Comparing the models", now=True)
         # Alembic pastes it into a docstring.
         answer = source.draft(re.sub(r'[\s\\"]+', " ", message).strip() or "change")
-    files = [{"path": each.path, "content": job.redactor.redact(each.content)} for each in answer.drafts]
-    result: dict[str, Any] = {
+    files: list[DraftFileFields] = [
+        {"path": each.path, "content": job.redactor.redact(each.content)} for each in answer.drafts
+    ]
+    result: DraftFields = {
         "database": target.name,
         "format": source.name,
         "files": files,

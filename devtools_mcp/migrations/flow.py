@@ -1,81 +1,73 @@
 """From a call to a job: a listing, a preview, or (with a valid plan and any approval) an apply."""
 
-from devtools_mcp.errors import DevtoolsError
+from typing import NamedTuple
+
 from devtools_mcp.migrations import plans
 from devtools_mcp.migrations.detect import detect
 from devtools_mcp.migrations.listing import describe, refuse_if_blocked
 from devtools_mcp.migrations.model import LATEST
 from devtools_mcp.migrations.results import MigrationRun, Migrations
+from devtools_mcp.migrations.spec import ApplySpec, ListSpec, MigrationRunFields, RehearseSpec
 from devtools_mcp.migrations.target import Target, fingerprint, open_target
 from devtools_mcp.text import shorten
-from devtools_mcp.toolkit.call import Answer, Call, Question
+from devtools_mcp.toolkit.approval import NotApproved, ask_approval
+from devtools_mcp.toolkit.call import Call, Question
 from devtools_mcp.toolkit.waiting import start_job
 
 REMEMBERED_PLANS = 200
-_NOT_APPROVED = {
-    "decline": "The person did not approve this plan. Ask them what to change.",
-    "cancel": "The request for approval was dismissed.",
-    "timeout": "Nobody answered the request for approval.",
-    "unavailable": "A person must approve this plan, and cannot be asked from here.",
-}
+
+
+class _Preview(NamedTuple):
+    plan_id: str
+    database: str
+    asked: str  # the name that it was given
+
+
+class _Previews(list[_Preview]):
+    """This server's previews, newest first."""
 
 
 async def listing(call: Call, database: str) -> Migrations:
     target = await call.in_thread(open_target, call.project, database)
     found = await call.in_thread(detect, target)
     if not found[0].runs_project_code:
-        return Migrations(**await call.in_thread(describe, target, found))
-    spec, timeout = {"database": target.name}, target.settings.timeout_seconds
-    return await start_job(call, "list_migrations", spec, Migrations, timeout=timeout, summary=target.name)
+        return Migrations.model_validate(await call.in_thread(describe, target, found))
+    spec, timeout = ListSpec(target.name), target.settings.timeout_seconds
+    return await start_job(call, spec, Migrations, timeout=timeout, summary=target.name)
 
 
 async def preview(call: Call, database: str, name: str, warning: str = "") -> MigrationRun:
     database, settings = call.project.database(database)
     plan_id = plans.new_id()
     # Noted before the job starts, since the job may outlast this call.
-    previews = _previews(call)
-    previews[:] = [(plan_id, database, name), *previews[:REMEMBERED_PLANS]]
-    spec = {"database": database, "name": name, "plan_id": plan_id, "warnings": [warning] if warning else []}
+    previews = call.session.memory(_Previews)
+    previews[:] = [_Preview(plan_id, database, name), *previews[:REMEMBERED_PLANS]]
+    spec = RehearseSpec(database, name, plan_id, [warning] if warning else [])
     summary = f"rehearse {name} for {database}"
-    result = await start_job(
-        call, "rehearse", spec, MigrationRun, timeout=settings.timeout_seconds, summary=summary
-    )
+    result = await start_job(call, spec, MigrationRun, timeout=settings.timeout_seconds, summary=summary)
     if result.plan_id and call.session.read_only:
         result.next = "It cannot be applied from here: this server is read-only."
     return result
 
 
 async def confirm(call: Call, database: str, name: str, plan_id: str) -> MigrationRun:
-    if call.session.read_only:
-        raise DevtoolsError(
-            "read_only",
-            "This server was started read-only, so it applies nothing.",
-            "Leave `confirm` out to preview. A person can apply with "
-            f"`{call.project.command_line('migrate')}`.",
-        )
     target = await call.in_thread(open_target, call.project, database)
     try:
-        plan = await call.in_thread(_valid_plan, target, name, plan_id, list(_previews(call)))
+        plan = await call.in_thread(_valid_plan, target, name, plan_id, list(call.session.memory(_Previews)))
     except plans.Stale as stale:
         return await preview(call, database, name, f"{stale.message} This is a new preview.")
     target.require_writer()
     must_ask = plans.needs_approval(plan, target)
-    if must_ask and (answer := await call.ask(_question(target, plan))) != "accept":
-        return _not_approved(target, plan, answer)
-    spec = {"database": target.name, "name": name, "plan_id": plan.id, "approved": must_ask}
+    if must_ask:
+        command = call.project.command_line("migrate", plan.name, "--database", target.name)
+        if refusal := await ask_approval(call, _question(target, plan), "plan", command):
+            return _not_approved(target, plan, refusal)
+    spec = ApplySpec(target.name, name, plan.id, approved=must_ask)
     summary = f"apply {plan.steps[-1]} to {target.name}"
-    return await start_job(
-        call, "apply", spec, MigrationRun, timeout=target.settings.timeout_seconds, summary=summary
-    )
+    return await start_job(call, spec, MigrationRun, timeout=target.settings.timeout_seconds, summary=summary)
 
 
-def _previews(call: Call) -> list[tuple[str, str, str]]:
-    """This server's previews, newest first: the plan's id, the database and the name that was asked."""
-    previews: list[tuple[str, str, str]] = call.session.memory.setdefault("migration_previews", [])
-    return previews
-
-
-def _valid_plan(target: Target, name: str, plan_id: str, previews: list[tuple[str, str, str]]) -> plans.Plan:
+def _valid_plan(target: Target, name: str, plan_id: str, previews: list[_Preview]) -> plans.Plan:
     """Checked here so that nobody is asked about a plan that is void. The job checks again under the lock."""
     plan = plans.load(target.project, plan_id) if plan_id else _latest(target, name, previews)
     source, folder = detect(target)
@@ -92,7 +84,7 @@ def _valid_plan(target: Target, name: str, plan_id: str, previews: list[tuple[st
     return plan
 
 
-def _latest(target: Target, name: str, previews: list[tuple[str, str, str]]) -> plans.Plan:
+def _latest(target: Target, name: str, previews: list[_Preview]) -> plans.Plan:
     for plan_id, database, asked in previews:
         if database != target.name:
             continue
@@ -108,15 +100,16 @@ def _latest(target: Target, name: str, previews: list[tuple[str, str, str]]) -> 
 
 
 def _shown(target: Target, plan: plans.Plan) -> MigrationRun:
-    return MigrationRun(
-        database=target.name,
-        target=target.display,
-        migration=plan.steps[-1],
-        plan_id=plan.id,
-        risks=plan.risks,
-        approval_required=True,
+    fields: MigrationRunFields = {
         **plan.findings,
-    )
+        "database": target.name,
+        "target": target.display,
+        "migration": plan.steps[-1],
+        "plan_id": plan.id,
+        "risks": plan.risks,
+        "approval_required": True,
+    }
+    return MigrationRun.model_validate(fields)
 
 
 def _question(target: Target, plan: plans.Plan) -> Question:
@@ -133,14 +126,10 @@ def _question(target: Target, plan: plans.Plan) -> Question:
     return Question(plan.id, "\n".join(lines), target.name)
 
 
-def _not_approved(target: Target, plan: plans.Plan, answer: Answer) -> MigrationRun:
-    command = target.project.command_line("migrate", plan.name, "--database", target.name)
+def _not_approved(target: Target, plan: plans.Plan, refusal: NotApproved) -> MigrationRun:
     result = _shown(target, plan)
-    result.code = "approval_required" if answer == "unavailable" else "not_approved"
-    result.next = _NOT_APPROVED[answer]
-    if answer == "decline":  # or the question could be put until someone gives in
+    result.code, result.next = refusal.code, refusal.next
+    if refusal.declined:
         plans.discard(target.project, plan.id)
         result.plan_id = None
-    else:
-        result.next += f" A person can review and apply it with `{command}`."
     return result

@@ -1,49 +1,68 @@
-"""The kinds of job. Each returns the fields of its tool's result."""
+"""The work of the migration tools, inside their worker. Each imports only what it needs."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
-from devtools_mcp.migrations.supervision import stopped
+from devtools_mcp.jobs.spec import JobFields, set_status
+from devtools_mcp.migrations.spec import (
+    ApplySpec,
+    DraftFields,
+    DraftSpec,
+    ListFields,
+    ListSpec,
+    MigrationRunFields,
+    RehearseSpec,
+)
 from devtools_mcp.migrations.target import open_target
 from devtools_mcp.settings.project import load_project
 
+F = TypeVar("F", bound=JobFields)
 
-def list_migrations(job: RunningJob, spec: dict[str, Any]) -> dict[str, Any]:
+
+def list_migrations(job: RunningJob, spec: ListSpec) -> ListFields:
     from devtools_mcp.migrations.detect import detect
     from devtools_mcp.migrations.listing import describe
 
-    target = open_target(load_project(job.root), spec["database"])
-    return _unless_stopped(job, lambda: describe(target, detect(target), job))
+    target = open_target(load_project(job.root), spec.database)
+    try:
+        return describe(target, detect(target), job)
+    except DevtoolsError as error:
+        return _stopped_or_raise(job, error, ListFields())
 
 
-def draft(job: RunningJob, spec: dict[str, Any]) -> dict[str, Any]:
+def draft(job: RunningJob, spec: DraftSpec) -> DraftFields:
     from devtools_mcp.migrations.draft import draft
 
-    target = open_target(load_project(job.root), spec["database"])
-    return _unless_stopped(job, lambda: draft(job, target, spec["message"]))
+    target = open_target(load_project(job.root), spec.database)
+    try:
+        return draft(job, target, spec.message)
+    except DevtoolsError as error:
+        return _stopped_or_raise(job, error, DraftFields())
 
 
-def rehearse(job: RunningJob, spec: dict[str, Any]) -> dict[str, Any]:
+def rehearse(job: RunningJob, spec: RehearseSpec) -> MigrationRunFields:
     from devtools_mcp.migrations.preview import preview
 
-    target = open_target(load_project(job.root), spec["database"])
-    return _unless_stopped(job, lambda: preview(job, target, spec["name"], spec["plan_id"], spec["warnings"]))
+    target = open_target(load_project(job.root), spec.database)
+    try:
+        return preview(job, target, spec.name, spec.plan_id, spec.warnings)
+    except DevtoolsError as error:
+        return _stopped_or_raise(job, error, MigrationRunFields())
 
 
-def apply(job: RunningJob, spec: dict[str, Any]) -> dict[str, Any]:
+def apply(job: RunningJob, spec: ApplySpec) -> MigrationRunFields:
     from devtools_mcp.migrations.apply import apply_plan
 
-    target = open_target(load_project(job.root), spec["database"])
-    return apply_plan(job, target, spec["plan_id"], spec["name"], approved=spec["approved"])
+    target = open_target(load_project(job.root), spec.database)
+    return apply_plan(job, target, spec.plan_id, spec.name, approved=spec.approved)
 
 
-def _unless_stopped(job: RunningJob, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+def _stopped_or_raise(job: RunningJob, error: DevtoolsError, fields: F) -> F:
     """A cancel or the deadline ends project code wherever it is, and that is no fault of the code's."""
-    try:
-        return work()
-    except DevtoolsError:
-        if ending := stopped(job):
-            return ending | {"next": "It was stopped before the project's code had answered."}
-        raise
+    reason = job.stop_reason()
+    if reason is None:
+        raise error
+    set_status(fields, reason)
+    fields["next"] = "It was stopped before the project's code had answered."
+    return fields

@@ -3,7 +3,6 @@
 import contextlib
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
@@ -11,6 +10,7 @@ from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.journal import Journal
 from devtools_mcp.migrations.model import Entry, Format, MigrationStatus
 from devtools_mcp.migrations.python.format import PythonFormat
+from devtools_mcp.migrations.spec import ListFields
 from devtools_mcp.migrations.target import Target, fingerprint
 
 ROOM = 19_000  # characters of a page; the rest is for problems and warnings
@@ -32,7 +32,7 @@ def read_status(target: Target, found: tuple[Format, Folder]) -> Listing:
     return Listing(source, folder, survey, server)
 
 
-def describe(target: Target, found: tuple[Format, Folder], job: RunningJob | None = None) -> dict[str, Any]:
+def describe(target: Target, found: tuple[Format, Folder], job: RunningJob | None = None) -> ListFields:
     """The fields of `list_migrations`. Project code needs a job, and is given no database."""
     source, folder = found
     with contextlib.ExitStack() as stack:

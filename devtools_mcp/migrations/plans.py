@@ -1,22 +1,16 @@
 """Plans: what a preview showed, kept so that only that can be applied, and only once."""
 
-import contextlib
 import os
 import re
-import time
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import Format
+from devtools_mcp.migrations.spec import MigrationRunFields
 from devtools_mcp.migrations.target import Target, digest
 from devtools_mcp.settings.project import Project
-from devtools_mcp.storage import private_folder, read_json, write_json
-
-VERSION = 1
-LIFETIME_SECONDS = 3600
+from devtools_mcp.toolkit import pending
 
 
 @dataclass(frozen=True)
@@ -32,7 +26,7 @@ class Plan:
     history: str
     files: dict[str, str]  # path -> digest of its bytes
     risks: list[str]  # why it is `risky`, if it is
-    findings: dict[str, Any]  # what the preview showed, redacted and cut: the apply's result repeats it
+    findings: MigrationRunFields  # what the preview found, redacted and cut
     expires: float
     only_as_asked: bool = False  # in a graph, the last step's name may stand for fewer steps
 
@@ -58,39 +52,19 @@ def setup_of(target: Target, source: Format, folder: Folder) -> str:
 
 
 def save(project: Project, plan: Plan) -> None:
-    folder = private_folder(project.state / "plans")
-    for old in folder.glob("*.json"):
-        with contextlib.suppress(OSError):
-            if old.stat().st_mtime < time.time() - 24 * LIFETIME_SECONDS:
-                old.unlink()
-    write_json(_path(project, plan.id), {"version": VERSION, **asdict(plan)})
+    _store(project).save(_checked(plan.id), plan)
 
 
 def load(project: Project, plan_id: str) -> Plan:
-    try:
-        stored = read_json(_path(project, plan_id))
-        if stored is None:
-            raise Stale("there is no such plan, or it was used already")
-        if stored.pop("version") != VERSION:
-            raise Stale("another version of devtools-mcp made the plan")
-        plan = Plan(**stored)
-        if not 0 < plan.expires - time.time() <= LIFETIME_SECONDS:
-            raise Stale("the plan has expired")
-    except (OSError, ValueError, KeyError, TypeError):
-        raise Stale("the plan is damaged") from None
-    return plan
+    return _store(project).load(_checked(plan_id))
 
 
-def use_up(project: Project, plan_id: str) -> None:
-    """Of any number of callers, one succeeds."""
-    try:
-        _path(project, plan_id).unlink()
-    except FileNotFoundError:
-        raise Stale("the plan was used already") from None
+def use_up(project: Project, plan: Plan) -> None:
+    _store(project).use_up(_checked(plan.id), plan)
 
 
 def discard(project: Project, plan_id: str) -> None:
-    _path(project, plan_id).unlink(missing_ok=True)
+    _store(project).discard(_checked(plan_id))
 
 
 def check_files(plan: Plan, target: Target, source: Format, folder: Folder) -> None:
@@ -114,10 +88,14 @@ def check_steps(plan: Plan, steps: list[str]) -> None:
 
 
 def needs_approval(plan: Plan, target: Target) -> bool:
-    return target.settings.approval == "always" or (target.settings.approval == "risky" and bool(plan.risks))
+    return pending.needs_approval(target.settings.approval, plan.risks)
 
 
-def _path(project: Project, plan_id: str) -> Path:
+def _store(project: Project) -> pending.PendingStore[Plan]:
+    return pending.PendingStore(project.state / "plans", Plan, "plan", Stale)
+
+
+def _checked(plan_id: str) -> str:
     if not re.fullmatch("[0-9a-f]{16}", plan_id):
         raise Stale("that is not a plan's id")
-    return project.state / "plans" / f"{plan_id}.json"
+    return plan_id

@@ -5,8 +5,7 @@ import functools
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from devtools_mcp.databases.splitter import tokens
 from devtools_mcp.databases.url import resolve_url
@@ -21,9 +20,11 @@ from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
 from devtools_mcp.migrations.rehearsal.effects import Effects
 from devtools_mcp.migrations.rehearsal.rehearse import Rehearsal, may_destroy, rehearse
+from devtools_mcp.migrations.spec import HazardFields, MigrationRunFields
 from devtools_mcp.migrations.supervision import Supervisor, describe_failure, stopped
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.text import shorten
+from devtools_mcp.toolkit.pending import LIFETIME_SECONDS
 
 SQL_CHARACTERS = 10_000
 SHOWN_STEPS = 30
@@ -41,7 +42,9 @@ class RehearsalResult:
     impossible: NoRehearsal | None = None
 
 
-def preview(job: RunningJob, target: Target, name: str, plan_id: str, warnings: list[str]) -> dict[str, Any]:
+def preview(
+    job: RunningJob, target: Target, name: str, plan_id: str, warnings: list[str]
+) -> MigrationRunFields:
     found = source, _ = detect(target)
     with contextlib.ExitStack() as stack:
 
@@ -76,11 +79,11 @@ def _preview(
     name: str,
     plan_id: str,
     warnings: list[str],
-) -> dict[str, Any]:
+) -> MigrationRunFields:
     refuse_if_blocked(listing.survey)
     names = listing.source.pick(listing.survey, name)
     warnings = [*warnings, *listing.survey.warnings]
-    result: dict[str, Any] = {
+    result: MigrationRunFields = {
         "database": target.name,
         "target": target.display,
         "format": listing.source.name,
@@ -92,8 +95,10 @@ def _preview(
         return result | {"next": "Nothing to do: the database already has every migration up to that one."}
     trial = _rehearse(job, listing.source, names, copy())
     if ending := stopped(job):
-        hint = f"A person can raise `timeout_seconds` in [databases.{target.name}]." * ("code" in ending)
-        return result | ending | {"next": f"The rehearsal was stopped, so there is no plan. {hint}".strip()}
+        step = "The rehearsal was stopped, so there is no plan."
+        if ending["status"] == "failed":
+            step += f" A person can raise `timeout_seconds` in [databases.{target.name}]."
+        return {**result, **ending, "next": step}
     steps = listing.source.review(names)
     findings = _findings(job, target, trial, steps, find_hazards(steps, target.url.engine))
     if listing.source.runs_project_code and not (trial.failure or findings["loss_measured"]):
@@ -101,7 +106,7 @@ def _preview(
     if _rewrites_history(target, listing.source, steps):
         findings["data_loss"] = True
         findings["effects"].insert(0, f"Changes or removes the history in {listing.source.table_name}.")
-    result |= findings
+    result.update(findings)
     if trial.failure:
         return result | {
             "next": "The rehearsal failed, so there is no plan. Fix the cause and preview again."
@@ -122,7 +127,7 @@ def _preview(
         files={path: listing.folder.files.digest(path) for path in listing.source.inputs(names)},
         risks=risks,
         findings=job.redactor.redact_data(findings),
-        expires=time.time() + plans.LIFETIME_SECONDS,
+        expires=time.time() + LIFETIME_SECONDS,
         only_as_asked=listing.source.runs_project_code,
     )
     plans.save(target.project, plan)
@@ -166,7 +171,7 @@ def _model_changes(listing: Listing, names: list[str], copy: Callable[[], object
 
 def _findings(
     job: RunningJob, target: Target, trial: RehearsalResult, steps: list[Step], hazards: list[Hazard]
-) -> dict[str, Any]:
+) -> MigrationRunFields:
     """The result holds the start of each list, and the job's output all of it."""
     sql = job.redactor.redact("\n\n".join(map(_sql_of, steps)))
     effects = trial.effects.lines() if trial.effects else []
@@ -190,12 +195,23 @@ def _findings(
         else any(may_destroy(each, target.url.engine) for each in statements),
         "loss_measured": bool(trial.effects and trial.effects.measured),
         "effects": effects[:SHOWN_EFFECTS],
-        "hazards": [asdict(hazard) for hazard in hazards[:SHOWN_HAZARDS]],
-        "failure": trial.failure and describe_failure(job, trial.failure),
+        "hazards": [_hazard_fields(hazard) for hazard in hazards[:SHOWN_HAZARDS]],
+        "failure": describe_failure(job, trial.failure) if trial.failure else None,
         "truncated": len(sql) > SQL_CHARACTERS
         or len(steps) > SHOWN_STEPS
         or len(effects) > SHOWN_EFFECTS
         or len(hazards) > SHOWN_HAZARDS,
+    }
+
+
+def _hazard_fields(hazard: Hazard) -> HazardFields:
+    return {
+        "rule": hazard.rule,
+        "kind": hazard.kind,
+        "migration": hazard.migration,
+        "line": hazard.line,
+        "message": hazard.message,
+        "safer": hazard.safer,
     }
 
 
@@ -240,4 +256,4 @@ def _how_to_apply(target: Target, plan: plans.Plan) -> str:
     database = f', database="{target.name}"' * (len(target.project.database_names) > 1)
     call = f'run_migration(name="{plan.name}", confirm=true, plan_id="{plan.id}"{database})'
     person = " A person must approve it too." * plans.needs_approval(plan, target)
-    return f"To apply it, call {call} within {plans.LIFETIME_SECONDS // 60} minutes.{person}"
+    return f"To apply it, call {call} within {LIFETIME_SECONDS // 60} minutes.{person}"

@@ -3,14 +3,15 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
 from typing import Any
 
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.splitter import Statement
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
+from devtools_mcp.jobs.spec import set_status
 from devtools_mcp.migrations.model import Failure, Watcher
+from devtools_mcp.migrations.spec import FailureFields, MigrationRunFields
 from devtools_mcp.text import shorten
 
 _LOOK_SECONDS = 0.1
@@ -73,17 +74,29 @@ class Supervisor(Watcher):
             thread.join()
 
 
-def stopped(job: RunningJob) -> dict[str, Any]:
+def stopped(job: RunningJob) -> MigrationRunFields:
     """The result's fields for a job that was cancelled or ran out of time; none for any other."""
-    if (reason := job.stop_reason()) == "timeout":
-        return {"status": "failed", "code": "timeout", "retryable": False}
-    return {"status": "cancelled"} if reason else {}
-
-
-def describe_failure(job: RunningJob, failure: Failure) -> dict[str, Any]:
-    fields = asdict(failure)
-    if "syntax" in failure.message and "\u00a0" in failure.statement:
-        fields["detail"] += " The statement holds a no-break space, which SQL does not take for a space."
-    for key in ("message", "detail", "statement"):
-        fields[key] = shorten(job.redactor.redact(fields[key]), 1500)
+    fields: MigrationRunFields = {}
+    if reason := job.stop_reason():
+        set_status(fields, reason)
     return fields
+
+
+def describe_failure(job: RunningJob, failure: Failure) -> FailureFields:
+    def cut(text: str) -> str:
+        return shorten(job.redactor.redact(text), 1500)
+
+    detail = failure.detail
+    if "syntax" in failure.message and "\u00a0" in failure.statement:
+        detail += " The statement holds a no-break space, which SQL does not take for a space."
+    return {
+        "migration": failure.migration,
+        "code": failure.code,
+        "message": cut(failure.message),
+        "detail": cut(detail),
+        "path": failure.path,
+        "line": failure.line,
+        "statement": cut(failure.statement),
+        "left": failure.left,
+        "partial": failure.partial,
+    }

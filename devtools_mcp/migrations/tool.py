@@ -6,6 +6,7 @@ from pydantic import Field
 
 from devtools_mcp.migrations.python.signs import has_python_migrations
 from devtools_mcp.migrations.results import Draft, MigrationRun, Migrations
+from devtools_mcp.migrations.spec import DraftSpec
 from devtools_mcp.settings.project import Project
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.tool import AnyTool, Arguments, Tool
@@ -38,8 +39,8 @@ async def list_migrations(call: Call, given: ListArguments) -> Migrations:
 
 async def draft_migration(call: Call, given: DraftArguments) -> Draft:
     database, settings = call.project.database(given.database)
-    spec = {"database": database, "message": given.message}
-    return await start_job(call, "draft", spec, Draft, timeout=settings.timeout_seconds, summary=database)
+    spec = DraftSpec(database, given.message)
+    return await start_job(call, spec, Draft, timeout=settings.timeout_seconds, summary=database)
 
 
 async def run_migration(call: Call, given: RunArguments) -> MigrationRun:
@@ -90,6 +91,10 @@ TOOLS: list[AnyTool] = [
         result=MigrationRun,
         run=run_migration,
         read_only=False,
+        changes_nothing=lambda arguments: not arguments.confirm,
+        read_only_advice=lambda project, arguments: (
+            f"Leave `confirm` out to preview. A person can apply with `{project.command_line('migrate')}`."
+        ),
         destructive=True,
         idempotent=False,
         open_world=_has_server,

@@ -1,50 +1,34 @@
-"""What every sandbox backend provides."""
+"""What every sandbox backend provides. Only process.py uses it directly."""
 
-import os
-import stat
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import Self
 
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.sandbox.exit_status import StopReason
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command, Policy
-from devtools_mcp.storage import READ_FLAGS
-from devtools_mcp.workspace.scan import Scan
+from devtools_mcp.sandbox.views.view import View
 
 
 class Unavailable(Exception):
     """This backend cannot work on this machine. The message says why."""
 
 
-@dataclass
-class Writes:
-    """What the command wrote in its view of the project, as relative paths."""
-
-    kept: list[str] = field(default_factory=list)
-    discarded: list[str] = field(default_factory=list)
-
-
 class Sandbox(ABC):
     """One sandbox for one command. Making one sets it up, or raises Unavailable."""
 
-    backend: str  # its key in backends.BACKENDS
+    backend: str  # its key in registry.BACKENDS
     name: str  # the backend and its view, as results show it
-    root: str  # these five are paths as the command sees them
-    home: str
-    temp: str
-    cache: str  # lasts between runs
-    exchange: str  # for files to and from the command, such as its report
-    exchange_outside: str  # the same folder as we see it; its content is untrusted
-    can_prestart = False  # whether `hold` and `release` work
+    paths: SandboxPaths
+    view: View
+    can_prestart = False  # whether `prestart` and `resume` work
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
-        self.scan = Scan()  # filled by the time the command can see the project
         self.lacks: list[str] = []  # guarantees that this sandbox cannot give, in a few words each
 
     @abstractmethod
     def start(self, command: Command) -> None:
-        """Start the command, with no input and its two outputs joined."""
+        """Show the project and start the command, with its two outputs joined. Its `env` is complete."""
 
     @abstractmethod
     def read(self, timeout: float) -> bytes:
@@ -63,12 +47,8 @@ class Sandbox(ABC):
         """End every process, and return when they are gone."""
 
     @abstractmethod
-    def exceeded(self) -> str | None:
-        """ "memory", "processes" or "disk", if the sandbox is past that limit."""
-
-    @abstractmethod
-    def writes(self) -> Writes:
-        """After the end: copy back what the policy keeps, and name the rest."""
+    def exceeded(self) -> StopReason | None:
+        """The limit on memory, processes or disk that the sandbox is past, if any."""
 
     @abstractmethod
     def close(self) -> None:
@@ -79,59 +59,12 @@ class Sandbox(ABC):
         raise NotImplementedError
 
     def resume(self) -> None:
-        """Give a held command the project as it is now, then end its input."""
+        """Show a prestarted command the project as it is now, then end its input."""
         raise NotImplementedError
 
-    def put(self, name: str, data: bytes) -> str:
-        """Leave a new file for the command; returns its path inside."""
-        with open(os.path.join(self.exchange_outside, name), "xb") as file:
-            file.write(data)
-        return os.path.join(self.exchange, name)
-
-    def open(self, name: str) -> int | None:
-        """A descriptor for a regular file that the command left directly in the exchange folder."""
-        try:
-            path = os.path.join(self.exchange_outside, name)
-            descriptor = os.open(path, READ_FLAGS | getattr(os, "O_NOFOLLOW", 0))
-        except OSError:
-            return None
-        if stat.S_ISREG(os.fstat(descriptor).st_mode):
-            return descriptor
-        os.close(descriptor)
-        return None
-
-    def get(self, name: str, limit: int = 32 << 20) -> bytes | None:
-        """The first `limit` bytes of such a file."""
-        if (descriptor := self.open(name)) is None:
-            return None
-        with open(descriptor, "rb") as file:
-            return file.read(limit)
-
-    def environment(self, command: Command) -> dict[str, str]:
-        env = {"HOME": self.home, "TMPDIR": self.temp, **self.policy.env, **command.env}
-        folders = [*command.path, *env.get("PATH", os.defpath).split(os.pathsep)]
-        env["PATH"] = os.pathsep.join(dict.fromkeys(filter(None, folders)))  # an empty one means "here"
-        return {**env, "PWD": self.directory(command), "DEVTOOLS_SANDBOXED": "1"}
-
-    def directory(self, command: Command) -> str:
-        return os.path.normpath(os.path.join(self.root, command.directory))
-
-    def to_host_paths(self, text: str) -> str:
-        """Text from the exchange folder, with the project's real paths. `read` does this by itself."""
-        return text.replace(self.root, self.policy.root)
-
-    def relative(self, path: str) -> str | None:
-        """A path from the output or the exchange folder, relative to the root; None if outside it."""
-        for root in (self.root, self.policy.root):
-            if path.startswith(prefix := os.path.join(root, "")):
-                return path[len(prefix) :].replace(os.sep, "/")
-        return None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def adapt_environment(self, env: dict[str, str]) -> dict[str, str]:
+        """Add or drop the variables that are particular to this backend."""
+        return env
 
 
 def cannot_start(command: Command, reason: str) -> DevtoolsError:

@@ -7,6 +7,8 @@ import time
 from pathlib import Path
 from typing import Self
 
+from devtools_mcp.sandbox.exit_status import StopReason
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.storage import private_folder, read_small, remove_tree, try_lock
 
@@ -72,6 +74,20 @@ class Scratch:
         _discard(Path(self.path), self._held)
 
 
+def paths_in(scratch: Scratch, policy: Policy, root: str) -> SandboxPaths:
+    """For a sandbox without mounts of its own, whose command sees the real folders."""
+    exchange = scratch.folder("exchange")
+    return SandboxPaths(
+        policy,
+        root=root,
+        home=scratch.folder("home"),
+        temp=scratch.short_temp(),
+        cache=shared_cache(policy),
+        exchange=exchange,
+        exchange_outside=exchange,
+    )
+
+
 class DiskWatch:
     """Measures what a run has written: at once when free space drops, else now and then."""
 
@@ -91,13 +107,13 @@ class DiskWatch:
         self._since_ns = time.time_ns()
         self._due = time.monotonic() + _MEASURE_SECONDS
 
-    def exceeded(self) -> str | None:
+    def exceeded(self) -> StopReason | None:
         # Free space alone would not do: another program may be freeing as much.
         if (started := time.monotonic()) < self._due and self._drop() < self._limit // 2:
             return None
         written = sum(size_of(folder, self._since_ns) for folder in self._free)
         self._due = time.monotonic() + max(_MEASURE_SECONDS, 100 * (time.monotonic() - started))
-        return "disk" if written > self._limit else None
+        return StopReason.DISK if written > self._limit else None
 
     def trim_cache(self) -> None:
         if self._drop() > self._limit // 16 and size_of(self._policy.cache) > CACHE_CAPS * self._limit:

@@ -1,6 +1,7 @@
 """What each backend promises. Results, the table in docs/sandbox.md and the contract suite all read this."""
 
 import sys
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -54,10 +55,10 @@ RUN_ON = {
 def missing(backend: str, platform: str = sys.platform) -> tuple[str, ...]:
     # Linux has subreapers and Windows has jobs; elsewhere a daemon is known only by its environment.
     untracked = backend == "off" and platform not in ("linux", "win32")
-    return MISSING[backend] + ("cleanup",) * untracked
+    return (*MISSING[backend], "cleanup") if untracked else MISSING[backend]
 
 
-def lacks(backend: str, *also: str) -> list[str]:
+def lacks(backend: str, also: Sequence[str] = ()) -> list[str]:
     """For a result. `also` names what this machine or this run's grants take away."""
     return [each.lack for name, each in GUARANTEES.items() if name in (*missing(backend), *also)]
 

@@ -1,11 +1,15 @@
 """Says when the sandbox itself is the likely cause of a failure, and what would lift it."""
 
+import enum
 import os
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Sandbox, Writes
-from devtools_mcp.sandbox.policy import Limits
+from devtools_mcp.sandbox.exit_status import StopReason, limit_reached
+from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.sandbox.process import Process
+from devtools_mcp.text import few
 
 _REFUSED = re.compile(
     r"(?i)connection refused|ECONNREFUSED|Connect call failed|all connection attempts failed"
@@ -29,156 +33,164 @@ _SETTING = re.compile(
 )
 _SNAPSHOT = re.compile(r"(?i)snapshot|\.snap$|\.ambr$|golden|cassette|\.approved\.|baseline")
 _LIMITS = {
-    "memory": re.compile(r"MemoryError|Cannot allocate memory|out of memory"),
-    "disk": re.compile(r"No space left on device|File too large|ENOSPC"),
-    "processes": re.compile(
+    StopReason.MEMORY: re.compile(r"MemoryError|Cannot allocate memory|out of memory"),
+    StopReason.DISK: re.compile(r"No space left on device|File too large|ENOSPC"),
+    StopReason.PROCESSES: re.compile(
         r"can't start new thread|fork: (?:retry: )?Resource temporarily|BlockingIOError: \[Errno 11\]"
     ),
 }
 _NEEDS_LOOPBACK = {"landlock": "UDP needs", "seatbelt": "tests' own servers need"}
+_ALWAYS_THERE = ("/tmp", "/usr", "/etc", "/dev", "/proc")
 
 
-def explain_failure(
-    sandbox: Sandbox, writes: Writes, evidence: str, trust_command: str, *, failed: bool
-) -> list[str]:
-    """Notes for a result. `evidence` is the text of its failures."""
-    if sandbox.backend == "off":
-        return _limits(sandbox, evidence) + _variables(sandbox, evidence) if failed else []
-    needs_grant = (
-        [*_network(sandbox, evidence), *_files(sandbox, evidence), *_variables(sandbox, evidence)]
-        if failed
-        else []
-    )
-    if snapshots := [path for path in writes.discarded if _SNAPSHOT.search(path)]:
-        pattern = f"{os.path.dirname(snapshots[0])}/**".lstrip("/") if "/" in snapshots[0] else snapshots[0]
-        needs_grant.append(
-            f'The sandbox discarded the writes to {_few(snapshots)}. To keep them: keep = ["{pattern}"].'
-        )
-    notes = list(needs_grant)
-    if needs_grant:
-        notes.append(
-            f"Such settings go under [grants] in devtools.toml; a person then runs `{trust_command}`."
-        )
-    if failed:
-        notes += _limits(sandbox, evidence)
-    if failed and sandbox.scan.hidden and not any("reveal" in note for note in needs_grant):
-        notes.append(f"Absent in the sandbox: {_few(sandbox.scan.hidden)}.")
-    if writes.discarded and not snapshots:
-        notes.append(f"Writes to the project were discarded: {_few(writes.discarded)}.")
-    if writes.kept:
-        notes.append(f"Written to the project: {_few(writes.kept)}.")
-    return notes
+class HintKind(enum.Enum):
+    NETWORK = enum.auto()  # a grant of `ports`, `loopback` or `network` would help
+    REVEAL = enum.auto()
+    READ = enum.auto()
+    ENV = enum.auto()
+    KEEP = enum.auto()
+    FACT = enum.auto()  # no grant would help
 
 
-def limit_reached(kind: str, limits: Limits) -> str:
-    setting = "processes" if kind == "processes" else f"{kind}_mb"
-    value = f"{setting} = {getattr(limits, setting)}"
-    return f"Stopped at the {kind} limit ({value} under [limits] in the user's config.toml)"
+@dataclass(frozen=True)
+class Hint:
+    kind: HintKind
+    text: str
 
 
-def _network(sandbox: Sandbox, evidence: str) -> list[str]:
-    if sandbox.policy.network:
+def explain_failure(process: Process, evidence: str) -> list[Hint]:
+    """`evidence` is the text of the command's failures."""
+    if process.backend == "off":
+        return [*_limits(process, evidence), *_variables(process.paths, evidence)]
+    hints = [
+        *_network(process, evidence),
+        *_secret_files(process, evidence),
+        *_outside_paths(process.paths, evidence),
+        *_variables(process.paths, evidence),
+        *_limits(process, evidence),
+    ]
+    hidden = process.view.scan.hidden
+    if hidden and not any(hint.kind is HintKind.REVEAL for hint in hints):
+        hints.append(Hint(HintKind.FACT, f"Absent in the sandbox: {few(hidden)}."))
+    return hints
+
+
+def explain_writes(kept: list[str], discarded: list[str]) -> list[Hint]:
+    hints = []
+    if snapshots := [path for path in discarded if _SNAPSHOT.search(path)]:
+        folder = os.path.dirname(snapshots[0])
+        pattern = f"{folder}/**" if folder else snapshots[0]
+        text = f'The sandbox discarded the writes to {few(snapshots)}. To keep them: keep = ["{pattern}"].'
+        hints.append(Hint(HintKind.KEEP, text))
+    elif discarded:
+        hints.append(Hint(HintKind.FACT, f"Writes to the project were discarded: {few(discarded)}."))
+    if kept:
+        hints.append(Hint(HintKind.FACT, f"Written to the project: {few(kept)}."))
+    return hints
+
+
+def as_notes(hints: list[Hint], trust_command: str, where: str = "under [grants]") -> list[str]:
+    """Those that call for a grant come first, then how to give one. `where` is its place in the file."""
+    notes = [hint.text for hint in hints if hint.kind is not HintKind.FACT]
+    if notes:
+        notes.append(f"Such settings go {where} in devtools.toml; a person then runs `{trust_command}`.")
+    return notes + [hint.text for hint in hints if hint.kind is HintKind.FACT]
+
+
+def _network(process: Process, evidence: str) -> list[Hint]:
+    policy = process.paths.policy
+    if policy.network:
         return []
-    notes = []
-    granted = {relay.port for relay in sandbox.policy.relays}
-    ports = [int(port) for port in dict.fromkeys(_PORT.findall(evidence)) if int(port) < 65536]
+    texts = []
+    granted = {relay.port for relay in policy.relays}
     if _SOCKET_FILE.search(evidence):
-        notes.append(
+        texts.append(
             "The sandbox has none of this machine's unix sockets. Use 127.0.0.1, with ports = [PORT]."
         )
     elif _REFUSED.search(evidence):
-        wanted = ", ".join(str(port) for port in ports[:3] if port not in granted) or "PORT"
-        notes.append(
+        named = [int(port) for port in dict.fromkeys(_PORT.findall(evidence)) if int(port) < 65536]
+        wanted = ", ".join(str(port) for port in named[:3] if port not in granted) or "PORT"
+        texts.append(
             "A connection was refused: "
             f"the sandbox cannot reach this machine's servers without ports = [{wanted}]."
         )
     elif granted and _RESET.search(evidence):
-        notes.append(
+        texts.append(
             "A connection was reset, as happens when nothing listens on a granted port outside the sandbox."
         )
-    if sandbox.backend in _NEEDS_LOOPBACK and not sandbox.policy.loopback and _denied_socket(evidence):
-        notes.append(
-            f"This sandbox shares the machine's loopback, "
-            f"so {_NEEDS_LOOPBACK[sandbox.backend]} loopback = true."
-        )
+    if process.backend in _NEEDS_LOOPBACK and not policy.loopback and _denied_socket(evidence):
+        who = _NEEDS_LOOPBACK[process.backend]
+        texts.append(f"This sandbox shares the machine's loopback, so {who} loopback = true.")
     if _OFFLINE.search(evidence):
-        notes.append("The sandbox has no network. Mock the call, or allow it with network = true.")
-    return notes
+        texts.append("The sandbox has no network. Mock the call, or allow it with network = true.")
+    return [Hint(HintKind.NETWORK, text) for text in texts]
 
 
 def _denied_socket(evidence: str) -> bool:
-    return bool(_DENIED.search(_DENIED_PATH.sub("", evidence)) and _SOCKET_CALL.search(evidence))
+    without_paths = _DENIED_PATH.sub("", evidence)
+    return bool(_DENIED.search(without_paths) and _SOCKET_CALL.search(evidence))
 
 
-def _files(sandbox: Sandbox, evidence: str) -> list[str]:
-    notes = []
-    secret = [path for path in sandbox.scan.hidden if path in sandbox.scan.secret_files]
-    named = [
-        path for path in secret if re.search(rf"(?<![\w.]){re.escape(os.path.basename(path))}\b", evidence)
-    ]
-    if likely := named or (
-        [path for path in secret if "env" in os.path.basename(path)] if _SETTING.search(evidence) else []
-    ):
-        notes.append(f'The sandbox hides {_few(likely)}. If the code needs it: reveal = ["{likely[0]}"].')
-    for path in _denied_paths(sandbox, evidence) + _MISSING_PATH.findall(evidence)[:20]:
-        # Told from the path alone: whether it exists out there is not the caller's to learn.
-        full = Path(os.path.normpath(os.path.join(sandbox.root, path)))
-        if not any(
-            full.is_relative_to(seen)
-            for seen in (
-                sandbox.root,
-                sandbox.policy.root,
-                sandbox.temp,
-                "/tmp",
-                "/usr",
-                "/etc",
-                "/dev",
-                "/proc",
-            )
-        ):
-            notes.append(
-                f"{path} lies outside the project, which the sandbox shows only with read = [FOLDER]."
-            )
-            break
-    return notes
-
-
-def _denied_paths(sandbox: Sandbox, evidence: str) -> list[str]:
-    """Where a sandbox has no mounts of its own, what would be absent or read-only is denied."""
-    return _DENIED_PATH.findall(evidence)[:20] if sandbox.root != sandbox.policy.root else []
-
-
-def _variables(sandbox: Sandbox, evidence: str) -> list[str]:
-    quoted = dict.fromkeys(one or other for one, other in _QUOTED_NAME.findall(evidence))
-    withheld = [
-        name for name in quoted if name in os.environ and name not in (*sandbox.policy.env, "HOME", "PWD")
-    ]
-    if not withheld or not _SETTING.search(evidence):
+def _secret_files(process: Process, evidence: str) -> list[Hint]:
+    scan = process.view.scan
+    secret = [path for path in scan.hidden if path in scan.secret_files]
+    likely = [path for path in secret if _is_named(os.path.basename(path), evidence)]
+    if not likely and _SETTING.search(evidence):
+        likely = [path for path in secret if "env" in os.path.basename(path)]
+    if not likely:
         return []
-    return [f'The sandbox passes on few environment variables. For {withheld[0]}: env = ["{withheld[0]}"].']
+    text = f'The sandbox hides {few(likely)}. If the code needs it: reveal = ["{likely[0]}"].'
+    return [Hint(HintKind.REVEAL, text)]
 
 
-def _limits(sandbox: Sandbox, evidence: str) -> list[str]:
-    notes = [
-        f"Possibly: {limit_reached(kind, sandbox.policy.limits).lower()}."
-        for kind, sign in _LIMITS.items()
+def _is_named(name: str, evidence: str) -> bool:
+    return bool(re.search(rf"(?<![\w.]){re.escape(name)}\b", evidence))
+
+
+def _outside_paths(paths: SandboxPaths, evidence: str) -> list[Hint]:
+    shown = (paths.root, paths.policy.root, paths.temp, *_ALWAYS_THERE)
+    for path in _denied_paths(paths, evidence) + _MISSING_PATH.findall(evidence)[:20]:
+        # Judged by the path alone: the caller must not learn whether it exists outside.
+        full = Path(paths.directory(path))
+        if not any(full.is_relative_to(folder) for folder in shown):
+            text = f"{path} lies outside the project, which the sandbox shows only with read = [FOLDER]."
+            return [Hint(HintKind.READ, text)]
+    return []
+
+
+def _denied_paths(paths: SandboxPaths, evidence: str) -> list[str]:
+    """A sandbox with no mounts of its own denies what the others show as absent or read-only."""
+    return _DENIED_PATH.findall(evidence)[:20] if paths.is_relocated else []
+
+
+def _variables(paths: SandboxPaths, evidence: str) -> list[Hint]:
+    if not _SETTING.search(evidence):
+        return []
+    passed_on = (*paths.policy.env, "HOME", "PWD")
+    for quoted, in_javascript in _QUOTED_NAME.findall(evidence):
+        name = quoted or in_javascript
+        if name in os.environ and name not in passed_on:
+            text = f'The sandbox passes on few environment variables. For {name}: env = ["{name}"].'
+            return [Hint(HintKind.ENV, text)]
+    return []
+
+
+def _limits(process: Process, evidence: str) -> list[Hint]:
+    view = process.view
+    texts = [
+        f"Possibly: {limit_reached(reason, view.policy.limits).lower()}."
+        for reason, sign in _LIMITS.items()
         if sign.search(evidence)
     ]
-    if _OVERLAY.search(evidence) and "overlay" in sandbox.name:
-        notes.append('The overlay view may be the cause. Try view = "copy" under [tests] in devtools.toml.')
-    if _OUTSIDE_WRITE.search(evidence) and sandbox.backend != "off":
-        notes.append(
+    if _OVERLAY.search(evidence) and view.is_throwaway and not view.is_copy:
+        texts.append('The overlay view may be the cause. Try view = "copy" under [tests] in devtools.toml.')
+    if _OUTSIDE_WRITE.search(evidence) and view.is_throwaway:
+        texts.append(
             "In the sandbox only the project, the home folder and the temporary folders can be written."
         )
-    if _denied_paths(sandbox, evidence):
-        notes.append(
+    if _denied_paths(process.paths, evidence):
+        texts.append(
             "This sandbox runs in a copy of the project at another path. Only that copy (not its installed "
             "packages or git's objects), $HOME and $TMPDIR can be written: not /tmp by name."
         )
-    return notes
-
-
-def _few(paths: list[str]) -> str:
-    return ", ".join(path[:120] for path in paths[:3]) + (
-        f" and {len(paths) - 3:,} more" if len(paths) > 3 else ""
-    )
+    return [Hint(HintKind.FACT, text) for text in texts]

@@ -1,7 +1,6 @@
 """What a sandboxed command may reach, and what it is asked to run."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 
 @dataclass(frozen=True)
@@ -23,8 +22,6 @@ class Relay:
 
 @dataclass(frozen=True)
 class Policy:
-    """Holds only JSON values, so that it can travel to a worker."""
-
     root: str  # seen as a throwaway view: writes are discarded
     cache: str  # a private folder that outlives the run; only sandboxed code uses its content
     backend: str = "auto"
@@ -42,15 +39,11 @@ class Policy:
     env: dict[str, str] = field(default_factory=dict)  # the allow-listed and granted variables
     limits: Limits = field(default_factory=Limits)
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Policy":
-        relays = [Relay(**relay) for relay in data["relays"]]
-        return cls(**{**data, "relays": relays, "limits": Limits(**data["limits"])})
-
 
 @dataclass(frozen=True)
 class Command:
     argv: list[str]  # never run through a shell
     directory: str = ""  # relative to the root
-    env: dict[str, str] = field(default_factory=dict)  # on top of the policy's
+    env: dict[str, str] = field(default_factory=dict)  # what it needs: no setting overrules these
     path: list[str] = field(default_factory=list)  # folders to put first on PATH
+    defaults: dict[str, str] = field(default_factory=dict)  # variables that the settings may overrule

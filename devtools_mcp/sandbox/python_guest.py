@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.toolchains.toolchain import Toolchain
 
@@ -11,14 +11,11 @@ ENTRY = str(Path(__file__).resolve().parent.parent / "guest" / "entry" / "_devto
 
 
 def guest_command(
-    sandbox: Sandbox, directory: str, python: Toolchain, module: str, *arguments: str
+    paths: SandboxPaths, directory: str, python: Toolchain, module: str, *arguments: str
 ) -> Command:
-    """Runs `main()` of a module in guest/."""
+    """Runs `main()` of a module in guest/, such as "python.pytest_main"."""
     env = {
-        **python.env,
-        "DEVTOOLS_EXCHANGE": sandbox.exchange,
-        "PYTHONPYCACHEPREFIX": os.path.join(sandbox.cache, "bytecode"),
+        "DEVTOOLS_EXCHANGE": paths.exchange,
+        "PYTHONPYCACHEPREFIX": os.path.join(paths.cache, "bytecode"),
     }
-    if paths := [each["PYTHONPATH"] for each in (sandbox.policy.env, python.env) if "PYTHONPATH" in each]:
-        env["PYTHONPATH"] = os.pathsep.join(paths)
-    return Command([python.program, ENTRY, module, *arguments], directory, env, python.path)
+    return Command([python.program, ENTRY, module, *arguments], directory, env)

@@ -4,16 +4,13 @@ import contextlib
 import os
 import socket
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from devtools_mcp.sandbox.backends.registry import open_sandbox
-from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.sandbox.policy import Command, Policy
+from devtools_mcp.sandbox.process import Process, after, open_process
 from devtools_mcp.sandbox.programs import own_python
-from devtools_mcp.sandbox.run import supervise
 from devtools_mcp.storage import private_folder, remove_tree
 
 _SECONDS = 30
@@ -44,10 +41,10 @@ class Finding:
 
 def self_test(cache: Path, backend: str = "auto") -> list[Finding]:
     """Raises `no_sandbox` if there is none. With `off`, every finding but the last is a failure."""
-    return try_out(cache, backend, open_sandbox)
+    return try_out(cache, backend, open_process)
 
 
-def try_out(cache: Path, backend: str, make: Callable[[Policy], Sandbox]) -> list[Finding]:
+def try_out(cache: Path, backend: str, make: Callable[[Policy], Process]) -> list[Finding]:
     folder = Path(tempfile.mkdtemp(dir=private_folder(cache / "self-test"))).resolve()
     try:
         with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -57,7 +54,7 @@ def try_out(cache: Path, backend: str, make: Callable[[Policy], Sandbox]) -> lis
 
 
 def _attempt(
-    folder: Path, backend: str, make: Callable[[Policy], Sandbox], listener: socket.socket
+    folder: Path, backend: str, make: Callable[[Policy], Process], listener: socket.socket
 ) -> list[Finding]:
     project, decoy = private_folder(folder / "project"), folder / "decoy.txt"
     outside, secret = os.urandom(8).hex(), os.urandom(8).hex()
@@ -67,13 +64,12 @@ def _attempt(
     python, needs = own_python()
     arguments = [str(decoy), str(project), str(listener.getsockname()[1])]
     chunks: list[bytes] = []
-    deadline = time.monotonic() + _SECONDS
-    with make(Policy(str(project), str(folder / "cache"), backend, read=needs)) as sandbox:
+    with make(Policy(str(project), str(folder / "cache"), backend, read=needs)) as process:
         # Reversed, so that a sandbox at another path does not lead them to its copy.
-        sandbox.start(Command([python, "-I", "-S", "-c", _ATTEMPTS, *(each[::-1] for each in arguments)]))
-        ending = supervise(sandbox, chunks.append, lambda: "timeout" if time.monotonic() > deadline else None)
+        process.start(Command([python, "-I", "-S", "-c", _ATTEMPTS, *(each[::-1] for each in arguments)]))
+        status = process.wait(chunks.append, after(_SECONDS))
     output = b"".join(chunks).decode(errors="replace")
-    failure = ending.stopped or output.strip().rpartition("\n")[2][-300:] or f"exit code {ending.exit_code}"
+    failure = status.stopped or output.strip().rpartition("\n")[2][-300:] or f"exit code {status.exit_code}"
     breaches = {
         "A file outside the project cannot be read": outside in output,
         "A secret file in the project cannot be read": secret in output,
@@ -85,7 +81,7 @@ def _attempt(
         Finding(check, tried and not breached, "it got through" if breached else "" if tried else "not tried")
         for check, breached in breaches.items()
     ]
-    passed = ending.exit_code == 0
+    passed = status.exit_code == 0
     return [*findings, Finding("An ordinary command passes", passed, "" if passed else failure)]
 
 

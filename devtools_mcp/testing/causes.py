@@ -2,15 +2,14 @@
 
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from devtools_mcp.testing.report import Cause
+from devtools_mcp.testing.spec import FailureFields
 from devtools_mcp.text import shorten
 
 MAX_ID = 300
 MESSAGE_ROOM = 2400  # for all messages together
-
-Entry = dict[str, Any]
 
 
 def in_order(causes: list[Cause]) -> list[Cause]:
@@ -25,16 +24,16 @@ def in_order(causes: list[Cause]) -> list[Cause]:
 
 def fit(
     causes: list[Cause], soft: int, hard: int, clean: Callable[[str], str], source_of: Callable[[Cause], str]
-) -> tuple[list[Entry], bool]:
+) -> tuple[list[FailureFields], bool]:
     """Entries within `soft` characters, or `hard` if naming them all takes more; and whether any was cut."""
     most = hard // 60  # no more than these could ever be named
     full = [_full(cause, clean) for cause in causes[:most]]
     entries = _named(full, causes, soft, hard, clean)
     room = max(soft, min(size(entries) + 600, hard)) - size(entries)
 
-    def offer(at: int, key: str, value: object) -> None:
+    def offer(at: int, key: Literal["source", "tests", "message"], value: Any) -> None:
         nonlocal room
-        cost = size({key: value}) - size({key: entries[at].get(key, "")})
+        cost = size({key: value}) - size({key: entries[at][key]})
         if cost <= room:
             entries[at][key] = value
             room -= cost
@@ -58,7 +57,7 @@ def size(value: object) -> int:
     return len(json.dumps(value))
 
 
-def _full(cause: Cause, clean: Callable[[str], str]) -> Entry:
+def _full(cause: Cause, clean: Callable[[str], str]) -> FailureFields:
     tests = [clean(test) for test in cause.tests[:3]]
     # A cut id could not be sent back, but the test without its parameters can.
     tests = [test if len(test) <= MAX_ID else test.partition("[")[0][:MAX_ID] for test in tests]
@@ -73,9 +72,9 @@ def _full(cause: Cause, clean: Callable[[str], str]) -> Entry:
 
 
 def _named(
-    full: list[Entry], causes: list[Cause], soft: int, hard: int, clean: Callable[[str], str]
-) -> list[Entry]:
-    def brief(width: int, ids: int) -> list[Entry]:
+    full: list[FailureFields], causes: list[Cause], soft: int, hard: int, clean: Callable[[str], str]
+) -> list[FailureFields]:
+    def brief(width: int, ids: int) -> list[FailureFields]:
         return [
             {
                 **each,
@@ -99,7 +98,7 @@ def _named(
     return _folded(causes, clean)[:1]
 
 
-def _folded(causes: list[Cause], clean: Callable[[str], str]) -> list[Entry]:
+def _folded(causes: list[Cause], clean: Callable[[str], str]) -> list[FailureFields]:
     """Too many to name: one entry for each of the files with most, and one for the rest."""
     by_file: dict[str, list[Cause]] = {}
     for cause in causes:

@@ -5,64 +5,83 @@ checks that nothing it imported has changed (guest/python/warm.py). Any doubt me
 """
 
 import contextlib
+import importlib
 import os
+import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox.backends.registry import open_sandbox
-from devtools_mcp.sandbox.base import Sandbox, Unavailable
+from devtools_mcp.redaction import Redactor
+from devtools_mcp.sandbox import process as sandboxed
+from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Policy
+from devtools_mcp.sandbox.process import Process, Request
 from devtools_mcp.testing.runners import pytest
-from devtools_mcp.testing.runners.runner import Suite
+from devtools_mcp.testing.runners.registry import runner_named
+from devtools_mcp.testing.runners.runner import Selection, Suite
+from devtools_mcp.testing.spec import RunTestsSpec, TestStandbySpec
 from devtools_mcp.testing.suites import find_suites
 from devtools_mcp.toolchains.toolchain import Toolchain
 
-_held: list[tuple[Sandbox, object]] = []
+_waiting: list[tuple[Process, object]] = []  # at most one, with what it was made for
 
 
 @contextlib.contextmanager
-def ready(spec: dict[str, Any]) -> Iterator[None]:
-    """Hold a sandbox for the suite that `spec` names, or the first that can have one."""
+def ready(spec: TestStandbySpec) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
-        with contextlib.suppress(DevtoolsError, Unavailable, OSError):  # the run itself will report it
-            policy = Policy.from_json(spec["policy"])
-            suites = [
-                suite for suite in find_suites(Path(policy.root), spec["tests"]) if suite.runner == "pytest"
-            ]
-            for suite in sorted(suites, key=lambda suite: suite.name != spec["suite"])[:1]:
-                toolchain = pytest.toolchain(Path(policy.root), suite)
-                sandbox = stack.enter_context(
-                    open_sandbox(with_toolchain(policy, toolchain, pytest.cached(suite)))
-                )
-                if sandbox.can_prestart:
-                    pytest.prestart(sandbox, suite, toolchain)
-                    _held.append((sandbox, _identity(sandbox.policy, suite, toolchain)))
-                else:  # this backend has no standby; a worker that has started still saves some time
-                    sandbox.close()
+        # The run itself will report whatever goes wrong here.
+        with contextlib.suppress(DevtoolsError, Unavailable, OSError):
+            _prestart(stack, spec)
+        with contextlib.suppress(DevtoolsError, OSError):
+            _warm_up(spec)
         yield
 
 
-def take(policy: Policy, suite: Suite, toolchain: Toolchain) -> Sandbox | None:
-    if not _held or suite.runner != "pytest":
+def resume(policy: Policy, suite: Suite, toolchain: Toolchain, selection: Selection) -> Process | None:
+    """The waiting interpreter, now running these tests. None if there is none that fits."""
+    if not _waiting or suite.runner != "pytest":
         return None
-    sandbox, identity = _held.pop()
+    process, made_for = _waiting.pop()
+    fits = made_for == _identity(policy, suite, toolchain)
     # Anything it printed may be about the project's absence, such as a .pth file that failed.
-    if identity == _identity(policy, suite, toolchain) and sandbox.poll() is None and not sandbox.read(0):
-        return sandbox
-    sandbox.close()
+    if fits and process.is_running and not process.read(0):
+        with contextlib.suppress(Unavailable):
+            pytest.put_request(process.paths, suite, selection)
+            process.resume()
+            return process
+    process.close()
     return None
 
 
-def with_toolchain(policy: Policy, toolchain: Toolchain, cached: list[str]) -> Policy:
-    return replace(policy, read=[*policy.read, *toolchain.read], cached=cached)
+def _prestart(stack: contextlib.ExitStack, spec: TestStandbySpec) -> None:
+    """For the suite that ran last, or else the first that can have a standby."""
+    root = Path(spec.policy.root)
+    suites = [suite for suite in find_suites(root, spec.settings) if suite.runner == "pytest"]
+    if not suites:
+        return
+    suite = next((suite for suite in suites if suite.name == spec.suite), suites[0])
+    python = pytest.toolchain(root, suite)
+    request = Request(spec.policy, lambda paths: pytest.standby_command(paths, suite, python), python)
+    if process := sandboxed.prestart(request, [suite.directory, *python.sources]):
+        stack.enter_context(process)
+        _waiting.append((process, _identity(spec.policy, suite, python)))
+
+
+def _warm_up(spec: TestStandbySpec) -> None:
+    """Import and compile what any runner's run would. That helps where there is no standby too."""
+    importlib.import_module(RunTestsSpec.work.partition(":")[0])
+    if sys.platform == "linux":
+        importlib.import_module("devtools_mcp.sandbox.backends.namespaces")
+    Redactor([]).redact("1 passed, 1 failed: KeyError: token")  # its patterns are compiled when first needed
+    root = Path(spec.policy.root)
+    one_of_each = {suite.runner: suite for suite in find_suites(root, spec.settings, spec.policy.hide)}
+    for suite in one_of_each.values():
+        runner_named(suite.runner).toolchain(root, suite)
 
 
 def _identity(policy: Policy, suite: Suite, toolchain: Toolchain) -> object:
-    """A mount stays on the folder that it was made from, even after that is replaced."""
-    folders = [
-        os.stat(path).st_ino for path in (policy.root, policy.cache, *policy.read) if os.path.exists(path)
-    ]
-    return policy, suite, toolchain, folders, os.path.isdir(os.path.join(policy.cache, "shared"))
+    """With the folders' inodes: a mount stays on the folder it was made from, even after that is replaced."""
+    mounted = (policy.root, policy.cache, *policy.read, *toolchain.read)
+    inodes = [os.stat(path).st_ino for path in mounted if os.path.exists(path)]
+    return policy, suite, toolchain, inodes, os.path.isdir(os.path.join(policy.cache, "shared"))

@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.testing.detection import detect
@@ -14,6 +13,7 @@ from devtools_mcp.testing.detection.undetected import nothing_detected
 from devtools_mcp.testing.runners.places import holds
 from devtools_mcp.testing.runners.registry import RUNNERS
 from devtools_mcp.testing.runners.runner import Suite
+from devtools_mcp.testing.spec import DeclaredSuite, SuiteSettings
 from devtools_mcp.workspace import hidden
 from devtools_mcp.workspace.paths import locate
 from devtools_mcp.workspace.scan import walk
@@ -21,17 +21,12 @@ from devtools_mcp.workspace.scan import walk
 _FILES_LOOKED_AT = 5000
 
 
-def find_suites(root: Path, tests: dict[str, Any], hide: Sequence[str] = ()) -> list[Suite]:
-    """`tests` is the [tests] table. Without suites in it they are detected, and there may be none."""
-    shared = {"python": tests["python"], "preload": tests["preload"]}
-    if tests["suites"]:
-        suites = [_declared(root, name, table, tests) for name, table in tests["suites"].items()]
+def find_suites(root: Path, settings: SuiteSettings, hide: Sequence[str] = ()) -> list[Suite]:
+    """Those that the settings declare, or else those that are detected. There may be none."""
+    if settings.suites:
+        suites = [_declared(root, name, table, settings) for name, table in settings.suites.items()]
     else:
-        found = [each for each in detect(root) if not (each[0] and hidden.reason(each[0], True, hide))]
-        if tests["python"] and not found:
-            found = [("", "pytest")]
-        names = _names(found)
-        suites = [Suite(name, each[1], each[0], **shared) for name, each in zip(names, found, strict=True)]
+        suites = _detected(root, settings, hide)
     return [replace(suite, nested=_nested(suite, suites)) for suite in suites]
 
 
@@ -66,18 +61,32 @@ def select_suites(root: Path, suites: list[Suite], target: str) -> list[tuple[Su
     return [*((suite, []) for suite in whole), *((suite, [target]) for suite in parts)]
 
 
-def _declared(root: Path, name: str, table: dict[str, Any], tests: dict[str, Any]) -> Suite:
-    directory = locate(root, table["directory"])
-    runner = table["runner"].lower() or ("junit" if table["argv"] or table["report"] else "")
-    if table["argv"] and runner in RUNNERS and runner != "junit":
+def _detected(root: Path, settings: SuiteSettings, hide: Sequence[str]) -> list[Suite]:
+    found = [
+        (directory, runner)
+        for directory, runner in detect(root)
+        if not (directory and hidden.reason(directory, True, hide))
+    ]
+    if settings.python and not found:
+        found = [("", "pytest")]
+    return [
+        Suite(name, runner, directory, settings.python, settings.preload)
+        for name, (directory, runner) in zip(_names(found), found, strict=True)
+    ]
+
+
+def _declared(root: Path, name: str, table: DeclaredSuite, settings: SuiteSettings) -> Suite:
+    directory = locate(root, table.directory)
+    runner = table.runner.lower() or ("junit" if table.argv or table.report else "")
+    if table.argv and runner in RUNNERS and runner != "junit":
         raise DevtoolsError(
             "invalid_settings",
             f"The suite {name} has both `runner` and `argv`, which is for a runner that is not built in.",
             "Remove one of them in devtools.toml.",
         )
     runner = runner or next((found for _, found in detect(root, directory, depth=0)), "pytest")
-    python = table["python"] or tests["python"]
-    return Suite(name, runner, directory, python, tests["preload"], table["argv"], table["report"])
+    python = table.python or settings.python
+    return Suite(name, runner, directory, python, settings.preload, table.argv, table.report)
 
 
 def _names(found: list[tuple[str, str]]) -> list[str]:

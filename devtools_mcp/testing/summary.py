@@ -5,12 +5,14 @@ import itertools
 import re
 import time
 from collections import Counter
-from typing import Any
+from collections.abc import Iterable
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
+from devtools_mcp.jobs.spec import RunFields, set_status
 from devtools_mcp.testing import causes
 from devtools_mcp.testing.report import Cause
+from devtools_mcp.testing.spec import FailureFields, TestListFields, TestRunFields
 from devtools_mcp.testing.verdict import SuiteRun
 from devtools_mcp.text import decode_plain, plural, replace_surrogates, shorten, strip_ansi
 from devtools_mcp.workspace.paths import open_file
@@ -29,38 +31,40 @@ _NEXT = {
 }
 
 
-def of_run(job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> dict[str, Any]:
+def of_run(job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> TestRunFields:
     # Among several suites, one that the selection left empty does not spoil the others' pass.
-    passed = any(run.passed for run in runs) and all(
-        (run.passed or run.is_empty) and not run.cut_short for run in runs
-    )
-    result = {**_tally(runs), **_common(job, runs, notes), **_changes(job, runs), "passed": passed}
+    none_failed = all((run.passed or run.is_empty) and not run.cut_short for run in runs)
+    result: TestRunFields = {
+        "passed": none_failed and any(run.passed for run in runs),
+        "suites": [run.suite.name for run in runs][:20],
+        "standby": any(run.report.standby for run in runs),
+    }
+    _describe_runs(result, job, runs, notes)
+    result.update(_tally(runs))
+    result.update(_since_last_run(job, runs))
     found = _causes(runs)
-    if not result["next"] and found and not any(cause.tests for cause in found):
-        result["next"] = f'read_job_output(job_id="{job.id}") has the whole output.'
-    elif not result["next"] and found:
-        result["next"] = (
-            f'read_job_output(job_id="{job.id}", test=ID) has tracebacks. After a fix, use only="failed".'
-        )
+    if found and not result["next"]:
+        result["next"] = _how_to_read_more(job, found)
     elif runs and all(run.is_empty for run in runs):
-        skipped = result["counts"]["skipped"]
-        result["next"] = "No tests ran" + (
-            f": all {skipped} were skipped." if skipped else ". list_tests shows what there is."
-        )
-        result["next"] = f"{result['next']} {_near(job, runs)}".rstrip()
+        result["next"] = _why_nothing_ran(job, runs, result["counts"]["skipped"])
     job.output.overview(_overview(found))
-    return _with_causes(job, result, found)
+    result["failures"], result["truncated"] = _fit_causes(job, result, found)
+    return result
 
 
-def of_listing(job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> dict[str, Any]:
+def of_listing(job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> TestListFields:
     tests = [test for run in runs for test in run.report.listed]
     total = sum(max(run.report.selected or 0, len(run.report.listed)) for run in runs)
-    result = _with_causes(job, {**_common(job, runs, notes), "total": total}, _causes(runs), SOFT_LIMIT)
+    result: TestListFields = {"total": total, "tests": []}
+    _describe_runs(result, job, runs, notes)
+    result["failures"], result["truncated"] = _fit_causes(job, result, _causes(runs), SOFT_LIMIT)
     job.output.overview("".join(f"{test}\n" for test in tests) + "\n")
     chars_left = HARD_LIMIT - 200 - causes.size(result)
-    shown = [_clean(job, test) for test in tests[:500]]
-    used = itertools.accumulate(causes.size(test) + 2 for test in shown)
-    result["tests"] = [test for test, size in zip(shown, used, strict=True) if size <= chars_left]
+    for test in map(job.clean, tests[:500]):
+        chars_left -= causes.size(test) + 2
+        if chars_left < 0:
+            break
+        result["tests"].append(test)
     if len(result["tests"]) < total:
         result["truncated"] = True
         rest = f'read_job_output(job_id="{job.id}", start_line={len(result["tests"]) + 1})'
@@ -70,11 +74,13 @@ def of_listing(job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> dict[
     return result
 
 
-def so_far(job: RunningJob, runs: list[SuiteRun]) -> dict[str, Any]:
-    names = {"sandbox": runs[-1].sandbox, "interpreter": runs[-1].interpreter, "root": str(job.root)}
-    return _with_causes(
-        job, {**({} if runs[-1].selection.list_only else _tally(runs)), **names}, _causes(runs)
-    )
+def so_far(job: RunningJob, runs: list[SuiteRun]) -> TestRunFields:
+    last = runs[-1]
+    result: TestRunFields = {"sandbox": last.sandbox, "interpreter": last.interpreter, "root": str(job.root)}
+    if not last.selection.list_only:
+        result.update(_tally(runs))
+    result["failures"], result["truncated"] = _fit_causes(job, result, _causes(runs))
+    return result
 
 
 def progress_line(run: SuiteRun) -> str:
@@ -97,11 +103,22 @@ def evidence(run: SuiteRun) -> str:
 
 
 def _near(job: RunningJob, runs: list[SuiteRun]) -> str:
-    near = [shorten(_clean(job, test), 150) for run in runs for test in run.report.near][:3]
+    near = [shorten(job.clean(test), 150) for run in runs for test in run.report.near][:3]
     return f"Close to what you asked for: {', '.join(near)}" if near else ""
 
 
-def _tally(runs: list[SuiteRun]) -> dict[str, Any]:
+def _how_to_read_more(job: RunningJob, found: list[Cause]) -> str:
+    if any(cause.tests for cause in found):
+        return f'read_job_output(job_id="{job.id}", test=ID) has tracebacks. After a fix, use only="failed".'
+    return f'read_job_output(job_id="{job.id}") has the whole output.'
+
+
+def _why_nothing_ran(job: RunningJob, runs: list[SuiteRun], skipped: int) -> str:
+    why = f": all {skipped} were skipped." if skipped else ". list_tests shows what there is."
+    return f"No tests ran{why} {_near(job, runs)}".rstrip()
+
+
+def _tally(runs: list[SuiteRun]) -> TestRunFields:
     counts = sum((run.report.counts for run in runs), Counter[str]())
     return {
         "counts": {
@@ -116,38 +133,42 @@ def _tally(runs: list[SuiteRun]) -> dict[str, Any]:
     }
 
 
-def _common(job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> dict[str, Any]:
+def _describe_runs(result: RunFields, job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> None:
+    notes = list(notes)
     problem = next((run.problem for run in runs if run.problem), None)
     if runs and runs[-1].cut_short:
         problem = problem or job.stop_reason()
-        notes = [*notes, f"The suites after {runs[-1].suite.name} were not run."]
-    if lacks := list(dict.fromkeys(each for run in runs for each in run.lacks)):
-        notes = [*notes, f"This sandbox lacks: {'; '.join(lacks)}."]
-    notes = list(dict.fromkeys([*notes, *(note for run in runs for note in run.report.notes)]))
-    codes = [run.exit_code for run in runs if not run.is_empty or len(runs) == 1] or [
-        run.exit_code for run in runs
-    ]
-    return {
-        "status": "completed" if not problem else "cancelled" if problem == "cancelled" else "failed",
-        "code": None if problem == "cancelled" else problem,
-        "retryable": False if problem and problem != "cancelled" else None,
+        notes.append(f"The suites after {runs[-1].suite.name} were not run.")
+    if lacks := _distinct(each for run in runs for each in run.lacks):
+        notes.append(f"This sandbox lacks: {'; '.join(lacks)}.")
+    notes += [note for run in runs for note in run.report.notes]
+    set_status(result, problem)
+    result |= {
         "next": _NEXT.get(problem, _AGAIN) if problem else "",
-        "exit_code": next((code for code in codes if code != 0), 0) if codes else None,
+        "exit_code": _exit_code(runs),
         "seconds": round(job.elapsed, 2),
         "root": str(job.root),
-        "interpreter": shorten(
-            "; ".join(dict.fromkeys(run.interpreter for run in runs if run.interpreter)), 500
-        ),
-        "sandbox": ", ".join(dict.fromkeys(run.sandbox for run in runs if run.sandbox)),
-        "suites": [run.suite.name for run in runs][:20],
-        "standby": any(run.report.standby for run in runs),
-        "notes": [shorten(_clean(job, note), 600) for note in notes[:6]],
+        "interpreter": shorten("; ".join(_distinct(run.interpreter for run in runs)), 500),
+        "sandbox": ", ".join(_distinct(run.sandbox for run in runs)),
+        "notes": [shorten(job.clean(note), 600) for note in _distinct(notes)[:6]],
         "output": _output(runs),
     }
 
 
+def _distinct(texts: Iterable[str]) -> list[str]:
+    return [text for text in dict.fromkeys(texts) if text]
+
+
+def _exit_code(runs: list[SuiteRun]) -> int | None:
+    """The first that is not 0. A suite that the selection left empty counts only if all are."""
+    if not runs:
+        return None
+    counted = [run for run in runs if not run.is_empty] or runs
+    return next((run.exit_code for run in counted if run.exit_code != 0), 0)
+
+
 def _output(runs: list[SuiteRun]) -> str:
-    """The runner's last words, or more of them where no failure explains the outcome."""
+    """The runner's closing line, or more of them where no failure explains the outcome."""
     for run in runs:
         unexplained = any(not cause.first.file or cause.urgent for cause in run.report.causes.values())
         if unexplained and not run.refused:
@@ -155,18 +176,18 @@ def _output(runs: list[SuiteRun]) -> str:
             return tail if len(tail) <= 1200 else "..." + tail[-1200:]
     telling = [run for run in runs if run.output and run.report.sums_up and not run.selection.list_only]
     if len(runs) == 1:
-        return "".join(map(_last_words, telling))
+        return "".join(map(_summary_line, telling))
     telling = sorted((run for run in telling if not run.is_empty), key=lambda run: run.passed)
-    return "\n".join(f"{run.suite.name}: {_last_words(run)}" for run in telling[:5])
+    return "\n".join(f"{run.suite.name}: {_summary_line(run)}" for run in telling[:5])
 
 
-def _last_words(run: SuiteRun) -> str:
+def _summary_line(run: SuiteRun) -> str:
     lines = run.output.strip().splitlines()
     tallies = [line for line in lines if _TALLY.match(line)]
     return shorten("".join((tallies or lines)[-1:]).strip("= "), 160)
 
 
-def _changes(job: RunningJob, runs: list[SuiteRun]) -> dict[str, Any]:
+def _since_last_run(job: RunningJob, runs: list[SuiteRun]) -> TestRunFields:
     failing, fixed = [], []
     for run in runs:
         if run.failed_before is not None:
@@ -175,7 +196,7 @@ def _changes(job: RunningJob, runs: list[SuiteRun]) -> dict[str, Any]:
             fixed += [test for test, passed in run.report.fixed.items() if passed]
 
     def few(tests: list[str]) -> list[str]:
-        return [_clean(job, test) for test in tests if len(test) <= 160][:_CHANGES_SHOWN]
+        return [job.clean(test) for test in tests if len(test) <= 160][:_CHANGES_SHOWN]
 
     return {
         "newly_failing": few(failing),
@@ -189,18 +210,14 @@ def _causes(runs: list[SuiteRun]) -> list[Cause]:
     return causes.in_order([cause for run in runs for cause in run.report.causes.values()])
 
 
-def _with_causes(
-    job: RunningJob, result: dict[str, Any], found: list[Cause], hard: int = HARD_LIMIT
-) -> dict[str, Any]:
+def _fit_causes(
+    job: RunningJob, result: RunFields, found: list[Cause], hard: int = HARD_LIMIT
+) -> tuple[list[FailureFields], bool]:
+    """As much of them as fits beside the rest of `result`, and whether any was cut."""
     used = causes.size(result)
-    entries, cut = causes.fit(
-        found,
-        SOFT_LIMIT - used,
-        max(hard - used, 1500),
-        lambda text: _clean(job, text),
-        lambda cause: _source(job, cause),
+    return causes.fit(
+        found, SOFT_LIMIT - used, max(hard - used, 1500), job.clean, lambda cause: _source(job, cause)
     )
-    return {**result, "failures": entries, "truncated": cut}
 
 
 def _source(job: RunningJob, cause: Cause) -> str:
@@ -223,7 +240,3 @@ def _overview(found: list[Cause]) -> str:
         lines.append(f"{number}. {first.file}:{first.line} ({plural(cause.count, 'test')}) {headline}")
         lines += [f"    {test}" for test in cause.tests[:3]]
     return "\n".join(lines) + "\n\n" if found else ""
-
-
-def _clean(job: RunningJob, text: str) -> str:
-    return job.redactor.redact(strip_ansi(replace_surrogates(text)))

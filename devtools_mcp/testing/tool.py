@@ -1,14 +1,16 @@
 """run_tests and list_tests."""
 
+import contextlib
 import os
-from dataclasses import asdict
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.confinement import policy_for
+from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.settings.project import Project
+from devtools_mcp.testing.spec import ListTestsSpec, RunTestsSpec, SuiteSettings, TestStandbySpec
 from devtools_mcp.text import plural
 from devtools_mcp.toolkit.call import Call, Session
 from devtools_mcp.toolkit.repeats import Repeat
@@ -69,13 +71,9 @@ class TestRun(RunResult):
         parts = [f"{number:,} {name}" for name, number in numbers.items() if number]
         tally = ", ".join("1 error" if part == "1 errors" else part for part in parts) or "no tests ran"
         if self.status == "completed":
-            verdict = "PASSED" if self.passed else "FAILED" if self.failures else "NOT PASSED"
-            lines = [f"{verdict}: {tally} in {self.seconds:g} s"]
+            lines = [f"{self._verdict()}: {tally} in {self.seconds:g} s"]
         else:
-            lines = [
-                ("" if self.status == "working" else "STOPPED. ") + self.status_line(),
-                f"So far: {tally}",
-            ]
+            lines = [self.unfinished_line(), f"So far: {tally}"]
         for label, tests, count in (
             ("Newly failing", self.newly_failing, self.newly_failing_count),
             ("Newly fixed", self.newly_fixed, self.newly_fixed_count),
@@ -86,6 +84,11 @@ class TestRun(RunResult):
                 )
         lines += [failure.text(number) for number, failure in enumerate(self.failures, 1)]
         return "\n".join([*lines, *self.closing_lines()])
+
+    def _verdict(self) -> str:
+        if self.passed:
+            return "PASSED"
+        return "FAILED" if self.failures else "NOT PASSED"
 
 
 class TestList(RunResult):
@@ -120,37 +123,43 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
     project, session = call.project, call.session
     if "\0" in arguments.name + arguments.test_path:
         raise DevtoolsError("invalid_arguments", "An argument holds a NUL character.", "Leave it out.")
-    spec = {
-        **_setup(project, session, may_keep=result is TestRun),
-        **arguments.model_dump(exclude={"test_path"}),
-        "target": _target(project, arguments.test_path),
-        "notes": [note] if (note := project.why_off("grants")) else [],
-        "trust_command": project.command_line("trust"),
-    }
+    kind = RunTestsSpec if result is TestRun else ListTestsSpec
+    untrusted = project.why_off("grants")
+    spec = kind(
+        policy=_policy(project, session, may_keep=result is TestRun),
+        settings=SuiteSettings.of(project.settings.tests),
+        suite=arguments.suite,
+        target=_target(project, arguments.test_path),
+        name=arguments.name,
+        only_failed=arguments.only == "failed",
+        fail_fast=arguments.fail_fast,
+        notes=[untrusted] if untrusted else [],
+        trust_command=project.command_line("trust"),
+    )
     summary = " ".join(f"{key}={value}" for key, value in arguments.model_dump(exclude_defaults=True).items())
     timeout = project.settings.tests.timeout_seconds
     if not _wants_standby(project):
         session.workers.prepare(None)
-    answer = await start_job(
-        call, call.tool, spec, result, timeout=timeout, summary=summary, use_standby=True
-    )
-    session.memory["last_suite"] = next(iter(getattr(answer, "suites", ())), arguments.suite)
+    answer = await start_job(call, spec, result, timeout=timeout, summary=summary, use_standby=True)
+    ran = answer.suites if isinstance(answer, TestRun) else []
+    session.memory(_LastRun).suite = ran[0] if ran else arguments.suite
     if not session.workers.has_standby:
         renew_standby(project, session)
     return answer
 
 
+class _LastRun:
+    suite: str | None = None  # None until this session has run tests
+
+
 def renew_standby(project: Project, session: Session) -> None:
     """Get the next run ready, once this session has run tests at all."""
-    try:
-        wanted = "last_suite" in session.memory and _wants_standby(project)
-        spec = (
-            {**_setup(project, session, may_keep=True), "suite": session.memory["last_suite"]}
-            if wanted
-            else None
-        )
-    except DevtoolsError:  # the next call will say what is wrong
-        spec = None
+    suite = session.memory(_LastRun).suite
+    spec = None
+    if suite is not None and _wants_standby(project):
+        with contextlib.suppress(DevtoolsError):  # the next call will say what is wrong
+            policy = _policy(project, session, may_keep=True)
+            spec = TestStandbySpec(policy, SuiteSettings.of(project.settings.tests), suite)
     session.workers.prepare(spec)
 
 
@@ -158,9 +167,8 @@ def _wants_standby(project: Project) -> bool:
     return project.settings.tests.standby and project.user.standby
 
 
-def _setup(project: Project, session: Session, may_keep: bool) -> dict[str, Any]:
-    policy = policy_for(project, project.settings.grants, may_keep=may_keep and not session.read_only)
-    return {"policy": asdict(policy), "tests": project.settings.tests.model_dump()}
+def _policy(project: Project, session: Session, may_keep: bool) -> Policy:
+    return policy_for(project, project.settings.grants, may_keep=may_keep and not session.read_only)
 
 
 def _target(project: Project, test_path: str) -> str:

@@ -1,14 +1,12 @@
 """One suite's run, and what may be claimed of it."""
 
-import signal
 import time
 from dataclasses import dataclass, field
 
 from devtools_mcp.jobs.running import RunningJob
-from devtools_mcp.sandbox.base import Writes
-from devtools_mcp.sandbox.hints import limit_reached
+from devtools_mcp.sandbox.exit_status import ExitStatus, StopReason, limit_reached, signal_name
 from devtools_mcp.sandbox.policy import Limits
-from devtools_mcp.sandbox.run import ExitStatus
+from devtools_mcp.sandbox.views.keep import Writes
 from devtools_mcp.testing.report import Failure, Report
 from devtools_mcp.testing.runners.runner import Selection, Suite
 from devtools_mcp.text import plural
@@ -28,7 +26,7 @@ class SuiteRun:
     interpreter: str = ""
     sandbox: str = ""
     lacks: list[str] = field(default_factory=list)
-    ending: ExitStatus | None = None
+    status: ExitStatus | None = None
     output: str = ""  # the last of it
     writes: Writes = field(default_factory=Writes)
     failing: list[str] = field(default_factory=list)  # redacted
@@ -38,15 +36,14 @@ class SuiteRun:
 
     @property
     def exit_code(self) -> int | None:
-        if self.ending is None:
+        if self.status is None:
             return None
-        return self.report.exit_code if self.ending.stopped == "lingering" else self.ending.exit_code
+        return self.report.exit_code if self.status.stopped is StopReason.DONE else self.status.exit_code
 
     @property
     def ended_well(self) -> bool:
         """The runner reached its own end, whatever it found."""
-        stopped = self.ending.stopped if self.ending else "unstarted"
-        return stopped in (None, "lingering") and self.report.complete and (self.exit_code or 0) >= 0
+        return self.status is not None and self.status.problem is None and self.report.complete
 
     @property
     def passed(self) -> bool:
@@ -68,12 +65,9 @@ class SuiteRun:
     @property
     def problem(self) -> str | None:
         """Why the job failed, as opposed to its tests."""
-        if self.ending is None or self.ended_well:
+        if self.status is None or self.ended_well:
             return "runner_error" if self.runner_broke else None
-        stopped = self.ending.stopped
-        return (
-            stopped if stopped in ("timeout", "cancelled") else f"{stopped}_limit" if stopped else "crashed"
-        )
+        return self.status.problem or "crashed"  # it exited before it had finished its report
 
     def seconds_left(self) -> float | None:
         elapsed, report = time.monotonic() - self.started, self.report
@@ -86,16 +80,19 @@ class SuiteRun:
 
 def explain_ending(job: RunningJob, run: SuiteRun, limits: Limits) -> None:
     """Add a cause for whatever kept the run from passing and is not a failed test."""
-    report, problem, name = run.report, run.problem, run.suite.runner
-    if run.ending and run.ending.stopped == "lingering":
-        report.notes.append(f"{name} finished, but a thread or handle kept its process alive; it was ended.")
-    if problem == "timeout":
+    name = run.suite.runner
+    stopped = run.status.stopped if run.status else None
+    if stopped is StopReason.DONE:
+        run.report.notes.append(
+            f"{name} finished, but a thread or handle kept its process alive; it was ended."
+        )
+    if stopped is StopReason.TIMEOUT:
         _blame_running(run, f"Timed out after {job.timeout:g} s", timed=True)
-    elif problem == "crashed":
+    elif stopped and stopped.is_limit:
+        _blame_running(run, limit_reached(stopped, limits))
+    elif run.problem == "crashed":
         _blame_running(run, f"The {name} process {_how_it_died(run.exit_code or 0)}")
-    elif problem and problem != "cancelled":
-        _blame_running(run, limit_reached(problem.removesuffix("_limit"), limits))
-    elif not problem:
+    elif not run.problem:
         _explain_exit(run)
 
 
@@ -147,7 +144,4 @@ def _place_of(test: str, places: list[tuple[str, int, str]], alone: bool) -> tup
 def _how_it_died(exit_code: int) -> str:
     if exit_code >= 0:
         return f"exited with code {exit_code} before it had finished"
-    try:
-        return f"crashed with {signal.Signals(-exit_code).name}"
-    except ValueError:
-        return f"crashed with signal {-exit_code}"
+    return f"crashed with {signal_name(exit_code)}"

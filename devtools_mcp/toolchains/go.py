@@ -48,6 +48,7 @@ def find_go(root: Path, directory: str = "") -> Toolchain:
         read=installs.existing(read),
         path=[str(program.parent)],
         env=env,
+        version=parse_version(version),
     )
 
 

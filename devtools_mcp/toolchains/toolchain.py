@@ -17,6 +17,7 @@ class Toolchain:
     env: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # what the caller should know about every result
     sources: list[str] = field(default_factory=list)  # project folders that it imports from, relative
+    version: tuple[int, ...] = ()  # where a runner's options depend on it
 
 
 def upward(start: Path, top: Path) -> list[Path]:

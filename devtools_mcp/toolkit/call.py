@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 
 import anyio
 
+from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.pool import Workers
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.settings.project import Project
@@ -52,8 +53,21 @@ class Session:
 
     workers: Workers
     read_only: bool = False
-    memory: dict[str, Any] = field(default_factory=dict)  # for tools, each under a key of its own
     threads: anyio.CapacityLimiter = field(default_factory=lambda: anyio.CapacityLimiter(16))
+    _memory: dict[type, Any] = field(default_factory=dict)
+
+    def memory(self, kind: type[T]) -> T:
+        """This session's one instance of a class in which a tool remembers things."""
+        if kind not in self._memory:
+            self._memory[kind] = kind()
+        found: T = self._memory[kind]
+        return found
+
+    def refuse_if_read_only(self, advice: str) -> None:
+        if self.read_only:
+            raise DevtoolsError(
+                "read_only", "This server was started read-only, so it changes nothing.", advice
+            )
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,7 @@
 """What the results of all tools that run as jobs have in common."""
 
-from typing import Literal
-
+from devtools_mcp.jobs.spec import Status
 from devtools_mcp.toolkit.tool import Part, Result
-
-Status = Literal["working", "completed", "failed", "cancelled"]
 
 
 class Progress(Part):

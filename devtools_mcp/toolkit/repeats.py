@@ -1,7 +1,7 @@
 """Notices an agent that reruns the same failing thing without changing anything."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from devtools_mcp.toolkit.call import Call
@@ -24,13 +24,19 @@ class _Streak:
     last: float = 0
 
 
+@dataclass
+class _Memory:
+    streaks: dict[object, _Streak] = field(default_factory=dict)
+    unfinished: dict[str, "Repeat"] = field(default_factory=dict)  # by job id
+
+
 class Repeat:
     """Follows one call. `request` is whatever makes two calls the same."""
 
     def __init__(self, call: Call, request: object) -> None:
         self._call = call
         self._key = (call.tool, request)
-        self._streaks: dict[object, _Streak] = call.session.memory.setdefault("repeats", {})
+        self._streaks = call.session.memory(_Memory).streaks
         self._started_ns = time.time_ns()
 
     async def admit(self) -> None:
@@ -46,7 +52,7 @@ class Repeat:
     async def note(self, result: RunResult) -> None:
         """Record how the run ended, and tell its result if that is a repeat."""
         if result.status == "working":
-            _remember(_unfinished(self._call), result.job_id, self)
+            _remember(self._call.session.memory(_Memory).unfinished, result.job_id, self)
         if result.status not in ("completed", "failed"):
             return
         streak = self._streaks.pop(self._key, None)
@@ -69,13 +75,9 @@ class Repeat:
 
 async def note_later(call: Call, result: JobResult) -> None:
     """For a run that outlasted the call that started it. Each is counted once."""
-    if isinstance(result, RunResult) and (repeat := _unfinished(call).pop(result.job_id, None)):
+    unfinished = call.session.memory(_Memory).unfinished
+    if isinstance(result, RunResult) and (repeat := unfinished.pop(result.job_id, None)):
         await repeat.note(result)
-
-
-def _unfinished(call: Call) -> dict[str, Repeat]:
-    runs: dict[str, Repeat] = call.session.memory.setdefault("unfinished runs", {})
-    return runs
 
 
 def _remember(memory: dict[Any, Any], key: object, value: object) -> None:

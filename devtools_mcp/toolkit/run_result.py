@@ -24,8 +24,10 @@ class Failure(Part):
         if self.file:
             place = f"{self.file}:{self.line}" if self.line else self.file
             lines.append(f"   at {place}" + (f": {self.source}" if self.source else ""))
-        lines += [textwrap.indent(rest, "   ")] if rest else []
-        lines += [f"   tests: {', '.join(self.tests)}"] if self.tests else []
+        if rest:
+            lines.append(textwrap.indent(rest, "   "))
+        if self.tests:
+            lines.append(f"   tests: {', '.join(self.tests)}")
         return "\n".join(lines)
 
 
@@ -43,6 +45,9 @@ class RunResult(JobResult):
         """Equal for two runs that failed in the same way. None if this one did not fail."""
         return None
 
+    def unfinished_line(self) -> str:
+        return self.status_line() if self.status == "working" else f"STOPPED. {self.status_line()}"
+
     def closing_lines(self) -> list[str]:
         lines = []
         if self.output:
@@ -52,9 +57,12 @@ class RunResult(JobResult):
             lines.append("Some detail was left out; read_job_output has all of it.")
         if self.next:
             lines.append(f"Next: {self.next}")
-        facts = {"job": self.job_id, "exit code": self.exit_code, "root": self.root}
-        facts |= {"interpreter": self.interpreter, "sandbox": self.sandbox}
-        return [
-            *lines,
-            "[" + "; ".join(f"{name} {fact}" for name, fact in facts.items() if fact not in (None, "")) + "]",
-        ]
+        facts = {
+            "job": self.job_id,
+            "exit code": self.exit_code,
+            "root": self.root,
+            "interpreter": self.interpreter,
+            "sandbox": self.sandbox,
+        }
+        known = [f"{name} {fact}" for name, fact in facts.items() if fact not in (None, "")]
+        return [*lines, f"[{'; '.join(known)}]"]

@@ -4,13 +4,14 @@ import contextlib
 import logging
 import time
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import anyio
 from pydantic import ValidationError
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.pool import Worker
+from devtools_mcp.jobs.spec import JobRequest, JobSpec
 from devtools_mcp.jobs.store import JobStore, Record, damaged
 from devtools_mcp.redaction import Secret
 from devtools_mcp.toolkit.call import Call
@@ -18,7 +19,7 @@ from devtools_mcp.toolkit.job_result import JobResult, Progress
 
 POLL_SECONDS = 0.25
 START_SECONDS = 30
-LAST_WORD_SECONDS = 1
+PIPE_SECONDS = 1
 
 J = TypeVar("J", bound=JobResult)
 log = logging.getLogger(__name__)
@@ -32,8 +33,7 @@ class JobError(DevtoolsError):
 
 async def start_job(
     call: Call,
-    kind: str,
-    spec: dict[str, Any],
+    spec: JobSpec,
     result: type[J],
     *,
     timeout: float,
@@ -41,25 +41,21 @@ async def start_job(
     secrets: Iterable[Secret] = (),
     use_standby: bool = False,
 ) -> J:
-    """Start the work that jobs/kinds.py names and wait as long as a call may.
-
-    `spec` is JSON, travels by pipe and is never stored. A cancelled call cancels the job.
-    """
+    """Start a job, and wait for it as long as a call may. A cancelled call cancels the job."""
     store = JobStore(call.project.state)
     job_id = store.new_id()
     limits = call.project.user.limits
-    request = {
-        "id": job_id,
-        "kind": kind,
-        "tool": call.tool,
-        "summary": summary[:4096],
-        "spec": spec,
-        "root": str(call.project.root),
-        "state": str(store.state),
-        "secrets": [*call.redactor.secrets, *secrets],
-        "timeout": min(timeout, limits.timeout_seconds),
-        "places": limits.parallel_jobs,
-    }
+    request = JobRequest(
+        id=job_id,
+        tool=call.tool,
+        summary=summary[:4096],
+        spec=spec,
+        root=call.project.root,
+        state=store.state,
+        secrets=[*call.redactor.secrets, *secrets],
+        timeout=min(timeout, limits.timeout_seconds),
+        slots=limits.parallel_jobs,
+    )
     worker = call.session.workers.start(request, use_standby)
     try:
         with anyio.move_on_after(START_SECONDS):
@@ -90,7 +86,7 @@ async def wait_for(call: Call, job_id: str, seconds: float, worker: Worker | Non
             if worker.fault:
                 log.error("Fault in a worker, reference %s\n%s", job_id, worker.fault)
             return Record.from_json(worker.record)
-        # A worker's own word comes first: the disk may have lost or refused its record.
+        # Prefer the result from the worker's pipe: job.json may be missing if the disk is full.
         listening = worker if worker and not worker.ended.is_set() else None
         try:
             record = store.load(job_id)
@@ -99,7 +95,7 @@ async def wait_for(call: Call, job_id: str, seconds: float, worker: Worker | Non
                 continue
             raise
         if listening and record.status == "failed":
-            with anyio.move_on_after(LAST_WORD_SECONDS):
+            with anyio.move_on_after(PIPE_SECONDS):
                 await listening.ended.wait()
             if listening.record:
                 continue

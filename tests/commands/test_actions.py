@@ -78,7 +78,7 @@ def test_any_change_voids_the_dry_run(root, change, monkeypatch):
     elif change == "settings":
         script_action(root, COUNT, KEEP, timeout_seconds=9)
     else:
-        monkeypatch.setattr("devtools_mcp.commands.dry_runs.LIFETIME_SECONDS", 0)
+        monkeypatch.setattr("devtools_mcp.toolkit.pending.LIFETIME_SECONDS", 0)
     refused = apply(root)
     named = {"edit": "`a.txt`", "package": "a.js", "settings": "settings", "age": "old"}.get(
         change, "project"

@@ -12,6 +12,7 @@ from devtools_mcp.jobs.store import JobStore, Record
 from devtools_mcp.migrations import job, plans, preview
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
 from devtools_mcp.migrations.results import MigrationRun
+from devtools_mcp.migrations.spec import ApplySpec, RehearseSpec
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.settings.project import project_state
 from tests.databases.servers import fresh_database
@@ -97,11 +98,11 @@ class Site:
         with pytest.MonkeyPatch.context() as patch:
             if not rehearse:
                 patch.setattr(preview, "rehearse", _no_copy)
-            return self._job(job.rehearse, name=name, plan_id=plans.new_id(), warnings=[])
+            return self._job(job.rehearse, RehearseSpec, name=name, plan_id=plans.new_id(), warnings=[])
 
     def apply(self, plan, *, approved=True):
         assert plan.plan_id, plan.text()
-        return self._job(job.apply, name=plan.migration, plan_id=plan.plan_id, approved=approved)
+        return self._job(job.apply, ApplySpec, name=plan.migration, plan_id=plan.plan_id, approved=approved)
 
     def migrate(self, name="latest", *, rehearse=False):
         done = self.apply(self.preview(name, rehearse=rehearse))
@@ -113,13 +114,13 @@ class Site:
             self.preview(name, rehearse=False)
         return raised.value
 
-    def _job(self, work, **spec):
+    def _job(self, work, kind, **spec):
         store = JobStore(project_state(self.root))
         record = Record(store.new_id(), "run_migration")
         lock = store.create(record)
         try:
             running = RunningJob(store, record, self.root, Redactor([]), 120)
-            return MigrationRun(**work(running, {"database": "dev", **spec}))
+            return MigrationRun(**work(running, kind(database="dev", **spec)))
         finally:
             os.close(lock)
 

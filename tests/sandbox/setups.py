@@ -17,11 +17,14 @@ import pytest
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox import guarantees
-from devtools_mcp.sandbox.backends.registry import BACKENDS, open_sandbox
-from devtools_mcp.sandbox.base import Sandbox, Writes
+from devtools_mcp.sandbox.backends.registry import BACKENDS
+from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command, Policy
+from devtools_mcp.sandbox.process import Process, open_process
 from devtools_mcp.sandbox.programs import own_python
-from devtools_mcp.sandbox.run import supervise
+from devtools_mcp.sandbox.views.keep import Writes, copy_back
+from devtools_mcp.sandbox.views.view import DirectView
 from tests.support import CHECKOUT, missing, require
 
 CONTAINER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("container.py"))]
@@ -137,7 +140,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 @dataclass
 class Outcome:
-    sandbox: Sandbox
+    process: Process
     output: str
     exit_code: int | None
     stopped: str | None
@@ -162,8 +165,9 @@ class Bench:
         return Policy(str(self.root), str(self.cache), self.setup.backend, self.setup.view, **changes)
 
     def open(self, **changes):
+        policy = self.policy(**changes)
         try:
-            return (BareSandbox if self.setup == BARE else open_sandbox)(self.policy(**changes))
+            return Process(BareSandbox(policy)) if self.setup == BARE else open_process(policy)
         except DevtoolsError as error:
             if error.code != "no_sandbox" or self.setup.backend == "seatbelt":
                 raise
@@ -171,14 +175,14 @@ class Bench:
 
     def run(self, script, values=None, during=lambda: None, **changes):
         """`values` become the script's variables, as they are: a sandbox would rewrite paths in its argv."""
-        with self.open(**changes) as sandbox:
-            sandbox.start(script_command(sandbox, script, values))
-            return finish(sandbox, during)
+        with self.open(**changes) as process:
+            process.start(script_command(process, script, values))
+            return finish(process, during)
 
     def command(self, command, **changes):
-        with self.open(**changes) as sandbox:
-            sandbox.start(command)
-            return finish(sandbox)
+        with self.open(**changes) as process:
+            process.start(command)
+            return finish(process)
 
     def elsewhere(self, script, first=""):
         """The argv of a process of its own that runs `script` with this bench."""
@@ -206,20 +210,20 @@ class Bench:
         assert bool(breached) is not self.setup.gives(guarantee), breached
 
 
-def script_command(sandbox, script, values=None):
-    program = sandbox.put("attempt.py", (PRELUDE + textwrap.dedent(script)).encode())
-    variables = json.dumps({"cache": sandbox.cache, **(values or {})}, default=str)
-    return Command([PYTHON, "-S", program, sandbox.put("values.json", variables.encode())])
+def script_command(process, script, values=None):
+    program = process.paths.put("attempt.py", (PRELUDE + textwrap.dedent(script)).encode())
+    variables = json.dumps({"cache": process.paths.cache, **(values or {})}, default=str)
+    return Command([PYTHON, "-S", program, process.paths.put("values.json", variables.encode())])
 
 
-def finish(sandbox, during=lambda: None):
+def finish(process, during=lambda: None):
     chunks, deadline = [], time.monotonic() + 60
-    ending = supervise(
-        sandbox, chunks.append, lambda: during() or ("hung" if time.monotonic() > deadline else None)
+    ending = process.wait(
+        chunks.append, lambda: during() or ("hung" if time.monotonic() > deadline else None)
     )
     assert ending.stopped != "hung", b"".join(chunks)
     output = b"".join(chunks).decode(errors="replace")
-    return Outcome(sandbox, output, ending.exit_code, ending.stopped, sandbox.writes())
+    return Outcome(process, output, ending.exit_code, ending.stopped, copy_back(process.view))
 
 
 class BareSandbox(Sandbox):
@@ -229,15 +233,15 @@ class BareSandbox(Sandbox):
 
     def __init__(self, policy):
         super().__init__(policy)
-        self.root = policy.root
+        self.view = DirectView(policy)
         os.makedirs(policy.cache, exist_ok=True)
-        self.home = self.temp = self.cache = policy.cache
-        self.exchange = self.exchange_outside = tempfile.mkdtemp(dir=policy.cache)
+        cache, exchange = policy.cache, tempfile.mkdtemp(dir=policy.cache)
+        self.paths = SandboxPaths(policy, policy.root, cache, cache, cache, exchange, exchange)
         self._lines = queue.Queue()
 
     def start(self, command):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        self._process = subprocess.Popen(command.argv, cwd=self.root, bufsize=0, **pipes)
+        self._process = subprocess.Popen(command.argv, cwd=self.policy.root, bufsize=0, **pipes)
         with contextlib.suppress(BrokenPipeError), self._process.stdin as typed:
             typed.write(b"typed")
         threading.Thread(target=self._pump, daemon=True).start()
@@ -264,8 +268,5 @@ class BareSandbox(Sandbox):
 
     def exceeded(self):
         return None
-
-    def writes(self):
-        return Writes()
 
     close = kill

@@ -98,7 +98,7 @@ def test_bubblewrap_without_overlays_gives_a_copy(bench, tmp_path, monkeypatch):
     (tmp_path / "bin/bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     outcome = bench.run("say(put('a'))")
-    assert (outcome.sandbox.name, outcome.said) == ("bubblewrap (copy)", True)
+    assert (outcome.process.sandbox_name, outcome.said) == ("bubblewrap (copy)", True)
 
 
 @on(*named("bubblewrap-overlay"))

@@ -72,7 +72,7 @@ def test_network_opens_the_network_but_not_unix_sockets(bench, short_folder):
         outcome = bench.run(script, {"port": port, "addresses": addresses}, network=True)
     answer, (by_path, *abstract) = outcome.said
     assert (answer, by_path) == ("HELLO", False)
-    assert any(abstract) is (guarantees.GUARANTEES["sockets"].lack in outcome.sandbox.lacks)
+    assert any(abstract) is (guarantees.GUARANTEES["sockets"].lack in outcome.process.lacks)
 
 
 @on(*named("landlock"))
@@ -89,7 +89,7 @@ def test_loopback_opens_udp_and_says_so(bench):
     assert bench.run(script).said is False
     outcome = bench.run(script, loopback=True)
     assert outcome.said == "x"
-    assert guarantees.GUARANTEES["ports"].lack in outcome.sandbox.lacks
+    assert guarantees.GUARANTEES["ports"].lack in outcome.process.lacks
 
 
 @linux_only
@@ -121,7 +121,7 @@ def test_reading_the_folder_above_does_not_reveal_the_projects_secrets(bench, tm
     paths = [bench.root / ".env", "../project/.env", "../data.txt"]
     outcome = bench.run("say([read(path) for path in paths])", {"paths": paths}, read=[bench.root.parent])
     assert outcome.said == [False, False, "data"]
-    assert not outcome.sandbox.can_prestart
+    assert not outcome.process.can_prestart
 
 
 @each_view
@@ -133,7 +133,7 @@ def test_reveal_and_hide(bench):
     outcome = bench.run(script, {"paths": paths}, reveal=[".env.test"], hide=["customers/**", names[3]])
     shown = [False, False, False, "text"]
     assert [got if got == "text" else False for got in outcome.said] == ["text", *shown, *shown]
-    assert ".env.test" in outcome.sandbox.scan.secret_files
+    assert ".env.test" in outcome.process.view.scan.secret_files
 
 
 @each_view

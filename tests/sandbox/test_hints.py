@@ -10,9 +10,7 @@ from tests.support import write
 def notes(bench, script, **values):
     outcome = bench.run(script, values)
     assert outcome.exit_code == 1
-    return " ".join(
-        hints.explain_failure(outcome.sandbox, outcome.writes, outcome.output, "trust", failed=True)
-    )
+    return " ".join(hints.as_notes(hints.explain_failure(outcome.process, outcome.output), "trust"))
 
 
 @each_view

@@ -123,7 +123,7 @@ def test_a_project_of_another_owner(bench):
         os.chown(path, 12345, 12345)
     outcome = bench.run("say([read('folder/a'), put('folder/a'), put('folder/b'), read('.env')])")
     assert outcome.said == ["theirs", True, True, False]
-    assert "copy" in outcome.sandbox.name
+    assert "copy" in outcome.process.sandbox_name
 
 
 @on(*named("namespaces-overlay", "bubblewrap-overlay"))
@@ -133,7 +133,7 @@ def test_a_mount_beneath_the_root_gives_a_copy(bench):
         linux.mount("tmpfs", str(volume := bench.root / "volume"))
         (volume / "data").write_text("data"), (volume / ".env").write_text("secret")
         outcome = bench.run("say([os.listdir('volume'), put('volume/data')])")
-        result = [outcome.sandbox.name, outcome.said, (volume / "data").read_text()]
+        result = [outcome.process.sandbox_name, outcome.said, (volume / "data").read_text()]
     """
     assert bench.in_own_namespaces(script) == [f"{bench.setup.backend} (copy)", [["data"], True], "data"]
 
@@ -200,20 +200,21 @@ def test_paths_go_in_and_come_out_as_the_projects(bench):
     command = Command(["tool", f"--file={file}"], env={"FILE": str(file)}, path=[str(bench.root / "bin")])
     outcome = bench.command(command)
     assert outcome.output == f"texttexttext\n{bench.root}\n"
-    sandbox = outcome.sandbox
-    assert sandbox.to_host_paths(f"at {sandbox.root}/a.txt:1") == f"at {file}:1"
-    assert [sandbox.relative(path) for path in (f"{sandbox.root}/a.txt", str(file), f"{bench.root}2/a")] == [
-        "a.txt"
-    ] * 2 + [None]
+    process = outcome.process
+    assert process.paths.to_host_paths(f"at {process.paths.root}/a.txt:1") == f"at {file}:1"
+    assert [
+        process.paths.relative(path)
+        for path in (f"{process.paths.root}/a.txt", str(file), f"{bench.root}2/a")
+    ] == ["a.txt"] * 2 + [None]
 
 
 @on(*named("landlock-3-docker", "seatbelt"))
 def test_a_path_that_is_split_between_two_reads_comes_out_whole(bench):
-    with bench.open() as sandbox:
+    with bench.open() as process:
         parts = "(os.getcwd()[:20], os.getcwd()[20:] + ' /')"
         script = f"import os, time\nfor part in {parts}: os.write(1, part.encode()); time.sleep(0.01)"
-        sandbox.start(Command([PYTHON, "-c", script]))
-        assert finish(sandbox).output == f"{bench.root} /"
+        process.start(Command([PYTHON, "-c", script]))
+        assert finish(process).output == f"{bench.root} /"
 
 
 @on(*named("namespaces-overlay", "namespaces-disk"))
@@ -224,12 +225,12 @@ def test_a_held_command_sees_the_project_only_as_it_is_at_release(bench):
         print(flush=True), sys.stdin.read(), os.chdir(root)
         say([early, read("app.py"), read(".env")])
     """
-    with bench.open() as sandbox:
-        sandbox.prestart(script_command(sandbox, script, {"root": bench.root}), [""])
-        assert sandbox.read(30)
+    with bench.open() as process:
+        process.prestart(script_command(process, script, {"root": bench.root}), [""])
+        assert process.read(30)
         write(bench.root, {"app.py": "new", ".env": SECRET})
-        sandbox.resume()
-        assert finish(sandbox).said == [False, "new", False]
+        process.resume()
+        assert finish(process).said == [False, "new", False]
 
 
 @on(*named("namespaces-overlay"))
@@ -238,10 +239,10 @@ def test_no_command_is_held_in_an_environment_that_holds_something_hidden(bench,
     """A held command sees its environment before the rest is hidden, and runs the .pth files there."""
     write(bench.root, {".git/HEAD": "", secret: f"token = {SECRET}"})
     with (
-        bench.open(read=[bench.root / secret.partition("/")[0]], hide=["*.csv"]) as sandbox,
+        bench.open(read=[bench.root / secret.partition("/")[0]], hide=["*.csv"]) as process,
         pytest.raises(Unavailable, match="hidden"),
     ):
-        sandbox.prestart(script_command(sandbox, ""), [""])
+        process.prestart(script_command(process, ""), [""])
 
 
 @each_view

@@ -1,5 +1,6 @@
 """What can be checked of the macOS backend on any Unix. The contract suite does the rest, on macOS."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -12,9 +13,9 @@ if sys.platform == "win32":
 from devtools_mcp.launcher import processes
 from devtools_mcp.sandbox import selftest
 from devtools_mcp.sandbox.backends import seatbelt, seatbelt_profile
-from devtools_mcp.sandbox.backends.relocated import PathRules
+from devtools_mcp.sandbox.backends.path_rules import PathRules
 from devtools_mcp.sandbox.base import Unavailable
-from devtools_mcp.sandbox.policy import Command, Policy
+from devtools_mcp.sandbox.policy import Policy
 from tests.support import require, write
 
 ODD = '/Users/me/a") (allow default) ("'
@@ -81,8 +82,8 @@ def test_a_passed_self_test_is_remembered(root, tmp_path, sandbox_exec, monkeypa
 
 def test_nothing_is_loaded_into_sandbox_exec_before_it_confines(root, tmp_path):
     policy = Policy(str(root), str(tmp_path / "cache"), env={"DYLD_INSERT_LIBRARIES": "a.dylib", "A": "1"})
-    with seatbelt.UntriedSeatbeltSandbox(policy) as sandbox:
-        assert set(sandbox.environment(Command(["true"]))) & set(policy.env) == {"A"}
+    with contextlib.closing(seatbelt.UntriedSeatbeltSandbox(policy)) as sandbox:
+        assert set(sandbox.adapt_environment(policy.env)) & set(policy.env) == {"A"}
 
 
 def test_a_daemon_is_known_by_its_environment():

@@ -8,6 +8,7 @@ import pytest
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings import schema
+from devtools_mcp.testing.spec import SuiteSettings
 from devtools_mcp.testing.suites import find_suites, named, select_suites
 from tests.support import add_environment, write
 
@@ -21,7 +22,7 @@ def script(text, **more):
 
 
 def suites_of(root, hide=(), **tests):
-    return find_suites(root, schema.Tests.model_validate(tests).model_dump(), hide)
+    return find_suites(root, SuiteSettings.of(schema.Tests.model_validate(tests)), hide)
 
 
 def found(root, **options):

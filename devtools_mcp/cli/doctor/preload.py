@@ -1,21 +1,20 @@
 """Names the installed libraries that a standby could import ahead. The guest times them."""
 
 import json
-import time
 from collections.abc import Iterator
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from devtools_mcp.cli.doctor.finding import Finding, tip
-from devtools_mcp.sandbox.backends.registry import open_sandbox
 from devtools_mcp.sandbox.confinement import policy_for
-from devtools_mcp.sandbox.run import supervise
+from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.sandbox.policy import Command
+from devtools_mcp.sandbox.process import Request, after, open_process
+from devtools_mcp.sandbox.python_guest import guest_command
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.schema import ModuleName
-from devtools_mcp.testing.runners.python import guest_command
 from devtools_mcp.testing.runners.runner import Suite
-from devtools_mcp.testing.standby import with_toolchain
 from devtools_mcp.toolchains.toolchain import Toolchain
 
 WORTH_NAMING = 0.025  # seconds, for one library
@@ -46,16 +45,18 @@ def check(project: Project, suite: Suite, python: Toolchain) -> Iterator[Finding
 
 
 def _measure(project: Project, suite: Suite, python: Toolchain) -> dict[str, float]:
-    policy = with_toolchain(policy_for(project, project.settings.grants, may_keep=False), python, [])
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    with open_sandbox(policy) as sandbox:
-        if not sandbox.can_prestart:  # no standby, so nothing to gain
-            return {}
-        sandbox.start(
-            guest_command(sandbox, suite, python, "python.import_times", sandbox.root, *suite.preload)
+    def command(paths: SandboxPaths) -> Command:
+        return guest_command(
+            paths, suite.directory, python, "python.import_times", paths.root, *suite.preload
         )
-        supervise(sandbox, lambda output: None, lambda: "timeout" if time.monotonic() > deadline else None)
-        report = sandbox.get("import-times.json", 1 << 20) or b"{}"
+
+    request = Request(policy_for(project, project.settings.grants, may_keep=False), command, python)
+    with open_process(request.full_policy) as process:
+        if not process.can_prestart:  # no standby, so nothing to gain
+            return {}
+        process.start(command(process.paths), python)
+        process.wait(lambda output: None, after(_PATIENCE_SECONDS))
+        report = process.paths.get("import-times.json", 1 << 20) or b"{}"
     # Project code ran beside it, and the names go into a line that a person will paste.
     shape = TypeAdapter(dict[ModuleName, Annotated[float, Field(ge=0, le=_PATIENCE_SECONDS)]])
     try:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from devtools_mcp.cli.doctor.context import DoctorContext
 from devtools_mcp.cli.doctor.finding import Finding, ok, problem, warning
 from devtools_mcp.sandbox.advice import advice
-from devtools_mcp.sandbox.backends.registry import open_sandbox
 from devtools_mcp.sandbox.confinement import policy_for
+from devtools_mcp.sandbox.process import open_process
 from devtools_mcp.sandbox.selftest import self_test
 from devtools_mcp.settings.schema import Grants
 from devtools_mcp.settings.user import user_config_path
@@ -22,8 +22,8 @@ def check(context: DoctorContext) -> Iterator[Finding]:
     chosen = _WHERE_CHOSEN.format(user_config_path())
     with tempfile.TemporaryDirectory(dir=private_folder(project.cache)) as empty:
         policy = replace(policy_for(project, Grants(), may_keep=False), root=empty)
-        with open_sandbox(policy) as sandbox:
-            backend, name, lacks = sandbox.backend, sandbox.name, sandbox.lacks
+        with open_process(policy) as process:
+            backend, name, lacks = process.backend, process.sandbox_name, process.lacks
     *guards, ordinary = self_test(project.cache, backend)
     expected = [ordinary] if backend == "off" else [ordinary, *guards]
     failed = [each for each in expected if not each.ok]

@@ -9,13 +9,14 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.testing.detection.undetected import nothing_detected
 from devtools_mcp.testing.runners.registry import runner_named
 from devtools_mcp.testing.runners.runner import Suite
+from devtools_mcp.testing.spec import SuiteSettings
 from devtools_mcp.testing.suites import find_suites
 from devtools_mcp.text import plural, shorten
 
 
 def check(context: DoctorContext) -> Iterator[Finding]:
     settings = context.project.settings
-    suites = find_suites(context.project.root, settings.tests.model_dump(), settings.files.hide)
+    suites = find_suites(context.project.root, SuiteSettings.of(settings.tests), settings.files.hide)
     if not suites:
         absent = nothing_detected(context.project.root)
         yield warning(absent.message, absent.next)

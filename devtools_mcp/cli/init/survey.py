@@ -13,6 +13,7 @@ from devtools_mcp.settings.project import Project
 from devtools_mcp.storage import READ_FLAGS
 from devtools_mcp.testing.runners.registry import runner_named
 from devtools_mcp.testing.runners.runner import Suite
+from devtools_mcp.testing.spec import SuiteSettings
 from devtools_mcp.testing.suites import find_suites
 from devtools_mcp.toolchains.programs import find_program
 from devtools_mcp.workspace import hidden
@@ -40,7 +41,7 @@ def survey(project: Project) -> Survey:
     proposed = propose_all(root)
     checks = {name: check for name, check in proposed.items() if _is_installed(project, check)}
     try:
-        suites = find_suites(root, project.settings.tests.model_dump(), hide)
+        suites = find_suites(root, SuiteSettings.of(project.settings.tests), hide)
         tests = [_line_for(root, suite) for suite in suites]
     except DevtoolsError as error:
         suites, tests = [], [str(error)]

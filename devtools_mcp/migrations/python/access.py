@@ -15,7 +15,7 @@ from devtools_mcp.databases.postgresql.connection import PostgresqlConnection, l
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.migrations.rehearsal.copy import DatabaseEndpoint
 from devtools_mcp.migrations.target import Target
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Relay
 from devtools_mcp.storage import read_small
 
@@ -46,7 +46,7 @@ class Access:
     is_target: bool = False
     is_shared: bool = False  # a copy beside other databases: each statement is checked first
 
-    def request(self, target: Target, sandbox: Sandbox) -> dict[str, Any]:
+    def request(self, target: Target, sandbox: SandboxPaths) -> dict[str, Any]:
         """The part of the guest's request that is about the database."""
         engine = target.url.engine
         url = (
@@ -128,7 +128,7 @@ def _setup(target: Target, connection: Connection) -> list[str]:
     return [settings + f", max_statement_time = {statement:f}" * is_mariadb]
 
 
-def _tls_of(url: DatabaseUrl, sandbox: Sandbox) -> dict[str, str]:
+def _tls_of(url: DatabaseUrl, sandbox: SandboxPaths) -> dict[str, str]:
     """In libpq's words, with each file copied to where the guest can read it."""
     found: dict[str, str] = {}
     if url.engine == "postgresql":

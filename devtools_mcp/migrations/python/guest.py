@@ -1,10 +1,9 @@
-"""The project's migration tool, running in the sandbox and taking orders."""
+"""The project's migration tool, running in the sandbox and answering our requests."""
 
 import contextlib
 import json
 import os
 import re
-import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -19,17 +18,18 @@ from devtools_mcp.migrations.python.access import Access
 from devtools_mcp.migrations.python.messages import Event
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.sandbox import hints
-from devtools_mcp.sandbox.backends.registry import open_sandbox
-from devtools_mcp.sandbox.base import Sandbox, Writes
+from devtools_mcp.sandbox import process as sandboxed
 from devtools_mcp.sandbox.confinement import policy_for
-from devtools_mcp.sandbox.policy import Policy
+from devtools_mcp.sandbox.exit_status import ExitStatus, StopReason, limit_reached
+from devtools_mcp.sandbox.hints import HintKind
+from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.sandbox.policy import Command, Policy
+from devtools_mcp.sandbox.process import Process, Request
 from devtools_mcp.sandbox.python_guest import guest_command
-from devtools_mcp.sandbox.run import ExitStatus, supervise
 from devtools_mcp.settings.schema import Grants, Reference
 from devtools_mcp.text import shorten
 from devtools_mcp.toolchains.python import find_python, install_advice
 from devtools_mcp.toolchains.toolchain import Toolchain
-from devtools_mcp.workspace.secret_values import secrets_of
 
 MAX_EVENT_BYTES = 64 << 20  # of one run, in all
 _LOOK_SECONDS = 0.002
@@ -46,19 +46,18 @@ class CodeFailed(DevtoolsError):
 
 class Guest:
     def __init__(
-        self, job: RunningJob, target: Target, sandbox: Sandbox, python: Toolchain, directory: str
+        self, job: RunningJob, target: Target, process: Process, python: Toolchain, directory: str
     ) -> None:
         self.files: dict[str, str] = {}  # what it has loaded of the project: path -> digest
         self.on_event: Callable[[Event], None] = lambda event: None
-        self._job, self._target, self._sandbox = job, target, sandbox
+        self._job, self._target, self._process = job, target, process
         self._python, self._directory = python, directory
         self._orders = self._received = 0
         self._events: int | None = None
         self._unread = b""
-        self._ending: ExitStatus | None = None
-        self._stopping = False
-        self._watcher = threading.Thread(target=self._watch, daemon=True)
-        self._watcher.start()
+        # Project code prints what it likes, and no pattern could tell a hidden value in that.
+        keep_output = (lambda _: None) if target.settings.hide else job.output.write
+        process.watch(keep_output, job.stop_reason)
 
     def ask(self, order: str, **fields: Any) -> Event:
         self._send({"do": order, **fields})
@@ -66,7 +65,8 @@ class Guest:
             try:
                 self.on_event(event)
             except BaseException:
-                self.stop()  # it may be waiting for leave to go on, and would take any order for that
+                # The child may be waiting for an acknowledgement, and would mistake the next request for it.
+                self.stop()
                 raise
             if event.waits:
                 self._send({})
@@ -77,32 +77,22 @@ class Guest:
 
     def stop(self) -> None:
         """Returns when every process is gone."""
-        self._stopping = True
-        self._watcher.join()
+        self._process.stop()
+        self._job.output.flush()
         if self._events is not None:
             os.close(self._events)
             self._events = None
 
-    def _watch(self) -> None:
-        # Project code prints what it likes, and no pattern could tell a hidden value in that.
-        keep = (lambda _: None) if self._target.settings.hide else self._job.output.write
-        try:
-            self._ending = supervise(
-                self._sandbox, keep, lambda: "done" if self._stopping else self._job.stop_reason()
-            )
-        finally:
-            self._job.output.flush()
-
     def _send(self, order: dict[str, Any]) -> None:
         self._orders += 1
         with contextlib.suppress(OSError):  # then no answer comes
-            self._sandbox.put(f"order-{self._orders}.json", json.dumps(order).encode())
+            self._process.paths.put(f"order-{self._orders}.json", json.dumps(order).encode())
 
     def _receive(self) -> Event:
         while b"\n" not in self._unread:
-            was_alive = self._watcher.is_alive()
+            was_alive = self._process.is_running
             if self._events is None:
-                self._events = self._sandbox.open("events.jsonl")
+                self._events = self._process.paths.open("events.jsonl")
             chunk = os.read(self._events, 1 << 16) if self._events is not None else b""
             self._unread += chunk
             self._received += len(chunk)
@@ -118,17 +108,18 @@ class Guest:
             raise self._broken("project_code_failed", "Its report cannot be read.") from None
 
     def _ended(self) -> CodeFailed:
-        ending = self._ending or ExitStatus(None, None)
-        if ending.stopped == "cancelled":
+        self._job.output.flush()
+        status = self._process.status or ExitStatus(None)
+        if status.stopped is StopReason.CANCELLED:
             return self._broken("cancelled", "The job was cancelled.")
-        if ending.stopped == "timeout":
+        if status.stopped is StopReason.TIMEOUT:
             return self._broken("timeout", f"The job ran for over {self._job.timeout:g} s.")
-        if ending.stopped:
+        if status.stopped and status.stopped.is_limit:
             return self._broken(
-                "limit", hints.limit_reached(ending.stopped, self._sandbox.policy.limits) + "."
+                "limit", limit_reached(status.stopped, self._process.paths.policy.limits) + "."
             )
         said = " ".join(self._job.output.recent[-500:].split())
-        return self._broken("project_code_failed", f"Python ended with exit code {ending.exit_code}. {said}")
+        return self._broken("project_code_failed", f"Python ended with exit code {status.exit_code}. {said}")
 
     def _broken(self, code: str, message: str) -> CodeFailed:
         return CodeFailed(code, Event(event="error", message=message.strip()), "")
@@ -148,13 +139,11 @@ class Guest:
 
     def _failure(self, event: Event) -> CodeFailed:
         hide, project = self._target.settings.hide, self._target.project
-        notes = hints.explain_failure(
-            self._sandbox, Writes(), event.detail, project.command_line("trust"), failed=True
-        )
+        found = hints.explain_failure(self._process, event.detail)
+        grantable = [hint for hint in found if hint.kind in (HintKind.REVEAL, HintKind.ENV, HintKind.READ)]
+        advice = hints.as_notes(grantable, project.command_line("trust"))
         # A migration is given no port and no network, whatever the tests have.
-        advice = [note for note in notes if re.search(r"(?:reveal|env|read) = \[", note)]
-        advice += [note for note in notes if "[grants]" in note and advice]
-        if any(re.search(r"ports = |network = |loopback = |unix sockets", note) for note in notes):
+        if any(hint.kind is HintKind.NETWORK for hint in found):
             advice.append("Migrations reach only the database meant for that step, and listing reaches none.")
         if event.by_database:
             error = SqlError("sql_error", event.message.partition("\nDETAIL:")[0], state=event.state)
@@ -169,7 +158,7 @@ class Guest:
         )
 
     def _short(self, text: str) -> str:
-        return shorten(self._job.redactor.redact(self._sandbox.to_host_paths(text)), 1500)
+        return shorten(self._job.redactor.redact(self._process.paths.to_host_paths(text)), 1500)
 
 
 @contextlib.contextmanager
@@ -179,25 +168,28 @@ def start(
     """The credential travels in the request, a file in the sandbox's private folder."""
     project = target.project
     python = find_python(project.root, directory, project.settings.tests.python)
-    with open_sandbox(_policy(target, access, python)) as sandbox:
-        variables = {"DATABASE_URL", *_variables_of(target.settings.url, target.settings.migrator_url)}
-        request = {
+    variables = {"DATABASE_URL", *_variables_of(target.settings.url, target.settings.migrator_url)}
+
+    def command(paths: SandboxPaths) -> Command:
+        whole = {
             **request,
-            **access.request(target, sandbox),
-            "root": sandbox.root,
+            **access.request(target, paths),
+            "root": paths.root,
             "variables": sorted(variables),
         }
-        sandbox.put("request.json", json.dumps(request).encode())
-        sandbox.start(guest_command(sandbox, directory, python, module))
-        job.add_secrets(secrets_of(sandbox.policy.root, sandbox.scan.secret_files))
-        guest = Guest(job, target, sandbox, python, directory)
+        paths.put("request.json", json.dumps(whole).encode())
+        return guest_command(paths, directory, python, module)
+
+    with sandboxed.start(Request(_policy(target, access), command, python)) as process:
+        job.learn_secrets(process)
+        guest = Guest(job, target, process, python, directory)
         try:
             yield guest
         finally:
             guest.stop()
 
 
-def _policy(target: Target, access: Access, python: Toolchain) -> Policy:
+def _policy(target: Target, access: Access) -> Policy:
     """Of the tests' grants, what settings need to load: files, and variables that are no database's."""
     project, granted = target.project, target.project.settings.grants
     databases = (*project.settings.databases.values(), *project.written.databases.values())
@@ -213,7 +205,6 @@ def _policy(target: Target, access: Access, python: Toolchain) -> Policy:
     return replace(
         policy,
         hide=[*policy.hide, *_sqlite_patterns(target)],
-        read=[*policy.read, *python.read],
         write=access.reach.write if access.reach else [],
         relays=access.reach.relays if access.reach else [],
     )

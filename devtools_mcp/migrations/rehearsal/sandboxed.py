@@ -2,18 +2,15 @@
 
 import contextlib
 import os
-import threading
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.rehearsal.copy import CopyRequest, NoRehearsal
-from devtools_mcp.sandbox.backends.registry import open_sandbox
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox import process as sandboxed
 from devtools_mcp.sandbox.policy import Command, Limits, Policy
-from devtools_mcp.sandbox.run import ExitStatus, supervise
+from devtools_mcp.sandbox.process import Process, Request
 from devtools_mcp.storage import private_folder
 
 T = TypeVar("T")
@@ -23,49 +20,40 @@ USE_SCRATCH_SERVER = "set the database's `rehearsal_url` to a scratch server, su
 
 
 class Program:
-    """A running program, watched by a thread so that its limits hold while we wait for its answers."""
-
-    def __init__(self, sandbox: Sandbox, name: str) -> None:
-        self.sandbox = sandbox
+    def __init__(self, process: Process, name: str) -> None:
+        self.process = process
         self.name = name
-        self.ending: ExitStatus | None = None
         self._tail = b""
-        self._stopping = False
-        self._watcher = threading.Thread(target=self._watch, daemon=True)
-        self._watcher.start()
+        process.watch(self._keep_tail)
 
     def succeed(self) -> None:
-        self._watcher.join(START_SECONDS)
-        if self.ending is None or self.ending.exit_code != 0:
+        self.process.wait_until(lambda: None, START_SECONDS)
+        if self.process.status is None or self.process.status.exit_code != 0:
             raise self.failure()
 
     def when_ready(self, attempt: Callable[[], T]) -> T:
-        deadline = time.monotonic() + START_SECONDS
-        while self._watcher.is_alive() and time.monotonic() < deadline:
+        def try_once() -> T | None:
             with contextlib.suppress(DevtoolsError, TimeoutError):
                 return attempt()
-            time.sleep(0.01)
-        raise self.failure()
+            return None
+
+        value = self.process.wait_until(try_once, START_SECONDS)
+        if value is None:
+            raise self.failure()
+        return value
 
     def failure(self) -> NoRehearsal:
         said = " ".join(self._tail.decode(errors="replace").split())[-500:]
-        if self.ending and self.ending.stopped:
-            said = f"it went past the limit on {self.ending.stopped}"
+        status = self.process.status
+        if status and status.stopped:
+            said = f"it went past the limit on {status.stopped}"
         return NoRehearsal(
             f"`{self.name}` did not start in the sandbox: {said or 'it gave no reason'}",
             f"Repair that installation, or {USE_SCRATCH_SERVER}",
         )
 
-    def stop(self) -> None:
-        self._stopping = True
-        self.sandbox.signal(9)
-        self._watcher.join()
-
-    def _watch(self) -> None:
-        def keep(chunk: bytes) -> None:
-            self._tail = (self._tail + chunk)[-2000:]
-
-        self.ending = supervise(self.sandbox, keep, lambda: "cancelled" if self._stopping else None)
+    def _keep_tail(self, chunk: bytes) -> None:
+        self._tail = (self._tail + chunk)[-2000:]
 
 
 @contextlib.contextmanager
@@ -81,15 +69,12 @@ def start(order: CopyRequest, argv: list[str], read: list[Path]) -> Iterator[Pro
         env={"PATH": os.pathsep.join([os.path.dirname(argv[0]), os.defpath]), "LC_ALL": "C"},
         limits=Limits(ceilings.memory_mb, ceilings.processes, ceilings.disk_mb, ceilings.output_mb),
     )
-    with contextlib.ExitStack() as stack:
-        try:
-            sandbox = stack.enter_context(open_sandbox(policy))
-            sandbox.start(Command(argv))
-        except DevtoolsError as error:
-            raise NoRehearsal(error.message, error.next) from None
-        program = Program(sandbox, os.path.basename(argv[0]))
-        stack.callback(program.stop)
-        yield program
+    try:
+        process = sandboxed.start(Request(policy, lambda paths: Command(argv)))
+    except DevtoolsError as error:
+        raise NoRehearsal(error.message, error.next) from None
+    with process:
+        yield Program(process, os.path.basename(argv[0]))
 
 
 def run(order: CopyRequest, argv: list[str], read: list[Path]) -> None:

@@ -1,11 +1,9 @@
 """A copy of a SQLite database: a file that only a sandboxed process opens."""
 
 import contextlib
-import os
 import shutil
 import signal
 import socket
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +17,7 @@ from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.guest.sqlite import server as sqlite_server
 from devtools_mcp.migrations.rehearsal import sandboxed
 from devtools_mcp.migrations.rehearsal.copy import Copy, CopyRequest, DatabaseEndpoint, NoRehearsal, Omissions
+from devtools_mcp.sandbox.programs import own_python
 
 _BOOT = (
     "import sys; sys.path.append(sys.argv[1]);"
@@ -76,20 +75,16 @@ def _serve(order: CopyRequest, path: str, original: Path) -> Iterator[_Channel]:
             "Migration SQL is not run without a sandbox, and this system has none.",
             "A person can set DEVTOOLS_SANDBOX=off to rehearse without one.",
         )
-    python = Path(os.path.realpath(sys.executable))
-    needs = [
-        python,
-        Path(sys.base_prefix, "lib"),
-        Path(sys.base_prefix, "lib64"),
-        Path(sys.base_prefix, "Python"),
-    ]
+    python, needs = own_python()
     address = str(order.sockets / "sqlite")
-    argv = [str(python), "-I", "-S", "-c", _BOOT, str(Path(sqlite_server.__file__).resolve().parents[3])]
+    argv = [python, "-I", "-S", "-c", _BOOT, str(Path(sqlite_server.__file__).resolve().parents[3])]
     with socket.socket(family) as listener:
         listener.bind(address)
         listener.listen(1)
         listener.settimeout(0.1)
-        with sandboxed.start(order, [*argv, address, path, str(original)], [*needs, original]) as program:
+        with sandboxed.start(
+            order, [*argv, address, path, str(original)], [*map(Path, needs), original]
+        ) as program:
             link, _ = program.when_ready(listener.accept)
             listener.close()
             link.settimeout(order.seconds + 5)
@@ -99,7 +94,7 @@ def _serve(order: CopyRequest, path: str, original: Path) -> Iterator[_Channel]:
                     sqlite_server.send(link, request)
                     return sqlite_server.receive(answers)
 
-                yield _Channel(ask, lambda: program.sandbox.signal(signal.SIGINT))
+                yield _Channel(ask, lambda: program.process.signal(signal.SIGINT))
 
 
 class _GuestConnection(SqliteDialect):

@@ -10,24 +10,30 @@ from devtools_mcp.sandbox.backends import launched, namespaces
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.programs import own_python
-from devtools_mcp.sandbox.views import mirror, view
+from devtools_mcp.sandbox.views import mirror
+from devtools_mcp.sandbox.views.copy import CopyView
+from devtools_mcp.sandbox.views.overlay import OverlayView
 from devtools_mcp.toolchains.installs import on_path
-from devtools_mcp.workspace.scan import scan
 
 assert sys.platform == "linux"
 
 _PACKAGES = "/run/devtools/packages"  # where a copy's node_modules link to
 
 
+class _CopyWithLinkedPackages(CopyView):
+    """Other installed folders are mounted read-only, but bundlers write into node_modules."""
+
+    def show_installed(self) -> None:
+        for top in filter(mirror.is_node_modules, self.scan.installed):
+            mirror.node_modules(f"{self.policy.root}/{top}", f"{self.folder}/{top}", f"{_PACKAGES}/{top}")
+
+
 class BubblewrapSandbox(namespaces.NamespacedSandbox):
     backend = "bubblewrap"
 
     def start(self, command: Command) -> None:
-        if self._copy:
-            view.copy_project(self.policy, self.scan, self._written)
-            for top in filter(mirror.is_node_modules, self.scan.installed):
-                mirror.node_modules(f"{self.root}/{top}", f"{self._written}/{top}", f"{_PACKAGES}/{top}")
-            self._copied_ns = view.next_file_time(self._written)
+        if self._copy:  # an overlay's mask was written before bubblewrap mounted it
+            self.view.prepare()
             self._disk.restart()
         self._start(command)
 
@@ -35,8 +41,7 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         program, plan = self._program(), self._confinement()
         python, needs = own_python()
         self._scratch = self._make_scratch()
-        self.exchange_outside = self._scratch.folder("exchange")
-        self.scan = scan(self.root, self.policy.hide, self.policy.reveal)
+        self._set_paths(self._scratch.folder("exchange"))
         uid, gid = mounts.identity(self.policy)
         argv = [program, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--as-pid-1"]
         argv += ["--uid", str(uid), "--gid", str(gid), *([] if self.policy.network else ["--unshare-net"])]
@@ -57,18 +62,21 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         for found in (*on_path("bwrap"), Path("/usr/bin/bwrap")):
             # It runs unconfined, so never one that the agent could have written or linked.
             if found.is_file() and not any(
-                each.is_relative_to(self.root) for each in (found, found.resolve())
+                each.is_relative_to(self.policy.root) for each in (found, found.resolve())
             ):
                 return str(found)
         raise Unavailable("not installed")
 
     def _outside(self, needs: list[str]) -> list[list[str]]:
-        outside = mounts.outside_view(self.policy, self.home, (*mounts.SYSTEM, *needs))
-        private = (self.home, self.temp, "/var/tmp", "/dev/shm")
+        outside = mounts.outside_view(self.policy, self.paths.home, (*mounts.SYSTEM, *needs))
+        private = (self.paths.home, self.paths.temp, "/var/tmp", "/dev/shm")
         writable = {path: self._scratch.folder(f"private{index}") for index, path in enumerate(private)}
-        writable |= {self.exchange: self.exchange_outside, self.cache: disk.shared_cache(self.policy)}
+        writable |= {
+            self.paths.exchange: self.paths.exchange_outside,
+            self.paths.cache: disk.shared_cache(self.policy),
+        }
         writable |= {path: path for path in self.policy.write}
-        files = outside.files | mounts.git_configs(self.root)
+        files = outside.files | mounts.git_configs(self.policy.root)
         return [
             ["--proc", "/proc"],
             ["--dev", "/dev"],
@@ -80,25 +88,28 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         ]
 
     def _project(self) -> list[list[str]]:
-        root, cached = self.root, disk.cached_folders(self.policy)
-        self._written = self._scratch.folder("written")
-        os.chmod(self._written, stat.S_IMODE(os.stat(root).st_mode) | 0o700)
+        root, cached = self.policy.root, disk.cached_folders(self.policy)
+        written = self._scratch.folder("written")
+        os.chmod(written, stat.S_IMODE(os.stat(root).st_mode) | 0o700)
         steps = [["--bind", kept, f"{root}/{path}"] for path, kept in cached.items()]
         if not self._copy:
             mask, work = self._scratch.folder("mask"), self._scratch.folder("work")
+            self.view = OverlayView(self.policy, mask, written)
             try:
-                view.write_whiteouts(root, self.scan.hidden, mask)
+                self.view.prepare()
             except OSError as error:
                 raise launched.OverlayRefused(error) from None
             layers = ["--overlay-src", root, "--overlay-src", mask]
-            return [[*layers, "--overlay", self._written, work, root], *steps]
-        for top in self.scan.installed:
+            return [[*layers, "--overlay", written, work, root], *steps]
+        self.view = _CopyWithLinkedPackages(self.policy, written)
+        self.view.scan_project()
+        for top in self.view.scan.installed:
             place = f"{_PACKAGES if mirror.is_node_modules(top) else root}/{top}"
             steps.append(["--ro-bind", f"{root}/{top}", place])
-            for path in self.scan.hidden_in(top):
+            for path in self.view.scan.hidden_in(top):
                 if mounts.is_real(full := f"{root}/{top}/{path}"):
                     steps.append(self._cover(f"{place}/{path}", None if os.path.isdir(full) else b""))
-        return [["--bind", self._written, root], *steps]
+        return [["--bind", written, root], *steps]
 
     def _cover(self, path: str, content: bytes | None) -> list[str]:
         """Show other content at `path`; None is an empty folder."""

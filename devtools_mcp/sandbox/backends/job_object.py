@@ -5,6 +5,7 @@ import sys
 import time
 from ctypes import c_int64, c_size_t, c_uint32, c_void_p
 
+from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.policy import Limits
 
 assert sys.platform == "win32"
@@ -67,9 +68,9 @@ class Job:
         finally:
             _kernel.CloseHandle(process)
 
-    def exceeded(self) -> str | None:
+    def exceeded(self) -> StopReason | None:
         """Past the cap on memory, allocations fail by themselves."""
-        return "processes" if self._active() >= self._processes else None
+        return StopReason.PROCESSES if self._active() >= self._processes else None
 
     def terminate(self) -> None:
         deadline = time.monotonic() + 10

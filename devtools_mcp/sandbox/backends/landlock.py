@@ -6,7 +6,8 @@ import sys
 
 from devtools_mcp.launcher import linux
 from devtools_mcp.sandbox import guarantees, mounts
-from devtools_mcp.sandbox.backends import relocated, seccomp
+from devtools_mcp.sandbox.backends import seccomp, shared_host
+from devtools_mcp.sandbox.backends.path_rules import PathRules
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.network import relay
 
@@ -21,7 +22,7 @@ _READ = _EXECUTE | _READ_FILE | _READ_FOLDER
 _ABSTRACT_SOCKETS_AND_SIGNALS = 0b11
 
 
-class LandlockSandbox(relocated.RelocatedSandbox):
+class LandlockSandbox(shared_host.SharedHostSandbox):
     backend = "landlock"
 
     def _set_up(self) -> None:
@@ -32,14 +33,14 @@ class LandlockSandbox(relocated.RelocatedSandbox):
             )
         program = seccomp.build_brokered_filter(machine, level, policy.network, policy.loopback)
         self._spawn("landlock")
-        reach = self._relocate(mounts.SYSTEM)
+        allowed = self._relocate(mounts.SYSTEM)
         self._disk.add("/dev/shm")
-        known = (_TRUNCATE << 1) - 1 | _DEVICE_IOCTL * (level >= 5) | _CONNECT_UNIX * (level >= 9)
+        known = _known_rights(level)
         plan = {
             "rights": known,
-            "scopes": _ABSTRACT_SOCKETS_AND_SIGNALS * (level >= 6),
-            "rules": [(path, rights & known) for path, rights in _rules(reach)],
-            "own": reach.write,
+            "scopes": _ABSTRACT_SOCKETS_AND_SIGNALS if level >= 6 else 0,
+            "rules": [(path, rights & known) for path, rights in _rules(allowed)],
+            "own": allowed.write,
             "seccomp": program,
             "calls": seccomp.names(machine),
             "network": policy.network,
@@ -49,21 +50,30 @@ class LandlockSandbox(relocated.RelocatedSandbox):
         self.name = f"landlock (ABI {level}, copy)"
         # Datagrams carry their address in memory, where it cannot be checked.
         datagrams = ("network", "ports") if policy.loopback and not policy.network else ()
-        self.lacks = guarantees.lacks(self.backend, *datagrams)
+        self.lacks = guarantees.lacks(self.backend, datagrams)
 
 
 def abi() -> int:
     return linux.landlock_abi()
 
 
-def _rules(reach: relocated.PathRules) -> list[tuple[str, int]]:
+def _known_rights(level: int) -> int:
+    rights = (_TRUNCATE << 1) - 1  # it, and every right before it
+    if level >= 5:
+        rights |= _DEVICE_IOCTL
+    if level >= 9:
+        rights |= _CONNECT_UNIX
+    return rights
+
+
+def _rules(allowed: PathRules) -> list[tuple[str, int]]:
     writable = ~_MAKE_DEVICES
-    rules = [("/proc", _READ_FILE | _READ_FOLDER), *((path, _READ_FOLDER) for path in reach.listed)]
-    for top in reach.read:
-        rules += _readable(top, [reach.project, *reach.withheld])
-    for top in reach.installed:
-        rules += _readable(top, reach.withheld)
-    rules += [(path, writable) for path in reach.write]
+    rules = [("/proc", _READ_FILE | _READ_FOLDER), *((path, _READ_FOLDER) for path in allowed.listed)]
+    for top in allowed.read:
+        rules += _readable(top, [allowed.project, *allowed.withheld])
+    for top in allowed.installed:
+        rules += _readable(top, allowed.withheld)
+    rules += [(path, writable) for path in allowed.write]
     # Semaphores live in /dev/shm under names that cannot be foreseen.
     shared = [("/dev/shm", writable & ~_CONNECT_UNIX)]
     shared += [

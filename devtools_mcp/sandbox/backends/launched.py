@@ -16,6 +16,7 @@ from devtools_mcp.sandbox import disk
 from devtools_mcp.sandbox.base import Sandbox, Unavailable, cannot_start
 from devtools_mcp.sandbox.network import relay
 from devtools_mcp.sandbox.policy import Command, Policy
+from devtools_mcp.sandbox.views.relocated import without_prefix
 
 assert sys.platform != "win32"
 
@@ -34,10 +35,10 @@ class OverlayRefused(Unavailable):
 class LaunchedSandbox(Sandbox):
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
-        self.root = policy.root
         self._cleanup = contextlib.ExitStack()
         self._exit_code: int | None = None
         self._started = False
+        self._unsent = b""  # output that may be the start of a path
         self._disk = disk.DiskWatch(policy)
         try:
             self._set_up()
@@ -49,7 +50,25 @@ class LaunchedSandbox(Sandbox):
         """Spawn the launcher and send it its plan. Whatever must be undone goes on `_cleanup`."""
         raise NotImplementedError
 
+    def start(self, command: Command) -> None:
+        self.view.prepare()
+        self._disk.restart()
+        self._start(command)
+
     def read(self, timeout: float) -> bytes:
+        """With the project's real paths in place of a relocated copy's."""
+        if not self.paths.is_relocated:
+            return self._read_pipe(timeout)
+        prefix = os.fsencode(self.paths.root.removesuffix(self.policy.root))
+        while True:
+            chunk = self._read_pipe(timeout)
+            text, self._unsent = without_prefix(self._unsent + chunk, prefix)
+            if not chunk and (timeout or self._exit_code is not None):  # no more is coming soon
+                text, self._unsent = text + self._unsent, b""
+            if text or not chunk:
+                return text
+
+    def _read_pipe(self, timeout: float) -> bytes:
         watched = [self._output] if self._exit_code is not None else [self._output, self._control.fileno()]
         return os.read(self._output, 1 << 20) if self._output in _readable(watched, timeout) else b""
 
@@ -109,7 +128,9 @@ class LaunchedSandbox(Sandbox):
         rlimits = {"RLIMIT_FSIZE": limits.disk_mb << 20, "RLIMIT_CORE": 0}
         if sys.platform == "linux":  # DATA, since AS breaks WebAssembly and the JVM
             rlimits["RLIMIT_DATA"] = limits.memory_mb << 20
-        return rlimits | ({"RLIMIT_NPROC": processes} if processes else {})
+        if processes:
+            rlimits["RLIMIT_NPROC"] = processes
+        return rlimits
 
     def _take_over(self, answer: dict[str, Any], descriptors: list[int]) -> list[str]:
         """Relay the listeners that a pid 1 announced; returns paths for the folders that came before them."""
@@ -128,15 +149,15 @@ class LaunchedSandbox(Sandbox):
     def _start(self, command: Command, stdin: Sequence[int] = ()) -> None:
         message = {
             "argv": self._argv(command),
-            "directory": self.directory(command),
-            "env": self.environment(command),
+            "directory": self.paths.directory(command.directory),
+            "env": self.view.sandbox_environment(command.env),
         }
         self._started = True
         if problem := self._ask(message, stdin)[0]["problem"]:
             raise cannot_start(command, problem)
 
     def _argv(self, command: Command) -> list[str]:
-        return command.argv
+        return [self.view.to_sandbox_paths(word) for word in command.argv]
 
     def _ask(self, message: dict[str, Any], handed: Sequence[int] = ()) -> tuple[dict[str, Any], list[int]]:
         try:
@@ -144,11 +165,11 @@ class LaunchedSandbox(Sandbox):
             answer, received = channel.receive(self._control)
         except (EOFError, OSError):
             said = os.read(self._output, 1 << 16) if _readable([self._output], 1) else b""
-            last_words = said.decode(errors="replace").strip().rpartition("\n")[2]
-            raise Unavailable(last_words or "the launcher ended early") from None
+            last_line = said.decode(errors="replace").strip().rpartition("\n")[2]
+            raise Unavailable(last_line or "the launcher ended early") from None
         if "error" in answer or "exit_code" in answer:
             kind = OverlayRefused if answer.get("overlay") else Unavailable
-            raise kind(answer.get("error", "the held command has ended"))
+            raise kind(answer.get("error", "the prestarted command has ended"))
         return answer, received
 
 

@@ -3,38 +3,41 @@
 import os
 import re
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.launcher import channel, linux
 from devtools_mcp.sandbox import disk, guarantees, mounts
 from devtools_mcp.sandbox.backends import launched, seccomp, usage
-from devtools_mcp.sandbox.base import Unavailable, Writes
-from devtools_mcp.sandbox.policy import Command
-from devtools_mcp.sandbox.views import keep, view
-from devtools_mcp.workspace.scan import scan
+from devtools_mcp.sandbox.base import Unavailable
+from devtools_mcp.sandbox.exit_status import StopReason
+from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.sandbox.policy import Command, Policy
+from devtools_mcp.sandbox.views.change import FileChange, Originals
+from devtools_mcp.sandbox.views.copy import CopyView
+from devtools_mcp.sandbox.views.overlay import OverlayView, changes_in_layer, write_whiteouts
+from devtools_mcp.workspace.scan import Scan, scan
 
 assert sys.platform == "linux"
+
+
+HOME = "/run/devtools/home"
+TEMP = "/tmp"
+CACHE = "/run/devtools/cache"
+EXCHANGE = "/run/devtools/exchange"
 
 
 class NamespacedSandbox(launched.LaunchedSandbox):
     """What this backend and bubblewrap share: the same picture from inside."""
 
-    home = "/run/devtools/home"
-    temp = "/tmp"
-    cache = "/run/devtools/cache"
-    exchange = "/run/devtools/exchange"
     _proc: str
-    _written: str  # the overlay's upper layer, or the copy
-    _copied_ns = 0
 
     def _set_up(self) -> None:
-        owner = os.stat(self.root)
+        owner = os.stat(self.policy.root)
         # An overlay cannot copy up the files of another owner or group.
-        self._copy = self.policy.view == "copy" or (owner.st_uid, owner.st_gid) != (
-            os.geteuid(),
-            os.getegid(),
-        )
+        is_ours = owner.st_uid == os.geteuid() and owner.st_gid == os.getegid()
+        self._copy = self.policy.view == "copy" or not is_ours
         try:
             self._launch()
         except launched.OverlayRefused:
@@ -43,22 +46,24 @@ class NamespacedSandbox(launched.LaunchedSandbox):
             self._launch()
         self.name = f"{self.backend} ({'copy' if self._copy else 'overlay'})"
         # Abstract sockets belong to the network, and only Landlock can then keep them out.
-        shared = self.policy.network and linux.landlock_abi() < 6
-        self.lacks = guarantees.lacks(self.backend, *["sockets"] * shared)
+        shares_sockets = self.policy.network and linux.landlock_abi() < 6
+        self.lacks = guarantees.lacks(self.backend, ["sockets"] if shares_sockets else [])
 
     def _launch(self) -> None:
         raise NotImplementedError
 
-    def environment(self, command: Command) -> dict[str, str]:
+    def adapt_environment(self, env: dict[str, str]) -> dict[str, str]:
         # The project is a mount of its own, and its repository may begin above it.
-        return {"GIT_DISCOVERY_ACROSS_FILESYSTEM": "1", **super().environment(command)}
+        return {"GIT_DISCOVERY_ACROSS_FILESYSTEM": "1", **env}
 
-    def exceeded(self) -> str | None:
+    def exceeded(self) -> StopReason | None:
         pids = [name for name in os.listdir(self._proc) if name.isdigit() and name != "1"]
         return usage.over_limit(self._proc, pids, self.policy.limits) or self._disk.exceeded()
 
-    def writes(self) -> Writes:
-        return keep.settle(self.policy, self.scan, self._written, self._copied_ns)
+    def _set_paths(self, exchange_outside: str) -> None:
+        self.paths = SandboxPaths(
+            self.policy, self.policy.root, HOME, TEMP, CACHE, EXCHANGE, exchange_outside
+        )
 
     def _confinement(self) -> dict[str, Any]:
         return {
@@ -78,11 +83,13 @@ class NamespacesSandbox(NamespacedSandbox):
         self._start(command)
 
     def prestart(self, command: Command, folders: list[str]) -> None:
-        hidden = scan(self.root, self.policy.hide, self.policy.reveal).hidden
-        for path in (*(f"{self.root}/{each}" for each in hidden), *self._git_configs):
+        hidden = scan(self.policy.root, self.policy.hide, self.policy.reveal).hidden
+        for path in (*(f"{self.policy.root}/{each}" for each in hidden), *self._git_configs):
             if any(mounts.within(path, top) or mounts.within(top, path) for top in self._early()):
-                raise Unavailable(f"a held command would see {path}, which is hidden")
-        channel.send(self._control, {"placeholders": [os.path.join(self.root, path) for path in folders]})
+                raise Unavailable(f"a prestarted command would see {path}, which is hidden")
+        channel.send(
+            self._control, {"placeholders": [os.path.join(self.policy.root, path) for path in folders]}
+        )
         waiting, gate = os.pipe()
         self._gate = self._cleanup.enter_context(open(gate, "wb"))  # noqa: SIM115
         try:
@@ -91,7 +98,7 @@ class NamespacesSandbox(NamespacedSandbox):
             os.close(waiting)
 
     def resume(self) -> None:
-        if mounts.git_configs(self.root) != self._git_configs:
+        if mounts.git_configs(self.policy.root) != self._git_configs:
             raise Unavailable("the repository's config has changed")
         self._disk.restart()
         self._show_project()
@@ -99,29 +106,35 @@ class NamespacesSandbox(NamespacedSandbox):
 
     def _launch(self) -> None:
         self._spawn("namespaces")  # first, so that its interpreter starts while we plan
-        if self._copy:
-            self.scan = scan(self.root, self.policy.hide, self.policy.reveal)
+        found = Scan()
+        if self._copy:  # each installed folder needs a mount of its own
+            found = scan(self.policy.root, self.policy.hide, self.policy.reveal)
         layers = "" if tmpfs_has_user_attributes() else self._make_scratch().path
-        plan = self._plan(layers)
-        self._scratch, self.exchange_outside, self._proc = self._take_over(*self._ask(plan))
-        self._written = f"{self._scratch}/copy" if self._copy else f"{layers or self._scratch}/project-upper"
-        # Under /usr/src, say, a held command would see the project before its secrets are hidden.
-        self.can_prestart = not self._copy and not any(mounts.within(self.root, top) for top in plan["read"])
+        plan = self._plan(layers, found)
+        scratch, exchange, self._proc = self._take_over(*self._ask(plan))
+        self._set_paths(exchange)
+        if self._copy:
+            self.view = _CopyWithOverlays(self.policy, found, scratch, layers or scratch)
+        else:
+            upper = f"{layers or scratch}/project-upper"
+            self.view = OverlayView(self.policy, f"{scratch}/project-mask", upper)
+        # Under /usr/src, say, a prestarted command would see the project before its secrets are hidden.
+        self.can_prestart = not self._copy and not any(
+            mounts.within(self.policy.root, top) for top in plan["read"]
+        )
 
-    def _plan(self, layers: str) -> dict[str, Any]:
+    def _plan(self, layers: str, found: Scan) -> dict[str, Any]:
         policy = self.policy
-        outside = mounts.outside_view(policy, self.home)
-        self._git_configs = mounts.git_configs(self.root)
+        outside = mounts.outside_view(policy, HOME)
+        self._git_configs = mounts.git_configs(self.policy.root)
         uid, gid = mounts.identity(policy)
-        writable = {self.cache: disk.shared_cache(policy), **{path: path for path in policy.write}}
+        writable = {CACHE: disk.shared_cache(policy), **{path: path for path in policy.write}}
         return {
             **self._confinement(),
-            "root": self.root,
+            "root": self.policy.root,
             "copy": self._copy,
             # Each with whether something in it is hidden.
-            "installed": {
-                f"{self.root}/{top}": bool(self.scan.hidden_in(top)) for top in self.scan.installed
-            },
+            "installed": {f"{self.policy.root}/{top}": bool(found.hidden_in(top)) for top in found.installed},
             "early": self._early(),
             "layers": layers,
             "read": outside.read,
@@ -129,29 +142,27 @@ class NamespacesSandbox(NamespacedSandbox):
             "files": outside.files | self._git_configs,
             "emptied": outside.emptied,
             "write": {inside: os.path.realpath(path) for inside, path in writable.items()},
-            "cached": {f"{self.root}/{path}": kept for path, kept in disk.cached_folders(policy).items()},
-            "temporary": [self.temp, "/var/tmp", "/dev/shm"],
-            "home": self.home,
-            "exchange": self.exchange,
+            "cached": {
+                f"{self.policy.root}/{path}": kept for path, kept in disk.cached_folders(policy).items()
+            },
+            "temporary": [TEMP, "/var/tmp", "/dev/shm"],
+            "home": HOME,
+            "exchange": EXCHANGE,
             "disk_mb": policy.limits.disk_mb,
             "uid": uid,
             "gid": gid,
         }
 
     def _early(self) -> list[str]:
-        """What a held command sees of the project, as it really is: its environment."""
-        return [path for path in self.policy.read if mounts.within(path, self.root) and mounts.is_real(path)]
+        """What a prestarted command sees of the project, as it really is: its environment."""
+        return [
+            path
+            for path in self.policy.read
+            if mounts.within(path, self.policy.root) and mounts.is_real(path)
+        ]
 
     def _show_project(self) -> None:
-        if self._copy:
-            view.copy_project(self.policy, self.scan, self._written)
-            self._copied_ns = view.next_file_time(self._written)
-            for index, top in enumerate(self.scan.installed):
-                mask = f"{self._scratch}/installed{index}-mask"
-                view.write_whiteouts(f"{self.root}/{top}", self.scan.hidden_in(top), mask)
-        else:
-            self.scan = scan(self.root, self.policy.hide, self.policy.reveal)
-            view.write_whiteouts(self.root, self.scan.hidden, f"{self._scratch}/project-mask")
+        self.view.prepare()
         try:
             self._ask({"show": True})
         except Unavailable as error:
@@ -161,6 +172,27 @@ class NamespacesSandbox(NamespacedSandbox):
                 "Try again.",
                 retryable=True,
             ) from None
+
+
+class _CopyWithOverlays(CopyView):
+    """The launcher mounts an overlay on each installed folder, and numbers them in the scan's order."""
+
+    def __init__(self, policy: Policy, found: Scan, scratch: str, layers: str) -> None:
+        super().__init__(policy, f"{scratch}/copy")
+        self.scan = found
+        self._scratch = scratch
+        self._layers = layers
+
+    def show_installed(self) -> None:
+        for index, top in enumerate(self.scan.installed):
+            mask = f"{self._scratch}/installed{index}-mask"
+            write_whiteouts(f"{self.policy.root}/{top}", self.scan.hidden_in(top), mask)
+
+    def changes(self) -> Iterator[FileChange]:
+        yield from super().changes()
+        originals = Originals(self.policy.root, self.scan)
+        for index, top in enumerate(self.scan.installed):
+            yield from changes_in_layer(originals, f"{self._layers}/installed{index}-upper", top)
 
 
 def tmpfs_has_user_attributes() -> bool:

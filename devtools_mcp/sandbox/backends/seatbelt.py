@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 
 from devtools_mcp.sandbox import guarantees
-from devtools_mcp.sandbox.backends import relocated, seatbelt_profile
+from devtools_mcp.sandbox.backends import seatbelt_profile, shared_host
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.network import relay
 from devtools_mcp.sandbox.policy import Command, Policy
@@ -17,16 +17,16 @@ assert sys.platform != "win32"
 SANDBOX_EXEC = "/usr/bin/sandbox-exec"
 
 
-class UntriedSeatbeltSandbox(relocated.RelocatedSandbox):
+class UntriedSeatbeltSandbox(shared_host.SharedHostSandbox):
     backend = "seatbelt"
     name = "seatbelt (copy)"
 
     def _set_up(self) -> None:
         policy = self.policy
         self._spawn("host_launcher")
-        reach = self._relocate(seatbelt_profile.SYSTEM)
+        allowed = self._relocate(seatbelt_profile.SYSTEM)
         ports = list(relay.serve_on_host(self._cleanup, policy.relays))
-        profile, parameters = seatbelt_profile.build(reach, ports, policy.network, policy.loopback)
+        profile, parameters = seatbelt_profile.build(allowed, ports, policy.network, policy.loopback)
         self._wrapper = [
             SANDBOX_EXEC,
             "-p",
@@ -34,16 +34,18 @@ class UntriedSeatbeltSandbox(relocated.RelocatedSandbox):
             *(f"-D{name}={path}" for name, path in parameters.items()),
         ]
         self._ask(self._launcher_plan())
-        self.lacks = guarantees.lacks(self.backend, *["ports"] * (policy.loopback and not policy.network))
+        opens_ports = policy.loopback and not policy.network
+        self.lacks = guarantees.lacks(self.backend, ["ports"] if opens_ports else [])
 
-    def environment(self, command: Command) -> dict[str, str]:
+    def adapt_environment(self, env: dict[str, str]) -> dict[str, str]:
         # They would load the project's code into sandbox-exec itself, where the system does not drop them.
-        env = super().environment(command)
+        env = super().adapt_environment(env)
         return {name: value for name, value in env.items() if not name.startswith("DYLD_")}
 
     def _argv(self, command: Command) -> list[str]:
         argv = super()._argv(command)
-        program = find_program(Command(argv), self.directory(command), self.environment(command)["PATH"])
+        path = self.view.to_sandbox_paths(command.env["PATH"])
+        program = find_program(Command(argv), self.paths.directory(command.directory), path)
         return [*self._wrapper, "--", program, *argv[1:]]
 
 
@@ -60,8 +62,10 @@ def _require_self_test(cache: Path) -> None:
     version = zlib.crc32(os.uname().version.encode() + Path(seatbelt_profile.__file__).read_bytes())
     if (passed := cache / f"seatbelt-passed-{version:08x}").exists():
         return
+    from devtools_mcp.sandbox.process import Process
     from devtools_mcp.sandbox.selftest import try_out
 
-    if failed := [each for each in try_out(cache, "seatbelt", UntriedSeatbeltSandbox) if not each.ok]:
+    findings = try_out(cache, "seatbelt", lambda policy: Process(UntriedSeatbeltSandbox(policy)))
+    if failed := [each for each in findings if not each.ok]:
         raise Unavailable(f'it failed the self-test at "{failed[-1].check}": {failed[-1].detail}')
     passed.touch()

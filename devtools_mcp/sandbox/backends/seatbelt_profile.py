@@ -5,7 +5,7 @@ No path is ever part of the text. Each is a parameter, so no file name can becom
 
 import sys
 
-from devtools_mcp.sandbox.backends import relocated
+from devtools_mcp.sandbox.backends import path_rules
 
 assert sys.platform != "win32"
 
@@ -70,7 +70,7 @@ _NETWORK = """(allow network-bind network-inbound (local ip "*:*"))
 
 
 def build(
-    reach: relocated.PathRules, ports: list[int], network: bool, loopback: bool
+    reach: path_rules.PathRules, ports: list[int], network: bool, loopback: bool
 ) -> tuple[str, dict[str, str]]:
     """The profile and its parameters."""
     names: dict[str, str] = {}

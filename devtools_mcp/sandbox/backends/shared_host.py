@@ -6,15 +6,15 @@ from typing import Any
 
 from devtools_mcp.launcher import processes
 from devtools_mcp.sandbox import disk
-from devtools_mcp.sandbox.backends import launched, usage
-from devtools_mcp.sandbox.policy import Command
-from devtools_mcp.workspace.scan import scan
+from devtools_mcp.sandbox.backends import launched, path_rules, usage
+from devtools_mcp.sandbox.exit_status import StopReason
+from devtools_mcp.sandbox.views.relocated import RelocatedView
 
 assert sys.platform != "win32"
 
 
 class SharedHostSandbox(launched.LaunchedSandbox):
-    def exceeded(self) -> str | None:
+    def exceeded(self) -> StopReason | None:
         limits = self.policy.limits
         if sys.platform == "linux":
             pids = [str(pid) for pid in processes.descendants(self._launcher.pid)]
@@ -23,17 +23,21 @@ class SharedHostSandbox(launched.LaunchedSandbox):
             over = usage.over_limit_by_size(processes.marked(self._launcher.pid, self._mark), limits)
         return over or self._disk.exceeded()
 
-    def environment(self, command: Command) -> dict[str, str]:
-        return {**super().environment(command), "DEVTOOLS_BOX": self._mark}
+    def adapt_environment(self, env: dict[str, str]) -> dict[str, str]:
+        return {**env, "DEVTOOLS_BOX": self._mark}
 
-    def _make_folders(self) -> None:
-        self._mark = os.urandom(12).hex()
-        self._scratch = self._make_scratch()
-        self.home, self.temp = self._scratch.folder("home"), self._scratch.short_temp()
-        self.exchange = self.exchange_outside = self._scratch.folder("exchange")
-        self.cache = disk.shared_cache(self.policy)
-        self._disk.add(self.temp)
-        self.scan = scan(self.policy.root, self.policy.hide, self.policy.reveal)
+    def _make_folders(self, scratch: disk.Scratch, root: str) -> None:
+        self._mark = os.urandom(12).hex()  # by which the command's processes can be told from others
+        self.paths = disk.paths_in(scratch, self.policy, root)
+        self._disk.add(self.paths.temp)
+
+    def _relocate(self, system: tuple[str, ...]) -> path_rules.PathRules:
+        """Set up a copy at another path. `system` is what may be read of the machine."""
+        scratch = self._make_scratch()
+        self.view = view = RelocatedView(self.policy, scratch.folder("copy"))
+        view.scan_project()
+        self._make_folders(scratch, view.folder)
+        return path_rules.rules_for(self.paths, view, system)
 
     def _launcher_plan(self) -> dict[str, Any]:
         # The limit counts all of the user's threads, so it only stops a fork bomb between two looks.

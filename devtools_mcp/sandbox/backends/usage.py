@@ -3,11 +3,12 @@
 import contextlib
 import mmap
 
+from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.policy import Limits
 
 
-def over_limit(proc: str, pids: list[str], limits: Limits) -> str | None:
-    """ "processes" or "memory", if the processes `pids` under the proc folder are past that limit."""
+def over_limit(proc: str, pids: list[str], limits: Limits) -> StopReason | None:
+    """The limit, if any, that the processes `pids` under the proc folder are past."""
     resident = threads = 0
     for pid in pids:
         with contextlib.suppress(OSError, IndexError), open(f"{proc}/{pid}/stat", "rb") as file:
@@ -15,19 +16,19 @@ def over_limit(proc: str, pids: list[str], limits: Limits) -> str | None:
             threads += int(fields[17])
             resident += int(fields[21]) * mmap.PAGESIZE
     if threads > limits.processes:
-        return "processes"
+        return StopReason.PROCESSES
     limit = limits.memory_mb << 20
     # Resident sizes count shared pages once a process, so confirm with the slower, fair measure.
     if resident > limit and sum(_fair_share(f"{proc}/{pid}") for pid in pids) > limit:
-        return "memory"
+        return StopReason.MEMORY
     return None
 
 
-def over_limit_by_size(resident: dict[int, int], limits: Limits) -> str | None:
+def over_limit_by_size(resident: dict[int, int], limits: Limits) -> StopReason | None:
     """The same where there is no /proc, from each process's resident bytes."""
     if len(resident) > limits.processes:
-        return "processes"
-    return "memory" if sum(resident.values()) > limits.memory_mb << 20 else None
+        return StopReason.PROCESSES
+    return StopReason.MEMORY if sum(resident.values()) > limits.memory_mb << 20 else None
 
 
 def threads_on_machine() -> int:

@@ -11,11 +11,12 @@ from typing import IO
 
 from devtools_mcp.sandbox import disk, guarantees
 from devtools_mcp.sandbox.backends import job_object
-from devtools_mcp.sandbox.base import Sandbox, Unavailable, Writes, cannot_start
+from devtools_mcp.sandbox.base import Sandbox, Unavailable, cannot_start
+from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.network import relay
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.programs import windows_program
-from devtools_mcp.workspace.scan import scan
+from devtools_mcp.sandbox.views.view import DirectView
 
 assert sys.platform == "win32"
 
@@ -29,7 +30,7 @@ class WindowsSandbox(Sandbox):
 
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
-        self.root = policy.root
+        self.view = DirectView(policy)
         self.lacks = guarantees.lacks(self.backend)
         self._process: subprocess.Popen[bytes] | None = None
         self._chunks: queue.Queue[bytes] = queue.Queue(64)
@@ -37,11 +38,9 @@ class WindowsSandbox(Sandbox):
         self._disk = disk.DiskWatch(policy)
         with contextlib.ExitStack() as stack:
             scratch = stack.enter_context(disk.Scratch(policy))
-            self.home, self.temp = scratch.folder("home"), scratch.short_temp()
-            self.exchange = self.exchange_outside = scratch.folder("exchange")
-            self.cache = disk.shared_cache(policy)
+            self.paths = disk.paths_in(scratch, policy, policy.root)
             self._disk.add(scratch.path)
-            self._disk.add(self.temp)
+            self._disk.add(self.paths.temp)
             try:
                 self._job = job_object.Job(policy.limits)
             except OSError as error:
@@ -50,14 +49,15 @@ class WindowsSandbox(Sandbox):
             relay.serve_on_host(stack, policy.relays)
             self._cleanup = stack.pop_all()
 
-    def environment(self, command: Command) -> dict[str, str]:
-        folders = {"USERPROFILE": self.home, "APPDATA": self.home, "LOCALAPPDATA": self.home}
+    def adapt_environment(self, env: dict[str, str]) -> dict[str, str]:
+        homes = dict.fromkeys(("USERPROFILE", "APPDATA", "LOCALAPPDATA"), self.paths.home)
+        temps = dict.fromkeys(("TEMP", "TMP"), self.paths.temp)
         system = {"SYSTEMROOT": os.environ.get("SYSTEMROOT", r"C:\Windows")}  # sockets fail without it
-        return {**system, **folders, "TEMP": self.temp, "TMP": self.temp, **super().environment(command)}
+        return {**system, **homes, **temps, **env}
 
     def start(self, command: Command) -> None:
-        self.scan = scan(self.root, self.policy.hide, self.policy.reveal)
-        env, directory = self.environment(command), self.directory(command)
+        self.view.prepare()
+        env, directory = command.env, self.paths.directory(command.directory)
         try:
             # Suspended, so that it cannot start another process before it is in the job.
             self._process = subprocess.Popen(
@@ -104,11 +104,8 @@ class WindowsSandbox(Sandbox):
         if self._process:
             self._process.wait()
 
-    def exceeded(self) -> str | None:
+    def exceeded(self) -> StopReason | None:
         return self._job.exceeded() or self._disk.exceeded()
-
-    def writes(self) -> Writes:
-        return Writes()  # they went to the project itself
 
     def close(self) -> None:
         self.kill()

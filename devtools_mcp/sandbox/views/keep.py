@@ -1,16 +1,14 @@
 """Brings the writes that `keep` allows back into the project. What it reads is untrusted."""
 
 import contextlib
-import filecmp
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from devtools_mcp.sandbox.base import Writes
-from devtools_mcp.sandbox.policy import Policy
+from devtools_mcp.sandbox.views.view import View
 from devtools_mcp.workspace.hidden import SECRET_FOLDERS, fold, is_secret_file, matcher
-from devtools_mcp.workspace.scan import Scan, walk
+from devtools_mcp.workspace.scan import Scan
 
 MAX_FILE_BYTES = 64 << 20
 MAX_TOTAL_BYTES = 512 << 20
@@ -27,16 +25,30 @@ _PROTECTED = SECRET_FOLDERS | {
 _LITTER = (".coverage", ".tsbuildinfo", ".pyc")
 
 
-def settle(policy: Policy, scan: Scan, written: str, since_ns: int = 0) -> Writes:
-    """`written` is an overlay's upper layer, or a copy whose files are new if changed after `since_ns`."""
+@dataclass
+class Writes:
+    """The files that a command wrote in its view of the project, as relative paths."""
+
+    kept: list[str] = field(default_factory=list)
+    discarded: list[str] = field(default_factory=list)
+
+
+def copy_back(view: View) -> Writes:
+    """Once the command has ended: bring back what the policy keeps, and name the rest."""
+    policy, scan = view.policy, view.scan
     keeps, hides = matcher(policy.keep), matcher(policy.hide)
+    installed = tuple(f"{top}/" for top in scan.installed)
     writes = Writes()
-    room = MAX_TOTAL_BYTES
-    for path, size in _changed_files(policy.root, scan, written, since_ns):
+    bytes_left = MAX_TOTAL_BYTES
+    for change in view.changes():
+        path = change.path
+        if not (change.after and change.written) or path.startswith(installed):
+            continue
         wanted = keeps(path) and not hides(path) and not protected(path, scan)
-        if wanted and size <= min(room, MAX_FILE_BYTES) and _copy_back(written, path, policy.root):
+        fits = change.after.size <= min(bytes_left, MAX_FILE_BYTES)
+        if wanted and fits and _copy_file(change.written, path, policy.root):
             writes.kept.append(path)
-            room -= size
+            bytes_left -= change.after.size
         elif not path.endswith(_LITTER):
             writes.discarded.append(path)
         if len(writes.kept) + len(writes.discarded) >= MAX_FILES:
@@ -55,21 +67,7 @@ def protected(path: str, scan: Scan) -> bool:
     )
 
 
-def _changed_files(root: str, scan: Scan, written: str, since_ns: int) -> Iterator[tuple[str, int]]:
-    hidden = tuple(f"{path}/" for path in scan.hidden)
-    for path, entry, _ in walk(written, []):
-        with contextlib.suppress(OSError):
-            found = entry.stat(follow_symlinks=False)
-            if not stat.S_ISREG(found.st_mode) or found.st_ctime_ns < since_ns:
-                continue
-            original = os.path.join(root, path)
-            # Comparing with a file that the command could not see would confirm a guess at its content.
-            seen = os.path.realpath(original) == original and not f"{path}/".startswith(hidden)
-            if not (seen and os.path.isfile(original) and filecmp.cmp(entry.path, original, shallow=False)):
-                yield path, found.st_size
-
-
-def _copy_back(written: str, path: str, root: str) -> bool:
+def _copy_file(written: str, path: str, root: str) -> bool:
     """Write by folder descriptor, following no link, and replace the file in one step."""
     if sys.platform == "win32":  # where there is no throwaway view to copy from
         return False
@@ -89,7 +87,7 @@ def _copy_back(written: str, path: str, root: str) -> bool:
                 mode = os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode
             if mode is not None and not stat.S_ISREG(mode):
                 return False
-            source = stack.enter_context(open(os.path.join(written, path), "rb"))
+            source = stack.enter_context(open(written, "rb"))
             flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
             with open(os.open(partial, flags, 0o666, dir_fd=folder), "wb") as target:
                 stack.callback(_remove, partial, folder)

@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.sandbox.policy import Command
+from devtools_mcp.sandbox.python_guest import guest_command
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners import unittest
-from devtools_mcp.testing.runners.python import PythonResults, guest_command
+from devtools_mcp.testing.runners.python import PythonResults
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.toolchain import Toolchain
 
@@ -25,9 +27,12 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(
-    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
-) -> ResultParser:
+def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection) -> Command:
     unittest.put_request(sandbox, suite, selection)
-    sandbox.start(guest_command(sandbox, suite, toolchain, "python.django_test_main"))
+    return guest_command(sandbox, suite.directory, toolchain, "python.django_test_main")
+
+
+def parser(
+    sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
     return PythonResults(sandbox, report, suite, toolchain)

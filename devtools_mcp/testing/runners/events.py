@@ -24,8 +24,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from devtools_mcp.sandbox.base import Sandbox
-from devtools_mcp.sandbox.run import ExitStatus
+from devtools_mcp.sandbox.exit_status import ExitStatus
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.testing.report import MAX_TESTS, Failure, Report
 from devtools_mcp.testing.runners.runner import ResultParser
 
@@ -111,7 +111,7 @@ class EventParser:
 
 
 class EventResults(ResultParser):
-    def __init__(self, sandbox: Sandbox, report: Report) -> None:
+    def __init__(self, sandbox: SandboxPaths, report: Report) -> None:
         super().__init__(sandbox, report)
         self.parser = EventParser(report, sandbox.to_host_paths)
         self._events: int | None = None
@@ -119,7 +119,7 @@ class EventResults(ResultParser):
     def poll(self) -> None:
         self._read(_POLL_SECONDS)
 
-    def finish(self, ending: ExitStatus, recent_output: str) -> None:
+    def finish(self, status: ExitStatus, recent_output: str) -> None:
         whole = self._read(_FINISH_SECONDS)
         if self._events is not None:
             os.close(self._events)

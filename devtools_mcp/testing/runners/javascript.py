@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.exit_status import ExitStatus
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
-from devtools_mcp.sandbox.run import ExitStatus
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners.events import EventResults
 from devtools_mcp.testing.runners.runner import Selection, Suite
@@ -38,30 +38,30 @@ def toolchain_with(root: Path, suite: Suite, package: str, oldest: int) -> Toolc
     return replace(found, description=f"{package} {version} on {found.description}")
 
 
-def package_in_view(sandbox: Sandbox, suite: Suite, package: str) -> str:
+def package_in_view(sandbox: SandboxPaths, suite: Suite, package: str) -> str:
     folder = os.path.realpath(node.find_package(Path(sandbox.policy.root), suite.directory, package))
     return os.path.join(sandbox.root, inside) if (inside := sandbox.relative(folder)) else folder
 
 
-def script_of(sandbox: Sandbox, suite: Suite) -> Script:
+def script_of(sandbox: SandboxPaths, suite: Suite) -> Script:
     folder = Path(sandbox.policy.root, suite.directory)
     is_link = (folder / "package.json").is_symlink()  # it could lead out of the project
     return test_script({} if is_link else node.manifest_of(folder), suite.runner)
 
 
-def may_write_snapshots(sandbox: Sandbox) -> bool:
+def may_write_snapshots(sandbox: SandboxPaths) -> bool:
     """Otherwise a test without its snapshot would write one that is thrown away, and pass every time."""
     return any("snap" in pattern for pattern in sandbox.policy.keep)
 
 
-def launch(
-    sandbox: Sandbox,
+def node_command(
+    sandbox: SandboxPaths,
     suite: Suite,
     toolchain: Toolchain,
     selection: Selection,
     arguments: list[str],
     **more: object,
-) -> None:
+) -> Command:
     request = {
         "root": sandbox.root,
         "ids": selection.ids,
@@ -72,26 +72,22 @@ def launch(
         **more,
     }
     sandbox.put("request.json", json.dumps(request).encode())
-    env = {
-        **build_environment(sandbox.cache, sandbox.policy.network),
-        **({} if may_write_snapshots(sandbox) else {"CI": "1"}),
-        **script_of(sandbox, suite).env,
-        **{name: value for name, value in sandbox.policy.env.items() if name != "PATH"},
-        **toolchain.env,
-        "DEVTOOLS_EXCHANGE": sandbox.exchange,
-        "DEVTOOLS_COMMON": str(PLUGINS / "common.cjs"),
-    }
-    sandbox.start(Command([toolchain.program, *arguments], suite.directory, env, toolchain.path))
+    defaults = build_environment(sandbox.cache, sandbox.policy.network)
+    if not may_write_snapshots(sandbox):
+        defaults["CI"] = "1"
+    defaults |= script_of(sandbox, suite).env
+    env = {"DEVTOOLS_EXCHANGE": sandbox.exchange, "DEVTOOLS_COMMON": str(PLUGINS / "common.cjs")}
+    return Command([toolchain.program, *arguments], suite.directory, env, defaults=defaults)
 
 
 class JavaScriptResults(EventResults):
-    def __init__(self, sandbox: Sandbox, report: Report, suite: Suite, selection: Selection) -> None:
+    def __init__(self, sandbox: SandboxPaths, report: Report, suite: Suite, selection: Selection) -> None:
         super().__init__(sandbox, report)
         self._suite = suite
         self._selection = selection
 
-    def finish(self, ending: ExitStatus, recent_output: str) -> None:
-        super().finish(ending, recent_output)
+    def finish(self, status: ExitStatus, recent_output: str) -> None:
+        super().finish(status, recent_output)
         self.report.suggest(self._selection.ids, self._selection.name, self.parser.others)
         root, directory = Path(self.sandbox.policy.root), self._suite.directory
         said = [cause.first.message for cause in list(self.report.causes.values())[:50]]

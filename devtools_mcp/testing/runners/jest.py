@@ -4,7 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners import javascript
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
@@ -21,9 +22,7 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(
-    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
-) -> ResultParser:
+def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection) -> Command:
     program = os.path.join(javascript.package_in_view(sandbox, suite, "jest"), "bin", "jest.js")
     script = javascript.script_of(sandbox, suite)
     arguments = [
@@ -42,11 +41,16 @@ def start(
     arguments += [] if javascript.may_write_snapshots(sandbox) else ["--ci"]
     if selection.list_only or selection.ids or selection.name:
         arguments.append("--coverage=false")  # a part of the tests would miss the thresholds
-    javascript.launch(sandbox, suite, toolchain, selection, arguments, jest=program)
+    return javascript.node_command(sandbox, suite, toolchain, selection, arguments, jest=program)
+
+
+def parser(
+    sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
     return javascript.JavaScriptResults(sandbox, report, suite, selection)
 
 
-def _patterns(sandbox: Sandbox, suite: Suite, selection: Selection) -> list[str]:
+def _patterns(sandbox: SandboxPaths, suite: Suite, selection: Selection) -> list[str]:
     """jest takes regular expressions for paths."""
 
     def exactly(path: str) -> str:

@@ -11,10 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox.base import Sandbox, cannot_start
+from devtools_mcp.sandbox.base import cannot_start
+from devtools_mcp.sandbox.exit_status import ExitStatus
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
+from devtools_mcp.sandbox.process import Process
 from devtools_mcp.sandbox.python_guest import ENTRY
-from devtools_mcp.sandbox.run import ExitStatus
 from devtools_mcp.settings.root import SETTINGS_FILE
 from devtools_mcp.testing.report import Failure, Report
 from devtools_mcp.testing.runners.events import EventResults
@@ -45,9 +47,7 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(
-    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
-) -> ResultParser:
+def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection) -> Command:
     if selection.list_only:
         raise DevtoolsError(
             "unsupported",
@@ -66,21 +66,21 @@ def start(
         "fallback": suite.directory or SETTINGS_FILE,  # for the id of a test whose file is not known
     }
     sandbox.put("request.json", json.dumps(request).encode())
-    if (
-        selection.name
-        or selection.fail_fast
-        or any("::" in each or "{path}" not in suite.argv for each in selection.ids)
-    ):
+    defaults = build_environment(sandbox.cache, sandbox.policy.network)
+    bytecode = f"pycache_prefix={defaults['PYTHONPYCACHEPREFIX']}"
+    guest = [_our_python(root).program, "-I", "-S", "-X", bytecode, ENTRY, "junit.main"]
+    return Command(guest, suite.directory, {"DEVTOOLS_EXCHANGE": sandbox.exchange}, defaults=defaults)
+
+
+def parser(
+    sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
+    narrower_than_paths = any("::" in each for each in selection.ids)
+    cannot_select = narrower_than_paths or (selection.ids and "{path}" not in suite.argv)
+    if selection.name or selection.fail_fast or cannot_select:
         report.notes.append(
             f"`{suite.argv[0]}` may have run more tests than were asked for; only those are counted."
         )
-    env = {
-        **build_environment(sandbox.cache, sandbox.policy.network),
-        **toolchain.env,
-        "DEVTOOLS_EXCHANGE": sandbox.exchange,
-    }
-    python = [_our_python(root).program, "-I", "-S", "-X", f"pycache_prefix={env['PYTHONPYCACHEPREFIX']}"]
-    sandbox.start(Command([*python, ENTRY, "junit.main"], suite.directory, env, toolchain.path))
     return _JunitResults(sandbox, report, suite)
 
 
@@ -102,22 +102,22 @@ def _our_python(root: Path) -> Toolchain:
 
 
 class _JunitResults(EventResults):
-    def __init__(self, sandbox: Sandbox, report: Report, suite: Suite) -> None:
+    def __init__(self, sandbox: SandboxPaths, report: Report, suite: Suite) -> None:
         super().__init__(sandbox, report)
         self._suite = suite
 
-    def locate_hang(self) -> None:
+    def locate_hang(self, process: Process) -> None:
         if hasattr(signal, "SIGURG"):
-            self.sandbox.signal(signal.SIGURG)
+            process.signal(signal.SIGURG)
             time.sleep(_READING_SECONDS)
 
-    def finish(self, ending: ExitStatus, recent_output: str) -> None:
-        super().finish(ending, recent_output)
+    def finish(self, status: ExitStatus, recent_output: str) -> None:
+        super().finish(status, recent_output)
         if self.parser.missing:
             raise cannot_start(Command(self._suite.argv), self.parser.missing)
-        if not self.report.complete or self.report.broken or (self.parser.reports and not ending.exit_code):
+        if not self.report.complete or self.report.broken or (self.parser.reports and not status.exit_code):
             return
-        for line in recent_output.splitlines() if ending.exit_code else ():
+        for line in recent_output.splitlines() if status.exit_code else ():
             for path, number in _PLACE.findall(line[:2000]) if "warn" not in line.lower() else ():
                 if file := project_file(self.sandbox, path, self._suite.directory):
                     self.report.fail(Failure("", line.strip(), "build", file, int(number)), urgent=True)

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from devtools_mcp.sandbox.base import Sandbox
-from devtools_mcp.sandbox.run import ExitStatus
+from devtools_mcp.sandbox.exit_status import ExitStatus
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners.runner import ResultParser
 
@@ -13,7 +13,7 @@ MAX_TEXT = 60_000
 
 
 class LineResults(ResultParser):
-    def __init__(self, sandbox: Sandbox, report: Report) -> None:
+    def __init__(self, sandbox: SandboxPaths, report: Report) -> None:
         super().__init__(sandbox, report)
         self._pending = bytearray()
         report.sums_up = False  # go and cargo end on the last package alone
@@ -27,9 +27,9 @@ class LineResults(ResultParser):
         )
         return "".join(self._take(line.decode(errors="replace")) for line in lines).encode(errors="replace")
 
-    def finish(self, ending: ExitStatus, recent_output: str) -> None:
+    def finish(self, status: ExitStatus, recent_output: str) -> None:
         self.feed(b"\n" if self._pending else b"")
-        self.report.complete = ending.stopped is None
+        self.report.complete = status.stopped is None
 
     def on_event(self, event: dict[str, Any]) -> str:
         """A line of JSON; returns it as text for people. Raises KeyError if it is not the runner's."""

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners import javascript
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
@@ -26,9 +27,7 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(
-    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
-) -> ResultParser:
+def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection) -> Command:
     script = javascript.script_of(sandbox, suite)
     arguments = [
         "--require",
@@ -39,7 +38,12 @@ def start(
     arguments.append(str(javascript.PLUGINS / "node_main.cjs"))
     numbers = {name: _number(script, f"--test-{name}") for name in ("concurrency", "timeout")}
     files = {"patterns": _patterns(script), "scripted": bool(script.runner)}
-    javascript.launch(sandbox, suite, toolchain, selection, arguments, **files, **numbers)
+    return javascript.node_command(sandbox, suite, toolchain, selection, arguments, **files, **numbers)
+
+
+def parser(
+    sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
     return javascript.JavaScriptResults(sandbox, report, suite, selection)
 
 

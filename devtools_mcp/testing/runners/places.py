@@ -5,14 +5,14 @@ import os
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.text import decode_plain
 from devtools_mcp.workspace.paths import open_file
 
 MAX_SOURCE_BYTES = 8 << 20
 
 
-def project_file(sandbox: Sandbox, path: str, *folders: str) -> str:
+def project_file(sandbox: SandboxPaths, path: str, *folders: str) -> str:
     """From the root; empty if it is no project file. A relative `path` may start at any of `folders`."""
     for folder in folders or ("",):
         full = os.path.normpath(os.path.join(sandbox.root, folder, path))
@@ -23,7 +23,7 @@ def project_file(sandbox: Sandbox, path: str, *folders: str) -> str:
     return ""
 
 
-def source_of(sandbox: Sandbox, file: str) -> str:
+def source_of(sandbox: SandboxPaths, file: str) -> str:
     """Empty for what is missing, hidden or outside."""
     with (
         contextlib.suppress(DevtoolsError),

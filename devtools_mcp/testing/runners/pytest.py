@@ -6,9 +6,11 @@ import re
 import time
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.sandbox.policy import Command
+from devtools_mcp.sandbox.python_guest import guest_command
 from devtools_mcp.testing.report import Report
-from devtools_mcp.testing.runners.python import PythonResults, guest_command
+from devtools_mcp.testing.runners.python import PythonResults
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.python import find_python
 from devtools_mcp.toolchains.toolchain import Toolchain
@@ -25,34 +27,28 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(
-    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
-) -> ResultParser:
-    _put_request(sandbox, suite, selection)
-    sandbox.start(
-        guest_command(sandbox, suite, toolchain, "python.pytest_main", sandbox.root, "cold", *suite.preload)
+def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection) -> Command:
+    put_request(sandbox, suite, selection)
+    return guest_command(
+        sandbox, suite.directory, toolchain, "python.pytest_main", sandbox.root, "cold", *suite.preload
     )
+
+
+def parser(
+    sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
     return PythonResults(sandbox, report, suite, toolchain)
 
 
-def prestart(sandbox: Sandbox, suite: Suite, toolchain: Toolchain) -> None:
-    """Start the interpreter with no project in view, to wait for `resume`."""
+def standby_command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain) -> Command:
+    """Starts the interpreter with no project in view. It reads its request once its input has ended."""
     started = str(time.time_ns() - _CLOCK_LAG_NS)
-    command = guest_command(
-        sandbox, suite, toolchain, "python.pytest_main", sandbox.root, started, *suite.preload
+    return guest_command(
+        sandbox, suite.directory, toolchain, "python.pytest_main", sandbox.root, started, *suite.preload
     )
-    sandbox.prestart(command, [suite.directory, *toolchain.sources])
 
 
-def resume(
-    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
-) -> ResultParser:
-    _put_request(sandbox, suite, selection)
-    sandbox.resume()
-    return PythonResults(sandbox, report, suite, toolchain)
-
-
-def _put_request(sandbox: Sandbox, suite: Suite, selection: Selection) -> None:
+def put_request(sandbox: SandboxPaths, suite: Suite, selection: Selection) -> None:
     # The project's own addopts stay, as they may deselect tests; these come later and win.
     arguments = ["-p", "_devtools_guest.python.pytest_plugin", "--color=no", "--tb=no", "-rN"]
     arguments += ["--continue-on-collection-errors", f"--maxfail={int(selection.fail_fast)}"]

@@ -6,10 +6,9 @@ import time
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox import python_guest
-from devtools_mcp.sandbox.base import Sandbox
-from devtools_mcp.sandbox.policy import Command
-from devtools_mcp.sandbox.run import ExitStatus
+from devtools_mcp.sandbox.exit_status import ExitStatus
+from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.sandbox.process import Process
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners.events import EventResults
 from devtools_mcp.testing.runners.runner import Suite
@@ -20,28 +19,23 @@ _FRAME = re.compile(r'(?m)^  File "(.{1,1000})", line (\d{1,9}) in (.*)$')
 _DUMP_SECONDS = 0.5
 
 
-def guest_command(sandbox: Sandbox, suite: Suite, python: Toolchain, module: str, *arguments: str) -> Command:
-    """Runs `main()` of a module in guest/ with the project's interpreter."""
-    return python_guest.guest_command(sandbox, suite.directory, python, module, *arguments)
-
-
 class PythonResults(EventResults):
-    def __init__(self, sandbox: Sandbox, report: Report, suite: Suite, python: Toolchain) -> None:
+    def __init__(self, sandbox: SandboxPaths, report: Report, suite: Suite, python: Toolchain) -> None:
         super().__init__(sandbox, report)
         self._suite = suite
         self._python = python
 
-    def locate_hang(self) -> None:
+    def locate_hang(self, process: Process) -> None:
         if not hasattr(signal, "SIGURG"):
             return
-        self.sandbox.signal(signal.SIGURG)
+        process.signal(signal.SIGURG)
         time.sleep(_DUMP_SECONDS)
         for name in ("main", *(f"gw{number}" for number in range(64))):
             if dump := self.sandbox.get(f"stack-{name}.txt", 1 << 20):
                 self._note_place(dump.decode(errors="replace"), main_thread_first=True)
 
-    def finish(self, ending: ExitStatus, recent_output: str) -> None:
-        super().finish(ending, recent_output)
+    def finish(self, status: ExitStatus, recent_output: str) -> None:
+        super().finish(status, recent_output)
         if self.parser.missing:
             advice = install_advice(
                 Path(self.sandbox.policy.root), self._suite.directory, self._python, self._suite.runner

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from devtools_mcp.sandbox.base import Sandbox
-from devtools_mcp.sandbox.run import ExitStatus
+from devtools_mcp.sandbox.exit_status import ExitStatus
+from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.sandbox.policy import Command
+from devtools_mcp.sandbox.process import Process
 from devtools_mcp.testing.report import Report
 from devtools_mcp.toolchains.toolchain import Toolchain
 
@@ -34,7 +36,7 @@ class Selection:
 class ResultParser:
     """Turns what a started runner does into a report."""
 
-    def __init__(self, sandbox: Sandbox, report: Report) -> None:
+    def __init__(self, sandbox: SandboxPaths, report: Report) -> None:
         self.sandbox = sandbox
         self.report = report
 
@@ -45,10 +47,10 @@ class ResultParser:
     def poll(self) -> None:
         """Called many times a second while the command runs."""
 
-    def locate_hang(self) -> None:
+    def locate_hang(self, process: Process) -> None:
         """The time is up and the command is about to be killed: find out where it is."""
 
-    def finish(self, ending: ExitStatus, recent_output: str) -> None:
+    def finish(self, status: ExitStatus, recent_output: str) -> None:
         """The command has ended. May raise DevtoolsError, as when the runner is not installed."""
 
 
@@ -59,6 +61,12 @@ class Runner(Protocol):
     def cached(self, suite: Suite) -> list[str]:
         """Project folders, such as build output, that last between runs in a private place."""
 
-    def start(
-        self, sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
-    ) -> ResultParser: ...
+    def command(
+        self, sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection
+    ) -> Command:
+        """What to start. The toolchain's variables and PATH are added to it."""
+
+    def parser(
+        self, sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+    ) -> ResultParser:
+        """What reads that command's results into `report`."""

@@ -4,9 +4,11 @@ import json
 import os
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.sandbox.policy import Command
+from devtools_mcp.sandbox.python_guest import guest_command
 from devtools_mcp.testing.report import Report
-from devtools_mcp.testing.runners.python import PythonResults, guest_command
+from devtools_mcp.testing.runners.python import PythonResults
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.python import find_python
 from devtools_mcp.toolchains.toolchain import Toolchain
@@ -20,15 +22,18 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(
-    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
-) -> ResultParser:
+def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection) -> Command:
     put_request(sandbox, suite, selection)
-    sandbox.start(guest_command(sandbox, suite, toolchain, "python.unittest_main"))
+    return guest_command(sandbox, suite.directory, toolchain, "python.unittest_main")
+
+
+def parser(
+    sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
     return PythonResults(sandbox, report, suite, toolchain)
 
 
-def put_request(sandbox: Sandbox, suite: Suite, selection: Selection) -> None:
+def put_request(sandbox: SandboxPaths, suite: Suite, selection: Selection) -> None:
     # A package that did not load stands for the tests in it.
     ids = [test.removesuffix("/__init__.py") for test in selection.ids]
     paths = dict.fromkeys(test.partition("::")[0] for test in ids)

@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners import javascript
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
@@ -26,9 +27,7 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(
-    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
-) -> ResultParser:
+def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection) -> Command:
     arguments = [os.path.join(javascript.package_in_view(sandbox, suite, "vitest"), "vitest.mjs"), "run"]
     arguments += javascript.script_of(sandbox, suite).options(
         _FROM_SCRIPT, "--globals|--dom|--no-isolate|--typecheck"
@@ -42,7 +41,12 @@ def start(
     root = Path(sandbox.policy.root)
     if not real(module_folders(root, project_folders(root, suite.directory))[0]).is_relative_to(root):
         arguments += ["--configLoader=runner", "--no-cache"]  # or it would write into node_modules
-    javascript.launch(sandbox, suite, toolchain, selection, arguments)
+    return javascript.node_command(sandbox, suite, toolchain, selection, arguments)
+
+
+def parser(
+    sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
     return javascript.JavaScriptResults(sandbox, report, suite, selection)
 
 

@@ -15,9 +15,8 @@ import pytest
 from devtools_mcp.databases.engine import ENGINES, SqlError
 from devtools_mcp.migrations.rehearsal import shared_server
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
-from devtools_mcp.sandbox.backends.registry import open_sandbox
 from devtools_mcp.sandbox.policy import Command, Policy
-from devtools_mcp.sandbox.run import supervise
+from devtools_mcp.sandbox.process import open_process
 from devtools_mcp.settings.project import project_state
 from devtools_mcp.toolchains import database_servers
 from tests.databases.servers import database, free_port, mysql, postgresql, server_database, sqlite  # noqa: F401
@@ -197,9 +196,9 @@ def test_sandboxed_project_code_reaches_the_copy(database, rehearsing, request, 
         read = [sys.prefix, sys.base_prefix, str(CHECKOUT / "devtools_mcp")]
         policy = Policy(str(root), str(tmp_path / "cache"), read=read, write=reach.write, relays=reach.relays)
         output = []
-        with open_sandbox(policy) as sandbox:
-            sandbox.start(Command([sys.executable, "-c", PROJECT_CODE, json.dumps(asdict(reach.url))]))
-            assert supervise(sandbox, output.append, lambda: None).exit_code == 0, output
+        with open_process(policy) as process:
+            process.start(Command([sys.executable, "-c", PROJECT_CODE, json.dumps(asdict(reach.url))]))
+            assert process.wait(output.append).exit_code == 0, output
         effects = rehearsal.finish(["ALTER TABLE users DROP COLUMN email"])
     assert effects.data == ["Loses 3 values of users.email with the column."]
     assert effects.locks

@@ -120,7 +120,7 @@ def test_a_run_leaves_no_litter_even_while_it_runs(bench, mail):
     bench.expect("writes", seen != [before])
     bench.expect("writes", state_of(bench.root) != before)
     assert not list(bench.cache.glob("runs/*/"))
-    assert outcome.sandbox.temp == "/tmp" or not os.path.exists(outcome.sandbox.temp)
+    assert outcome.process.paths.temp == "/tmp" or not os.path.exists(outcome.process.paths.temp)
 
 
 @on(*VIEWS, OFF)

@@ -84,9 +84,9 @@ def test_what_is_private(bench, home, listener):
 def test_a_sandbox_names_itself_and_what_it_lacks(bench):
     outcome = bench.run("sys.exit(3)")
     assert outcome.exit_code == 3
-    assert outcome.sandbox.name.startswith(bench.setup.backend + " (")
-    assert "copy" in outcome.sandbox.name or bench.setup.view != "copy"
-    assert outcome.sandbox.lacks == [
+    assert outcome.process.sandbox_name.startswith(bench.setup.backend + " (")
+    assert "copy" in outcome.process.sandbox_name or bench.setup.view != "copy"
+    assert outcome.process.lacks == [
         each.lack for name, each in guarantees.GUARANTEES.items() if not bench.setup.gives(name)
     ]
 

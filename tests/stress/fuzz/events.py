@@ -10,9 +10,9 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.store import JobStore, Record
 from devtools_mcp.redaction import Redactor
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.exit_status import ExitStatus
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Limits, Policy
-from devtools_mcp.sandbox.run import ExitStatus
 from devtools_mcp.testing import summary
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners.cargo.events import CargoResults
@@ -89,13 +89,6 @@ SEEDS = [
 WORDS = [b"\n", b"\r", b"\0", b"\\u0000", b"\\u001b[2J", b"\\ud800", b"::", b"/", b"../", b"[", b"a" * 300]
 
 
-class Unstarted(Sandbox):
-    """The followers ask a sandbox only about paths."""
-
-
-Unstarted.__abstractmethods__ = frozenset()
-
-
 @functools.cache
 def project():
     folder = tempfile.TemporaryDirectory()
@@ -105,18 +98,17 @@ def project():
 
 
 def follow(runner, report, data, ending):
-    sandbox = Unstarted(Policy(project().name, ""))
-    sandbox.root = sandbox.policy.root
-    follower = {
+    sandbox = SandboxPaths(Policy(project().name, ""), project().name, "", "", "", "", "")
+    parser = {
         "pytest": lambda: EventParser(report),
         "go": lambda: GoResults(sandbox, report, Module(sandbox, ""), Selection()),
         "cargo": lambda: CargoResults(sandbox, report, Suite("a", runner), Selection()),
     }[runner]()
     for piece in in_pieces(data):
-        follower.feed(piece)
+        parser.feed(piece)
     if runner != "pytest":
         with contextlib.suppress(DevtoolsError):  # a missing dependency
-            follower.finish(ending, "")
+            parser.finish(ending, "")
 
 
 def check(data):
@@ -125,8 +117,8 @@ def check(data):
     # The job has no folder, so that its output is cleaned and then lost.
     job = RunningJob(JobStore(root / "state"), Record("job", "run_tests"), root, Redactor(), 1)
     run = SuiteRun(Suite("a", runner), Selection(), Report(job.output.detail), [], None)
-    run.ending = ExitStatus(exit_code=1, stopped=None)
-    follow(runner, run.report, data, run.ending)
+    run.status = ExitStatus(exit_code=1, stopped=None)
+    follow(runner, run.report, data, run.status)
     explain_ending(job, run, Limits())
     result = catalog.TOOLS["run_tests"].result.model_validate(summary.of_run(job, [run], []))
     answer = reply.from_result(result, job.redactor, RUN_LIMIT)

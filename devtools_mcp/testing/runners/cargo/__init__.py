@@ -5,7 +5,7 @@ import posixpath
 import re
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners.cargo.events import CargoResults
@@ -29,9 +29,7 @@ def cached(suite: Suite) -> list[str]:
     return [posixpath.join(suite.directory, "target")]
 
 
-def start(
-    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
-) -> ResultParser:
+def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection) -> Command:
     choices = [choice_for(sandbox, suite.directory, test) for test in selection.ids] or [Choice()]
     argv = [
         toolchain.program,
@@ -49,17 +47,21 @@ def start(
         argv += ["-Zunstable-options", "--format=json"]
     argv += _filters(choices, selection.name)
     env = {
-        **build_environment(sandbox.cache, sandbox.policy.network),
-        **toolchain.env,
         "CARGO_TARGET_DIR": os.path.join(sandbox.root, *cached(suite)),
         "CARGO_TERM_QUIET": "false",
         "CARGO_TERM_VERBOSE": "false",
     }
-    sandbox.start(Command(argv, suite.directory, env, toolchain.path))
+    defaults = build_environment(sandbox.cache, sandbox.policy.network)
+    return Command(argv, suite.directory, env, defaults=defaults)
+
+
+def parser(
+    sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
     return CargoResults(sandbox, report, suite, selection)
 
 
-def _targets(sandbox: Sandbox, suite: Suite, choices: list[Choice]) -> list[str]:
+def _targets(sandbox: SandboxPaths, suite: Suite, choices: list[Choice]) -> list[str]:
     if all(choice.packages for choice in choices):
         words = [f"--package={name}" for choice in choices for name in choice.packages]
     else:

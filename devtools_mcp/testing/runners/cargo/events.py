@@ -7,8 +7,8 @@ from collections import deque
 from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.sandbox.base import Sandbox
-from devtools_mcp.sandbox.run import ExitStatus
+from devtools_mcp.sandbox.exit_status import ExitStatus
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.testing.report import MAX_TESTS, Failure, Report
 from devtools_mcp.testing.runners.lines import LineResults, ends_of
 from devtools_mcp.testing.runners.places import project_file, source_of
@@ -27,7 +27,7 @@ _NOT_DOWNLOADED = re.compile(r"offline mode|--offline was specified|using offlin
 
 
 class CargoResults(LineResults):
-    def __init__(self, sandbox: Sandbox, report: Report, suite: Suite, selection: Selection) -> None:
+    def __init__(self, sandbox: SandboxPaths, report: Report, suite: Suite, selection: Selection) -> None:
         super().__init__(sandbox, report)
         self._directory = suite.directory
         self._selection = selection
@@ -91,12 +91,12 @@ class CargoResults(LineResults):
         elif not line.startswith(("error: ", "    `")) or not self._built:
             self._loose.append(line[:10_000])
 
-    def finish(self, ending: ExitStatus, recent_output: str) -> None:
-        super().finish(ending, recent_output)
+    def finish(self, status: ExitStatus, recent_output: str) -> None:
+        super().finish(status, recent_output)
         said = "\n".join(self._loose)
         if self._built or self.report.broken:
-            self._end_binary(stopped=bool(ending.stopped))
-        elif ending.exit_code and _NOT_DOWNLOADED.search(said):
+            self._end_binary(stopped=bool(status.stopped))
+        elif status.exit_code and _NOT_DOWNLOADED.search(said):
             error = re.search(r"(?m)^error: (.{1,300})", said)
             folder = os.path.normpath(os.path.join(self.sandbox.policy.root, self._directory))
             raise DevtoolsError(
@@ -104,7 +104,7 @@ class CargoResults(LineResults):
                 f"cargo lacks a crate, and may not download it: {error[1] if error else 'see its output'}.",
                 f"A person can run `cargo fetch` in {folder}.",
             )
-        elif ending.exit_code and (error := re.search(r"(?ms)^error.*", said)):  # a manifest, a build script
+        elif status.exit_code and (error := re.search(r"(?ms)^error.*", said)):  # a manifest, a build script
             self.report.fail(self._failure("", error[0]))
             self.report.count("error")
 

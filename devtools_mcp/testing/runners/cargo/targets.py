@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.testing.runners.places import holds, project_file, source_of
 from devtools_mcp.text import parse_toml
 
@@ -25,7 +25,7 @@ class Choice:
     exact: bool = False
 
 
-def choice_for(sandbox: Sandbox, directory: str, test: str) -> Choice:
+def choice_for(sandbox: SandboxPaths, directory: str, test: str) -> Choice:
     path, _, name = test.partition("::")
     folder = path
     while folder != directory and folder and not project_file(sandbox, "Cargo.toml", folder):
@@ -47,7 +47,7 @@ def choice_for(sandbox: Sandbox, directory: str, test: str) -> Choice:
     return Choice([own], flags, name or module, exact=bool(name))
 
 
-def has_own_harness(sandbox: Sandbox, directory: str) -> bool:
+def has_own_harness(sandbox: SandboxPaths, directory: str) -> bool:
     """Such a test target may refuse the options of the standard one."""
     own = re.compile(r"\[(?:\[test\]|lib)\][^[]*\bharness *= *false")
     return any(
@@ -55,7 +55,9 @@ def has_own_harness(sandbox: Sandbox, directory: str) -> bool:
     )
 
 
-def _target(sandbox: Sandbox, folder: str, manifest: dict[str, Any], inner: str) -> tuple[list[str], str]:
+def _target(
+    sandbox: SandboxPaths, folder: str, manifest: dict[str, Any], inner: str
+) -> tuple[list[str], str]:
     """The flags for the target that holds a path of the package, and the module that the path is."""
     declared = {
         posixpath.normpath(str(table.get("path"))): f"--{kind}={name}"
@@ -93,14 +95,14 @@ def _module(path: str) -> str:
     return parts.replace("/", "::") + "::" if parts else ""
 
 
-def _package_folders(sandbox: Sandbox, top: str) -> list[str]:
+def _package_folders(sandbox: SandboxPaths, top: str) -> list[str]:
     """Each ends in a slash, or is empty."""
     root = Path(sandbox.policy.root)
     found = [each for pattern in ("", "*/", "*/*/") for each in (root / top).glob(f"{pattern}Cargo.toml")]
     return [each.relative_to(root).as_posix().removesuffix("Cargo.toml") for each in found]
 
 
-def _package_names(sandbox: Sandbox, top: str) -> list[str]:
+def _package_names(sandbox: SandboxPaths, top: str) -> list[str]:
     if re.search(r"(?:^|/)(?:src|tests)(?:/|$)", top):  # packages in there are fixtures
         return []
     names = (_name_in(_manifest(sandbox, folder).get("package")) for folder in _package_folders(sandbox, top))
@@ -112,7 +114,7 @@ def _name_in(table: object) -> str:
     return name if isinstance(name, str) and _NAME.fullmatch(name) else ""
 
 
-def _manifest(sandbox: Sandbox, folder: str) -> dict[str, Any]:
+def _manifest(sandbox: SandboxPaths, folder: str) -> dict[str, Any]:
     try:
         return parse_toml(source_of(sandbox, posixpath.join(folder, "Cargo.toml")))
     except ValueError:

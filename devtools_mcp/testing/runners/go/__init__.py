@@ -4,14 +4,13 @@ import os
 import re
 from pathlib import Path
 
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners.go.events import GoResults
 from devtools_mcp.testing.runners.go.sources import Module
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.go import find_go
-from devtools_mcp.toolchains.installs import version_of
 from devtools_mcp.toolchains.programs import build_environment
 from devtools_mcp.toolchains.toolchain import Toolchain
 
@@ -27,13 +26,11 @@ def cached(suite: Suite) -> list[str]:
     return []
 
 
-def start(
-    sandbox: Sandbox, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
-) -> ResultParser:
+def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection) -> Command:
     module = Module(sandbox, suite.directory)
     # -count=1: a pass that Go remembers says nothing about a database or a service that has changed.
     argv = [toolchain.program, "test", "-json", "-count=1", "-timeout=0"]
-    argv += ["-fullpath"] if version_of(toolchain.description) >= (1, 21) else []
+    argv += ["-fullpath"] if toolchain.version >= (1, 21) else []
     argv += ["-failfast"] if selection.fail_fast else []
     pattern = _pattern(module, selection)
     if selection.list_only:
@@ -41,9 +38,14 @@ def start(
     elif pattern:
         argv.append(f"-run={pattern}")
     argv += dict.fromkeys(_package(module, test) for test in selection.ids or [suite.directory])
-    env = {**build_environment(sandbox.cache, sandbox.policy.network), **toolchain.env}
-    sandbox.start(Command(argv, suite.directory, env, toolchain.path))
-    return GoResults(sandbox, report, module, selection)
+    defaults = build_environment(sandbox.cache, sandbox.policy.network)
+    return Command(argv, suite.directory, defaults=defaults)
+
+
+def parser(
+    sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
+) -> ResultParser:
+    return GoResults(sandbox, report, Module(sandbox, suite.directory), selection)
 
 
 def _package(module: Module, test: str) -> str:

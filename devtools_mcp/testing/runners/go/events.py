@@ -11,8 +11,9 @@ from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.guest.selection import Wanted
-from devtools_mcp.sandbox.base import Sandbox
-from devtools_mcp.sandbox.run import ExitStatus
+from devtools_mcp.sandbox.exit_status import ExitStatus
+from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.sandbox.process import Process
 from devtools_mcp.testing.report import MAX_RUNNING, Failure, Report
 from devtools_mcp.testing.runners.go.sources import Module
 from devtools_mcp.testing.runners.lines import LineResults, ends_of
@@ -45,7 +46,7 @@ class _Package:
 
 
 class GoResults(LineResults):
-    def __init__(self, sandbox: Sandbox, report: Report, module: Module, selection: Selection) -> None:
+    def __init__(self, sandbox: SandboxPaths, report: Report, module: Module, selection: Selection) -> None:
         super().__init__(sandbox, report)
         self._module = module
         self._selection = selection
@@ -84,17 +85,17 @@ class GoResults(LineResults):
                     self.report.count("error")
                 self.report.fail(Failure(test, found[3], *key, detail=line))
 
-    def locate_hang(self) -> None:
+    def locate_hang(self, process: Process) -> None:
         """Go answers SIGQUIT with the stack of every goroutine."""
         if not hasattr(signal, "SIGQUIT") or not self.report.running:
             return
         self._dump = []
-        self.sandbox.signal(signal.SIGQUIT)
+        process.signal(signal.SIGQUIT)
         deadline = time.monotonic() + _DUMP_SECONDS
         while time.monotonic() < deadline:
-            if chunk := self.sandbox.read(0.1):
+            if chunk := process.read(0.1):
                 self.feed(chunk)
-            elif self.sandbox.poll() is not None:
+            elif not process.is_running:
                 break
         stacks = [self._frames(goroutine) for goroutine in "".join(self._dump).split("\n\n")]
         for test in list(self.report.running)[:8]:
@@ -106,8 +107,8 @@ class GoResults(LineResults):
                 stack = [f"{file}:{line} in {function}" for file, line, function in reversed(frames)]
                 self.report.places.append((*frames[0][:2], "\n".join([f"Stopped in {name}", *stack])))
 
-    def finish(self, ending: ExitStatus, recent_output: str) -> None:
-        super().finish(ending, recent_output)
+    def finish(self, status: ExitStatus, recent_output: str) -> None:
+        super().finish(status, recent_output)
         if self._not_downloaded:
             folder = os.path.normpath(os.path.join(self.sandbox.policy.root, self._module.directory))
             command = "download" if "GOPROXY" in self._not_downloaded else "tidy"

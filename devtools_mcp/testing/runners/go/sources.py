@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.testing.runners.places import source_of
 
 _TEST = re.compile(r"(?m)^func ((?:Test|Example|Fuzz)(?![a-z])\w*) ?\((?!\w+ \*testing\.M\))")
@@ -13,7 +13,7 @@ _MAX_PACKAGES = 5000
 
 
 class Module:
-    def __init__(self, sandbox: Sandbox, directory: str) -> None:
+    def __init__(self, sandbox: SandboxPaths, directory: str) -> None:
         self.directory = directory
         self._sandbox = sandbox
         self._tests: dict[str, dict[str, str]] = {}

@@ -13,11 +13,11 @@ from pathlib import Path
 
 from devtools_mcp.sandbox import disk, mounts
 from devtools_mcp.sandbox.policy import Policy
-from devtools_mcp.sandbox.views import mirror, view
+from devtools_mcp.sandbox.views import mirror
+from devtools_mcp.sandbox.views.copy import CopyView
 from devtools_mcp.settings.repository import find_repository
 from devtools_mcp.storage import read_small
 from devtools_mcp.toolchains import python_installs
-from devtools_mcp.workspace.scan import Scan
 
 assert sys.platform != "win32"
 
@@ -26,32 +26,32 @@ _NAMING_PATHS = re.compile(r".*\.(?:pth|egg-link)|_+editable.*\.py|_.*_editable.
 _SCRIPT_BYTES = 64 << 10
 
 
-class Relocation:
-    def __init__(self, policy: Policy, scan: Scan, prefix: str) -> None:
+class RelocatedView(CopyView):
+    def __init__(self, policy: Policy, prefix: str) -> None:
+        super().__init__(policy, prefix + policy.root)
         self.prefix = prefix
-        self.root = prefix + policy.root
-        self.import_path: list[str] = []  # for editable installs in a Python that has no stand-in
-        self._policy, self._scan = policy, scan
-        self._moved = [policy.root]
+        self._import_path: list[str] = []  # for editable installs in a Python that has no stand-in
+        self._outer = self._outer_environments()
+        self._moved = [policy.root, *self._outer]
+        os.makedirs(self.folder)
 
-    def build(self) -> None:
-        root = self._policy.root
-        self._moved += (outer := self._outer_environments())
-        view.copy_project(self._policy, self._scan, self.root, self._relink)
+    def show_installed(self) -> None:
+        root = self.policy.root
         self._mirror_repository()
-        for folder in (*outer, *(f"{root}/{top}" for top in self._scan.installed)):
-            hidden = self._scan.hidden_in(folder.removeprefix(root + "/"))
+        installed = [f"{root}/{top}" for top in self.scan.installed]
+        for folder in (*self._outer, *installed):
+            hidden = self.scan.hidden_in(folder.removeprefix(root + "/"))
             if mirror.is_node_modules(folder):
-                mirror.node_modules(folder, self.prefix + folder, hidden=hidden, relink=self._relink)
+                mirror.node_modules(folder, self.prefix + folder, hidden=hidden, relink=self.link_text)
             elif os.path.basename(folder) == ".git":
                 self._mirror(folder, self._git_files([f"{folder}/config"]) | dict.fromkeys(hidden))
             else:
                 self._mirror_environment(folder, hidden)
-        for path, kept in disk.cached_folders(self._policy).items():
+        for path, kept in disk.cached_folders(self.policy).items():
             with contextlib.suppress(FileNotFoundError):
-                os.rmdir(f"{self.root}/{path}")
-            _link(kept, f"{self.root}/{path}")
-        for path in sorted(self._policy.read):
+                os.rmdir(f"{self.folder}/{path}")
+            _link(kept, f"{self.folder}/{path}")
+        for path in sorted(self.policy.read):
             self._show(path)
 
     def to_sandbox_paths(self, text: str) -> str:
@@ -60,17 +60,26 @@ class Relocation:
         pattern = rf"(?:(?<![\w.-])|(?<=-[A-Z]))(?:{re.escape(self.prefix)})?({moved})(?![^/:;,\s\"')\]])"
         return re.sub(pattern, lambda match: self.prefix + match[1], text)
 
+    def to_host_paths(self, text: str) -> str:
+        return text.replace(self.prefix + "/", "/")
+
+    def sandbox_environment(self, env: dict[str, str]) -> dict[str, str]:
+        if self._import_path:
+            folders = [env["PYTHONPATH"]] if env.get("PYTHONPATH") else []
+            env = {**env, "PYTHONPATH": os.pathsep.join([*folders, *self._import_path])}
+        return {name: self.to_sandbox_paths(value) for name, value in env.items()}
+
     def _show(self, path: str) -> None:
         """Link what was granted; of a folder that the copy lies in, each entry."""
-        if mounts.within(path, self._policy.root):
+        if mounts.within(path, self.policy.root):
             return
-        if mounts.within(self._policy.root, path):
+        if mounts.within(self.policy.root, path):
             for name in os.listdir(path):
                 self._show(f"{path}/{name}")
         else:
             _link(path, self.prefix + path)
 
-    def _relink(self, link: str) -> str:
+    def link_text(self, link: str) -> str:
         text = os.readlink(link)
         target = os.path.normpath(os.path.join(os.path.dirname(link), text))
         if not any(mounts.within(target, top) for top in self._moved):
@@ -79,16 +88,16 @@ class Relocation:
 
     def _outer_environments(self) -> list[str]:
         """Those outside the project that have it installed as editable."""
-        root, found = self._policy.root, []
-        for path in map(Path, self._policy.read):
+        root, found = self.policy.root, []
+        for path in map(Path, self.policy.read):
             if path.is_relative_to(root) or path.name not in ("lib", "site-packages"):
                 continue
             sites = list(path.parent.glob(_SITES)) if path.name == "lib" else [path]
             if sources := python_installs.inspect(Path(root), sites).sources:
-                if str(path.parent / "pyvenv.cfg") in self._policy.read:
+                if str(path.parent / "pyvenv.cfg") in self.policy.read:
                     found.append(str(path.parent))
                 else:
-                    self.import_path += [os.path.normpath(f"{self.root}/{each}") for each in sources]
+                    self._import_path += [os.path.normpath(f"{self.folder}/{each}") for each in sources]
         return list(dict.fromkeys(found))
 
     def _mirror_environment(self, folder: str, hidden: list[str]) -> None:
@@ -102,15 +111,15 @@ class Relocation:
         self._mirror(folder, changed | dict.fromkeys(hidden), ["bin", *map(str, sites)])
 
     def _mirror_repository(self) -> None:
-        if (repository := find_repository(Path(self._policy.root))) is None:
+        if (repository := find_repository(Path(self.policy.root))) is None:
             return
         top, own, common = map(str, repository)
         configs = [*mounts.git_config_paths(repository), f"{own}/config"]
-        hidden = [f"{self._policy.root}/{path}" for path in self._scan.hidden]
-        changed = self._git_files(configs) | mounts.git_configs(self._policy.root) | dict.fromkeys(hidden)
+        hidden = [f"{self.policy.root}/{path}" for path in self.scan.hidden]
+        changed = self._git_files(configs) | mounts.git_configs(self.policy.root) | dict.fromkeys(hidden)
         changed[f"{own}/gitdir"] = os.fsencode(f"{self.prefix}{top}/.git\n")
         self._mirror(common, changed)
-        if own != f"{top}/.git" and ".git" not in self._scan.hidden:
+        if own != f"{top}/.git" and ".git" not in self.scan.hidden:
             pointer = Path(f"{self.prefix}{top}/.git")
             pointer.unlink(missing_ok=True)
             pointer.write_bytes(os.fsencode(f"gitdir: {self.prefix}{own}\n"))
@@ -122,12 +131,22 @@ class Relocation:
 
     def _mirror(self, folder: str, changed: dict[str, bytes | None], opened: list[str] | None = None) -> None:
         """Paths are absolute, or relative to `folder`."""
-        if any(mounts.within(folder, f"{self._policy.root}/{path}") for path in self._scan.hidden):
+        if any(mounts.within(folder, f"{self.policy.root}/{path}") for path in self.scan.hidden):
             return
         inside = {path.removeprefix(folder + "/"): content for path, content in changed.items()}
         inside = {path: content for path, content in inside.items() if not os.path.isabs(path)}
         folders = [path.removeprefix(folder + "/") for path in opened or ()]
-        mirror.mirror(folder, self.prefix + folder, inside, folders, relink=self._relink)
+        mirror.mirror(folder, self.prefix + folder, inside, folders, relink=self.link_text)
+
+
+def without_prefix(output: bytes, prefix: bytes) -> tuple[bytes, bytes]:
+    """Output with the project's real paths, and its end if that could be the start of another path."""
+    prefix += b"/"
+    output = output.replace(prefix, b"/")
+    for size in range(min(len(output), len(prefix) - 1), 0, -1):
+        if output.endswith(prefix[:size]):
+            return output[:-size], output[-size:]
+    return output, b""
 
 
 def _link(target: str, link: str) -> None:

@@ -1,0 +1,91 @@
+"""The work of run_check, inside its worker."""
+
+import json
+import re
+
+from devtools_mcp.commands import grouping
+from devtools_mcp.commands.execute import (
+    ANSWER_CHARACTERS,
+    OUTPUT_CHARACTERS,
+    CommandResult,
+    add_output,
+    describe_run,
+    ends_of,
+    execute,
+)
+from devtools_mcp.commands.places import Places
+from devtools_mcp.commands.problems import Problem, read_problems
+from devtools_mcp.commands.spec import CheckFields, CheckSpec
+from devtools_mcp.jobs.output import HEAD_BYTES, TAIL_BYTES
+from devtools_mcp.jobs.running import RunningJob
+from devtools_mcp.sandbox import hints
+from devtools_mcp.text import plural
+
+_LINE_CHARACTERS = 2000
+_NOT_INSTALLED = re.compile(
+    r"GOPROXY=off|--offline|offline mode|ENOTCACHED|no such command: `|is not installed for the toolchain"
+)
+
+
+def check(job: RunningJob, spec: CheckSpec) -> CheckFields:
+    command = spec.command
+    result = execute(job, command, spec.policy)
+    places = Places(job.root, result.process.paths.root, command.directory, command.argv, spec.policy.hide)
+    output = job.output.stored()
+    found = read_problems((line[:_LINE_CHARACTERS] for line in output.split("\n")), places.resolve)
+
+    notes = list(spec.notes)
+    if len(output.encode()) > HEAD_BYTES + TAIL_BYTES:
+        notes.append("The middle of the output was too long to keep, so there may be more problems.")
+    problems = found
+    if spec.within:
+        problems = [each for each in found if f"{each.file}/".startswith(f"{spec.within}/")]
+        elsewhere = plural(len(found) - len(problems), "problem")
+        notes.append(
+            f"This check takes no path, so all of it ran. Left out: {elsewhere} outside `{spec.within}`."
+        )
+    explained = result.passed or (not result.status.problem and any(each.is_error for each in found))
+    notes += _notes_on_sandbox(job, spec, result, explained)
+
+    fields: CheckFields = {"total": len(problems)}
+    describe_run(fields, job, command, result, notes)
+    if found:
+        fields["output"] = _output_beside_problems(job, places, explained)
+    else:
+        add_output(fields, job, 600 if result.passed else OUTPUT_CHARACTERS)
+    _add_problems(job, fields, problems)
+    if fields.get("truncated") and not fields["next"]:
+        fields["next"] = f'read_job_output(job_id="{job.id}") has the rest; `search` picks a file or a rule.'
+    return fields
+
+
+def _notes_on_sandbox(job: RunningJob, spec: CheckSpec, result: CommandResult, explained: bool) -> list[str]:
+    recent = job.output.recent
+    notes = []
+    if not explained:
+        notes += hints.as_notes(hints.explain_failure(result.process, recent), spec.command.trust_command)
+    if not result.passed and _NOT_INSTALLED.search(recent):
+        notes.append("Something that it needs is not installed, and checks download nothing: ask a person.")
+    if result.writes.discarded:
+        notes.append(f"A check keeps no writes: {plural(len(result.writes.discarded), 'file')} discarded.")
+    return notes
+
+
+def _output_beside_problems(job: RunningJob, places: Places, explained: bool) -> str:
+    """The tool's closing line, or more where the problems do not explain its failure."""
+    recent = job.output.recent
+    if not explained:
+        return ends_of(recent[-1200:], 1200)
+    last_line = recent.strip().rpartition("\n")[2]
+    return "" if read_problems([last_line], places.resolve) else ends_of(last_line, 160)
+
+
+def _add_problems(job: RunningJob, fields: CheckFields, problems: list[Problem]) -> None:
+    rules = grouping.tally(problems)
+    chars_left = ANSWER_CHARACTERS - len(json.dumps([fields, rules])) - 200
+    fields["problems"], cut = grouping.fit(problems, chars_left)
+    if cut:
+        fields["truncated"] = True
+        fields["rules"] = rules
+        listed = "".join(f"{each.place}: {each.message}\n" for each in problems)
+        job.output.overview(f"{plural(len(problems), 'problem')}:\n{listed}\nThe output:\n")

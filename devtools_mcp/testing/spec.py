@@ -1,0 +1,102 @@
+"""The jobs behind run_tests and list_tests, and the fields that they return."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NotRequired, TypedDict
+
+from devtools_mcp.jobs.spec import JobSpec, RunFields, StandbySpec
+from devtools_mcp.sandbox.policy import Policy
+
+if TYPE_CHECKING:
+    from devtools_mcp.settings.schema import Tests
+
+
+@dataclass(frozen=True)
+class DeclaredSuite:
+    """A table under [tests.suites]."""
+
+    runner: str = ""
+    directory: str = ""
+    python: str = ""
+    argv: list[str] = field(default_factory=list)
+    report: str = ""
+
+
+@dataclass(frozen=True)
+class SuiteSettings:
+    """What [tests] says about the suites, without pydantic."""
+
+    python: str = ""
+    preload: list[str] = field(default_factory=list)
+    suites: dict[str, DeclaredSuite] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, tests: "Tests") -> "SuiteSettings":
+        suites = {name: DeclaredSuite(**suite.model_dump()) for name, suite in tests.suites.items()}
+        return cls(tests.python, list(tests.preload), suites)
+
+
+@dataclass(frozen=True)
+class RunTestsSpec(JobSpec):
+    work = "devtools_mcp.testing.job:run_tests"
+
+    policy: Policy
+    settings: SuiteSettings
+    suite: str
+    target: str  # a folder, a file or a test's id, already contained
+    name: str
+    only_failed: bool
+    fail_fast: bool
+    notes: list[str]
+    trust_command: str
+
+
+@dataclass(frozen=True)
+class ListTestsSpec(RunTestsSpec):
+    work = "devtools_mcp.testing.job:list_tests"
+
+
+@dataclass(frozen=True)
+class TestStandbySpec(StandbySpec):
+    work = "devtools_mcp.testing.standby:ready"
+
+    policy: Policy
+    settings: SuiteSettings
+    suite: str  # the one that ran last
+
+
+class FailureFields(TypedDict):
+    message: str
+    file: str | None
+    line: int | None
+    count: int
+    tests: list[str]
+    source: str
+    causes: NotRequired[int]
+
+
+class CountFields(TypedDict):
+    passed: int
+    failed: int
+    errors: int
+    skipped: int
+
+
+class TestRunFields(RunFields, total=False):
+    passed: bool
+    counts: CountFields
+    xfailed: int
+    xpassed: int
+    not_run: int
+    failures: list[FailureFields]
+    newly_failing: list[str]
+    newly_failing_count: int
+    newly_fixed: list[str]
+    newly_fixed_count: int
+    suites: list[str]
+    standby: bool
+
+
+class TestListFields(RunFields, total=False):
+    tests: list[str]
+    total: int
+    failures: list[FailureFields]
