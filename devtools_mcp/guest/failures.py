@@ -7,19 +7,25 @@ import os
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
-from types import FrameType
+from types import CodeType
 from typing import Any
 
 MAX_TEXT = 60_000
 _MAX_FRAMES = 40
+_FIRST_FRAMES = 10  # of those, how many come from the start of a longer traceback
+_MAX_CAUSES = 20
+_MAX_CHAIN = 10
 _MACHINERY = tuple(f"{os.sep}{name}{os.sep}" for name in ("_pytest", "pluggy", "unittest", "importlib"))
 
 
 class Describer:
     def __init__(self, root: str) -> None:
         self._root = os.path.join(root, "")
-        self._environment = os.path.join(sys.prefix, "") if sys.prefix != root else "\0"
-        self._here = os.path.join(os.path.dirname(__file__), "")
+        self._guest_folder = os.path.join(os.path.dirname(__file__), "")
+        # These may lie under the root, but are not the project's code.
+        self._not_project: tuple[str, ...] = (self._guest_folder,)
+        if sys.prefix != root:
+            self._not_project += (os.path.join(sys.prefix, ""),)
 
     def describe(self, error: BaseException, logged: Iterable[BaseException] = ()) -> dict[str, Any]:
         """`logged` are exceptions that a framework caught and logged during the test."""
@@ -28,7 +34,7 @@ class Describer:
         fault = error
         if isinstance(error, AssertionError):
             # Test clients catch what the code raised; the assertion that follows is only the symptom.
-            for caught in (*_held_by_locals(error), *logged):
+            for caught in (*_exceptions_in_locals(error), *logged):
                 if caught not in chain and self._place(caught):
                     fault = caught
                     chain += _chain(caught)
@@ -37,60 +43,70 @@ class Describer:
         if fault is not error:
             message = f"{summary(fault)}\nwhich led to {message}"
         file, line, source = self._place(fault) or ("", 0, "")
+        tracebacks = [self._traceback(link) for link in chain]
         return {
             "type": type(fault).__name__,
             "message": message,
             "file": file,
             "line": line,
             "source": source,
-            "detail": cut("\n\nBehind it:\n".join(self._trace(each) for each in chain)),
+            "detail": cut("\n\nBehind it:\n".join(tracebacks)),
         }
 
     def relative(self, path: str) -> str | None:
         """The path from the root, if it is the project's own file."""
-        ours = path.startswith(self._root) and not path.startswith((self._environment, self._here))
-        if not ours or "site-packages" in path[len(self._root) :]:
+        if not path.startswith(self._root) or path.startswith(self._not_project):
             return None
-        return os.path.normpath(path[len(self._root) :]).replace(os.sep, "/")
+        from_root = path.removeprefix(self._root)
+        if "site-packages" in from_root:
+            return None
+        return os.path.normpath(from_root).replace(os.sep, "/")
 
     def _origin(self, error: BaseException) -> BaseException:
         """Follow `raise ... from` and exception groups as far as they stay in the project."""
-        found = error
-        for _ in range(20):
-            members = getattr(error, "exceptions", None) if "Group" in type(error).__name__ else None
+        origin = error
+        for _ in range(_MAX_CAUSES):
+            members = _group_members(error)
             inner = members[0] if isinstance(members, tuple) and members else error.__cause__
             if not isinstance(inner, BaseException):
                 break
             error = inner
-            if self._place(error) or not self._place(found):
-                found = error
-        return found
+            if self._place(error) or not self._place(origin):
+                origin = error
+        return origin
 
     def _place(self, error: BaseException) -> tuple[str, int, str] | None:
+        """The deepest project line of the traceback: its file, its number and its text."""
         if isinstance(error, SyntaxError) and (file := self.relative(str(error.filename))):
             return file, error.lineno or 0, (error.text or "").strip()
-        frames = [(frame, line) for frame, line in _frames(error) if self.relative(frame.f_code.co_filename)]
-        shown = [each for each in frames if "__tracebackhide__" not in each[0].f_code.co_varnames] or frames
-        if not shown:
+        in_project = [(code, line) for code, line in _code_lines(error) if self.relative(code.co_filename)]
+        if not in_project:
             return None
-        path, line = shown[-1][0].f_code.co_filename, shown[-1][1]
-        return self.relative(path) or "", line, linecache.getline(path, line).strip()
+        # A test helper sets this variable to say that the fault lies with its caller.
+        not_hidden = [
+            (code, line) for code, line in in_project if "__tracebackhide__" not in code.co_varnames
+        ]
+        code, line = (not_hidden or in_project)[-1]
+        return self.relative(code.co_filename) or "", line, _source_line(code, line)
 
-    def _trace(self, error: BaseException) -> str:
-        lines = []
-        for frame, line in _frames(error):
-            path = frame.f_code.co_filename
-            own = self.relative(path)
-            if own or not (
-                path.startswith(("<frozen", self._here)) or any(part in path for part in _MACHINERY)
-            ):
-                name = own or path.rpartition(f"site-packages{os.sep}")[2]
-                lines.append(
-                    f"{name}:{line} in {frame.f_code.co_name}\n    {linecache.getline(path, line).strip()}"
-                )
-        if len(lines) > _MAX_FRAMES:
-            lines[10 : 10 - _MAX_FRAMES] = [f"[{len(lines) - _MAX_FRAMES} frames left out]"]
-        return "\n".join([*lines, summary(error)])
+    def _traceback(self, error: BaseException) -> str:
+        entries = []
+        for code, line in _code_lines(error):
+            path = code.co_filename
+            name = self.relative(path)
+            if not name:
+                if self._is_machinery(path):
+                    continue
+                name = path.rpartition(f"site-packages{os.sep}")[2]
+            entries.append(f"{name}:{line} in {code.co_name}\n    {_source_line(code, line)}")
+        left_out = len(entries) - _MAX_FRAMES
+        if left_out > 0:
+            entries[_FIRST_FRAMES : _FIRST_FRAMES + left_out] = [f"[{left_out} frames left out]"]
+        return "\n".join([*entries, summary(error)])
+
+    def _is_machinery(self, path: str) -> bool:
+        """The test runner, the import system or this package, whose frames tell the reader nothing."""
+        return path.startswith(("<frozen", self._guest_folder)) or any(part in path for part in _MACHINERY)
 
 
 def summary(error: BaseException) -> str:
@@ -98,44 +114,67 @@ def summary(error: BaseException) -> str:
         text = str(error)
     except Exception:
         text = "(its message could not be made)"
-    return cut(f"{type(error).__name__}: {text}" if text else type(error).__name__)
+    name = type(error).__name__
+    return cut(f"{name}: {text}" if text else name)
 
 
 def cut(text: str, limit: int = MAX_TEXT) -> str:
     """Cut the middle out, between words: half a secret could not be recognised and masked."""
     if len(text) <= limit:
         return text
-    head, tail = text[: limit // 2], text[-limit // 2 :]
-    head = head[: max(head.rfind(" "), head.rfind("\n"), 0)]
-    tail = "".join(tail.split(None, 1)[1:]) if not tail[0].isspace() else tail
-    return f"{head}\n[{len(text) - len(head) - len(tail)} characters cut]\n{tail}"
+    head = text[: limit // 2]
+    last_break = max(head.rfind(" "), head.rfind("\n"), 0)
+    head = head[:last_break]
+
+    tail = text[-limit // 2 :]
+    if not tail[0].isspace():
+        _, *after_first_word = tail.split(maxsplit=1)
+        tail = "".join(after_first_word)
+    removed = len(text) - len(head) - len(tail)
+    return f"{head}\n[{removed} characters cut]\n{tail}"
 
 
-def _frames(error: BaseException) -> list[tuple[FrameType, int]]:
-    return [(frame, line or 0) for frame, line in traceback.walk_tb(error.__traceback__)]
+def _code_lines(error: BaseException) -> list[tuple[CodeType, int]]:
+    """The code and the line number of each frame, from the outermost in."""
+    return [(frame.f_code, line or 0) for frame, line in traceback.walk_tb(error.__traceback__)]
+
+
+def _source_line(code: CodeType, line: int) -> str:
+    return linecache.getline(code.co_filename, line).strip()
+
+
+def _group_members(error: BaseException) -> Any:
+    """A group is known by its name, since before Python 3.11 each library has a class of its own."""
+    if "Group" in type(error).__name__:
+        return getattr(error, "exceptions", ())
+    return ()
 
 
 def _chain(first: BaseException) -> Iterator[BaseException]:
+    """The exception and those behind it, nearest first."""
     pending = [first]
     seen: set[int] = set()
-    while pending and len(seen) < 10:
+    while pending and len(seen) < _MAX_CHAIN:
         error = pending.pop(0)
-        if id(error) not in seen:
-            seen.add(id(error))
-            yield error
-            members = getattr(error, "exceptions", ()) if "Group" in type(error).__name__ else ()
-            behind = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
-            pending += [each for each in (*members, behind) if isinstance(each, BaseException)]
+        if id(error) in seen:
+            continue
+        seen.add(id(error))
+        yield error
+        context = None if error.__suppress_context__ else error.__context__
+        behind = (*_group_members(error), error.__cause__ or context)
+        pending += [other for other in behind if isinstance(other, BaseException)]
 
 
-def _held_by_locals(error: BaseException) -> Iterator[BaseException]:
+def _exceptions_in_locals(error: BaseException) -> Iterator[BaseException]:
     """Exceptions in the `exception` attribute of the failing frame's values, as click's results have."""
-    for frame, _ in _frames(error)[-1:]:
-        for name, value in list(frame.f_locals.items()):
-            try:
-                held = object.__getattribute__(value, "__dict__").get("exception")  # runs no property
-            except Exception:
-                continue
-            # What assertRaises holds was expected, and has lost its traceback.
-            if issubclass(type(held), Exception) and name != "self" and held.__traceback__:
-                yield held
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if not frames:
+        return
+    for name, value in list(frames[-1].f_locals.items()):
+        try:
+            stored = object.__getattribute__(value, "__dict__").get("exception")  # runs no property
+        except Exception:
+            continue
+        # The one that assertRaises stores was expected, and has lost its traceback.
+        if issubclass(type(stored), Exception) and name != "self" and stored.__traceback__:
+            yield stored

@@ -11,7 +11,9 @@ __path__ = [os.path.dirname(os.path.dirname(os.path.abspath(__file__)))]
 if __name__ == "__main__":
     import importlib
 
-    # Last on the path, where the workers of a parallel run inherit it and it shadows nothing.
+    # Move this folder to the end of the path. There it shadows nothing, and xdist's workers still inherit it.
     entry = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [*(folder for folder in sys.path if folder != entry), entry]
-    importlib.import_module(f"_devtools_guest.{sys.argv.pop(1)}").main()
+    sys.path[:] = [folder for folder in sys.path if folder != entry]
+    sys.path.append(entry)
+    module = sys.argv.pop(1)
+    importlib.import_module(f"_devtools_guest.{module}").main()

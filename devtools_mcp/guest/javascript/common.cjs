@@ -1,4 +1,5 @@
-// What the JavaScript runners share: the request, the events (see testing/runners/events.py), ids and failures.
+// What the JavaScript runners share: the request, the events, test ids and failures.
+// testing/runners/events.py describes the events.
 "use strict";
 
 // Bound now, as tests mock such functions.
@@ -9,65 +10,89 @@ const { inspect, stripVTControlCharacters } = require("node:util");
 const { stringify } = JSON;
 
 const MAX_TEXT = 60000;
+const MAX_ID = 4096;
+const MAX_FRAME_LENGTH = 2000;
+const IDS_PER_EVENT = 200;
 const SHOWN_ID = 300; // longer ids are shown cut
 const MASK = /\[REDACTED[^\]]*\]/;
+const CONTROL_CHARACTERS = /[\x00-\x1f\x7f-\x9f]/g;
+// `at name (/a/b.js:3:7)` or `at file:///a/b.js:3:7`. The groups are the file and the line.
 const FRAME = /^\s*at (?:.*? \()?(?:async )?((?:file:\/\/|\/|[A-Za-z]:\\).*?):(\d+):\d+\)?(?: \{)?$/;
 
 const exchange = process.env.DEVTOOLS_EXCHANGE;
 const request = JSON.parse(readFileSync(path.join(exchange, "request.json"), "utf8"));
-const stream = openSync(path.join(exchange, "events.jsonl"), "a");
-const ids = new Set(request.ids);
-const paths = request.ids.map((id) => id.split("::")[0]);
-const inexact = request.ids.filter((id) => MASK.test(id) || id.length === SHOWN_ID);
+const eventsFile = openSync(path.join(exchange, "events.jsonl"), "a");
+const wantedIds = new Set(request.ids);
+const wantedPaths = request.ids.map((id) => id.split("::")[0]);
+// An agent can only send an id as it was shown, which may be masked or cut.
+const inexactIds = request.ids.filter((id) => MASK.test(id) || id.length === SHOWN_ID);
 
 function emit(event, fields) {
-  writeSync(stream, stringify({ event, ...fields }) + "\n");
+  writeSync(eventsFile, stringify({ event, ...fields }) + "\n");
 }
 
-function emitIds(event, all) {
-  for (let at = 0; at < all.length; at += 200) emit(event, { ids: all.slice(at, at + 200) });
+// In batches, since the size of an event is limited.
+function emitIds(event, ids) {
+  for (let start = 0; start < ids.length; start += IDS_PER_EVENT) {
+    emit(event, { ids: ids.slice(start, start + IDS_PER_EVENT) });
+  }
 }
 
-// The path from the root, if it is the project's own file.
+// The path from the root. Empty if it is not the project's own file.
 function relative(file) {
-  const full = String(file).startsWith("file://") ? fileURLToPath(file) : String(file).replace(/\?.*/, "");
-  const parts = path.relative(request.root, full).split(path.sep);
-  return parts[0] === ".." || parts.includes("node_modules") ? "" : parts.join("/");
+  const parts = path.relative(request.root, toPath(file)).split(path.sep);
+  if (parts[0] === ".." || parts.includes("node_modules")) return "";
+  return parts.join("/");
 }
 
+function toPath(file) {
+  const text = String(file);
+  if (text.startsWith("file://")) return fileURLToPath(file);
+  return text.replace(/\?.*/, ""); // Vite adds a query to some modules
+}
+
+// `names` are those of the enclosing suites, then the test's own.
 function testId(file, names) {
-  return `${relative(file)}::${names.join(" > ").replace(/[\x00-\x1f\x7f-\x9f]/g, " ")}`.slice(0, 4096);
+  const title = names.join(" > ").replace(CONTROL_CHARACTERS, " ");
+  return `${relative(file)}::${title}`.slice(0, MAX_ID);
 }
 
-function within(file, folder) {
+function isWithin(file, folder) {
   return file === folder || file.startsWith(`${folder}/`);
 }
 
 function wantsFile(file) {
-  const own = relative(file);
-  if (request.nested.some((folder) => within(own, folder))) return false;
-  return !paths.length || paths.some((each) => within(own, each));
+  const fromRoot = relative(file);
+  const belongsToAnotherSuite = request.nested.some((folder) => isWithin(fromRoot, folder));
+  if (belongsToAnotherSuite) return false;
+  return wantedPaths.length === 0 || wantedPaths.some((wanted) => isWithin(fromRoot, wanted));
 }
 
+// Whether the request names this test, or a folder, file or suite that holds it.
 function hasId(id) {
-  if (!ids.size || ids.has(id)) return true;
-  const start = id.indexOf("::");
-  for (const border of id.matchAll(/\/|::| > /g)) {
-    const counts = border[0] === " > " ? border.index > start : border.index <= start;
-    if (counts && ids.has(id.slice(0, border.index))) return true;
+  if (wantedIds.size === 0 || wantedIds.has(id)) return true;
+  const pathEnd = id.indexOf("::");
+  for (const separator of id.matchAll(/\/|::| > /g)) {
+    // Only ` > ` separates within the title, and only the others within the path.
+    const inTitle = separator.index > pathEnd;
+    const separates = separator[0] === " > " ? inTitle : !inTitle;
+    if (separates && wantedIds.has(id.slice(0, separator.index))) return true;
   }
-  return inexact.some((each) => {
-    const parts = each.split(MASK);
-    return id.startsWith(parts[0]) && parts.every((part) => id.includes(part));
-  });
+  return inexactIds.some((inexact) => fitsInexactId(id, inexact));
+}
+
+function fitsInexactId(id, inexact) {
+  const parts = inexact.split(MASK);
+  return id.startsWith(parts[0]) && parts.every((part) => id.includes(part));
 }
 
 function wants(id) {
-  const fromFileName = id.slice(id.lastIndexOf("/", id.indexOf("::")) + 1);
-  return hasId(id) && fromFileName.toLowerCase().includes(request.name.toLowerCase());
+  const lastSlash = id.lastIndexOf("/", id.indexOf("::"));
+  const withoutFolders = id.slice(lastSlash + 1);
+  return hasId(id) && withoutFolders.toLowerCase().includes(request.name.toLowerCase());
 }
 
-// Between words: half a secret could not be recognised and masked.
+// Strips colours, and cuts between words: half a secret could not be recognised and masked.
 function cut(text) {
   const plain = stripVTControlCharacters(String(text));
   if (plain.length <= MAX_TEXT) return plain;
@@ -75,36 +100,54 @@ function cut(text) {
   return `${plain.slice(0, end)}\n[${plain.length - end} characters cut]`;
 }
 
-function framesOf(stack) {
-  const found = stack.split("\n").map((line) => FRAME.exec(line.slice(0, 2000)));
-  return found.filter(Boolean).map(([, file, line]) => ({ file, line: Number(line) }));
+function withoutBlankLines(text) {
+  return text.replace(/\n\s*\n/g, "\n");
 }
 
-// `known` can give `frames` and a `diff` that the runner made, and a `fallback` place.
-function fail(id, thrown, known = {}) {
+function framesOf(stack) {
+  const frames = [];
+  for (const line of stack.split("\n")) {
+    const found = FRAME.exec(line.slice(0, MAX_FRAME_LENGTH));
+    if (found) frames.push({ file: found[1], line: Number(found[2]) });
+  }
+  return frames;
+}
+
+// `hints` can give `frames` and a `diff` that the runner made, and a `fallback` place.
+function emitFailure(id, thrown, hints = {}) {
+  // JavaScript can throw any value.
   const error = thrown && typeof thrown === "object" ? thrown : { message: String(thrown) };
-  const said = typeof error.message === "string" ? error.message : inspect(thrown);
   const type = typeof error.name === "string" ? error.name : "Error";
-  const summary = cut(said.startsWith(type) ? said : `${type}: ${said}`).replace(/\n\s*\n/g, "\n");
-  const frames = known.frames?.length ? known.frames : framesOf(cut(error.stack ?? ""));
-  const own = frames.filter((frame) => relative(frame.file));
-  const place = own[0] ?? known.fallback ?? {};
-  const message = known.diff ? `${summary.trimEnd()}\n${cut(known.diff).replace(/\n\s*\n/g, "\n")}` : summary;
-  const trace = own.map((frame) => `    at ${relative(frame.file)}:${frame.line}`);
-  const behind = error.cause ? [`Behind it:\n${cut(error.cause.stack ?? inspect(error.cause))}`] : [];
+  const text = typeof error.message === "string" ? error.message : inspect(thrown);
+  const headed = text.startsWith(type) ? text : `${type}: ${text}`;
+  let message = withoutBlankLines(cut(headed));
+  if (hints.diff) {
+    message = `${message.trimEnd()}\n${withoutBlankLines(cut(hints.diff))}`;
+  }
+
+  const frames = hints.frames?.length ? hints.frames : framesOf(cut(error.stack ?? ""));
+  const projectFrames = frames.filter((frame) => relative(frame.file));
+  const place = projectFrames[0] ?? hints.fallback ?? {};
+  const detail = [message];
+  for (const frame of projectFrames) {
+    detail.push(`    at ${relative(frame.file)}:${frame.line}`);
+  }
+  if (error.cause) {
+    detail.push(`Behind it:\n${cut(error.cause.stack ?? inspect(error.cause))}`);
+  }
   emit("failure", {
     id,
     type,
     message,
     file: place.file ? relative(place.file) : "",
     line: place.line || 0,
-    detail: [message, ...trace, ...behind].join("\n"),
+    detail: detail.join("\n"),
   });
 }
 
-// A file that did not load, or an error outside any test.
-function failOutside(id, thrown, known) {
-  fail(id, thrown, known);
+// For a file that did not load, or any other error outside a test.
+function emitFileFailure(id, thrown, hints) {
+  emitFailure(id, thrown, hints);
   emit("unloaded", { id, outcome: "error" });
 }
 
@@ -114,5 +157,18 @@ function endOnExit() {
 }
 
 module.exports = {
-  cut, emit, emitIds, endOnExit, exchange, fail, failOutside, framesOf, relative, request, testId, wants, wantsFile,
+  MAX_TEXT,
+  cut,
+  emit,
+  emitFailure,
+  emitFileFailure,
+  emitIds,
+  endOnExit,
+  exchange,
+  framesOf,
+  relative,
+  request,
+  testId,
+  wants,
+  wantsFile,
 };

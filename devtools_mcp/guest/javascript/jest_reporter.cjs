@@ -1,24 +1,34 @@
-// In jest's main process: files that did not load, and the end of the run.
+// In jest's main process: reports the files that did not load, and the end of the run.
 "use strict";
 
-const { cut, endOnExit, failOutside, framesOf, relative } = require("./common.cjs");
+const { cut, emitFileFailure, endOnExit, framesOf, relative } = require("./common.cjs");
 
 // Babel writes `SyntaxError: /a/b.js: Unexpected token (3:7)`, and tsc `a/b.ts:3:7 - error`.
-const COMPILER = /(?:^|: )((?:\/|[A-Za-z]:\\)[^\n]*?): [^\n]*\((\d+):\d+\)|^\s*(\S+?):(\d+):\d+ - error/m;
+const COMPILER_ERROR = /(?:^|: )((?:\/|[A-Za-z]:\\)[^\n]*?): [^\n]*\((\d+):\d+\)|^\s*(\S+?):(\d+):\d+ - error/m;
+
+// A compiler names the place in its message. Its stack shows only the compiler.
+function framesFor(error, text) {
+  const found = COMPILER_ERROR.exec(text);
+  if (!found) return framesOf(cut(error.stack ?? ""));
+  const [, babelFile, babelLine, tscFile, tscLine] = found;
+  return [{ file: babelFile ?? tscFile, line: Number(babelLine ?? tscLine) }];
+}
+
+// jest puts pages of advice before a syntax error, and the stack after it.
+function messageIn(text) {
+  const afterAdvice = text.split(/^\s*Details:\s*$/m)[1] ?? text;
+  return afterAdvice.split(/\n\s+at /)[0].trim();
+}
 
 module.exports = class {
   onTestResult(test, result) {
     const error = result.testExecError;
     if (!error) return;
     const text = cut(error.message || error.stack || result.failureMessage);
-    const compiler = COMPILER.exec(text);
-    const frames = compiler
-      ? [{ file: compiler[1] ?? compiler[3], line: Number(compiler[2] ?? compiler[4]) }]
-      : framesOf(cut(error.stack ?? ""));
-    // jest puts pages of advice before a syntax error.
-    const message = (text.split(/^\s*Details:\s*$/m)[1] ?? text).split(/\n\s+at /)[0].trim();
+    const message = messageIn(text);
     const name = /^\w*Error\b/.exec(message)?.[0] ?? error.name;
-    failOutside(relative(test.path), { name, message }, { frames, fallback: { file: test.path } });
+    const hints = { frames: framesFor(error, text), fallback: { file: test.path } };
+    emitFileFailure(relative(test.path), { name, message }, hints);
   }
 
   onRunComplete() {

@@ -2,11 +2,13 @@
 "use strict";
 
 const { createRequire } = require("node:module");
-const { emit, emitIds, fail, request, testId, wants } = require("./common.cjs");
+const { emit, emitFailure, emitIds, request, testId, wants } = require("./common.cjs");
 
+// Follow jest's own chain of dependencies, since pnpm lets a package see only its direct ones.
 const fromJest = createRequire(request.jest);
 const fromCli = createRequire(fromJest.resolve("jest-cli"));
-const circus = createRequire(fromCli.resolve("jest-config"))("jest-circus/runner");
+const fromConfig = createRequire(fromCli.resolve("jest-config"));
+const circus = fromConfig("jest-circus/runner");
 
 function testsIn(block) {
   return block.children.flatMap((child) => (child.type === "test" ? [child] : testsIn(child)));
@@ -16,57 +18,77 @@ function namesOf(node) {
   return node.parent ? [...namesOf(node.parent), node.name] : [];
 }
 
-// circus keeps what was thrown with an error made where the test was declared.
-function failWith(id, entry, file) {
+// circus pairs what was thrown with an error made where the test was declared.
+function errorOf(entry) {
   const [thrown, declared] = Array.isArray(entry) ? entry : [entry];
   const stack = `${thrown?.stack ?? ""}\n${declared?.stack ?? ""}`;
-  const error = typeof thrown?.message === "string" ? thrown : { message: String(thrown ?? declared?.message) };
-  const name = error.matcherResult ? "Error" : error.name;
-  fail(id, { name, message: error.message, cause: error.cause, stack }, { fallback: { file } });
+  if (typeof thrown?.message !== "string") {
+    return { message: String(thrown ?? declared?.message), stack };
+  }
+  const name = thrown.matcherResult ? "Error" : thrown.name;
+  return { name, message: thrown.message, cause: thrown.cause, stack };
 }
 
-function follow(file, project, environment) {
+// Returns a handler for circus's events about one file.
+function eventHandler(file, project, environment) {
   const chosen = new Map(); // test -> its id, and a key that stays the same if the file is run again
-  const finish = (test, outcome) => emit("finish", { ...chosen.get(test), outcomes: [outcome] });
-  return (event, state) => {
-    const { test } = event;
-    if (event.name === "run_start") {
-      const others = [];
-      for (const [at, each] of testsIn(state.rootDescribeBlock).entries()) {
-        const id = testId(file, namesOf(each));
-        if (wants(id)) chosen.set(each, { id, key: `${project}${file}:${at}` });
-        else others.push(id);
-        if (request.list || !chosen.has(each)) each.mode = "skip";
-      }
-      emitIds("others", others);
-      if (request.list) emitIds("listed", [...chosen.values()].map((each) => each.id));
-      else emit("more", { count: chosen.size, key: project + file });
-    } else if (request.list || !chosen.has(test)) {
+
+  function choose(tests) {
+    const others = [];
+    for (const [index, test] of tests.entries()) {
+      const id = testId(file, namesOf(test));
+      if (wants(id)) chosen.set(test, { id, key: `${project}${file}:${index}` });
+      else others.push(id);
+      if (request.list || !chosen.has(test)) test.mode = "skip";
+    }
+    emitIds("others", others);
+    if (request.list) {
+      const ids = [...chosen.values()].map(({ id }) => id);
+      emitIds("listed", ids);
+    } else {
+      emit("more", { count: chosen.size, key: project + file });
+    }
+  }
+
+  function finish(test, outcome) {
+    emit("finish", { ...chosen.get(test), outcomes: [outcome] });
+  }
+
+  function finishFailed(test) {
+    const retries = Number(environment.global[Symbol.for("RETRY_TIMES")] ?? 0);
+    if (test.invocations <= retries) return; // it will run again
+    emitFailure(chosen.get(test).id, errorOf(test.errors[0]), { fallback: { file } });
+    finish(test, "failed");
+    if (request.fail_fast) {
+      for (const other of chosen.keys()) other.mode = "skip";
+      chosen.clear();
+    }
+  }
+
+  return ({ name, test }, state) => {
+    if (name === "run_start") {
+      choose(testsIn(state.rootDescribeBlock));
       return;
-    } else if (event.name === "test_start") {
+    }
+    if (request.list || !chosen.has(test)) return;
+    if (name === "test_start") {
       emit("start", { id: chosen.get(test).id });
-    } else if (event.name === "test_skip" || event.name === "test_todo") {
+    } else if (name === "test_skip" || name === "test_todo") {
       finish(test, "skipped");
-    } else if (event.name === "test_done" && !test.errors.length) {
-      finish(test, "passed");
-    } else if (event.name === "test_done") {
-      if (test.invocations <= Number(environment.global[Symbol.for("RETRY_TIMES")] ?? 0)) return;
-      failWith(chosen.get(test).id, test.errors[0], file);
-      finish(test, "failed");
-      if (request.fail_fast) {
-        for (const each of chosen.keys()) each.mode = "skip";
-        chosen.clear();
-      }
+    } else if (name === "test_done") {
+      if (test.errors.length) finishFailed(test);
+      else finish(test, "passed");
     }
   };
 }
 
 module.exports = (globalConfig, config, environment, runtime, file, ...rest) => {
-  const ours = follow(file, config.id, environment);
-  const theirs = environment.handleTestEvent?.bind(environment);
+  const ourHandler = eventHandler(file, config.id, environment);
+  const projectHandler = environment.handleTestEvent?.bind(environment);
   environment.handleTestEvent = async (event, state) => {
-    await theirs?.(event, state);
-    ours(event, state);
+    await projectHandler?.(event, state);
+    ourHandler(event, state);
   };
-  return (circus.default ?? circus)(globalConfig, config, environment, runtime, file, ...rest);
+  const runFile = circus.default ?? circus;
+  return runFile(globalConfig, config, environment, runtime, file, ...rest);
 };

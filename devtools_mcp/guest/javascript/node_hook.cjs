@@ -2,83 +2,99 @@
 // Node's reporters cannot: they hear nothing from a file that spins or exits, and its name filters are inexact.
 "use strict";
 
-// Not in the main process, nor in what a test starts.
+// The variable says "next" only in a test file's own process: not in the main one, nor in what a test starts.
 if (process.env.DEVTOOLS_TEST_FILE === "next") {
   process.env.DEVTOOLS_TEST_FILE = "taken";
-  follow(process.argv[1]);
+  reportTestsOf(process.argv[1]);
 }
 
-function follow(file) {
+function reportTestsOf(file) {
   const { createHook } = require("node:async_hooks");
   const { existsSync, writeFileSync } = require("node:fs");
-  const { emit, exchange, fail, failOutside, relative, request, testId, wants } = require("./common.cjs");
+  const common = require("./common.cjs");
+  const { emit, emitFailure, emitFileFailure, exchange, relative, request, testId, wants } = common;
 
-  const stopMark = `${exchange}/failed`;
-  const open = new Set(); // wanted, and not yet reported
+  const stopMark = `${exchange}/failed`; // for fail_fast: this file tells the other processes to stop
+  const pending = new Set(); // wanted, and not yet reported
   const started = new Set();
-  const ending = [];
+  const ending = []; // tests whose postRun has begun, and that are not yet reported
+
+  // A test with no parent is the root, which stands for the file.
   const namesOf = (test) => (test.parent ? [...namesOf(test.parent), test.name] : []);
   const idOf = (test) => (test.parent ? testId(file, namesOf(test)) : relative(file));
   const isSuite = (test) => !test.parent || test.reportedType === "suite";
-  const leadsToWanted = (id) => request.ids.some((each) => each.startsWith(`${id} > `));
-  const known = (test) => ({ fallback: test.loc ?? { file } });
-  const causeOf = ({ error }) => (error.code === "ERR_TEST_FAILURE" ? (error.cause ?? error) : error);
+  const hasWantedSubtest = (id) => request.ids.some((wanted) => wanted.startsWith(`${id} > `));
+  const hintsFor = (test) => ({ fallback: test.loc ?? { file } });
+
+  // Node.js wraps what a test throws in an error of its own.
+  function causeOf({ error }) {
+    if (error.code !== "ERR_TEST_FAILURE") return error;
+    return error.cause ?? error;
+  }
+
+  function outcomeOf(test) {
+    if (test.skipped || test.isTodo) return "skipped";
+    return test.error ? "failed" : "passed";
+  }
 
   function skip(test) {
     Object.assign(test, { fn() {}, skipped: true });
-    open.delete(test);
+    pending.delete(test);
   }
 
   function pick(test) {
     const id = idOf(test);
-    const wanted = wants(id) || leadsToWanted(id);
+    const wanted = wants(id) || hasWantedSubtest(id);
     if (!wanted || request.list) {
       emit(wanted ? "listed" : "others", { ids: [id] });
-      return skip(test);
+      skip(test);
+      return;
     }
-    open.add(test);
+    pending.add(test);
     emit("more", { count: 1 });
   }
 
   function report(test) {
     const ownFault = test.error && test.error.failureType !== "subtestsFailed";
     if (isSuite(test)) {
-      if (ownFault && test.parent) failOutside(idOf(test), causeOf(test), known(test));
+      if (ownFault && test.parent) emitFileFailure(idOf(test), causeOf(test), hintsFor(test));
       return;
     }
-    if (!open.delete(test)) return;
-    const outcome = test.skipped || test.isTodo ? "skipped" : test.error ? "failed" : "passed";
+    if (!pending.delete(test)) return;
+    const outcome = outcomeOf(test);
     if (outcome === "failed") {
       // A failed `before` hook is the cause for all the tests that it stopped.
       const stoppedByHook = test.parent.error?.failureType === "hookFailed";
-      if (ownFault) fail(idOf(test), causeOf(stoppedByHook ? test.parent : test), known(test));
+      const culprit = stoppedByHook ? test.parent : test;
+      if (ownFault) emitFailure(idOf(test), causeOf(culprit), hintsFor(test));
       if (request.fail_fast) writeFileSync(stopMark, "");
     }
     emit("finish", { id: idOf(test), outcomes: [outcome] });
-    if (open.has(test.parent)) emit("start", { id: idOf(test.parent) });
+    // After a subtest, its parent is the running test again.
+    if (pending.has(test.parent)) emit("start", { id: idOf(test.parent) });
   }
 
-  function patch(Test) {
-    const { createSubtest, run, postRun } = Test;
-    Test.createSubtest = function (...all) {
-      const test = createSubtest.apply(this, all);
+  function patch(testPrototype) {
+    const { createSubtest, run, postRun } = testPrototype;
+    testPrototype.createSubtest = function (...args) {
+      const test = createSubtest.apply(this, args);
       if (!isSuite(test)) pick(test);
       return test;
     };
-    Test.run = function (...all) {
-      // postRun starts the next test before it returns.
+    testPrototype.run = function (...args) {
+      // postRun starts the next test before it returns, so report the one that is ending first.
       for (const test of ending.splice(0)) report(test);
-      if (request.fail_fast && open.has(this) && existsSync(stopMark)) skip(this);
-      if (open.has(this)) {
-        if (open.has(this.parent)) emit("leave", { id: idOf(this.parent) });
+      if (request.fail_fast && pending.has(this) && existsSync(stopMark)) skip(this);
+      if (pending.has(this)) {
+        if (pending.has(this.parent)) emit("leave", { id: idOf(this.parent) });
         started.add(this);
         emit("start", { id: idOf(this) });
       }
-      return run.apply(this, all);
+      return run.apply(this, args);
     };
-    Test.postRun = function (...all) {
+    testPrototype.postRun = function (...args) {
       ending.push(this);
-      const result = postRun.apply(this, all);
+      const result = postRun.apply(this, args);
       if (ending.at(-1) === this) report(ending.pop());
       return result;
     };
@@ -93,16 +109,17 @@ function follow(file) {
     },
   }).enable();
 
+  // Otherwise a test that calls process.exit(0) would end its file as if all were well.
   const exit = process.exit;
-  process.exit = function (...all) {
-    const error = new Error(`process.exit(${all[0] ?? ""}) was called before the tests had finished`);
-    const running = [...open].filter((test) => started.has(test));
+  process.exit = function (...args) {
+    const error = new Error(`process.exit(${args[0] ?? ""}) was called before the tests had finished`);
+    const running = [...pending].filter((test) => started.has(test));
     for (const test of running) {
-      fail(idOf(test), error);
+      emitFailure(idOf(test), error);
       emit("finish", { id: idOf(test), outcomes: ["failed"] });
     }
-    if (open.size && !running.length) failOutside(relative(file), error);
-    open.clear();
-    return exit.apply(this, all);
+    if (pending.size && !running.length) emitFileFailure(relative(file), error);
+    pending.clear();
+    return exit.apply(this, args);
   };
 }

@@ -2,45 +2,74 @@
 import { fileURLToPath } from "node:url";
 import common from "./common.cjs";
 
-const { cut, emit, emitIds, endOnExit, fail, failOutside, relative, request, testId, wants, wantsFile } = common;
+const { cut, emit, emitFailure, emitFileFailure, emitIds, endOnExit } = common;
+const { relative, request, testId, wants, wantsFile } = common;
 const SETUP = fileURLToPath(new URL("./vitest_setup.mjs", import.meta.url));
 const OUTCOMES = { pass: "passed", fail: "failed" };
+const SKIPPED = ["skip", "todo"];
 
+// A task is a file, a suite or a test. Only a file has `filepath`.
 const namesOf = (task) => (task && !task.filepath ? [...namesOf(task.suite), task.name] : []);
-const idOf = (task) => (task.filepath ? relative(task.filepath) : testId(task.file.filepath, namesOf(task)));
 const tasksIn = (task) => [task, ...(task.tasks ?? []).flatMap(tasksIn)];
 const isTest = (task) => task.type !== "suite";
 
-function known(error, file) {
-  // A transformer's error has its own place, in one of several forms.
+function idOf(task) {
+  if (task.filepath) return relative(task.filepath);
+  return testId(task.file.filepath, namesOf(task));
+}
+
+// Empty for a test that never ran, as after fail_fast.
+function outcomeOf(test) {
+  const state = test.result?.state;
+  if (OUTCOMES[state]) return OUTCOMES[state];
+  return SKIPPED.includes(test.mode) || SKIPPED.includes(state) ? "skipped" : "";
+}
+
+function hintsFor(error, file) {
+  const hints = { frames: error.stacks, diff: error.diff, fallback: { file } };
+  // The error of a Vite plugin, such as a syntax error, has its own place, in one of several forms.
   const { plugin, id, loc } = error.__vitest_rollup_error__ ?? error;
-  const line = loc?.line ?? Number(/\.\w+:(\d+):\d+/.exec(cut(error.message ?? ""))?.[1]);
-  const frames = plugin ? [{ file: loc?.file ?? id ?? file, line }] : error.stacks;
-  return { frames, diff: error.diff, fallback: { file } };
+  if (plugin) {
+    const placeInMessage = /\.\w+:(\d+):\d+/.exec(cut(error.message ?? ""));
+    const line = loc?.line ?? Number(placeInMessage?.[1]);
+    hints.frames = [{ file: loc?.file ?? id ?? file, line }];
+  }
+  return hints;
+}
+
+function reportUnhandled(error) {
+  const file = error.VITEST_TEST_PATH;
+  const message = `${error.message}\n(${error.type ?? "unhandled error"}, outside any test)`;
+  // `name` and `stack` may be inherited or not enumerable, and spreading would lose them.
+  const described = { ...error, name: error.name, stack: error.stack, message };
+  emitFileFailure(file ? relative(file) : "", described, hintsFor(error, file));
 }
 
 export default class {
   #vitest;
-  #told = new Set();
+  #reported = new Set();
+  #hasEnded = false;
 
   onInit(vitest) {
     this.#vitest = vitest;
     for (const project of vitest.projects) {
       // vitest's own filters match any part of a path.
-      const filter = project.filterFiles.bind(project);
-      project.filterFiles = (...all) => filter(...all).filter(wantsFile);
+      const filterFiles = project.filterFiles.bind(project);
+      project.filterFiles = (...args) => filterFiles(...args).filter(wantsFile);
       if (request.list || project.config.browser?.enabled) continue;
       project.config.setupFiles.unshift(SETUP);
       // To jsdom and its like, Vite serves only the files that it is allowed to.
-      (project.vite ?? project.server).config.server.fs.allow.push(SETUP.replaceAll("\\", "/"));
+      const vite = project.vite ?? project.server;
+      vite.config.server.fs.allow.push(SETUP.replaceAll("\\", "/"));
     }
   }
 
-  onTaskUpdate(packs) {
-    for (const [key] of packs) {
+  onTaskUpdate(updates) {
+    for (const [key] of updates) {
       const task = this.#vitest.state.idMap.get(key);
+      if (!task || !isTest(task) || !OUTCOMES[task.result?.state]) continue;
       // Type tests have no worker in which the setup file could skip the unwanted ones.
-      if (task && isTest(task) && OUTCOMES[task.result?.state] && wants(idOf(task))) this.#tell(task);
+      if (wants(idOf(task))) this.#reportTest(task);
     }
   }
 
@@ -48,41 +77,44 @@ export default class {
     this.onFinished();
   }
 
-  // Its name before vitest 3.
+  // Its name before vitest 3. Some versions call both.
   onFinished() {
-    if (this.#told.has("end")) return;
-    this.#told.add("end");
-    for (const file of this.#vitest.state.getFiles()) {
-      const tests = tasksIn(file).filter(isTest);
-      const [chosen, others] = [true, false].map((is) => tests.filter((task) => wants(idOf(task)) === is));
-      emitIds("others", others.map(idOf));
-      if (request.list) emitIds("listed", chosen.map(idOf));
-      else emit("more", { count: chosen.length, key: file.id });
-      for (const task of request.list ? [] : chosen) this.#tell(task);
-      for (const task of tasksIn(file).filter((each) => !isTest(each))) {
-        const [error] = task.result?.errors ?? [];
-        if (error) failOutside(idOf(task), error, known(error, file.filepath));
-      }
-    }
-    for (const error of this.#vitest.state.getUnhandledErrors()) {
-      const file = error.VITEST_TEST_PATH;
-      const message = `${error.message}\n(${error.type ?? "unhandled error"}, outside any test)`;
-      failOutside(file ? relative(file) : "", { ...error, name: error.name, stack: error.stack, message }, known(error, file));
-    }
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    for (const file of this.#vitest.state.getFiles()) this.#reportFile(file);
+    for (const error of this.#vitest.state.getUnhandledErrors()) reportUnhandled(error);
     endOnExit();
   }
 
-  #tell(task) {
-    if (this.#told.has(task.id)) return;
-    this.#told.add(task.id);
-    const id = idOf(task);
-    const state = task.result?.state;
-    const skipped = ["skip", "todo"].some((mode) => mode === task.mode || mode === state);
-    const outcome = OUTCOMES[state] ?? (skipped ? "skipped" : "");
-    if (outcome === "failed") {
-      const [error = { message: "It failed with no error." }] = task.result.errors ?? [];
-      fail(id, error, known(error, task.file.filepath));
+  #reportFile(file) {
+    const tasks = tasksIn(file);
+    const tests = tasks.filter(isTest);
+    const chosen = tests.filter((test) => wants(idOf(test)));
+    const others = tests.filter((test) => !wants(idOf(test)));
+    emitIds("others", others.map(idOf));
+    if (request.list) {
+      emitIds("listed", chosen.map(idOf));
+    } else {
+      emit("more", { count: chosen.length, key: file.id });
+      for (const test of chosen) this.#reportTest(test);
     }
-    if (outcome) emit("finish", { id, key: task.id, outcomes: [outcome] });
+
+    const suites = tasks.filter((task) => !isTest(task));
+    for (const suite of suites) {
+      const error = suite.result?.errors?.[0];
+      if (error) emitFileFailure(idOf(suite), error, hintsFor(error, file.filepath));
+    }
+  }
+
+  #reportTest(test) {
+    if (this.#reported.has(test.id)) return;
+    this.#reported.add(test.id);
+    const id = idOf(test);
+    const outcome = outcomeOf(test);
+    if (outcome === "failed") {
+      const error = test.result.errors?.[0] ?? { message: "It failed with no error." };
+      emitFailure(id, error, hintsFor(error, test.file.filepath));
+    }
+    if (outcome) emit("finish", { id, key: test.id, outcomes: [outcome] });
   }
 }

@@ -1,31 +1,49 @@
-// In vitest's workers: picks the tests, and says which one starts. A worker that spins tells the reporter nothing.
+// In vitest's workers: picks the tests, and says which one starts.
+// The reporter cannot do that, because a worker that is stuck in a loop sends it nothing.
 import { createRequire } from "node:module";
 import { beforeAll, beforeEach } from "vitest";
 
+// Loaded by Node.js itself, so that Vite neither transforms nor mocks it.
 const { emit, request, testId, wants } = createRequire(process.execPath)(process.env.DEVTOOLS_COMMON);
 
+// A task is a file, a suite or a test. Only a file has `filepath`.
 const namesOf = (task) => (task && !task.filepath ? [...namesOf(task.suite), task.name] : []);
 const idOf = (task) => testId(task.file.filepath, namesOf(task));
 
-// How many of its tests are wanted.
-function pick(task) {
-  const count = task.tasks ? task.tasks.reduce((sum, each) => sum + pick(each), 0) : Number(wants(idOf(task)));
-  if (!count && !task.filepath && (request.ids.length || request.name)) task.mode = "skip";
-  return count;
+// Marks what holds no wanted test as skipped. Returns how many of the task's tests are wanted.
+function skipUnwanted(task) {
+  let wanted = 0;
+  if (task.tasks) {
+    for (const child of task.tasks) wanted += skipUnwanted(child);
+  } else if (wants(idOf(task))) {
+    wanted = 1;
+  }
+  const isFiltered = request.ids.length > 0 || request.name;
+  if (wanted === 0 && isFiltered && !task.filepath) task.mode = "skip";
+  return wanted;
 }
 
-let started = [];
+let running = []; // several, if tests are concurrent
 
 beforeAll(() => {
   const file = globalThis.__vitest_worker__.current;
-  emit("more", { count: pick(file), key: file.id });
+  emit("more", { count: skipUnwanted(file), key: file.id });
 });
 
+// A test's result is final only after its own hooks, so the next test reports it.
 beforeEach(({ task }) => {
-  for (const each of started.filter((other) => other !== task && other.result.state !== "run")) {
-    if (each.result.state === "pass") emit("finish", { id: idOf(each), key: each.id, outcomes: ["passed"] });
-    else emit("leave", { id: idOf(each) });
+  const stillRunning = [];
+  for (const earlier of running) {
+    if (earlier === task) continue; // it is being retried
+    const state = earlier.result.state;
+    if (state === "run") {
+      stillRunning.push(earlier);
+    } else if (state === "pass") {
+      emit("finish", { id: idOf(earlier), key: earlier.id, outcomes: ["passed"] });
+    } else {
+      emit("leave", { id: idOf(earlier) }); // the reporter describes a failure
+    }
   }
-  started = [...started.filter((other) => other !== task && other.result.state === "run"), task];
+  running = [...stillRunning, task];
   emit("start", { id: idOf(task) });
 });

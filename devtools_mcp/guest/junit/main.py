@@ -14,85 +14,103 @@ from ..selection import Wanted
 from .report import BadReport, Case, read_cases
 from .sources import Sources
 
+_EXIT_NOT_STARTED = 127
+
 
 def main() -> None:
     request = events.request()
-    reader = Reader()
-    if hasattr(signal, "SIGURG"):  # the time is up: tell what there is
-        signal.signal(signal.SIGURG, lambda *_: reader.read(at_the_end=False))
+    reader = ReportReader()
+    if hasattr(signal, "SIGURG"):  # sent when the time is up: report what has been written so far
+        signal.signal(signal.SIGURG, lambda *_: reader.read_new_reports(command_has_ended=False))
     try:
         code = subprocess.call(request["argv"])
     except OSError as error:
         reader.out.emit("missing", message=error.strerror)
-        sys.exit(127)
-    reader.read(at_the_end=True)
+        sys.exit(_EXIT_NOT_STARTED)
+
+    reader.read_new_reports(command_has_ended=True)
     if code < 0:
-        with contextlib.suppress(OSError):  # SIGKILL has no handler
-            signal.signal(-code, signal.SIG_DFL)
-        os.kill(os.getpid(), -code)
-    if reader.excused and not reader.failed:
+        _die_of_signal(-code)
+    if reader.unwanted_failed and not reader.failed:
         code = 0  # only tests that were not asked for failed
-    if not reader.chosen:
-        reader.out.emit("near", ids=reader.wanted.close_to(reader.others))
-    reader.out.emit("reports", count=reader.reports)
+    if not reader.found_wanted:
+        reader.out.emit("near", ids=reader.wanted.close_to(reader.unwanted))
+    reader.out.emit("reports", count=reader.report_count)
     reader.out.emit("end", exit_code=code)
     sys.exit(code)
 
 
-class Reader:
+def _die_of_signal(number: int) -> None:
+    """End as the command did, so that the worker sees the signal."""
+    with contextlib.suppress(OSError):  # SIGKILL has no handler
+        signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+
+
+class ReportReader:
+    """The command runs all its tests. Those that the request does not name are left out here."""
+
     def __init__(self) -> None:
         request = events.request()
         self.out = events.Events()
         self.wanted = Wanted(request["ids"], request["name"])
-        self.reports = self.chosen = 0
-        self.failed = self.excused = False
-        self.others: list[str] = []
+        self.report_count = 0
+        self.found_wanted = False
+        self.failed = False
+        self.unwanted: list[str] = []
+        self.unwanted_failed = False
         self._pattern = request["report"]
         self._sources = Sources(request["root"], request["fallback"])
-        self._seen = self._look()  # an earlier run's reports say nothing about this one
+        self._seen = self._signatures()  # an earlier run's reports say nothing about this one
 
-    def read(self, at_the_end: bool) -> None:
-        for path, signature in self._look().items():
+    def read_new_reports(self, command_has_ended: bool) -> None:
+        for path, signature in self._signatures().items():
             if self._seen.get(path) == signature:
                 continue
             try:
                 cases = read_cases(path)
             except BadReport as error:
-                if at_the_end:
+                if command_has_ended:  # until then it may be half written
                     self.failed = True
-                    self.reports += 1
+                    self.report_count += 1
                     message = f"The report {os.path.basename(path)} cannot be read: {error}."
                     self.out.emit("failure", id="", type="report", message=message)
                 continue
             self._seen[path] = signature
-            self.reports += 1
+            self.report_count += 1
             for case in cases:
-                self._report(case)
+                self._emit_case(case)
 
-    def _look(self) -> dict[str, tuple[int, ...]]:
-        paths = sorted(glob.glob(self._pattern, recursive=True))
-        found = {path: os.stat(path) for path in paths if os.path.isfile(path)}
-        return {path: (each.st_ino, each.st_size, each.st_mtime_ns) for path, each in found.items()}
+    def _signatures(self) -> dict[str, tuple[int, ...]]:
+        """For each report, something that changes when it is written again."""
+        signatures: dict[str, tuple[int, ...]] = {}
+        for path in sorted(glob.glob(self._pattern, recursive=True)):
+            if os.path.isfile(path):
+                status = os.stat(path)
+                signatures[path] = (status.st_ino, status.st_size, status.st_mtime_ns)
+        return signatures
 
-    def _report(self, case: Case) -> None:
-        file = self._sources.file_of(case)
-        test = "::".join(filter(None, [file, case.group, case.name]))
-        broken = case.outcome in ("failed", "error")
+    def _emit_case(self, case: Case) -> None:
+        parts = (self._sources.file_of(case), case.group, case.name)
+        test = "::".join(part for part in parts if part)
+        has_failed = case.outcome in ("failed", "error")
         if test not in self.wanted:
-            self.others.append(test)
-            self.excused |= broken
+            self.unwanted.append(test)
+            if has_failed:
+                self.unwanted_failed = True
             return
-        self.chosen += 1
-        if broken:
+        self.found_wanted = True
+        if has_failed:
             self.failed = True
-            place = self._sources.place_in(case.text) or (self._sources.own(case.file), case.line)
+            file, line = self._place_of(case)
+            detail = case.text or case.message
             self.out.emit(
-                "failure",
-                id=test,
-                type=case.kind,
-                message=case.message,
-                file=place[0] if place[1] else "",
-                line=place[1] if place[0] else 0,
-                detail=case.text or case.message,
+                "failure", id=test, type=case.kind, message=case.message, file=file, line=line, detail=detail
             )
         self.out.emit("finish", id=test, outcomes=[case.outcome])
+
+    def _place_of(self, case: Case) -> tuple[str, int]:
+        """Both a file and a line, or neither."""
+        declared = (self._sources.project_file(case.file), case.line)
+        file, line = self._sources.place_in(case.text) or declared
+        return (file, line) if file and line else ("", 0)

@@ -11,7 +11,9 @@ from ..failures import cut
 
 MAX_BYTES = 256 << 20
 
-_DECLARED = re.compile(rb"<\?xml[^>]{0,100}encoding=[\"']([\w-]{1,30})")
+_MAX_PRINTED = 20_000
+_SUITE_TAGS = ("testsuites", "testsuite")
+_DECLARED_ENCODING = re.compile(rb"<\?xml[^>]{0,100}encoding=[\"']([\w-]{1,30})")
 # Runners copy what tests print into the report, where XML allows no control characters.
 _ILLEGAL = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:x0*1[\da-fA-F]|x0*[0-8]|0*(?:[0-8]|27));"
@@ -40,65 +42,93 @@ class _NoDoctype(ElementTree.TreeBuilder):
 
 
 def read_cases(path: str) -> list[Case]:
+    top = _parse(path)
+    if _tag(top) not in _SUITE_TAGS:
+        raise BadReport(f"it starts with <{_tag(top)[:40]}>, and JUnit XML with <testsuites> or <testsuite>")
+    cases = []
+    pending = [(top, "")]  # a stack and not recursion, since suites can nest to any depth
+    while pending:
+        suite, outer_file = pending.pop()
+        file = suite.get("file") or outer_file
+        for child in reversed(suite):
+            if _tag(child) in _SUITE_TAGS:
+                pending.append((child, file))
+        for child in suite:
+            if _tag(child) == "testcase":
+                cases.append(_case(child, file))
+        # An error outside any test, such as in a class's setup.
+        if any(_tag(child) in ("error", "failure") for child in suite):
+            cases.append(_case(suite, file))
+    return cases
+
+
+def _parse(path: str) -> ElementTree.Element:
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise BadReport(f"it is larger than {MAX_BYTES >> 20} MB")
+        text = _ILLEGAL.sub("", _decode(data)).lstrip()
         parser = ElementTree.XMLParser(target=_NoDoctype())
-        parser.feed(_ILLEGAL.sub("", _decode(data)).lstrip())
-        top = parser.close()
+        parser.feed(text)
+        top: ElementTree.Element = parser.close()
     except (OSError, LookupError, ValueError, ElementTree.ParseError) as error:
         raise BadReport(str(error)) from None
-    if _tag(top) not in ("testsuites", "testsuite"):
-        raise BadReport(f"it starts with <{_tag(top)[:40]}>, and JUnit XML with <testsuites> or <testsuite>")
-    cases, pending = [], [(top, "")]
-    while pending:
-        suite, source = pending.pop()
-        source = suite.get("file") or source
-        inner = [each for each in suite if _tag(each) in ("testsuites", "testsuite")]
-        pending += [(each, source) for each in reversed(inner)]
-        own = [_case(each, source) for each in suite if _tag(each) == "testcase"]
-        # An error outside any test, such as in a class's setup.
-        if any(_tag(each) in ("error", "failure") for each in suite):
-            own.append(_case(suite, source))
-        cases += own
-    return cases
+    return top
 
 
 def _decode(data: bytes) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", "replace")
-    declared = _DECLARED.match(data)
+    declared = _DECLARED_ENCODING.match(data)
     name = declared[1].decode().lower() if declared else "utf-8"
     return data.decode("utf-8-sig" if name.startswith("utf") else name, "replace")
 
 
-def _case(element: ElementTree.Element, source: str) -> Case:
+def _case(element: ElementTree.Element, suite_file: str) -> Case:
+    name = _one_line(element.get("name", "")) or "(unnamed)"
+    group = _one_line(element.get("classname", ""))
     line = element.get("line", "")
     case = Case(
-        name=" ".join(element.get("name", "").split()) or "(unnamed)",
-        group=" ".join(element.get("classname", "").split()),
-        file=element.get("file") or source,
+        name=name,
+        group="" if group == name else group,
+        file=element.get("file") or suite_file,
         line=int(line) if re.fullmatch(r"[0-9]{1,9}", line) else 0,
-        outcome="skipped" if element.get("status") in ("notrun", "skipped", "disabled") else "passed",
+        outcome="passed",
     )
-    case.group = "" if case.group == case.name else case.group
-    parts = {_tag(each): each for each in reversed(element)}
+    children: dict[str, ElementTree.Element] = {}  # the first of each tag
+    for child in element:
+        children.setdefault(_tag(child), child)
+
     # `flakyFailure` and `rerunFailure` tell of other attempts, and change nothing.
-    fault = parts.get("failure", parts.get("error"))
+    fault = children.get("failure", children.get("error"))
     if fault is None:
-        case.outcome = "skipped" if "skipped" in parts else case.outcome
+        if "skipped" in children or element.get("status") in ("notrun", "skipped", "disabled"):
+            case.outcome = "skipped"
         return case
+
     text = "".join(fault.itertext()).strip()
     case.outcome = "failed" if _tag(fault) == "failure" else "error"
     case.kind = fault.get("type", "")
-    said = fault.get("message") or _without_heading(text, case.name) or "It failed with no message."
-    short_kind = re.split(r"[.\\]", case.kind)[-1]
-    case.message = cut(said if short_kind in said.partition("\n")[0] else f"{short_kind}: {said}")
-    printed = [cut(parts[tag].text or "", 20_000) for tag in ("system-out", "system-err") if tag in parts]
-    case.text = "\n".join([cut(text), *printed]).strip()
+    message = fault.get("message") or _without_heading(text, name) or "It failed with no message."
+    case.message = cut(_with_kind(message, case.kind))
+    texts = [cut(text)]
+    for tag in ("system-out", "system-err"):
+        if tag in children:
+            texts.append(cut(children[tag].text or "", _MAX_PRINTED))
+    case.text = "\n".join(texts).strip()
     return case
+
+
+def _with_kind(message: str, kind: str) -> str:
+    """Start with the exception's class, unless the first line names it already."""
+    class_name = re.split(r"[.\\]", kind)[-1]
+    first_line = message.partition("\n")[0]
+    return message if class_name in first_line else f"{class_name}: {message}"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _without_heading(text: str, name: str) -> str:
@@ -108,4 +138,5 @@ def _without_heading(text: str, name: str) -> str:
 
 
 def _tag(element: ElementTree.Element) -> str:
+    """Without its namespace."""
     return element.tag.rpartition("}")[2]

@@ -8,9 +8,15 @@ import re
 
 from .report import Case
 
-_SKIPPED = frozenset({"node_modules", "vendor", "target", "build", "obj", "bin", "site-packages"})
+_INSTALLED = frozenset({"node_modules", "vendor", "site-packages"})
+_SKIPPED = _INSTALLED | {"target", "build", "obj", "bin"}
+_NOT_SOURCE = ("class", "xml", "txt", "json", "md", "pyc")
 _MAX_FILES = 200_000
+_MAX_TRACE_LINES = 500
+_MAX_LINE_LENGTH = 2000
+# src/cart.rb:12, or in .NET C:\app\Cart.cs:line 12
 _FRAME = re.compile(r"(?<![\w.@+/\\-])((?:[A-Z]:)?[\w.@+/\\-]{1,400}\.\w{1,8}):(?:line )?([0-9]{1,9})")
+# at com.shop.Cart.total(Cart.java:12)
 _JVM_FRAME = re.compile(
     r"at (?:\S{1,100}/)?([\w.$]{1,400})\.[^.(]{1,200}\(([\w$]{1,200}\.\w{1,8}):([0-9]{1,9})\)"
 )
@@ -22,48 +28,72 @@ class Sources:
         self._fallback = fallback
 
     def file_of(self, case: Case) -> str:
-        """The start of the test's id."""
-        if found := self.own(case.file) or self.own(case.group):
-            return found
-        parts = re.split(r"[.\\]|::", re.split(r"[$+]", case.group)[0])
+        """The file that the test's id starts with."""
+        named = self.project_file(case.file) or self.project_file(case.group)
+        if named:
+            return named
+        outer_class = re.split(r"[$+]", case.group)[0]  # Java and .NET add a nested class after these
+        parts = re.split(r"[.\\]|::", outer_class)
+        # The file is named after the class, or else after the module that holds it.
         return self._closest(parts) or self._closest(parts[:-1]) or self._fallback
 
     def place_in(self, trace: str) -> tuple[str, int] | None:
         """The first frame that lies in the project."""
-        for line in trace.splitlines()[:500]:
-            if jvm := _JVM_FRAME.search(line[:2000]):
-                parts = [*jvm[1].split(".")[:-1], jvm[2].rpartition(".")[0]]
-                if (file := self._closest(parts)) and "/".join(parts) in file:
-                    return file, int(jvm[3])
-            elif (frame := _FRAME.search(line[:2000].replace(self._root + os.sep, " "))) and (
-                file := self.own(frame[1]) or self.own(os.path.join(self._root, frame[1]))
-            ):
-                return file, int(frame[2])
+        for line in trace.splitlines()[:_MAX_TRACE_LINES]:
+            place = self._place_in_line(line[:_MAX_LINE_LENGTH])
+            if place:
+                return place
         return None
 
-    def own(self, path: str) -> str:
-        """From the root; empty if it is not one of the project's own files."""
+    def project_file(self, path: str) -> str:
+        """The path from the root. Empty if it is not one of the project's own files."""
         full = os.path.abspath(path)
-        if not (full.startswith(os.path.join(self._root, "")) and os.path.isfile(full)):
+        if not full.startswith(os.path.join(self._root, "")) or not os.path.isfile(full):
             return ""
-        relative = os.path.relpath(full, self._root).replace(os.sep, "/")
-        return "" if {"node_modules", "vendor", "site-packages"} & set(relative.split("/")) else relative
+        relative = self._from_root(full)
+        return relative if _INSTALLED.isdisjoint(relative.split("/")) else ""
+
+    def _place_in_line(self, line: str) -> tuple[str, int] | None:
+        if frame := _JVM_FRAME.search(line):
+            class_name, file_name, number = frame.groups()
+            package = class_name.split(".")[:-1]
+            parts = [*package, file_name.rpartition(".")[0]]
+            file = self._closest(parts)
+            # A library's class may share its name with one of the project's, but not its package.
+            return (file, int(number)) if file and "/".join(parts) in file else None
+
+        without_root = line.replace(self._root + os.sep, " ")  # the root may hold spaces, which end a match
+        if frame := _FRAME.search(without_root):
+            path, number = frame.groups()
+            file = self.project_file(path) or self.project_file(os.path.join(self._root, path))
+            return (file, int(number)) if file else None
+        return None
 
     def _closest(self, parts: list[str]) -> str:
         """Among the files named like the last part, the one whose folders fit the others best."""
-        named = self._by_stem.get(parts[-1], []) if parts else []
-        return max(named, key=lambda path: sum(f"/{part}/" in f"/{path}" for part in parts), default="")
+        if not parts:
+            return ""
+
+        def matching_folders(path: str) -> int:
+            folders = f"/{path}"
+            return sum(1 for part in parts if f"/{part}/" in folders)
+
+        return max(self._by_stem.get(parts[-1], []), key=matching_folders, default="")
+
+    def _from_root(self, path: str) -> str:
+        return os.path.relpath(path, self._root).replace(os.sep, "/")
 
     @functools.cached_property
     def _by_stem(self) -> dict[str, list[str]]:
+        """The source files under the working directory, by their name without its suffix."""
         found: dict[str, list[str]] = {}
         for folder, folders, files in os.walk(os.getcwd()):
             folders[:] = sorted(name for name in folders if name not in _SKIPPED and not name.startswith("."))
-            prefix = os.path.relpath(folder, self._root).replace(os.sep, "/") + "/"
+            prefix = f"{self._from_root(folder)}/".removeprefix("./")
             for name in sorted(files):
                 stem, _, suffix = name.rpartition(".")
-                if suffix not in ("class", "xml", "txt", "json", "md", "pyc"):
-                    found.setdefault(stem, []).append(prefix.removeprefix("./") + name)
+                if suffix not in _NOT_SOURCE:
+                    found.setdefault(stem, []).append(prefix + name)
             if len(found) > _MAX_FILES:
                 break
         return found

@@ -12,63 +12,80 @@ from typing import Any
 
 from ..failures import summary
 from . import alembic_drafts, alembic_engines
-from .session import Refusal, Session
+from .session import MigrationSession, Refusal
+
+_FLASK_APP_LINE = r"""(?m)^(?:export )?FLASK_APP *= *["']?([^"'\s]+)"""
 
 
 def main() -> None:
-    session = Session()
+    session = MigrationSession()
     is_flask = session.request["flask"]
+
+    def serve(config: Any) -> None:
+        _set_option(config, "sqlalchemy.url", session.login.url())
+        session.serve(AlembicDriver(session, config))
 
     def start() -> None:
         alembic_engines.redirect(session)
-        with _flask_config(session) if is_flask else contextlib.nullcontext(_config(session)) as config:
-            config.set_main_option("sqlalchemy.url", session.login.url().replace("%", "%%"))
-            session.serve(Alembic(session, config))
+        if is_flask:
+            with _flask_config(session) as config:
+                serve(config)
+        else:
+            serve(_config(session))
 
     session.main("flask_migrate" if is_flask else "alembic", start)
 
 
-def _config(session: Session) -> Any:
+def _config(session: MigrationSession) -> Any:
     from alembic.config import Config
 
-    ini, toml, scripts = (session.request[key] for key in ("ini", "toml", "scripts"))
-    options = {"toml_file": toml} if toml else {}
-    config = Config(ini or None, cmd_opts=argparse.Namespace(x=None), **options)
-    if scripts:
-        config.set_main_option("script_location", scripts.replace("%", "%%"))
+    request = session.request
+    options = {"cmd_opts": argparse.Namespace(x=None)}  # an env.py may ask for the -x arguments
+    if request["toml"]:  # older versions lack this parameter
+        options["toml_file"] = request["toml"]
+    config = Config(request["ini"] or None, **options)
+    if request["scripts"]:
+        _set_option(config, "script_location", request["scripts"])
     return config
 
 
+def _set_option(config: Any, name: str, value: str) -> None:
+    config.set_main_option(name, value.replace("%", "%%"))  # ConfigParser would interpolate it
+
+
 @contextlib.contextmanager
-def _flask_config(session: Session) -> Iterator[Any]:
+def _flask_config(session: MigrationSession) -> Iterator[Any]:
     from flask import cli
 
     os.environ["FLASK_RUN_FROM_CLI"] = "true"
     cli.load_dotenv()
-    with contextlib.suppress(OSError), open(".flaskenv", encoding="utf-8-sig") as file:  # without dotenv
-        for name in re.findall(r"""(?m)^(?:export )?FLASK_APP *= *["']?([^"'\s]+)""", file.read()):
+    # Flask reads this file only if python-dotenv is installed.
+    with contextlib.suppress(OSError), open(".flaskenv", encoding="utf-8-sig") as file:
+        for name in re.findall(_FLASK_APP_LINE, file.read()):
             os.environ.setdefault("FLASK_APP", name)
     try:
         app = cli.ScriptInfo(app_import_path=os.environ.get("FLASK_APP")).load_app()
     except cli.NoAppException as error:
-        if "Traceback" in str(error):
+        if "Traceback" in str(error):  # the app was found, but importing it failed
             raise error.__context__ or error from None
         raise Refusal("no_flask_app", str(error), "Set FLASK_APP in a file named .flaskenv.") from None
     with app.app_context():
         yield app.extensions["migrate"].migrate.get_config(session.request["scripts"])
 
 
-class Alembic:
-    """Each public method is an order."""
+class AlembicDriver:
+    """The worker calls each public method by its name: see `MigrationSession.serve`."""
 
-    def __init__(self, session: Session, config: Any) -> None:
+    def __init__(self, session: MigrationSession, config: Any) -> None:
         from alembic.script import ScriptDirectory
 
-        self._session, self._config = session, config
+        self._session = session
+        self._config = config
         self._scripts = ScriptDirectory.from_config(config)
-        self._heads: list[str] = []
+        self._heads: list[str] = []  # as the database's history has them
 
     def survey(self, history: list[str]) -> dict[str, Any]:
+        """The graph of revisions, parents first. It needs no database."""
         self._heads = history
         try:
             revisions = self._revisions()
@@ -76,19 +93,11 @@ class Alembic:
             with contextlib.suppress(Exception):
                 self._run_env(lambda *_: [], as_sql=True, output_buffer=io.StringIO())
             revisions = self._revisions()
-        nodes = [
-            {
-                "name": each.revision,
-                "path": self._session.shown(each.path),
-                "title": each.doc,
-                "parents": list(each._all_down_revisions),
-                "is_head": each.is_head,
-            }
-            for each in reversed(revisions)
-        ]
-        return {"nodes": nodes}
+        return {"nodes": [self._node(revision) for revision in reversed(revisions)]}
 
     def run(self, names: list[str]) -> dict[str, Any]:
+        """Apply these revisions, if they are just what Alembic would apply."""
+
         def steps(heads: Any, context: Any) -> Iterator[Any]:
             self._session.expect("the history", set(heads), set(self._heads))
             found = self._steps(names, heads)
@@ -101,6 +110,7 @@ class Alembic:
         return {}
 
     def offline(self, names: list[str]) -> dict[str, Any]:
+        """The SQL of each revision, as `alembic upgrade --sql` gives it without a server."""
         buffer = io.StringIO()
         texts: dict[str, str] = {}
 
@@ -112,7 +122,8 @@ class Alembic:
                 try:
                     upgrade(**arguments)
                 except Exception as error:
-                    buffer.write(f"-- It stops here offline: {summary(error).splitlines()[0]}\n")
+                    reason = summary(error).splitlines()[0]
+                    buffer.write(f"-- It stops here offline: {reason}\n")
                 texts[step.revision.revision] = buffer.getvalue()[start:]
 
             capture.__name__ = upgrade.__name__
@@ -143,6 +154,15 @@ class Alembic:
         with self._session.muting(), self._verifying():
             return alembic_drafts.draft(self._session, self._config, self._scripts.get_heads(), message)
 
+    def _node(self, revision: Any) -> dict[str, Any]:
+        return {
+            "name": revision.revision,
+            "path": self._session.display_path(revision.path),
+            "title": revision.doc,
+            "parents": list(revision._all_down_revisions),
+            "is_head": revision.is_head,
+        }
+
     def _revisions(self) -> list[Any]:
         from alembic.script.revision import RevisionError
         from alembic.util import CommandError
@@ -150,22 +170,29 @@ class Alembic:
         try:
             return list(self._scripts.walk_revisions())
         except (KeyError, RevisionError, CommandError) as error:
-            if self._session.describer.describe(error)["file"]:
+            raised_by_project = self._session.describer.describe(error)["file"]
+            if raised_by_project:
                 raise
             what = f"No file has the revision {error}" if isinstance(error, KeyError) else str(error)
-            way_out = "Correct `down_revision` in the file that names it, or restore the missing file."
-            raise Refusal("inconsistent_history", f"{what.rstrip('.')}.", way_out) from None
+            next_step = "Correct `down_revision` in the file that names it, or restore the missing file."
+            raise Refusal("inconsistent_history", f"{what.rstrip('.')}.", next_step) from None
 
     def _steps(self, names: list[str], heads: Any) -> list[Any]:
-        """A draft needs every head, and a plan has one."""
-        parents = {each for name in names for each in self._scripts.get_revision(name)._all_down_revisions}
+        """Alembic's steps from `heads` through these revisions. A plan ends in one; a draft needs all."""
+        parents = set()
+        for name in names:
+            parents.update(self._scripts.get_revision(name)._all_down_revisions)
         ends = [name for name in names if name not in parents]
-        return list(self._scripts._upgrade_revs(ends[0] if len(ends) == 1 else "heads", heads))
+        destination = ends[0] if len(ends) == 1 else "heads"
+        return list(self._scripts._upgrade_revs(destination, heads))
 
     def _reported(self, step: Any, context: Any) -> Callable[..., None]:
-        upgrade, revision = step.migration_fn, step.revision
-        atomic = bool(context.impl.transactional_ddl) and self._session.login.engine == "postgresql"
-        settled = not context.impl.transactional_ddl or bool(context.opts.get("transaction_per_migration"))
+        """The step's upgrade function, wrapped so that the worker hears of its start and end."""
+        upgrade = step.migration_fn
+        revision = step.revision
+        transactional = bool(context.impl.transactional_ddl)
+        atomic = transactional and self._session.login.engine == "postgresql"
+        settled = not transactional or bool(context.opts.get("transaction_per_migration"))
 
         def run(**arguments: Any) -> None:
             path = os.path.abspath(revision.path)
@@ -187,29 +214,20 @@ class Alembic:
 
     @contextlib.contextmanager
     def _verifying(self) -> Iterator[None]:
-        """Meanwhile Alembic starts only on the right database, with the history table that we read."""
+        """In this block, Alembic runs only once, on the right database, with the history table we read."""
         from alembic.runtime.migration import MigrationContext
 
-        original, request = MigrationContext.run_migrations, self._session.request
-        calls = []
+        original = MigrationContext.run_migrations
+        calls = 0
 
         def run_migrations(context: Any, **arguments: Any) -> None:
-            calls.append(context)
-            if len(calls) > 1 or "engine_name" in arguments:
+            nonlocal calls
+            calls += 1
+            if calls > 1 or "engine_name" in arguments:
                 message = "env.py migrates several databases or schemas in turn, and a plan is for one."
                 raise Refusal("unsupported", message, "A person can run Alembic itself.")
             self._session.verify(context.connection.connection)
-            table, schema = context.version_table, context.version_table_schema
-            default = context.dialect.default_schema_name
-            if (table, schema or default) != (request["table"], request["schema"] or default):
-                lines = f"`version_table = {table}`" + f" and `version_table_schema = {schema}`" * bool(
-                    schema
-                )
-                raise Refusal(
-                    "history_mismatch",
-                    f"env.py keeps the history in {table}, and {request['table']} was read.",
-                    f"Add {lines} under [alembic] in alembic.ini.",
-                )
+            _check_history_table(context, self._session.request)
             original(context, **arguments)
 
         MigrationContext.run_migrations = run_migrations
@@ -217,3 +235,20 @@ class Alembic:
             yield
         finally:
             MigrationContext.run_migrations = original
+
+
+def _check_history_table(context: Any, request: dict[str, Any]) -> None:
+    table = context.version_table
+    schema = context.version_table_schema
+    default_schema = context.dialect.default_schema_name
+    is_same_schema = (schema or default_schema) == (request["schema"] or default_schema)
+    if table == request["table"] and is_same_schema:
+        return
+    settings = f"`version_table = {table}`"
+    if schema:
+        settings += f" and `version_table_schema = {schema}`"
+    raise Refusal(
+        "history_mismatch",
+        f"env.py keeps the history in {table}, and {request['table']} was read.",
+        f"Add {settings} under [alembic] in alembic.ini.",
+    )

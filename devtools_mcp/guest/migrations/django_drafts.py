@@ -7,21 +7,26 @@ import os
 import re
 from typing import Any
 
-from .session import Session
+from .session import MigrationSession
+
+_MAX_NAME = 60
 
 
-def differences(session: Session, loader: Any) -> list[str]:
-    return [
-        f"{migration.app_label}: {operation.describe()}"
-        for migration in ([] if loader.detect_conflicts() else _detect(session, loader, None, []))
-        for operation in migration.operations
-    ]
+def differences(session: MigrationSession, loader: Any) -> list[str]:
+    if loader.detect_conflicts():
+        return []
+    found = []
+    for migration in _detect(session, loader, name=None, notes=[]):
+        for operation in migration.operations:
+            found.append(f"{migration.app_label}: {operation.describe()}")
+    return found
 
 
-def draft(session: Session, loader: Any, message: str) -> dict[str, Any]:
+def draft(session: MigrationSession, loader: Any, message: str) -> dict[str, Any]:
     from django.db.migrations.writer import MigrationWriter
 
-    name = re.sub(r"[^a-z0-9]+", "_", message.lower())[:60].strip("_") or "change"
+    snake_case = re.sub(r"[^a-z0-9]+", "_", message.lower())
+    name = snake_case[:_MAX_NAME].strip("_") or "change"
     notes: list[str] = []
     if conflicts := loader.detect_conflicts():
         migrations = [_merge(app, leaves, name) for app, leaves in conflicts.items()]
@@ -31,32 +36,39 @@ def draft(session: Session, loader: Any, message: str) -> dict[str, Any]:
     drafts = {}
     for migration in migrations:
         folder = _folder(loader, migration.app_label)
-        if not os.path.exists(marker := os.path.join(folder, "__init__.py")):
-            drafts[marker] = ""
-        drafts[os.path.join(folder, f"{migration.name}.py")] = MigrationWriter(migration).as_string()
-    files = [{"path": session.shown(path), "content": text} for path, text in drafts.items()]
+        init_file = os.path.join(folder, "__init__.py")
+        if not os.path.exists(init_file):
+            drafts[init_file] = ""
+        path = os.path.join(folder, f"{migration.name}.py")
+        drafts[path] = MigrationWriter(migration).as_string()
+    files = [{"path": session.display_path(path), "content": text} for path, text in drafts.items()]
     return {"drafts": files, "notes": notes}
 
 
-def _detect(session: Session, loader: Any, name: str | None, notes: list[str]) -> list[Any]:
+def _detect(session: MigrationSession, loader: Any, name: str | None, notes: list[str]) -> list[Any]:
     from django.apps import apps
     from django.core.management.commands import makemigrations
     from django.db.migrations.state import ProjectState
 
-    own = {
-        app.label
-        for app in apps.get_app_configs()
-        if session.describer.relative(os.path.join(app.path, "models.py"))
-        and loader.migrations_module(app.label)[0]
-        and (app.models or app.label in loader.migrated_apps)
-    }
+    own = {app.label for app in apps.get_app_configs() if _gets_drafts(session, loader, app)}
     if not own:
         return []
     detector = makemigrations.MigrationAutodetector(
         loader.project_state(), ProjectState.from_apps(apps), _questioner(own, notes)
     )
     changes = detector.changes(graph=loader.graph, trim_to_apps=own, convert_apps=own, migration_name=name)
-    return [migration for migrations in changes.values() for migration in migrations]
+    found = []
+    for migrations in changes.values():
+        found += migrations
+    return found
+
+
+def _gets_drafts(session: MigrationSession, loader: Any, app: Any) -> bool:
+    in_project = session.describer.relative(os.path.join(app.path, "models.py"))
+    if not in_project:
+        return False
+    package, _ = loader.migrations_module(app.label)  # None if MIGRATION_MODULES switches them off
+    return bool(package) and (bool(app.models) or app.label in loader.migrated_apps)
 
 
 def _questioner(own: set[str], notes: list[str]) -> Any:
@@ -75,7 +87,8 @@ def _questioner(own: set[str], notes: list[str]) -> Any:
     questioner = MigrationQuestioner(specified_apps=own)
     questioner.ask_rename = lambda model, old, new, _: renamed(f"{model}.{old}", new, "RenameField")
     questioner.ask_rename_model = lambda old, new: renamed(old.name, new.name, "RenameModel")
-    questioner.ask_not_null_addition = questioner.ask_not_null_alteration = required
+    questioner.ask_not_null_addition = required
+    questioner.ask_not_null_alteration = required
     questioner.ask_auto_now_add_addition = required
     return questioner
 
@@ -91,14 +104,15 @@ def _merge(app: str, leaves: list[str], name: str) -> Any:
 
 
 def _folder(loader: Any, app: str) -> str:
-    """The writer's own `basedir` would make the folder."""
+    """The app's folder of migrations, which may not exist yet. Django's `basedir` would create it."""
     package: str = loader.migrations_module(app)[0]
     parts = package.split(".")
-    for known in range(len(parts), 0, -1):
+    for known in range(len(parts), 0, -1):  # from the package itself up to the first one that exists
         try:
             found = importlib.util.find_spec(".".join(parts[:known]))
         except ImportError:
             continue
         if found and found.submodule_search_locations:
-            return os.path.join(next(iter(found.submodule_search_locations)), *parts[known:])
+            existing = next(iter(found.submodule_search_locations))
+            return os.path.join(existing, *parts[known:])
     return os.path.abspath(os.path.join(*parts))

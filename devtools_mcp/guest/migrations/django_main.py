@@ -10,22 +10,23 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import django_drafts, django_settings
-from .session import Refusal, Session
+from .session import MigrationSession, Refusal
 
 
 def main() -> None:
-    session = Session()
+    session = MigrationSession()
 
     def serve(_: object) -> None:
         import django
 
         django.setup()
-        session.serve(Django(session))
+        session.serve(DjangoDriver(session))
 
     def start() -> None:
         from django.core.management import ManagementUtility
 
         django_settings.redirect(session)
+        # manage.py picks the settings and then calls this, which never returns.
         ManagementUtility.execute = serve
         sys.argv[:] = ["manage.py", "migrate"]
         session.files.note("manage.py", is_code=True)
@@ -37,71 +38,53 @@ def main() -> None:
     session.main("django", start)
 
 
-class Django:
-    """Each public method is an order."""
+class DjangoDriver:
+    """The worker calls each public method by its name: see `MigrationSession.serve`."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: MigrationSession) -> None:
         self._session = session
         self._history: list[str] = []
         self._loader: Any = None
 
     def survey(self, history: list[str]) -> dict[str, Any]:
+        """The graph of migrations, parents first. It needs no database."""
         from django.db import connection
         from django.db.migrations import exceptions, loader
 
-        self._history, problems = history, []
-        with _recorded(history):
+        self._history = history
+        problems = []
+        with _given_history(history):
             try:
-                self._loader = found = loader.MigrationLoader(connection)
+                self._loader = loader.MigrationLoader(connection)
             except (exceptions.NodeNotFoundError, exceptions.CircularDependencyError) as error:
-                way_out = "Correct `dependencies` in that migration, or restore the missing file."
-                raise Refusal("inconsistent_history", f"{type(error).__name__}: {error}", way_out) from None
+                next_step = "Correct `dependencies` in that migration, or restore the missing file."
+                raise Refusal("inconsistent_history", f"{type(error).__name__}: {error}", next_step) from None
             try:
-                found.check_consistent_history(connection)
+                self._loader.check_consistent_history(connection)
             except exceptions.InconsistentMigrationHistory as error:
                 problems.append(str(error))
-        graph = found.graph
-        order = dict.fromkeys(key for leaf in graph.leaf_nodes() for key in graph.forwards_plan(leaf))
-        heads = set(graph.leaf_nodes())
-        nodes = [
-            {
-                "name": ".".join(key),
-                "path": self._session.shown(_file(graph.nodes[key])),
-                "parents": [".".join(parent.key) for parent in graph.node_map[key].parents],
-                "replaces": [".".join(each) for each in graph.nodes[key].replaces],
-                "is_head": key in heads,
-            }
-            for key in order
-        ]
+
+        graph = self._loader.graph
+        heads = graph.leaf_nodes()
+        keys = []
+        for head in heads:
+            keys += graph.forwards_plan(head)
+        nodes = [self._node(key, is_head=key in heads) for key in dict.fromkeys(keys)]
         return {"nodes": nodes, "notes": problems}
 
     def run(self, names: list[str]) -> dict[str, Any]:
+        """Apply these migrations, if they are just what `migrate` would apply."""
         from django.core.management import call_command
         from django.db import connection
-        from django.db.migrations.executor import MigrationExecutor
         from django.db.migrations.recorder import MigrationRecorder
 
-        session = self._session
-        migrate, apply = MigrationExecutor.migrate, MigrationExecutor.apply_migration
+        _watch_executor(self._session, names)
+        applied = MigrationRecorder(connection).applied_migrations()
+        self._session.expect("the history", {_name(key) for key in applied}, set(self._history))
 
-        def migrate_as_planned(executor: Any, targets: Any, plan: Any, **options: Any) -> Any:
-            steps = {("backwards: " if backwards else "") + str(migration) for migration, backwards in plan}
-            session.expect("the plan", steps, set(names))
-            return migrate(executor, targets, plan=plan, **options)
-
-        def apply_reported(executor: Any, state: Any, migration: Any, **options: Any) -> Any:
-            atomic = migration.atomic and connection.features.can_rollback_ddl
-            with session.running(str(migration), _file(migration), atomic=atomic, settled=True):
-                return apply(executor, state, migration, **options)
-
-        MigrationExecutor.migrate, MigrationExecutor.apply_migration = migrate_as_planned, apply_reported
-        MigrationRecorder.record_applied = session.muting()(MigrationRecorder.record_applied)
-        seen = {".".join(key) for key in MigrationRecorder(connection).applied_migrations()}
-        session.expect("the history", seen, set(self._history))
-        pending = {
-            ".".join(key) for key in self._loader.graph.nodes if key not in self._loader.applied_migrations
-        }
-        target = [] if pending == set(names) else names[-1].split(".", 1)
+        loader = self._loader
+        pending = {_name(key) for key in loader.graph.nodes if key not in loader.applied_migrations}
+        target = () if pending == set(names) else _key(names[-1])
         call_command("migrate", *target, interactive=False, skip_checks=False, no_color=True)
         return {}
 
@@ -111,14 +94,15 @@ class Django:
 
         texts = {}
         for name in names:
-            migration = self._loader.graph.nodes[key := tuple(name.split(".", 1))]
+            key = _key(name)
+            migration = self._loader.graph.nodes[key]
             lines = [f"-- {operation.describe()}" for operation in migration.operations]
             editor = connection.schema_editor(collect_sql=True, atomic=False)
             with contextlib.suppress(Exception), editor:
-                migration.apply(self._loader.project_state(key, at_end=False), editor, collect_sql=True)
-            texts[name] = "\n".join(
-                [*lines, *(sql for sql in editor.collected_sql if not sql.startswith("--"))]
-            )
+                state_before = self._loader.project_state(key, at_end=False)
+                migration.apply(state_before, editor, collect_sql=True)
+            lines += [sql for sql in editor.collected_sql if not sql.startswith("--")]
+            texts[name] = "\n".join(lines)
         return {"texts": texts}
 
     def changes(self) -> dict[str, Any]:
@@ -127,18 +111,69 @@ class Django:
     def draft(self, message: str) -> dict[str, Any]:
         return django_drafts.draft(self._session, self._loader, message)
 
+    def _node(self, key: tuple[str, ...], is_head: bool) -> dict[str, Any]:
+        graph = self._loader.graph
+        migration = graph.nodes[key]
+        return {
+            "name": _name(key),
+            "path": self._session.display_path(_file(migration)),
+            "parents": [_name(parent.key) for parent in graph.node_map[key].parents],
+            "replaces": [_name(replaced) for replaced in migration.replaces],
+            "is_head": is_head,
+        }
+
+
+def _watch_executor(session: MigrationSession, names: list[str]) -> None:
+    """Make Django refuse any other plan than these migrations, and report the start and end of each."""
+    from django.db import connection
+    from django.db.migrations.executor import MigrationExecutor
+    from django.db.migrations.recorder import MigrationRecorder
+
+    original_migrate = MigrationExecutor.migrate
+    original_apply = MigrationExecutor.apply_migration
+    original_record = MigrationRecorder.record_applied
+
+    def migrate(executor: Any, targets: Any, plan: Any, **options: Any) -> Any:
+        steps = set()
+        for migration, backwards in plan:
+            steps.add(f"backwards: {migration}" if backwards else str(migration))
+        session.expect("the plan", steps, set(names))
+        return original_migrate(executor, targets, plan=plan, **options)
+
+    def apply_migration(executor: Any, state: Any, migration: Any, **options: Any) -> Any:
+        atomic = migration.atomic and connection.features.can_rollback_ddl
+        with session.running(str(migration), _file(migration), atomic=atomic, settled=True):
+            return original_apply(executor, state, migration, **options)
+
+    def record_applied(*arguments: Any, **options: Any) -> Any:
+        with session.muting():
+            return original_record(*arguments, **options)
+
+    MigrationExecutor.migrate = migrate
+    MigrationExecutor.apply_migration = apply_migration
+    MigrationRecorder.record_applied = record_applied
+
+
+def _name(key: tuple[str, ...]) -> str:
+    """Django's key ("shop", "0001_initial") is our name `shop.0001_initial`."""
+    return ".".join(key)
+
+
+def _key(name: str) -> tuple[str, ...]:
+    return tuple(name.split(".", 1))
+
 
 def _file(migration: Any) -> str:
     return sys.modules[type(migration).__module__].__file__ or ""
 
 
 @contextlib.contextmanager
-def _recorded(history: list[str]) -> Iterator[None]:
-    """Meanwhile Django takes the history from us, and needs no database."""
+def _given_history(history: list[str]) -> Iterator[None]:
+    """In this block, Django takes the history from us, and needs no database."""
     from django.db.migrations.recorder import MigrationRecorder
 
     original = MigrationRecorder.applied_migrations
-    MigrationRecorder.applied_migrations = lambda _: {tuple(name.split(".", 1)): None for name in history}
+    MigrationRecorder.applied_migrations = lambda _: {_key(name): None for name in history}
     try:
         yield
     finally:

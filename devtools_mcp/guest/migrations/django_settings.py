@@ -8,9 +8,10 @@ import sys
 from typing import Any
 
 from .login import Login, is_installed
-from .session import Refusal, Session
+from .session import MigrationSession, Refusal
 
-# A backend of the same family stays, as PostGIS has field types of its own.
+# An engine -> Django's stock backend, and a pattern for the backends of the same family. The project
+# keeps one of those, since PostGIS, for one, has field types of its own.
 _FAMILIES = {
     "sqlite": ("django.db.backends.sqlite3", "sqlite|spatialite"),
     "postgresql": ("django.db.backends.postgresql", "postg|psql|psycopg|timescale"),
@@ -18,7 +19,7 @@ _FAMILIES = {
 }
 
 
-def redirect(session: Session) -> None:
+def redirect(session: MigrationSession) -> None:
     from django.conf import settings
     from django.db.backends.signals import connection_created
     from django.db.utils import ConnectionHandler
@@ -26,17 +27,19 @@ def redirect(session: Session) -> None:
     original = ConnectionHandler.configure_settings
 
     def configure_settings(handler: Any, databases: Any) -> Any:
-        databases = settings.DATABASES if databases is None else databases
+        if databases is None:
+            databases = settings.DATABASES
         for alias in {"default", *databases}:
             databases[alias] = _entry(session.login, databases.get(alias) or {})
         return original(handler, databases)
 
     def report(execute: Any, sql: Any, values: Any, many: bool, context: Any) -> Any:
-        session.executing(str(sql), len(values) if many and hasattr(values, "__len__") else 1)
+        is_countable = many and hasattr(values, "__len__")  # it may be a generator
+        session.executing(str(sql), times=len(values) if is_countable else 1)
         try:
             return execute(sql, values, many, context)
         except Exception as error:
-            session.failed = str(sql), error
+            session.statement_failed(str(sql), error)
             raise
 
     def connected(connection: Any, **_: Any) -> None:
@@ -49,8 +52,10 @@ def redirect(session: Session) -> None:
 
 
 def _entry(login: Login, own: dict[str, Any]) -> dict[str, Any]:
-    stock, family = _FAMILIES[login.engine]
-    own = own if re.search(family, own.get("ENGINE", "")) else {"ENGINE": stock}
+    """The project's `own` entry of DATABASES, changed to lead to our database."""
+    stock_backend, family = _FAMILIES[login.engine]
+    if not re.search(family, own.get("ENGINE", "")):
+        own = {"ENGINE": stock_backend}
     driver = _driver(login.engine)
     options = login.driver_options(driver, own.get("OPTIONS", {}))
     options.pop("pool", None)
@@ -68,6 +73,7 @@ def _entry(login: Login, own: dict[str, Any]) -> dict[str, Any]:
 
 
 def _driver(engine: str) -> str:
+    """Check that a driver is installed. Returns its name for MySQL, whose two drivers differ in options."""
     if engine == "postgresql" and not (is_installed("psycopg") or is_installed("psycopg2")):
         raise Refusal("missing", "psycopg")
     if engine != "mysql":
@@ -76,4 +82,6 @@ def _driver(engine: str) -> str:
         if not is_installed("pymysql"):
             raise Refusal("missing", "mysqlclient")
         importlib.import_module("pymysql").install_as_MySQLdb()
-    return "pymysql" if getattr(sys.modules.get("MySQLdb"), "__name__", "") == "pymysql" else "mysqldb"
+    # The project may have installed PyMySQL under that name itself.
+    real_name = getattr(sys.modules.get("MySQLdb"), "__name__", "")
+    return "pymysql" if real_name == "pymysql" else "mysqldb"

@@ -11,7 +11,8 @@ from collections.abc import Callable
 from importlib import machinery
 from typing import Any
 
-_open = builtins.open
+_open = builtins.open  # the real one, which `watch` replaces
+_CHUNK_BYTES = 1 << 20
 
 
 class NotPreviewed(BaseException):
@@ -19,15 +20,17 @@ class NotPreviewed(BaseException):
 
 
 class LoadedFiles:
-    """An audit hook would see the same, but slows every `id()`, of which Django's migrations are full."""
+    """Wraps `open` and the import system. An audit hook would slow every `id()`, which Django uses much."""
 
     def __init__(
         self, relative: Callable[[str], str | None], previewed: dict[str, str], complete: bool
     ) -> None:
         """`complete`: the preview ran all the code, so a module that it did not load is new."""
         self.digests: dict[str, str] = {}
-        self._relative, self._previewed, self._complete = relative, previewed, complete
-        self._written: set[str | None] = set()
+        self._relative = relative
+        self._previewed = previewed
+        self._complete = complete
+        self._written: set[str | None] = set()  # by the run itself, so they are not its input
 
     def watch(self) -> None:
         self._wrap(machinery.SourceFileLoader, "get_code")
@@ -36,39 +39,58 @@ class LoadedFiles:
 
         def noting_open(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
             if isinstance(file, (str, bytes, os.PathLike)):
-                if set(mode) & set("wax+"):
-                    self._written.add(self._relative(os.path.abspath(os.fsdecode(file))))
+                path = os.fsdecode(file)
+                if any(letter in mode for letter in "wax+"):
+                    self._written.add(self._name_of(path))
                 else:
-                    self.note(os.fsdecode(file), is_code=False)
+                    self.note(path, is_code=False)
             return _open(file, mode, *args, **kwargs)
 
         builtins.open = io.open = noting_open
 
     def note(self, path: str, *, is_code: bool) -> bytes | None:
-        """The bytes of a file of code that was checked against the plan."""
-        name = self._relative(os.path.abspath(path))
+        """Record a project file's digest, and raise if the preview saw another.
+
+        For code that matches the preview, returns the very bytes that were checked.
+        """
+        name = self._name_of(path)
         if not name or name in self._written or not os.path.isfile(path):
             return None
         if not is_code and name in self.digests:
             return None
-        digest, data = hashlib.sha256(), b""
-        with contextlib.suppress(OSError), _open(path, "rb") as file:
-            while piece := file.read(1 << 20):
-                digest.update(piece)
-                data += piece if is_code else b""
-        self.digests.setdefault(name, digest.hexdigest())
-        expected = self._previewed.get(name, "" if is_code and self._complete else None)
-        if expected not in (None, digest.hexdigest()):
+        digest, data = _read(path, keep_data=is_code)
+        self.digests.setdefault(name, digest)
+        if name in self._previewed:
+            if digest != self._previewed[name]:
+                raise NotPreviewed(name)
+            return data
+        if is_code and self._complete:
             raise NotPreviewed(name)
-        return data if expected else None
+        return None
 
-    def _wrap(self, kind: type, method: str) -> None:
-        original = getattr(kind, method)
+    def _name_of(self, path: str) -> str | None:
+        return self._relative(os.path.abspath(path))
+
+    def _wrap(self, loader_class: type, method: str) -> None:
+        original = getattr(loader_class, method)
 
         def load(loader: Any, *args: Any) -> Any:
             checked = self.note(loader.path, is_code=True)
-            if checked is not None and kind is machinery.SourceFileLoader:
-                return loader.source_to_code(checked, loader.path)  # not a second read, nor cached bytecode
+            if checked is not None and loader_class is machinery.SourceFileLoader:
+                # Run what was checked. A second read, or cached bytecode, could differ.
+                return loader.source_to_code(checked, loader.path)
             return original(loader, *args)
 
-        setattr(kind, method, load)
+        setattr(loader_class, method, load)
+
+
+def _read(path: str, *, keep_data: bool) -> tuple[str, bytes]:
+    """A file's digest, and its bytes if asked for. A data file may be too large to keep."""
+    digest = hashlib.sha256()
+    data = b""
+    with contextlib.suppress(OSError), _open(path, "rb") as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            digest.update(chunk)
+            if keep_data:
+                data += chunk
+    return digest.hexdigest(), data

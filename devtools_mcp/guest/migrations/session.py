@@ -1,4 +1,4 @@
-"""The guest's side of a talk about migrations: orders come as files, and events go back as lines.
+"""The guest's side of a migration job: the worker's messages come as files, and events go back as lines.
 
 migrations/python/messages.py describes them.
 """
@@ -17,12 +17,15 @@ from typing import Any
 from .. import events
 from ..failures import Describer, cut, summary
 from ..python import bytecode
+from .database_errors import driver_error, state_of
 from .files import LoadedFiles, NotPreviewed
 from .login import Login, is_installed
 
 _MAX_STATEMENT = 20_000
 _MAX_DISTINCT_WRITES = 2000  # in one migration
-_ONLY_LOOKS = re.compile(
+_MAX_NAMED = 5
+_POLL_SECONDS = 0.002
+_CHANGES_NOTHING = re.compile(
     r"(?is)\s*(?:SELECT\b(?:.*\bFROM\b|\s+(?:@@|(?:pg_catalog\.)?(?:version|quote|database|current_\w+)\b))"
     r"|SHOW\b|DESCRIBE\b|PRAGMA\b|BEGIN\s*(?:IMMEDIATE)?$|(?:RELEASE |ROLLBACK TO )?SAVEPOINT\b)"
 )
@@ -37,21 +40,25 @@ class Refusal(BaseException):
         self.fields = {"code": code, "message": message, "next": next}
 
 
-class Session:
+class MigrationSession:
     def __init__(self) -> None:
-        self.request = request = events.request()
+        request = events.request()
+        self.request = request
         self.login = Login(**request["login"])
         self.describer = Describer(request["root"])
         self.files = LoadedFiles(self.describer.relative, request["previewed"], request["complete"])
-        self.step = ""  # the migration that is running
-        self.muted = False  # while the tool keeps its history, or only looks
-        self.failed: tuple[str, BaseException | None] = ("", None)  # the last statement that did
         self._events = events.Events()
-        self._orders = 0
+        self._messages_read = 0
+        self._muted = False
+        self._allowed: set[str] = set()  # statements that the worker has checked
+        # The last statement that failed.
+        self._failed_sql = ""
+        self._failed_with: BaseException | None = None
+        # The migration that is running.
+        self._migration = ""
         self._path = ""
-        self._writes: dict[str, int] = {}
-        self._checked: set[str] = set()
-        self._loose = False
+        self._is_atomic = True
+        self._writes: dict[str, int] = {}  # how often each statement that writes rows has run
 
     def main(self, package: str, start: Callable[[], None]) -> None:
         """`start` loads the project and calls `serve`."""
@@ -59,21 +66,22 @@ class Session:
         bytecode.drop_stale(self.request["root"])
         self.login.install(self.request["variables"])
         self.files.watch()
-        with self._reporting():
+        with self._reporting_errors():
             if not is_installed(package):
                 raise Refusal("missing", package)
             start()
 
-    def serve(self, tool: object) -> None:
-        """Each order names a method of `tool`, which returns the answer's fields."""
+    def serve(self, driver: object) -> None:
+        """Each message names a method of `driver` and gives its arguments. It returns the answer's fields."""
         while True:
-            order = self._next_order()
-            with self._reporting():
-                answer = getattr(tool, order.pop("do"))(**order)
+            arguments = self._next_message()
+            with self._reporting_errors():
+                method = getattr(driver, arguments.pop("do"))
+                answer = method(**arguments)
                 self._emit("answer", files=self.files.digests, **answer)
 
-    def shown(self, path: str) -> str:
-        """From the root, or from the folder of installed packages."""
+    def display_path(self, path: str) -> str:
+        """The path from the root, or from the folder of installed packages."""
         path = os.path.abspath(path)
         return self.describer.relative(path) or path.rpartition(f"site-packages{os.sep}")[2]
 
@@ -90,6 +98,7 @@ class Session:
         connection.commit()
 
     def verify(self, connection: Any) -> None:
+        """Refuse a connection that leads to any other database than the configured one."""
         if not self.request["probe"]:
             return
         try:
@@ -97,7 +106,7 @@ class Session:
             cursor.execute(self.request["probe"])
             found = str(cursor.fetchall()[0][-1])
             cursor.close()
-        except Exception:  # another engine's
+        except Exception:  # it leads to another engine, which does not know this query
             found = ""
         if self.login.engine == "sqlite":
             is_same = os.path.isfile(found) and os.path.samefile(found, self.login.database)
@@ -112,64 +121,79 @@ class Session:
 
     def expect(self, what: str, found: set[str], expected: set[str]) -> None:
         if found != expected:
-            odd = ", ".join(sorted(found ^ expected)[:5])
+            disputed = ", ".join(sorted(found ^ expected)[:_MAX_NAMED])
             raise Refusal(
                 "history_mismatch",
-                f"The project's code and devtools-mcp disagree on {what}: {odd}.",
+                f"The project's code and devtools-mcp disagree on {what}: {disputed}.",
                 "Try again. If the project sets a search path of its own, add `?schema=NAME` to the "
                 "database's URLs.",
             )
 
     @contextlib.contextmanager
     def running(self, name: str, path: str, *, atomic: bool, settled: bool) -> Iterator[None]:
-        """`settled`: the migrations before this one have committed."""
-        self._tell("starting", name=name, settled=settled)
-        self.step, self._path, self._writes, self._loose = name, path, {}, False
+        """Around one migration. `settled` says that the migrations before it have committed."""
+        self._emit_for_journal("starting", name=name, settled=settled)
+        self._migration = name
+        self._path = path
+        self._is_atomic = True
+        self._writes = {}
         if not atomic:
-            self.loosen()
+            self.mark_not_atomic()
         yield
-        self.step = ""
-        counts = {cut(sql, _MAX_STATEMENT): count for sql, count in self._writes.items() if count > 1}
-        self._emit("finished", counts=counts)
+        self._migration = ""
+        repeated = {cut(sql, _MAX_STATEMENT): count for sql, count in self._writes.items() if count > 1}
+        self._emit("finished", counts=repeated)
 
-    def loosen(self) -> None:
+    def mark_not_atomic(self) -> None:
         """What the running migration does from here on commits without its history row."""
-        if self.step and not self._loose:
-            self._loose = True
-            self._tell("loose")
+        if self._migration and self._is_atomic:
+            self._is_atomic = False
+            self._emit_for_journal("loose")
 
     def executing(self, sql: str, times: int = 1) -> None:
-        """Bound values are never reported: they may come from rows."""
-        if self.request["ask_first"] and sql not in self._checked:
+        """Report a statement before it runs. Bound values are never reported: they may come from rows."""
+        if self.request["ask_first"] and sql not in self._allowed:
             self._emit("check", sql=sql, waits=True)
-            self._next_order()
-            self._checked.add(sql)
-        if self.muted or _ONLY_LOOKS.match(sql) or (not self.step and self.request["table"] in sql):
+            self._next_message()
+            self._allowed.add(sql)
+
+        is_about_history = not self._migration and self.request["table"] in sql
+        if self._muted or is_about_history or _CHANGES_NOTHING.match(sql):
             return
         if _WRITES_ROWS.match(sql):
+            # A data migration may run one for each row, so each is reported once and then counted.
             if len(self._writes) >= _MAX_DISTINCT_WRITES and sql not in self._writes:
-                sql = " ".join(sql.split()[:3]) + " /* and more like it */"
-            self._writes[sql] = self._writes.get(sql, 0) + times
-            if self._writes[sql] > times:
+                first_words = " ".join(sql.split()[:3])
+                sql = f"{first_words} /* and more like it */"
+            earlier = self._writes.get(sql, 0)
+            self._writes[sql] = earlier + times
+            if earlier:
                 return
-        self._emit("statement", sql=cut(sql.strip().rstrip(";"), _MAX_STATEMENT), line=self._line())
+        shown = cut(sql.strip().rstrip(";"), _MAX_STATEMENT)
+        self._emit("statement", sql=shown, line=self._line_in_migration())
+
+    def statement_failed(self, sql: str, error: BaseException) -> None:
+        self._failed_sql = sql
+        self._failed_with = error
 
     @contextlib.contextmanager
     def muting(self) -> Iterator[None]:
-        before, self.muted = self.muted, True
+        """In this block no statement is reported: the tool is writing its history, or only reading."""
+        was_muted = self._muted
+        self._muted = True
         try:
             yield
         finally:
-            self.muted = before
+            self._muted = was_muted
 
-    def _line(self) -> int:
+    def _line_in_migration(self) -> int:
         frame: Any = sys._getframe()
         while frame and frame.f_code.co_filename != self._path:
             frame = frame.f_back
         return frame.f_lineno if frame else 1
 
     @contextlib.contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _reporting_errors(self) -> Iterator[None]:
         try:
             yield
         except Refusal as refusal:
@@ -177,51 +201,35 @@ class Session:
         except NotPreviewed as file:
             self._emit("refusal", code="plan_stale", message=f"`{file}` is not as the preview loaded it")
         except (Exception, SystemExit) as error:
-            found = self.describer.describe(error)
-            fields = {key: found[key] for key in ("message", "file", "line", "detail")}
-            if driver_error := _driver_error(error):
-                sql, cause = self.failed
-                sql = cut(sql, _MAX_STATEMENT) if _driver_error(cause) is driver_error else ""
-                fields.update(
-                    message=summary(driver_error), state=_state(driver_error), sql=sql, by_database=True
-                )
-            self._emit("error", kind=found["type"], **fields)
+            self._emit_error(error)
 
-    def _tell(self, event: str, **fields: object) -> None:
-        """In an apply, wait until it is in the journal."""
+    def _emit_error(self, error: BaseException) -> None:
+        failure = self.describer.describe(error)
+        fields = {key: failure[key] for key in ("message", "file", "line", "detail")}
+        if from_database := driver_error(error):
+            # The project may have caught the last statement's error, and failed on something else.
+            is_last_statement = driver_error(self._failed_with) is from_database
+            fields["message"] = summary(from_database)
+            fields["state"] = state_of(from_database)
+            fields["sql"] = cut(self._failed_sql, _MAX_STATEMENT) if is_last_statement else ""
+            fields["by_database"] = True
+        self._emit("error", kind=failure["type"], **fields)
+
+    def _emit_for_journal(self, event: str, **fields: object) -> None:
+        """In an apply, this waits until the worker has written the event to its journal."""
         self._emit(event, waits=self.request["journaled"], **fields)
         if self.request["journaled"]:
-            self._next_order()
+            self._next_message()
 
     def _emit(self, event: str, **fields: object) -> None:
         sys.stdout.flush()
         self._events.emit(event, **fields)
 
-    def _next_order(self) -> dict[str, Any]:
-        self._orders += 1
-        path = os.path.join(events.EXCHANGE, f"order-{self._orders}.json")
-        while True:
+    def _next_message(self) -> dict[str, Any]:
+        self._messages_read += 1
+        path = os.path.join(events.EXCHANGE, f"order-{self._messages_read}.json")
+        while True:  # until the file is there, and whole
             with contextlib.suppress(FileNotFoundError, ValueError), open(path, "rb") as file:
-                order: dict[str, Any] = json.load(file)
-                return order
-            time.sleep(0.002)
-
-
-def _driver_error(error: BaseException | None) -> BaseException | None:
-    """The innermost of the database errors that wrap one another."""
-    found = None
-    for _ in range(10):
-        if error is None:
-            break
-        if any(
-            kind.__name__ in ("DatabaseError", "DBAPIError", "PostgresError") for kind in type(error).mro()
-        ):
-            found = error
-        error = error.__cause__
-    return found
-
-
-def _state(error: BaseException) -> str:
-    number = error.args[0] if error.args and isinstance(error.args[0], int) else ""
-    names = ("pgcode", "sqlstate", "sqlite_errorname")
-    return str(number or next(filter(None, (getattr(error, name, "") for name in names)), ""))
+                message: dict[str, Any] = json.load(file)
+                return message
+            time.sleep(_POLL_SECONDS)

@@ -1,7 +1,7 @@
 """Drops cached bytecode that Python would wrongly accept.
 
 Python compares only a source's size and its mtime in whole seconds, so it misses a quick edit
-of the same length. The time of the last change to the inode misses nothing.
+of the same length. We compare the inode's change time, which every edit moves.
 """
 
 from __future__ import annotations
@@ -18,33 +18,47 @@ _COMPILING_NS = 1_000_000_000  # an edit may fall between reading a source and s
 def drop_stale(root: str) -> None:
     if not sys.pycache_prefix:
         return
-    _check(root, skip=sys.prefix)
+    _drop_stale_under(root, skip=sys.prefix)
     # Installed libraries are many, so they are checked only after something was installed.
     for folder in sys.path:
         if folder.endswith(("site-packages", "dist-packages")):
             with contextlib.suppress(OSError):
-                _check_if_changed(folder, sys.pycache_prefix)
+                _drop_stale_if_changed(folder, sys.pycache_prefix)
 
 
-def _check_if_changed(folder: str, cache: str) -> None:
-    marker = os.path.join(cache, f"checked-{zlib.crc32(os.fsencode(folder)):x}")
-    if not os.path.exists(marker) or os.stat(marker).st_mtime_ns <= os.stat(folder).st_ctime_ns:
-        _check(folder, skip="")
-        os.makedirs(cache, exist_ok=True)
-        with open(marker, "w") as file:
-            file.write(folder)
+def _drop_stale_if_changed(folder: str, cache: str) -> None:
+    """A marker file in the cache records when the folder was last checked."""
+    folder_id = zlib.crc32(os.fsencode(folder))
+    marker = os.path.join(cache, f"checked-{folder_id:x}")
+    if os.path.exists(marker) and os.stat(marker).st_mtime_ns > os.stat(folder).st_ctime_ns:
+        return
+    _drop_stale_under(folder, skip="")
+    os.makedirs(cache, exist_ok=True)
+    with open(marker, "w") as file:
+        file.write(folder)
 
 
-def _check(folder: str, skip: str) -> None:
-    tag = f".{sys.implementation.cache_tag}"
-    cached = os.path.dirname(importlib.util.cache_from_source(os.path.join(folder, "x.py")))
-    for parent, folders, files in os.walk(cached):
-        sources = folder + parent[len(cached) :]
-        folders[:] = [name for name in folders if os.path.join(sources, name) != skip]
+def _drop_stale_under(folder: str, skip: str) -> None:
+    tag = f".{sys.implementation.cache_tag}"  # a.py is cached as a.cpython-312.pyc
+    # The cache mirrors the source tree. Ask where any file of this folder would go.
+    any_cached_file = importlib.util.cache_from_source(os.path.join(folder, "x.py"))
+    cache_top = os.path.dirname(any_cached_file)
+    for cache_folder, subfolders, files in os.walk(cache_top):
+        source_folder = folder + cache_folder.removeprefix(cache_top)
+        subfolders[:] = [name for name in subfolders if os.path.join(source_folder, name) != skip]
         for name in files:
-            stem, found, _ = name.rpartition(tag)
+            stem, has_tag, _ = name.rpartition(tag)
+            if not has_tag:
+                continue
+            source = os.path.join(source_folder, f"{stem}.py")
+            cached = os.path.join(cache_folder, name)
             with contextlib.suppress(OSError):
-                source = os.stat(os.path.join(sources, stem + ".py"))
-                changed = max(source.st_ctime_ns, source.st_mtime_ns if os.name == "nt" else 0)
-                if found and os.stat(os.path.join(parent, name)).st_mtime_ns < changed + _COMPILING_NS:
-                    os.unlink(os.path.join(parent, name))
+                if os.stat(cached).st_mtime_ns < _changed_ns(source) + _COMPILING_NS:
+                    os.unlink(cached)
+
+
+def _changed_ns(path: str) -> int:
+    status = os.stat(path)
+    if os.name == "nt":  # there, ctime is when the file was made
+        return max(status.st_ctime_ns, status.st_mtime_ns)
+    return status.st_ctime_ns

@@ -19,17 +19,20 @@ def main() -> None:
     events.dump_stacks_on_request("main")
     if not importlib.util.find_spec("django"):
         out.emit("missing", message="Django is not installed")
-        sys.exit(4)
+        sys.exit(events.EXIT_MISSING)
     sys.argv[:] = ["manage.py", "test", "--noinput", "--no-color", *_arguments()]
     code = 0
     try:
         runpy.run_path(os.path.abspath("manage.py"), run_name="__main__")
     except SystemExit as leaving:
-        code = leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
-        if not isinstance(leaving.code, (int, type(None))):
+        if isinstance(leaving.code, int):
+            code = leaving.code
+        elif leaving.code is not None:  # sys.exit("a message")
+            code = 1
             print(leaving.code, file=sys.stderr)
     except Exception as error:  # in the settings, a model or a migration
-        code, failure = 1, describer.describe(error)
+        code = 1
+        failure = describer.describe(error)
         print(failure["detail"], file=sys.stderr)
         out.emit("failure", id="", **failure)
         out.emit("unloaded", id="", outcome="error")
@@ -38,13 +41,13 @@ def main() -> None:
 
 
 def _arguments() -> list[str]:
-    arguments = ["--testrunner=_devtools_guest.python.django_test_runner.Runner"]
-    arguments += ["--failfast"] if request["fail_fast"] else []
-    # Labels are absolute folders, which cannot be options; the runner picks the tests among them.
+    arguments = ["--testrunner=_devtools_guest.python.django_test_runner.ReportingRunner"]
+    if request["fail_fast"]:
+        arguments.append("--failfast")
     paths: list[str] = request["paths"]
     if len(paths) == 1 and os.path.isfile(paths[0]):
-        arguments.append(f"--pattern={glob.escape(os.path.basename(paths[0]))}")
-    return [
-        *arguments,
-        *dict.fromkeys(os.path.dirname(path) if os.path.isfile(path) else path for path in paths),
-    ]
+        file_name = os.path.basename(paths[0])
+        arguments.append(f"--pattern={glob.escape(file_name)}")
+    # Django gets absolute folders, which it cannot take for options. Our runner picks the tests in them.
+    folders = [os.path.dirname(path) if os.path.isfile(path) else path for path in paths]
+    return arguments + list(dict.fromkeys(folders))

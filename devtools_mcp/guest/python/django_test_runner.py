@@ -10,18 +10,21 @@ from django.conf import settings
 from django.test.runner import DiscoverRunner
 from django.test.utils import get_runner
 
+from .. import events
 from .unittest_results import Reporting, choose, out
 
-_Theirs: Any = get_runner(settings)
-if not issubclass(_Theirs, DiscoverRunner):
+_ProjectRunner: Any = get_runner(settings)
+if not issubclass(_ProjectRunner, DiscoverRunner):
     out.emit("missing", message="A TEST_RUNNER that is built on Django's DiscoverRunner is not set")
-    sys.exit(4)
+    sys.exit(events.EXIT_MISSING)
 
 
-class Runner(_Theirs):  # type: ignore[misc]
+class ReportingRunner(_ProjectRunner):  # type: ignore[misc]
     def build_suite(self, *arguments: Any, **options: Any) -> Any:
         self.parallel = 1  # exceptions lose their frames on the way from another process
-        return self.test_suite(choose(super().build_suite(*arguments, **options)))
+        discovered = super().build_suite(*arguments, **options)
+        return self.test_suite(choose(discovered))
 
     def get_resultclass(self) -> type:
-        return type("Result", (Reporting, super().get_resultclass() or unittest.TextTestResult), {})
+        project_class = super().get_resultclass() or unittest.TextTestResult
+        return type("Result", (Reporting, project_class), {})

@@ -1,7 +1,7 @@
 """Runs pytest as `python -m pytest` would. Arguments: the root, `cold` or a time, libraries to preload.
 
-Given a time, it is a standby: it imports pytest, then waits for its input to end, which means
-that the project is in view and the request is there.
+Given a time (when it was started), it is a standby: it imports pytest, then waits for its input to end.
+That means that the project is mounted and the request has been written.
 """
 
 from __future__ import annotations
@@ -15,6 +15,8 @@ import sys
 
 from .. import events
 from . import bytecode, warm
+
+_TOO_OLD = ("2", "3", "4", "5", "6")  # major versions of pytest
 
 
 def main() -> None:
@@ -30,18 +32,18 @@ def main() -> None:
     out.emit("begin", standby=started != "cold")
     if problem := _missing_pytest():
         out.emit("missing", message=problem)
-        sys.exit(4)
-    # Importing pytest's plugins early was our doing, so its warning about that is not the project's.
-    quiet = (
-        ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
-        if libraries and warm.plugins_already_imported()
-        else []
-    )
-    sys.argv[1:] = [*quiet, *events.request()["arguments"]]
+        sys.exit(events.EXIT_MISSING)
+
+    arguments = events.request()["arguments"]
+    if libraries and warm.plugins_already_imported():
+        # A preloaded library imported a plugin. pytest would warn of that, but the project is not to blame.
+        arguments = ["-W", "ignore::pytest.PytestAssertRewriteWarning", *arguments]
+    sys.argv[1:] = arguments
     try:
         runpy.run_module("pytest", run_name="__main__", alter_sys=True)
     except SystemExit as leaving:
-        out.emit("end", exit_code=int(leaving.code) if isinstance(leaving.code, int) else 1)
+        code = int(leaving.code) if isinstance(leaving.code, int) else 1
+        out.emit("end", exit_code=code)
         raise
 
 
@@ -51,28 +53,33 @@ def _import_ahead(root: str, libraries: list[str]) -> None:
     with contextlib.suppress(ImportError):
         importlib.import_module("pytest")
     warm.preload(libraries, root)
-    gc.freeze()  # spares pytest's own collections, and the exit, a walk through all of it
+    gc.freeze()  # so that later garbage collections, and the one at exit, skip all that was imported
     gc.enable()
 
 
 def _stand_by(root: str, here: str, started_ns: int, libraries: list[str]) -> None:
-    misses = warm.Misses()
-    sys.meta_path.append(misses)
+    missing = warm.MissingModules()
+    sys.meta_path.append(missing)
     _import_ahead(root, libraries)
-    for name in getattr(sys.modules.get("_pytest.config"), "default_plugins", ()):
+    builtin_plugins = getattr(sys.modules.get("_pytest.config"), "default_plugins", ())
+    for name in builtin_plugins:
         importlib.import_module(f"_pytest.{name}")
-    sys.meta_path.remove(misses)
-    with open(os.path.join(events.EXCHANGE, "warm"), "w"):
-        pass
-    os.read(0, 1)
-    with open(os.devnull, "rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
+    sys.meta_path.remove(missing)
+
+    _wait_for_request()
     os.chdir(here)  # the same path, now with the project at it
-    if "pytest" not in sys.modules or warm.is_outdated(root, started_ns, misses.names):
-        os.execv(
-            sys.executable, [sys.executable, sys.argv[0], "python.pytest_main", root, "cold", *libraries]
-        )
+    if "pytest" not in sys.modules or warm.is_outdated(root, started_ns, missing.names):
+        arguments = [sys.argv[0], "python.pytest_main", root, "cold", *libraries]
+        os.execv(sys.executable, [sys.executable, *arguments])
     bytecode.drop_stale(root)
+
+
+def _wait_for_request() -> None:
+    with open(os.path.join(events.EXCHANGE, "warm"), "w"):
+        pass  # the file tells the worker that this standby is ready
+    os.read(0, 1)
+    with open(os.devnull, "rb") as nothing:  # the tests get the same input as in a cold run
+        os.dup2(nothing.fileno(), 0)
 
 
 def _missing_pytest() -> str | None:
@@ -81,6 +88,6 @@ def _missing_pytest() -> str | None:
     except ModuleNotFoundError as error:
         return f"{error.name} is not installed"
     major = version.partition(".")[0]
-    return (
-        f"pytest {version} is too old (7 or later is needed)" if major in ("2", "3", "4", "5", "6") else None
-    )
+    if major in _TOO_OLD:
+        return f"pytest {version} is too old (7 or later is needed)"
+    return None

@@ -16,7 +16,7 @@ from .unittest_results import Reporting, choose, flatten, is_unloaded, out, requ
 _PATTERN = "test*.py"
 
 
-class Result(Reporting, unittest.TextTestResult):
+class ReportingResult(Reporting, unittest.TextTestResult):
     pass
 
 
@@ -26,31 +26,42 @@ def main() -> None:
     bytecode.drop_stale(request["root"])
     events.dump_stacks_on_request("main")
     sys.argv[:] = ["python -m unittest"]
-    found = [test for path in request["paths"] for test in _discover(path)]
+    found = []
+    for path in request["paths"]:
+        found += _discover(path)
     wanted = Wanted(request["ids"], "")
-    # A doctest or an inherited test is loaded by another file than the one in its id.
+    # A doctest or an inherited test is loaded by another file than the one in its id, so look everywhere.
     if not any(is_unloaded(test) or test_id(test) in wanted for test in found):
         found = _discover(here)
-    result: Any = Result
-    runner = unittest.TextTestRunner(resultclass=result, failfast=request["fail_fast"])
-    code = int(not runner.run(unittest.TestSuite(choose(unittest.TestSuite(found)))).wasSuccessful())
+
+    chosen = choose(unittest.TestSuite(found))
+    result_class: Any = ReportingResult
+    runner = unittest.TextTestRunner(resultclass=result_class, failfast=request["fail_fast"])
+    result = runner.run(unittest.TestSuite(chosen))
+    code = 0 if result.wasSuccessful() else 1
     out.emit("end", exit_code=code)
     sys.exit(code)
 
 
 def _discover(path: str) -> list[unittest.TestCase]:
-    folder, pattern = (path, _PATTERN)
     if not os.path.isdir(path):
-        folder, pattern = os.path.dirname(path), glob.escape(os.path.basename(path))
-    top = folder
-    while _is_package(top) and top != os.getcwd():
-        top = os.path.dirname(top)
-    found = list(flatten(unittest.TestLoader().discover(folder, pattern, top)))
+        folder, name = os.path.split(path)
+        return _discover_in(folder, pattern=glob.escape(name))
+    found = _discover_in(path, _PATTERN)
     # Discovery enters only packages; people run the others as `discover -s tests`.
-    for inner in (os.path.join(folder, name) for name in ("tests", "test") if folder == path):
+    for name in ("tests", "test"):
+        inner = os.path.join(path, name)
         if os.path.isdir(inner) and not _is_package(inner):
             found += _discover(inner)
     return found
+
+
+def _discover_in(folder: str, pattern: str) -> list[unittest.TestCase]:
+    top = folder  # the folder that the tests are imported from
+    while _is_package(top) and top != os.getcwd():
+        top = os.path.dirname(top)
+    suite = unittest.TestLoader().discover(folder, pattern, top)
+    return list(flatten(suite))
 
 
 def _is_package(folder: str) -> bool:

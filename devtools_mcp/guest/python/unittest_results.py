@@ -14,32 +14,41 @@ from .. import events
 from ..failures import Describer
 from ..selection import Wanted
 
-_ID_BATCH = 200
+# How unittest names what it reports in place of a test when a class's or a module's fixture fails.
 _FIXTURE = re.compile(r"(?:setUp|tearDown)(Class|Module) \((.+)\)")
 
 request = events.request()
 out = events.Events()
 describer = Describer(request["root"])
-_selected: list[str] = []
+_selected: list[str] = []  # the ids of the tests that are expected to run
 
 
 def choose(suite: Any) -> list[Any]:
-    """The tests to run: none, if they are only to be listed."""
-    wanted, loadable = Wanted(request["ids"], request["name"]), _wanted_files()
-    named = [(test_id(test), test) for test in flatten(suite)]
-    # A file that did not load may hold any name.
-    chosen = [(name, test) for name, test in named if name in (loadable if is_unloaded(test) else wanted)]
-    if request["name"]:
-        chosen = [(name, test) for name, test in chosen if type(test).__name__ != "ModuleSkipped"]
+    """The tests to run. If they are only to be listed, that leaves the files that did not load."""
+    wanted = Wanted(request["ids"], request["name"])
+    wanted_files = Wanted([name.partition("::")[0] for name in request["ids"]], "")
+    all_ids = []
+    chosen = []
+    _selected.clear()
+    for test in flatten(suite):
+        name = test_id(test)
+        all_ids.append(name)
+        if is_unloaded(test):
+            # A file that did not load may hold any name, so it counts, unless it skipped itself.
+            is_irrelevant = request["name"] and type(test).__name__ == "ModuleSkipped"
+            if name in wanted_files and not is_irrelevant:
+                chosen.append(test)
+        elif name in wanted:
+            chosen.append(test)
+            _selected.append(name)
+
     if not chosen:
-        out.emit("near", ids=wanted.close_to(name for name, _ in named))
-    _selected[:] = [name for name, test in chosen if not is_unloaded(test)]
+        out.emit("near", ids=wanted.close_to(all_ids))
     out.emit("selected", count=len(_selected))
-    if not request["list"]:
-        return [test for _, test in chosen]
-    for at in range(0, len(_selected), _ID_BATCH):
-        out.emit("listed", ids=_selected[at : at + _ID_BATCH])
-    return [test for _, test in chosen if is_unloaded(test)]
+    if request["list"]:
+        out.emit_listed(_selected)
+        return [test for test in chosen if is_unloaded(test)]
+    return chosen
 
 
 def flatten(suite: Any) -> Iterator[Any]:
@@ -57,23 +66,34 @@ def is_unloaded(test: Any) -> bool:
 
 def test_id(test: Any) -> str:
     if is_unloaded(test):
-        return _file_of(test._testMethodName)
+        return _file_of(test._testMethodName)  # the loader names its stand-in after the module
     if doctest := getattr(test, "_dt_test", None):
-        return f"{describer.relative(str(doctest.filename)) or request['fallback']}::{doctest.name}"
-    if not isinstance(test, unittest.TestCase):  # stands for a class's or a module's fixture
-        found = _FIXTURE.fullmatch(str(test))
-        if found and found[1] == "Class":
-            module, _, name = found[2].rpartition(".")
-            return f"{_file_of(module)}::{name}"
-        return _file_of(found[2]) if found else ""
-    return f"{_file_of(type(test).__module__)}::{type(test).__name__}::{test._testMethodName}"
+        file = describer.relative(str(doctest.filename)) or request["fallback"]
+        return f"{file}::{doctest.name}"
+    if not isinstance(test, unittest.TestCase):
+        return _fixture_id(str(test))
+    test_class = type(test)
+    return f"{_file_of(test_class.__module__)}::{test_class.__name__}::{test._testMethodName}"
 
 
-def _wanted_files() -> Wanted:
-    return Wanted([each.partition("::")[0] for each in request["ids"]], "")
+def _fixture_id(description: str) -> str:
+    found = _FIXTURE.fullmatch(description)
+    if not found:
+        return ""
+    scope, dotted_name = found.groups()
+    if scope == "Module":
+        return _file_of(dotted_name)
+    module, _, class_name = dotted_name.rpartition(".")
+    return f"{_file_of(module)}::{class_name}"
+
+
+def _stands_for_many(test: Any) -> bool:
+    """Whether it is a stand-in for a whole module or class, and not one test."""
+    return is_unloaded(test) or not isinstance(test, unittest.TestCase)
 
 
 def _file_of(module: str) -> str:
+    """The module's file, or else that of the nearest package above it that can be found."""
     path = getattr(sys.modules.get(module), "__file__", None)
     while not path and module:
         try:
@@ -85,7 +105,7 @@ def _file_of(module: str) -> str:
 
 
 class Reporting(unittest.TestResult):
-    """Goes before the runner's own result class."""
+    """A mixin that emits events. It goes before the runner's own result class."""
 
     _outcome = ""
 
@@ -110,11 +130,11 @@ class Reporting(unittest.TestResult):
 
     def addUnexpectedSuccess(self, test: Any) -> None:
         self._outcome = "failed"
-        self._fail(test, AssertionError("it passed, but is marked as an expected failure"))
+        self._emit_failure(test, AssertionError("it passed, but is marked as an expected failure"))
         super().addUnexpectedSuccess(test)
 
     def addSkip(self, test: Any, reason: str) -> None:
-        if is_unloaded(test) or not isinstance(test, unittest.TestCase):
+        if _stands_for_many(test):  # none of its tests will start
             prefix = f"{test_id(test)}::"
             _selected[:] = [name for name in _selected if not name.startswith(prefix)]
             out.emit("selected", count=len(_selected))
@@ -125,30 +145,36 @@ class Reporting(unittest.TestResult):
 
     def addFailure(self, test: Any, err: Any) -> None:
         self._outcome = "failed"
-        self._fail(test, err[1])
+        self._emit_failure(test, err[1])
         super().addFailure(test, err)
 
     def addError(self, test: Any, err: Any) -> None:
         self._outcome = "error"
-        self._fail(test, _load_error(test._testMethodName) or err[1] if is_unloaded(test) else err[1])
-        if is_unloaded(test) or not isinstance(test, unittest.TestCase):
+        error = err[1]
+        if is_unloaded(test):
+            error = _load_error(test._testMethodName) or error
+        self._emit_failure(test, error)
+        if _stands_for_many(test):
             out.emit("unloaded", id=test_id(test), outcome="error")
         super().addError(test, err)
 
     def addSubTest(self, test: Any, subtest: Any, err: Any) -> None:
         if err is not None:
             self._outcome = "failed" if issubclass(err[0], test.failureException) else "error"
-            self._fail(test, err[1], f"\nin subtest {subtest._subDescription()}")
+            self._emit_failure(test, err[1], f"\nin subtest {subtest._subDescription()}")
         super().addSubTest(test, subtest, err)
 
-    def _fail(self, test: Any, error: BaseException, where: str = "") -> None:
+    def _emit_failure(self, test: Any, error: BaseException, where: str = "") -> None:
         failure = describer.describe(error)
         failure["message"] += where
         failure["detail"] += where
-        if not failure["file"]:
-            code = getattr(getattr(test, getattr(test, "_testMethodName", ""), None), "__code__", None)
+        if not failure["file"]:  # no frame is in the project, so point at the test's own definition
+            method_name = getattr(test, "_testMethodName", "")
+            method = getattr(test, method_name, None)
+            code = getattr(method, "__code__", None)
             if code and (file := describer.relative(code.co_filename)):
-                failure["file"], failure["line"] = file, code.co_firstlineno
+                failure["file"] = file
+                failure["line"] = code.co_firstlineno
         out.emit("failure", id=test_id(test), **failure)
 
 

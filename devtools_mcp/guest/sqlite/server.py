@@ -17,25 +17,31 @@ from devtools_mcp.guest.sqlite.session import Session
 class Server:
     def __init__(self, path: str, original: str) -> None:
         """The session named `original` has that file attached."""
-        self.path, self.original = path, original
+        self.path = path
+        self.original = original
         self.sessions: dict[str, Session] = {}
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
-        if (name := request["session"]) not in self.sessions:
-            self.sessions[name] = Session(self.path, "rwc", self.original if name == "original" else "")
-        session = self.sessions[name]
+        session = self._session(request["session"])
         session.statement_seconds = request["seconds"]
-        reply: dict[str, Any] = {}
+        sql, params, want = request["sql"], request["params"], request["want"]
+        reply: dict[str, Any]
         try:
-            if request["want"] == "hashes":
-                reply["rows"], reply["changed"] = [_hashes(session, request["sql"], request["params"])], 0
+            if want == "hashes":
+                reply = {"rows": [_hashes(session, sql, params)], "changed": 0}
             else:
-                reply["rows"], reply["changed"] = session.run(
-                    request["sql"], request["params"], request["want"]
-                )
+                rows, changed = session.run(sql, params, fetch=want)
+                reply = {"rows": rows, "changed": changed}
         except (sqlite3.Error, sqlite3.Warning, ValueError, OverflowError, MemoryError) as error:
-            reply["error"] = session.describe(error)
-        return {**reply, "in_transaction": session.raw.in_transaction}
+            reply = {"error": session.describe(error)}
+        reply["in_transaction"] = session.raw.in_transaction
+        return reply
+
+    def _session(self, name: str) -> Session:
+        if name not in self.sessions:
+            attached = self.original if name == "original" else ""
+            self.sessions[name] = Session(self.path, "rwc", attached)
+        return self.sessions[name]
 
     def cancel(self, *_: object) -> None:
         for session in self.sessions.values():
@@ -48,7 +54,8 @@ class Server:
 
 def main(address: str, path: str, original: str) -> None:
     server = Server(path, original)
-    signal.signal(signal.SIGINT, server.cancel)  # it runs within the progress handler
+    # During a statement, Python gets to run this whenever SQLite calls the session's progress handler.
+    signal.signal(signal.SIGINT, server.cancel)
     with socket.socket(vars(socket)["AF_UNIX"]) as channel:
         channel.connect(address)
         requests = channel.makefile("rb")
@@ -57,36 +64,45 @@ def main(address: str, path: str, original: str) -> None:
 
 
 def send(channel: socket.socket, message: dict[str, Any]) -> None:
-    """A line of JSON that has the length of each bytes value, and then those values as they are."""
-    attached = []
+    """Send a line of JSON with `{"$": length}` in place of each bytes value, and then those values."""
+    attachments = []
 
-    def plain(value: object) -> object:
+    def to_json(value: object) -> object:
         if not isinstance(value, bytes):
             return str(value)
-        attached.append(value)
+        attachments.append(value)
         return {"$": len(value)}
 
-    for piece in (json.dumps(message, default=plain).encode() + b"\n", *attached):
-        channel.sendall(piece)
+    line = json.dumps(message, default=to_json) + "\n"
+    channel.sendall(line.encode())
+    for attachment in attachments:
+        channel.sendall(attachment)
 
 
 def receive(stream: BufferedIOBase) -> Any:
-    def attached(found: dict[str, Any]) -> object:
+    def read_attachment(found: dict[str, Any]) -> object:
         if "$" not in found:
             return found
-        if len(value := stream.read(found["$"])) < found["$"]:
+        length = found["$"]
+        value = stream.read(length)
+        if len(value) < length:
             raise ValueError("the message is cut short")
         return value
 
-    return json.loads(stream.readline(), object_hook=attached)
+    return json.loads(stream.readline(), object_hook=read_attachment)
 
 
-def _hashes(session: Session, source: str, values: list[str]) -> list[bytes]:
-    """Python's own hash will do, as one process takes it before and after. That of 0 is 0."""
-    usual, session.raw.text_factory = session.raw.text_factory, bytes
+def _hashes(session: Session, source: str, expressions: list[str]) -> list[bytes]:
+    """For each expression, its value's hash in every row of `source`, packed as 64-bit numbers.
+
+    Python's own hash will do, since this one process takes it before and after. The hash of 0 is 0.
+    """
+    text_factory = session.raw.text_factory
+    session.raw.text_factory = bytes  # decoding would take time, and lose invalid bytes
     try:
-        cursor = session.start(f"SELECT {', '.join(values)} FROM {source}", ())
-        hashes = array("q", map(hash, chain.from_iterable(cursor)))
-        return [hashes[at :: len(values)].tobytes() for at in range(len(values))]
+        cursor = session.start(f"SELECT {', '.join(expressions)} FROM {source}", ())
+        row_by_row = array("q", map(hash, chain.from_iterable(cursor)))
+        width = len(expressions)
+        return [row_by_row[column::width].tobytes() for column in range(width)]
     finally:
-        session.raw.text_factory = usual
+        session.raw.text_factory = text_factory

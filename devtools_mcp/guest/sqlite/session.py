@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 _FORBIDDEN_PRAGMAS = ("temp_store_directory", "data_store_directory", "hard_heap_limit", "soft_heap_limit")
+_STEPS_BETWEEN_CHECKS = 10_000  # of the deadline, in instructions of SQLite's virtual machine
 
 
 class Session:
@@ -21,7 +22,7 @@ class Session:
             self.raw.execute("ATTACH ? AS original", [f"{Path(original).as_uri()}?mode=ro&immutable=1"])
         self.raw.text_factory = lambda data: data.decode("utf-8", "replace")
         self.raw.set_authorizer(_stay_in_file)
-        self.raw.set_progress_handler(self.overdue, 10_000)
+        self.raw.set_progress_handler(self.overdue, _STEPS_BETWEEN_CHECKS)
         self.statement_seconds = float("inf")
         self.deadline = float("inf")
 
@@ -33,13 +34,15 @@ class Session:
         return self.raw.execute(sql, params)
 
     def run(self, sql: str, params: Sequence[Any], fetch: bool) -> tuple[list[tuple[Any, ...]], int]:
+        """The statement's rows, and how many it changed."""
         cursor = self.start(sql, params)
-        rows = [row for row in cursor if fetch]
+        rows = [row for row in cursor if fetch]  # it runs only as far as it is read, so read it either way
         return rows, max(cursor.rowcount, 0)
 
     def describe(self, error: Exception) -> tuple[str, str, str]:
         """The kind of a failure, its message and SQLite's name for it."""
-        message, name = str(error), getattr(error, "sqlite_errorname", "")
+        message = str(error)
+        name = getattr(error, "sqlite_errorname", "")
         if message == "interrupted" and self.overdue():
             return "statement_timeout", f"The statement ran for over {self.statement_seconds:g} s.", name
         if message == "interrupted":
