@@ -23,6 +23,7 @@ def check(data):
     text = data.decode(errors="replace")
     for dialect in ("sqlite", "postgresql", "mysql"):
         statements, position = split(text, dialect), 0
+        kept = []
         for statement in statements:
             start = text.index(
                 statement.sql, text.index(statement.comments, position) + len(statement.comments)
@@ -30,9 +31,12 @@ def check(data):
             assert statement.sql and statement.line >= text.count("\n", 0, start) + 1
             assert statement.line <= text.count("\n", 0, text.rindex(statement.sql)) + 1
             position = start + len(statement.sql)
+            # In MySQL `--;` is two minus signs, but `--` at the very end is a comment.
+            delimiter = ";" if text.endswith("--;", 0, position + 1) else ""
+            kept += words(statement.sql + delimiter, dialect)
         # A client's own commands and rows are not SQL.
         if dialect == "sqlite" or not any(word in text.lower() for word in ("\\", "stdin", "delimiter")):
-            assert words(text, dialect) == [word for each in statements for word in words(each.sql, dialect)]
+            assert words(text, dialect) == kept
     # sqlite3_complete() skips any words after EXPLAIN, and SQLite refuses the other two.
     if not any(odd in text.upper() for odd in ("EXPLAIN", "\0", "\v")):
         for statement in split(text, "sqlite")[:-1]:
