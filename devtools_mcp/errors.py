@@ -14,15 +14,6 @@ class DevtoolsError(Exception):
         self.retryable = retryable
 
 
-def newer_format(what: object) -> DevtoolsError:
-    """For stored data whose version is above the one that this release writes."""
-    return DevtoolsError(
-        "newer_format",
-        f"{what} is in the format of a newer devtools-mcp, which this one cannot read.",
-        "A person can upgrade devtools-mcp, or go on with the release that wrote it.",
-    )
-
-
 def nearest(word: str, known: Iterable[str], count: int = 3) -> list[str]:
     """The known names that `word` may be a typo of, best first."""
     import difflib

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from devtools_mcp.errors import DevtoolsError, newer_format
+from devtools_mcp.errors import DevtoolsError
 
 T = TypeVar("T")
 
@@ -44,7 +44,11 @@ def check_version(stored: object, supported: int, what: object) -> None:
     if type(stored) is not int or stored < 1:
         raise ValueError("it has no valid version")
     if stored > supported:
-        raise newer_format(what)
+        raise DevtoolsError(
+            "newer_format",
+            f"{what} is in the format of a newer devtools-mcp, which this one cannot read.",
+            "A person can upgrade devtools-mcp, or go on with the release that wrote it.",
+        )
 
 
 def write_atomically(

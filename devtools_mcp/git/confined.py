@@ -169,6 +169,6 @@ class Git:
 
 def _find_git(checkout: Path) -> Path:
     for program in installs.installed_programs("git"):
-        if not (program.is_relative_to(checkout) or installs.real(program).is_relative_to(checkout)):
+        if not installs.is_in_project(program, checkout):
             return program
     raise DevtoolsError("program_missing", "git was not found on PATH.", "A person can install it.")

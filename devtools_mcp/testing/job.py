@@ -21,7 +21,7 @@ from devtools_mcp.testing.runners.registry import runner_named
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.testing.spec import ListTestsSpec, RunTestsSpec, TestListFields, TestRunFields
 from devtools_mcp.testing.verdict import SuiteRun, explain_ending
-from devtools_mcp.workspace.scan import changed_since
+from devtools_mcp.workspace.state import changed_since
 
 LINGER_SECONDS = 3  # after the runner's own end, for a thread or a socket that keeps it alive
 _EDIT_CHECK_SECONDS = 2  # runs longer than this are checked for edits made meanwhile

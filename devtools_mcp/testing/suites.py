@@ -16,7 +16,7 @@ from devtools_mcp.testing.runners.runner import Suite
 from devtools_mcp.testing.spec import DeclaredSuite, SuiteSettings
 from devtools_mcp.workspace import hidden
 from devtools_mcp.workspace.paths import locate
-from devtools_mcp.workspace.scan import walk
+from devtools_mcp.workspace.walk import walk_project
 
 _FILES_LOOKED_AT = 5000
 
@@ -118,5 +118,5 @@ def _suffixes(suite: Suite) -> tuple[str, ...]:
 
 
 def _suffixes_at(root: Path, path: str) -> set[str]:
-    below = itertools.islice(walk(str(root / path), []), _FILES_LOOKED_AT)
+    below = itertools.islice(walk_project(str(root / path)), _FILES_LOOKED_AT)
     return {os.path.splitext(name)[1] for name in (path, *(each[0] for each in below))}

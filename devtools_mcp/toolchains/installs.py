@@ -10,9 +10,7 @@ from devtools_mcp.settings.repository import find_repository
 from devtools_mcp.settings.root import too_wide
 from devtools_mcp.storage import READ_FLAGS
 from devtools_mcp.toolchains.toolchain import Toolchain, upward
-from devtools_mcp.toolchains.versions import newest_first, version_in_path
-
-version_of = version_in_path
+from devtools_mcp.toolchains.versions import newest_first
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/etc", "/nix/store")
 _NATIVE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ")

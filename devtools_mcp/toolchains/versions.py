@@ -19,11 +19,11 @@ def parse_version(text: str) -> Version:
     return versions[0] if versions else ()
 
 
-def version_in_path(path: Path | str) -> Version:
+def _version_in_path(path: Path) -> Version:
     """The last dotted number, since a user's name or `amd64` holds digits too."""
     dotted = [version for version in versions_in(str(path)) if len(version) > 1]
     return dotted[-1] if dotted else ()
 
 
 def newest_first(folders: Iterable[Path]) -> list[Path]:
-    return sorted(folders, key=version_in_path, reverse=True)
+    return sorted(folders, key=_version_in_path, reverse=True)

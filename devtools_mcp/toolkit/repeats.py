@@ -8,7 +8,7 @@ from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.job_result import JobResult
 from devtools_mcp.toolkit.rate import MustWait
 from devtools_mcp.toolkit.run_result import RunResult
-from devtools_mcp.workspace.scan import changed_since
+from devtools_mcp.workspace.state import changed_since
 
 FREE_REPEATS = 10  # plenty for a flaky test
 WAIT_SECONDS = 30

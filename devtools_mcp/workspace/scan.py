@@ -9,10 +9,7 @@ from devtools_mcp.storage import read_small
 from devtools_mcp.workspace.git_index import tracked_among
 from devtools_mcp.workspace.hidden import SECRET_FOLDERS, fold, is_example, is_secret_file, matcher
 from devtools_mcp.workspace.skip_lists import ENVIRONMENT_LIBRARIES, INSTALLED
-from devtools_mcp.workspace.state import changed_since as changed_since
 from devtools_mcp.workspace.walk import DirEntry, Visit, walk_project, walk_tree
-
-walk = walk_project
 
 _CERTIFICATES = ("ssl/cacert.pem", "ssl/cert.pem")  # conda's public ones
 _TEST_FOLDERS = frozenset({"test", "tests", "testing", "spec", "__tests__"})

@@ -1,7 +1,6 @@
 """Linux namespaces and seccomp through our own launcher: nothing to install."""
 
 import os
-import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +16,7 @@ from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.views.change import FileChange, Originals
 from devtools_mcp.sandbox.views.copy import CopyView
 from devtools_mcp.sandbox.views.overlay import OverlayView, changes_in_layer, write_whiteouts
+from devtools_mcp.toolchains.versions import parse_version
 from devtools_mcp.workspace.scan import Scan, scan
 
 assert sys.platform == "linux"
@@ -201,4 +201,4 @@ def tmpfs_has_user_attributes() -> bool:
 
 
 def _kernel() -> tuple[int, ...]:
-    return tuple(int(number) for number in re.findall(r"\d+", os.uname().release)[:2])
+    return parse_version(os.uname().release)

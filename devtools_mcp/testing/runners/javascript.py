@@ -15,9 +15,10 @@ from devtools_mcp.testing.runners.events import EventResults
 from devtools_mcp.testing.runners.runner import Selection, Suite
 from devtools_mcp.testing.runners.scripts import Script, test_script
 from devtools_mcp.toolchains import node
-from devtools_mcp.toolchains.installs import project_folders, version_of
+from devtools_mcp.toolchains.installs import project_folders
 from devtools_mcp.toolchains.programs import build_environment
 from devtools_mcp.toolchains.toolchain import Toolchain
+from devtools_mcp.toolchains.versions import parse_version
 
 PLUGINS = Path(__file__).resolve().parents[2] / "guest" / "javascript"
 
@@ -28,7 +29,7 @@ _UNRESOLVED = re.compile(
 
 def toolchain_with(root: Path, suite: Suite, package: str, oldest: int) -> Toolchain:
     version = str(node.manifest_of(node.find_package(root, suite.directory, package)).get("version"))[:30]
-    if version_of(version.partition("-")[0]) < (oldest,):
+    if parse_version(version) < (oldest,):
         raise DevtoolsError(
             "runner_missing",
             f"{package} {version} is too old ({oldest} or later is needed).",

@@ -14,7 +14,7 @@ from devtools_mcp.testing.runners.places import source_of
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.programs import build_environment
 from devtools_mcp.toolchains.rust import find_cargo
-from devtools_mcp.toolchains.toolchain import Toolchain
+from devtools_mcp.toolchains.toolchain import Toolchain, table_at, toml_of
 
 _FILTER = re.compile(r"[\w:][\w:./#-]*")  # rustdoc splits its arguments at spaces, and expands @file
 _NOTHING = "no-test-has-this-name"
@@ -61,12 +61,19 @@ def parser(
     return CargoResults(sandbox, report, suite, selection)
 
 
+def _tests_whole_workspace(text: str) -> bool:
+    manifest = toml_of(text)
+    if text and not manifest:  # cargo may know newer TOML than we do, and no member must go untested
+        return True
+    return "workspace" in manifest and "default-members" not in table_at(manifest, "workspace")
+
+
 def _targets(sandbox: SandboxPaths, suite: Suite, choices: list[Choice]) -> list[str]:
     if all(choice.packages for choice in choices):
         words = [f"--package={name}" for choice in choices for name in choice.packages]
     else:
         manifest = source_of(sandbox, posixpath.join(suite.directory, "Cargo.toml"))
-        words = ["--workspace"] if "[workspace" in manifest and "default-members" not in manifest else []
+        words = ["--workspace"] if _tests_whole_workspace(manifest) else []
     flags = {flag for choice in choices for flag in choice.flags}
     if all(choice.flags for choice in choices) and ("--doc" not in flags or len(flags) == 1):
         words += sorted(flags)

@@ -9,7 +9,7 @@ from typing import Any
 
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.testing.runners.places import holds, project_file, source_of
-from devtools_mcp.text import parse_toml
+from devtools_mcp.toolchains.toolchain import toml_of
 
 _DOCTEST = re.compile(r"(.*?) ?\(line \d+\).*")
 _NAME = re.compile(r"\w[\w-]*")  # cargo would take `*` or `[` for a pattern
@@ -49,10 +49,13 @@ def choice_for(sandbox: SandboxPaths, directory: str, test: str) -> Choice:
 
 def has_own_harness(sandbox: SandboxPaths, directory: str) -> bool:
     """Such a test target may refuse the options of the standard one."""
-    own = re.compile(r"\[(?:\[test\]|lib)\][^[]*\bharness *= *false")
-    return any(
-        own.search(source_of(sandbox, f"{each}Cargo.toml")) for each in _package_folders(sandbox, directory)
-    )
+    for folder in _package_folders(sandbox, directory):
+        manifest = _manifest(sandbox, folder)
+        tests = manifest.get("test")
+        targets = [manifest.get("lib"), *tests] if isinstance(tests, list) else [manifest.get("lib")]
+        if any(isinstance(target, dict) and target.get("harness") is False for target in targets):
+            return True
+    return False
 
 
 def _target(
@@ -115,7 +118,4 @@ def _name_in(table: object) -> str:
 
 
 def _manifest(sandbox: SandboxPaths, folder: str) -> dict[str, Any]:
-    try:
-        return parse_toml(source_of(sandbox, posixpath.join(folder, "Cargo.toml")))
-    except ValueError:
-        return {}  # cargo will say what is wrong
+    return toml_of(source_of(sandbox, posixpath.join(folder, "Cargo.toml")))

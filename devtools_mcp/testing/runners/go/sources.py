@@ -7,6 +7,8 @@ from collections.abc import Iterator
 
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.testing.runners.places import source_of
+from devtools_mcp.workspace.skip_lists import is_skipped_by_go
+from devtools_mcp.workspace.walk import walk_shallow
 
 _TEST = re.compile(r"(?m)^func ((?:Test|Example|Fuzz)(?![a-z])\w*) ?\((?!\w+ \*testing\.M\))")
 _MAX_PACKAGES = 5000
@@ -61,12 +63,5 @@ class Module:
 
     def folders_under(self, top: str) -> Iterator[str]:
         root = self._sandbox.policy.root
-        for _, (folder, folders, _files) in zip(
-            range(_MAX_PACKAGES), os.walk(os.path.join(root, top)), strict=False
-        ):
-            folders[:] = [
-                name
-                for name in folders
-                if name[0] not in "._" and name not in ("vendor", "testdata", "node_modules")
-            ]
-            yield folder[len(root) :].replace(os.sep, "/").strip("/")
+        for listing in walk_shallow(root, is_skipped_by_go, start=top.strip("/"), max_folders=_MAX_PACKAGES):
+            yield listing.path
