@@ -32,7 +32,7 @@ def check(data):
             assert statement.line <= text.count("\n", 0, text.rindex(statement.sql)) + 1
             position = start + len(statement.sql)
             # In MySQL `--;` is two minus signs, but `--` at the very end is a comment.
-            delimiter = ";" if text.endswith("--;", 0, position + 1) else ""
+            delimiter = ";" if text[position - 2 : position + 1] == "--;" else ""
             kept += words(statement.sql + delimiter, dialect)
         # A client's own commands and rows are not SQL.
         if dialect == "sqlite" or not any(word in text.lower() for word in ("\\", "stdin", "delimiter")):
