@@ -1,4 +1,4 @@
-"""An MCP client as the far end of a call: progress for it, and questions for its user."""
+"""The MCP client that made a call: sends it progress, and asks its user for approval."""
 
 import hashlib
 import json
@@ -15,7 +15,8 @@ from devtools_mcp.toolkit.call import Answer, AskedInstead, Caller, Question
 
 QUESTION_SECONDS = 900
 MAX_OPEN_QUESTIONS = 100
-_KEY = "approval"
+_REQUEST_KEY = "approval"
+_SMALLEST_PROGRESS = 0.001
 
 Context = ServerRequestContext[Any]
 
@@ -26,19 +27,25 @@ class InputRequired(AskedInstead):
 
 
 class OpenQuestions:
-    """In the modern era a question ends the call. Its answer counts once, for that same call."""
+    """In the modern protocol a question ends the call, and the client calls again with the answer.
+
+    An answer counts only once, and only for the call that asked. `binding` is a digest of that call.
+    """
 
     def __init__(self) -> None:
-        self._open: dict[str, tuple[str, float]] = {}
+        self._open: dict[str, tuple[str, float]] = {}  # a nonce -> its binding, and when it expires
 
     def open(self, binding: str) -> str:
+        """Returns the nonce that the client has to send back."""
         if len(self._open) >= MAX_OPEN_QUESTIONS:
-            del self._open[next(iter(self._open))]
+            oldest = next(iter(self._open))
+            del self._open[oldest]
         nonce = os.urandom(16).hex()
         self._open[nonce] = binding, time.monotonic() + QUESTION_SECONDS
         return nonce
 
     def close(self, nonce: str, binding: str) -> bool:
+        """Whether the question was still open, and for this call."""
         bound_to, expires = self._open.pop(nonce, ("", 0))
         return bound_to == binding and time.monotonic() < expires
 
@@ -61,15 +68,14 @@ class ClientCaller(Caller):
 
     async def progress(self, done: float, total: float | None, message: str) -> None:
         # The protocol wants each value above the last, even while one test takes long.
-        self._reported = max(done, round(self._reported + 0.001, 3))
-        await self._context.session.report_progress(
-            self._reported, total and max(total, self._reported), message
-        )
+        at_least = round(self._reported + _SMALLEST_PROGRESS, 3)
+        self._reported = max(done, at_least)
+        if total:
+            total = max(total, self._reported)
+        await self._context.session.report_progress(self._reported, total, message)
 
     async def ask(self, question: Question, timeout: float) -> Answer:
-        capabilities = self._context.session.client_capabilities
-        can = capabilities.elicitation if capabilities else None
-        if can is None or (can.form is None and can.url is not None):
+        if not self._can_show_form():
             return "unavailable"
         field = {"type": "string", "title": f"Type {question.word} to approve"}
         schema = {"type": "object", "properties": {"name": field}, "required": ["name"]}
@@ -77,26 +83,34 @@ class ClientCaller(Caller):
             return self._ask_by_result(question, schema)
         with anyio.move_on_after(timeout):
             try:
-                return _verdict(await self._context.session.elicit_form(question.message, schema), question)
+                answer = await self._context.session.elicit_form(question.message, schema)
             except (MCPError, ValueError):
                 return "unavailable"
+            return _verdict(answer, question)
         return "timeout"
 
+    def _can_show_form(self) -> bool:
+        capabilities = self._context.session.client_capabilities
+        if capabilities is None or capabilities.elicitation is None:
+            return False
+        modes = capabilities.elicitation
+        return modes.form is not None or modes.url is None  # naming no mode means forms
+
     def _ask_by_result(self, question: Question, schema: dict[str, Any]) -> Answer:
+        """Use the answer that came with this call, or else end the call with the question."""
         params = self._params
         if params is None or self._questions is None:
             return "unavailable"
         asked = json.dumps([params.name, params.arguments, question.subject], sort_keys=True)
         binding = hashlib.sha256(asked.encode()).hexdigest()
-        answer = (params.input_responses or {}).get(_KEY)
-        if self._questions.close(params.request_state or "", binding) and isinstance(
-            answer, types.ElicitResult
-        ):
+        answer = (params.input_responses or {}).get(_REQUEST_KEY)
+        was_asked = self._questions.close(params.request_state or "", binding)
+        if was_asked and isinstance(answer, types.ElicitResult):
             return _verdict(answer, question)
         form = types.ElicitRequestFormParams(message=question.message, requested_schema=schema)
         raise InputRequired(
             types.InputRequiredResult(
-                input_requests={_KEY: types.ElicitRequest(params=form)},
+                input_requests={_REQUEST_KEY: types.ElicitRequest(params=form)},
                 request_state=self._questions.open(binding),
             )
         )
@@ -110,4 +124,6 @@ def _verdict(answer: types.ElicitResult, question: Question) -> Answer:
     if answer.action != "accept":
         return answer.action
     typed = (answer.content or {}).get("name")
-    return "accept" if isinstance(typed, str) and typed.strip() == question.word else "decline"
+    if isinstance(typed, str) and typed.strip() == question.word:
+        return "accept"
+    return "decline"

@@ -6,19 +6,29 @@ import os
 import select
 import sys
 
+_STDERR = 2
+_WAIT_SECONDS = 0.2
+_CHUNK_BYTES = 512  # a pipe that has any room takes this much without blocking
+
 
 class LossyStream:
-    """Standard error, less whatever it has no room for."""
+    """Writes to standard error, and drops whatever that has no room for."""
 
     def __init__(self) -> None:
-        self._patience = 0.2
+        self._is_full = False  # after one wait in vain, later writes do not wait
 
     def write(self, text: str) -> None:
-        data = text.encode(errors="replace")
+        unwritten = text.encode(errors="replace")
         with contextlib.suppress(OSError):
-            while data and select.select([], [2], [], self._patience)[1]:
-                data = data[os.write(2, data[:512]) :]  # a pipe that has room takes this much at once
-        self._patience = 0 if data else 0.2
+            while unwritten and self._has_room():
+                written = os.write(_STDERR, unwritten[:_CHUNK_BYTES])
+                unwritten = unwritten[written:]
+        self._is_full = bool(unwritten)
+
+    def _has_room(self) -> bool:
+        timeout = 0 if self._is_full else _WAIT_SECONDS
+        _, writable, _ = select.select([], [_STDERR], [], timeout)
+        return bool(writable)
 
 
 def never_wait_for_the_log() -> None:

@@ -18,6 +18,8 @@ from devtools_mcp.server.transport import Wire
 
 log = logging.getLogger(__name__)
 
+_LOG_START_AFTER_SECONDS = 0.1  # probing the sandbox must not delay the client's first requests
+
 
 def serve(dispatcher: Dispatcher) -> NoReturn:
     never_wait_for_the_log()
@@ -32,15 +34,16 @@ async def _serve(dispatcher: Dispatcher) -> None:
     wire = Wire(handlers.discover, handlers.notices.close)
     changes = NotificationOptions(prompts_changed=True, resources_changed=True, tools_changed=True)
     options = handlers.server.create_initialization_options(changes, extensions={})
-    greeting = threading.Timer(0.1, _log_start, [dispatcher])  # after the client's first requests
-    greeting.start()
+    start_logger = threading.Timer(_LOG_START_AFTER_SECONDS, _log_start, [dispatcher])
+    start_logger.start()
+    # cli/serve.py switched garbage collection off for the imports. Later collections can skip all of those.
     gc.freeze()
     gc.enable()
     async with anyio.create_task_group() as group:
         group.start_soon(handlers.server.run, wire, wire, options)
         group.start_soon(handlers.notices.watch)
         await wire.finished.wait()
-        greeting.join(1)
+        start_logger.join(timeout=1)
         os._exit(0)  # unwinding would cancel the running calls, and their jobs
 
 

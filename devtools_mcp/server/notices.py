@@ -30,24 +30,28 @@ from devtools_mcp.testing.tool import renew_standby
 
 MAX_SUBSCRIPTIONS = 100
 _SETTLE_SECONDS = 0.3  # keeps the watcher's start-up out of the client's first requests
+_POLL_SECONDS = 1
+_DEBOUNCE_MS = 200
 
 log = logging.getLogger(__name__)
 
 
 class Notices:
-    """Only a courtesy: every call reads the settings and the files for itself."""
+    """Nothing depends on these being timely: every call reads the settings and the files for itself."""
 
     def __init__(self, server: Server[Any], dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
         self._bus = InMemorySubscriptionBus()
         self._listeners = ListenHandler(self._bus)
-        self._legacy: ServerSession | None = None
-        self._subscribed: list[str] = []  # in the modern era, once for each listener
-        self._stamps: dict[str, object] = {}
-        self._project = self._current()
-        self._root = signature(dispatcher.root)
+        self._legacy_session: ServerSession | None = None
+        self._subscribed: list[str] = []  # in the modern protocol, a URI is here once for each listener
+        self._stamps: dict[str, object] = {}  # for each of those, a value that changes with the resource
+        self._project = self._load_project()
+        self._root_signature = signature(dispatcher.root)
         self._offered = dispatcher.offered() if self._project else []
-        server.add_notification_handler("notifications/initialized", types.NotificationParams, self._greeted)
+        server.add_notification_handler(
+            "notifications/initialized", types.NotificationParams, self._on_initialized
+        )
         server.add_request_handler("resources/subscribe", types.SubscribeRequestParams, self._subscribe)
         server.add_request_handler("resources/unsubscribe", types.UnsubscribeRequestParams, self._unsubscribe)
         server.add_request_handler(
@@ -59,6 +63,7 @@ class Notices:
         import watchfiles
 
         files = self._dispatcher.source.files
+        # The first is devtools.toml. The others lie in our own folders, which must exist to be watched.
         for file in files[1:]:
             with contextlib.suppress(DevtoolsError):
                 private_folder(file.parent)
@@ -69,8 +74,8 @@ class Notices:
                 *folders,
                 watch_filter=lambda _, path: path.endswith(names),
                 recursive=False,
-                debounce=200,
-                rust_timeout=1000,
+                debounce=_DEBOUNCE_MS,
+                rust_timeout=_POLL_SECONDS * 1000,
                 yield_on_timeout=True,  # for resources, and what changed before the watch began
             ):
                 await self._check()
@@ -78,15 +83,15 @@ class Notices:
             log.debug("Settings are polled, since watching them failed: %r", error)
         while True:
             await self._check()
-            await anyio.sleep(1)
+            await anyio.sleep(_POLL_SECONDS)
 
     def close(self) -> None:
         """Answer each `subscriptions/listen`, which tells the client that the end is no fault."""
         self._listeners.close()
 
-    async def _greeted(self, context: Context, _: object) -> None:
+    async def _on_initialized(self, context: Context, _: object) -> None:
         if not is_modern(context):
-            self._legacy = context.session
+            self._legacy_session = context.session
 
     async def _subscribe(self, context: Context, params: types.SubscribeRequestParams) -> types.EmptyResult:
         if params.uri not in self._subscribed:
@@ -118,49 +123,58 @@ class Notices:
             raise MCPError(
                 types.INVALID_PARAMS, f"At most {MAX_SUBSCRIPTIONS} resources can be subscribed to."
             )
-        self._stamps |= self._stamped([uri for uri in uris if uri not in self._subscribed])
+        new_uris = [uri for uri in uris if uri not in self._subscribed]
+        self._stamps |= self._read_stamps(new_uris)
         self._subscribed += uris
 
-    def _stamped(self, uris: list[str]) -> dict[str, object]:
-        if not uris or self._project is None or all(tool.name != "read_document" for tool in self._offered):
+    def _read_stamps(self, uris: list[str]) -> dict[str, object]:
+        offers_documents = any(tool.name == "read_document" for tool in self._offered)
+        if not uris or self._project is None or not offers_documents:
             return dict.fromkeys(uris)
         files = self._project.settings.files
         view = View(self._project.root, self._dispatcher.masks.redactor, files.hide, files.roots)
         return {uri: resources.stamp(view, uri) for uri in uris}
 
-    def _current(self) -> Project | None:
+    def _load_project(self) -> Project | None:
         try:
             return self._dispatcher.source.current()
         except (DevtoolsError, OSError):
             return None
 
     async def _check(self) -> None:
-        if (project := self._current()) is None:
+        project = self._load_project()
+        if project is None:
             return
-        reloaded, self._project = project != self._project, project
+        reloaded = project != self._project
+        self._project = project
         if reloaded:
             log.info("Settings changed")
             renew_standby(project, self._dispatcher.session)
         if self._offer_changed(reloaded):
             await self._announce_lists()
-        before, self._stamps = self._stamps, self._stamped(self._subscribed)
-        for uri in [uri for uri, stamp in self._stamps.items() if reloaded or stamp != before.get(uri)]:
+
+        before = self._stamps
+        self._stamps = self._read_stamps(self._subscribed)
+        changed = [uri for uri, stamp in self._stamps.items() if reloaded or stamp != before.get(uri)]
+        for uri in changed:
             await self._bus.publish(ResourceUpdated(uri))
-            if self._legacy:
-                await self._legacy.send_resource_updated(uri)
+            if self._legacy_session:
+                await self._legacy_session.send_resource_updated(uri)
 
     def _offer_changed(self, reloaded: bool) -> bool:
         """A new entry in the root, such as `.git` or `alembic.ini`, can call for more tools."""
-        root, self._root = self._root, signature(self._dispatcher.root)
-        offered = self._offered
-        if reloaded or root != self._root:
-            self._offered = self._dispatcher.offered()
-        return reloaded or offered != self._offered
+        root_signature = signature(self._dispatcher.root)
+        if not reloaded and root_signature == self._root_signature:
+            return False
+        self._root_signature = root_signature
+        before = self._offered
+        self._offered = self._dispatcher.offered()
+        return reloaded or self._offered != before
 
     async def _announce_lists(self) -> None:
         for event in (ToolsListChanged(), PromptsListChanged(), ResourcesListChanged()):
             await self._bus.publish(event)
-        if self._legacy:
-            await self._legacy.send_tool_list_changed()
-            await self._legacy.send_prompt_list_changed()
-            await self._legacy.send_resource_list_changed()
+        if self._legacy_session:
+            await self._legacy_session.send_tool_list_changed()
+            await self._legacy_session.send_prompt_list_changed()
+            await self._legacy_session.send_resource_list_changed()

@@ -20,6 +20,6 @@ def tool_result(reply: Reply) -> types.CallToolResult:
 
 def protocol_error(reply: Reply, code: int = types.INVALID_PARAMS) -> MCPError:
     """For a request that has no result in which to report an error. `data` is as in a tool's error."""
-    return MCPError(
-        types.INTERNAL_ERROR if reply.data["code"] in _OUR_FAULTS else code, reply.text, reply.data
-    )
+    if reply.data["code"] in _OUR_FAULTS:
+        code = types.INTERNAL_ERROR
+    return MCPError(code, reply.text, reply.data)

@@ -23,7 +23,9 @@ class TaskParams(types.RequestParams):
 
 def declared(context: Context) -> bool:
     capabilities = context.session.client_capabilities
-    return is_modern(context) and capabilities is not None and EXTENSION in (capabilities.extensions or {})
+    if not is_modern(context) or capabilities is None:
+        return False
+    return EXTENSION in (capabilities.extensions or {})
 
 
 def require(context: Context) -> None:
@@ -76,9 +78,8 @@ class Tasks:
         try:
             return self._store.load(params.task_id)
         except DevtoolsError as error:
-            raise MCPError(
-                types.INVALID_PARAMS, self._dispatcher.masks.redactor.redact(error.message)
-            ) from None
+            message = self._dispatcher.masks.redactor.redact(error.message)
+            raise MCPError(types.INVALID_PARAMS, message) from None
 
 
 def _task(record: Record, status: str) -> dict[str, Any]:
@@ -92,4 +93,6 @@ def _task(record: Record, status: str) -> dict[str, Any]:
         "pollIntervalMs": POLL_MS,
     }
     message = record.progress.get("message")
-    return {**task, "statusMessage": message} if message and status == "working" else task
+    if message and status == "working":
+        task["statusMessage"] = message
+    return task

@@ -20,18 +20,22 @@ MAX_LINE_BYTES = 1 << 20
 MAX_DEPTH = 64
 MAX_QUEUED = 256
 DRAIN_SECONDS = 2  # after the input ends, for the answers to quick requests
+_DRAIN_POLL_SECONDS = 0.01
+_READ_BYTES = 1 << 16
+_END_OF_INPUT = b""  # in the queue of lines, none of which is empty
 
 
 class BadMessage(Exception):
     def __init__(self, code: int, message: str, request_id: object = None) -> None:
-        valid_id = isinstance(request_id, int | str) and not isinstance(request_id, bool)
-        error = {"code": code, "message": message}
-        self.answer = {"jsonrpc": "2.0", "id": request_id if valid_id else None, "error": error}
+        if isinstance(request_id, bool) or not isinstance(request_id, int | str):
+            request_id = None
+        self.answer = {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}}
 
 
 def split_lines(read: Callable[[], bytes]) -> Iterator[bytes | None]:
     """The lines that are not blank, with None in place of each that is too long."""
-    pending, skipping = b"", False
+    pending = b""  # the start of a line
+    skipping = False  # the rest of a line that was too long
     while chunk := read():
         *lines, pending = (pending + chunk).split(b"\n")
         for line in lines:
@@ -39,10 +43,12 @@ def split_lines(read: Callable[[], bytes]) -> Iterator[bytes | None]:
                 skipping = False
             elif line.strip():
                 yield line if len(line) <= MAX_LINE_BYTES else None
-        if skipping or len(pending) > MAX_LINE_BYTES:
-            yield from [] if skipping else [None]
-            pending, skipping = b"", True
-    if pending.strip() and not skipping:
+        if not skipping and len(pending) > MAX_LINE_BYTES:
+            yield None
+            skipping = True
+        if skipping:
+            pending = b""
+    if pending.strip():
         yield pending
 
 
@@ -52,14 +58,16 @@ def parse(line: bytes | None) -> types.JSONRPCMessage:
     try:
         text = line.decode("utf-8-sig", errors="replace")
         data = json.loads(text)
-        if "\\ud" in text or "\\uD" in text:
-            data = json.loads(replace_surrogates(json.dumps(data, ensure_ascii=False)))
+        if "\\ud" in text or "\\uD" in text:  # it may hold half a surrogate pair, which UTF-8 cannot
+            unescaped = json.dumps(data, ensure_ascii=False)
+            data = json.loads(replace_surrogates(unescaped))
     except (ValueError, RecursionError):
         raise BadMessage(types.PARSE_ERROR, "The line is not valid JSON.") from None
     if not isinstance(data, dict):
         raise BadMessage(types.INVALID_REQUEST, "Send one JSON-RPC object a line; batches are not supported.")
     request_id = data.get("id") if "method" in data else None
-    if text.count("[") + text.count("{") > MAX_DEPTH and _too_deep(data):
+    brackets = text.count("[") + text.count("{")  # counting is far cheaper than walking
+    if brackets > MAX_DEPTH and _too_deep(data):
         raise BadMessage(types.INVALID_REQUEST, f"A message may nest {MAX_DEPTH} levels deep.", request_id)
     try:
         message = types.jsonrpc_message_adapter.validate_python(data, by_name=False)
@@ -73,12 +81,13 @@ def parse(line: bytes | None) -> types.JSONRPCMessage:
 def _too_deep(data: object) -> bool:
     level = [data]
     for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for node in level
-            if isinstance(node, dict | list)
-            for child in (node.values() if isinstance(node, dict) else node)
-        ]
+        children: list[object] = []
+        for node in level:
+            if isinstance(node, dict):
+                children += node.values()
+            elif isinstance(node, list):
+                children += node
+        level = children
     return bool(level)
 
 
@@ -89,13 +98,16 @@ class Wire:
     """
 
     def __init__(
-        self, intercept: Callable[[types.JSONRPCRequest], dict[str, Any] | None], wind_up: Callable[[], None]
+        self,
+        intercept: Callable[[types.JSONRPCRequest], dict[str, Any] | None],
+        end_subscriptions: Callable[[], None],
     ) -> None:
+        """`intercept` sees each request before the SDK does, and may answer it."""
         self.finished = asyncio.Event()
         self._intercept = intercept
-        self._wind_up = wind_up  # ends the requests that would stay open for ever
+        self._end_subscriptions = end_subscriptions  # they are requests that would stay open for ever
         self._lines: asyncio.Queue[bytes | None] = asyncio.Queue()
-        self._room = threading.Semaphore(MAX_QUEUED)
+        self._queue_space = threading.Semaphore(MAX_QUEUED)
         self._unanswered: set[object] = set()
         self._input, self._output = _claim_stdio()
         # A daemon thread, since a blocked read must not keep the process alive.
@@ -104,9 +116,9 @@ class Wire:
     async def receive(self) -> SessionMessage:
         while True:
             line = await self._lines.get()
-            if line == b"":
+            if line == _END_OF_INPUT:
                 await self._drain()
-            self._room.release()
+            self._queue_space.release()
             try:
                 message = parse(line)
             except BadMessage as bad:
@@ -117,11 +129,8 @@ class Wire:
                     self._write(json.dumps({"jsonrpc": "2.0", "id": message.id, **answer}))
                     continue
                 self._unanswered.add(message.id)
-            elif (
-                isinstance(message, types.JSONRPCNotification) and message.method == "notifications/cancelled"
-            ):
-                with contextlib.suppress(TypeError):
-                    self._unanswered.discard((message.params or {}).get("requestId"))
+            elif isinstance(message, types.JSONRPCNotification):
+                self._forget_if_cancelled(message)
             return SessionMessage(message)
 
     async def send(self, item: SessionMessage) -> None:
@@ -129,25 +138,32 @@ class Wire:
         try:
             text = message.model_dump_json(by_alias=True, exclude_unset=True)
         except ValueError:  # a lone surrogate
-            text = replace_surrogates(
-                json.dumps(message.model_dump(by_alias=True, exclude_unset=True), ensure_ascii=False)
-            )
+            data = message.model_dump(by_alias=True, exclude_unset=True)
+            text = replace_surrogates(json.dumps(data, ensure_ascii=False))
         self._write(text)
         if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
             self._unanswered.discard(message.id)
 
+    def _forget_if_cancelled(self, notification: types.JSONRPCNotification) -> None:
+        """A cancelled request gets no answer, so do not wait for one."""
+        if notification.method == "notifications/cancelled":
+            request_id = (notification.params or {}).get("requestId")
+            with contextlib.suppress(TypeError):  # the client sent a list or an object
+                self._unanswered.discard(request_id)
+
     def _read(self, loop: asyncio.AbstractEventLoop) -> None:
         with contextlib.suppress(OSError):
-            for line in split_lines(lambda: os.read(self._input, 1 << 16)):
-                self._room.acquire()
+            for line in split_lines(lambda: os.read(self._input, _READ_BYTES)):
+                self._queue_space.acquire()
                 loop.call_soon_threadsafe(self._lines.put_nowait, line)
-        loop.call_soon_threadsafe(self._lines.put_nowait, b"")
+        loop.call_soon_threadsafe(self._lines.put_nowait, _END_OF_INPUT)
 
     async def _drain(self) -> None:
+        """Wait briefly for the open requests to be answered, and set `finished`. Never returns."""
         with anyio.move_on_after(DRAIN_SECONDS):
             while self._unanswered:
-                self._wind_up()
-                await anyio.sleep(0.01)
+                self._end_subscriptions()
+                await anyio.sleep(_DRAIN_POLL_SECONDS)
         self.finished.set()
         await anyio.sleep_forever()
 
@@ -156,7 +172,8 @@ class Wire:
         data = memoryview(text.encode() + b"\n")
         try:
             while data:
-                data = data[os.write(self._output, data) :]
+                written = os.write(self._output, data)
+                data = data[written:]
         except OSError:
             self.finished.set()
 
@@ -177,7 +194,7 @@ class Wire:
 
 
 def _claim_stdio() -> tuple[int, int]:
-    """Move the wire to private descriptors, so that no stray print or child can touch it."""
+    """Move the protocol to private descriptors, so that no stray print or child can touch it."""
     wire = os.dup(0), os.dup(1)
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)
