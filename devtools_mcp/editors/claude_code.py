@@ -27,21 +27,20 @@ TERMINAL_AND_WEB = ["Bash", "PowerShell", "Monitor", "WebFetch", "WebSearch", "m
 def files(setup: Setup) -> list[File]:
     profile = setup.profile
     our_files = not profile.edits
-    deny = [
-        *(f"Edit({guarded.anywhere(pattern)})" for pattern in guarded.SETTINGS_FILES),
-        *TERMINAL_AND_WEB,
-        "EnterWorktree",  # its edits would go to a checkout that the server does not test
-        *(f"mcp__{SERVER}__{tool}" for tool in profile.refused_tools(our_files)),
-        *(f"Read({guarded.anywhere(pattern)})" for pattern in setup.unreadable if profile.edits),
-        *([] if profile.edits else READING + EDITING),
-    ]
-    entries = [
-        *items(("enabledMcpjsonServers",), [SERVER]),
-        *items(
-            ("permissions", "allow"), [f"mcp__{SERVER}__{tool}" for tool in profile.safe_tools(our_files)]
-        ),
-        *items(("permissions", "deny"), deny),
-    ]
+    allow = [_rule_for(tool) for tool in profile.safe_tools(our_files)]
+
+    deny = [f"Edit({guarded.anywhere(pattern)})" for pattern in guarded.SETTINGS_FILES]
+    deny += TERMINAL_AND_WEB
+    deny.append("EnterWorktree")  # its edits would go to a checkout that the server does not test
+    deny += [_rule_for(tool) for tool in profile.refused_tools(our_files)]
+    if profile.edits:
+        deny += [f"Read({guarded.anywhere(pattern)})" for pattern in setup.unreadable]
+    else:
+        deny += READING + EDITING
+
+    entries = items(("enabledMcpjsonServers",), [SERVER])
+    entries += items(("permissions", "allow"), allow)
+    entries += items(("permissions", "deny"), deny)
     return [SharedFile(_SETTINGS, entries)]
 
 
@@ -52,3 +51,7 @@ def user_file() -> Path | None:
 def terminal_is_off(read: Reader) -> bool:
     denied = listed(read(_SETTINGS), "permissions", "deny")
     return "Bash" in denied or "Bash(*)" in denied
+
+
+def _rule_for(tool: str) -> str:
+    return f"mcp__{SERVER}__{tool}"

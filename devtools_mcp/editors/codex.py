@@ -21,24 +21,30 @@ _FEATURES_OFF = ("shell_tool", "browser_use", "browser_use_external", "computer_
 # Codex passes on little more than HOME and PATH. These lead to the trust record, the keyring,
 # the active Python environment and uv's cache.
 _FORWARDED = (
-    *("DEVTOOLS_SANDBOX", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"),
-    *("DBUS_SESSION_BUS_ADDRESS", "VIRTUAL_ENV", "CONDA_PREFIX", "UV_CACHE_DIR"),
+    "DEVTOOLS_SANDBOX",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+    "XDG_RUNTIME_DIR",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "UV_CACHE_DIR",
 )
 
 
 def files(setup: Setup) -> list[File]:
     profile = setup.profile
     approved = {tool: {"approval_mode": "approve"} for tool in profile.safe_tools(our_files=True)}
-    entries = [
-        Entry(("web_search",), "disabled"),
-        *([] if profile.edits else [Entry(("sandbox_mode",), "read-only")]),
-        *values(("features",), dict.fromkeys(_FEATURES_OFF, False)),
-        # A server that is not required misses the first turn, and the first start installs it.
-        *setup.server(SERVER_KEYS, required=True, startup_timeout_sec=120),
-        *items((*SERVER_KEYS, "env_vars"), [*setup.variables, *_FORWARDED]),
-        *items((*SERVER_KEYS, "disabled_tools"), profile.refused_tools(our_files=True)),
-        *defaults((*SERVER_KEYS, "tools"), approved),
-    ]
+    entries = [Entry(("web_search",), "disabled")]
+    if not profile.edits:
+        entries.append(Entry(("sandbox_mode",), "read-only"))
+    entries += values(("features",), dict.fromkeys(_FEATURES_OFF, False))
+    # A server that is not required misses the first turn. The first start is slow, since it installs it.
+    entries += setup.server(SERVER_KEYS, required=True, startup_timeout_sec=120)
+    entries += items((*SERVER_KEYS, "env_vars"), [*setup.variables, *_FORWARDED])
+    entries += items((*SERVER_KEYS, "disabled_tools"), profile.refused_tools(our_files=True))
+    entries += defaults((*SERVER_KEYS, "tools"), approved)
     return [SharedFile(SERVER_FILE, entries, SERVER_KEYS)]
 
 

@@ -6,7 +6,7 @@ from devtools_mcp.dispatch.catalog import TOOLSETS
 from devtools_mcp.editors import guarded
 from devtools_mcp.editors.editor import MCP_SERVERS, Reader, Setup
 from devtools_mcp.editors.files.document import Keys, listed
-from devtools_mcp.editors.files.entries import File, SharedFile, defaults, items
+from devtools_mcp.editors.files.entries import Entry, File, SharedFile, defaults, items
 from devtools_mcp.editors.launch_line import SERVER
 
 NAME = "cursor"
@@ -26,31 +26,15 @@ _REFUSAL = {"command": "echo This tool is off: use the devtools tools; exit 2", 
 
 
 def files(setup: Setup) -> list[File]:
-    profile = setup.profile
-    safe = [f"{SERVER}:{tool}" for tool in profile.safe_tools(our_files=False)]
-    server = [
-        *setup.server(SERVER_KEYS, "--root", "${workspaceFolder}"),  # it may start in the home folder
-        *defaults((*SERVER_KEYS, "env"), {"DEVTOOLS_TOOLSETS": _WITHOUT_FILES}),
-    ]
-    hooks = [
-        *defaults((), {"version": 1}),
-        *items(("hooks", "beforeShellExecution"), [_REFUSAL]),
-        *items(("hooks", "preToolUse"), [] if profile.edits else [{**_REFUSAL, "matcher": _EDITING}]),
-    ]
-    deny = [
-        *(f"Write({guarded.anywhere(pattern)})" for pattern in guarded.SETTINGS_FILES),
-        *("Shell(*)", "WebFetch(*)"),
-        *(f"Read({guarded.anywhere(pattern)})" for pattern in setup.unreadable),
-        *([] if profile.edits else ["Write(**)"]),
-    ]
-    cli = items(("permissions", "allow"), [f"Mcp({tool})" for tool in safe]) + items(
-        ("permissions", "deny"), deny
-    )
+    safe_tools = [f"{SERVER}:{tool}" for tool in setup.profile.safe_tools(our_files=False)]
+    # Cursor may start the server in the home folder, so it is told the root.
+    server = setup.server(SERVER_KEYS, "--root", "${workspaceFolder}")
+    server += defaults((*SERVER_KEYS, "env"), {"DEVTOOLS_TOOLSETS": _WITHOUT_FILES})
     return [
         SharedFile(SERVER_FILE, server, SERVER_KEYS),
-        SharedFile(_HOOKS, hooks),
-        SharedFile(".cursor/permissions.json", items(("mcpAllowlist",), safe)),
-        SharedFile(".cursor/cli.json", cli),
+        SharedFile(_HOOKS, _hooks(setup)),
+        SharedFile(".cursor/permissions.json", items(("mcpAllowlist",), safe_tools)),
+        SharedFile(".cursor/cli.json", _cli_permissions(setup, safe_tools)),
     ]
 
 
@@ -60,3 +44,21 @@ def user_file() -> Path | None:
 
 def terminal_is_off(read: Reader) -> bool:
     return _REFUSAL in listed(read(_HOOKS), "hooks", "beforeShellExecution")
+
+
+def _hooks(setup: Setup) -> list[Entry]:
+    entries = defaults((), {"version": 1})
+    entries += items(("hooks", "beforeShellExecution"), [_REFUSAL])
+    if not setup.profile.edits:
+        entries += items(("hooks", "preToolUse"), [{**_REFUSAL, "matcher": _EDITING}])
+    return entries
+
+
+def _cli_permissions(setup: Setup, safe_tools: list[str]) -> list[Entry]:
+    allow = [f"Mcp({tool})" for tool in safe_tools]
+    deny = [f"Write({guarded.anywhere(pattern)})" for pattern in guarded.SETTINGS_FILES]
+    deny += ["Shell(*)", "WebFetch(*)"]
+    deny += [f"Read({guarded.anywhere(pattern)})" for pattern in setup.unreadable]
+    if not setup.profile.edits:
+        deny.append("Write(**)")
+    return items(("permissions", "allow"), allow) + items(("permissions", "deny"), deny)

@@ -15,6 +15,8 @@ WHERE = {
 
 def snippet(setup: Setup, uvx: str, root: str, search_path: str) -> str:
     """Paths are absolute, as a desktop app lacks the shell's PATH. uvx needs git on `search_path`."""
-    env = {"PATH": search_path} | ({} if setup.profile.edits else {READ_ONLY: "1"})
+    env = {"PATH": search_path}
+    if not setup.profile.edits:
+        env[READ_ONLY] = "1"
     entry = {"command": uvx, "args": arguments(setup.source, "--root", root), "env": env}
     return json.dumps({"mcpServers": {SERVER: entry}}, indent=2) + "\n"

@@ -29,13 +29,17 @@ class Setup:
 
     @property
     def unreadable(self) -> list[str]:
+        """Globs for the files that the host's own tools must not read."""
         return [*guarded.SECRET_FILES, *guarded.hidden_globs(self.hide)]
 
     def server(self, keys: Keys, *options: str, **more: Any) -> list[Entry]:
         """The entry that starts the server, a key at a time, so that the user's own keys in it stay."""
-        line = {"command": "uvx", "args": launch_line.arguments(self.source, *options)}
-        read_only = {} if self.profile.edits else {READ_ONLY: "1"}
-        return values(keys, line) + defaults(keys, more) + values((*keys, "env"), read_only)
+        arguments = launch_line.arguments(self.source, *options)
+        entries = values(keys, {"command": "uvx", "args": arguments})
+        entries += defaults(keys, more)
+        if not self.profile.edits:
+            entries += values((*keys, "env"), {READ_ONLY: "1"})
+        return entries
 
 
 class Editor(Protocol):

@@ -25,16 +25,16 @@ _READING = ["read_file", "read_many_files", "glob", "grep_search"]
 _LIST = "list_directory"  # Gemini's own stays, as a rule against it would hide the server's as well
 _EDITING = ["write_file", "replace"]
 _PATTERN_LENGTH = 1000
+_PRIORITIES = {"allow": 500, "deny": 900}  # the higher one wins
 
 
 def files(setup: Setup) -> list[File]:
-    entries = [
-        *setup.server(SERVER_KEYS),
-        # Gemini withholds variables with secret-looking names unless they are named.
-        *defaults((*SERVER_KEYS, "env"), {name: f"${{{name}}}" for name in setup.variables}),
-        # Setting policyPaths drops the user's own policies unless their folder is listed too.
-        *items(("policyPaths",), [_POLICY, "~/.gemini/policies"]),
-    ]
+    entries = setup.server(SERVER_KEYS)
+    # Gemini withholds variables with secret-looking names unless they are named.
+    passed_on = {name: "${" + name + "}" for name in setup.variables}
+    entries += defaults((*SERVER_KEYS, "env"), passed_on)
+    # Setting policyPaths drops the user's own policies unless their folder is listed too.
+    entries += items(("policyPaths",), [_POLICY, "~/.gemini/policies"])
     return [SharedFile(SERVER_FILE, entries, SERVER_KEYS), OwnFile(_POLICY, _policy(setup))]
 
 
@@ -43,31 +43,40 @@ def user_file() -> Path | None:
 
 
 def terminal_is_off(read: Reader) -> bool:
-    rules = [rule for rule in listed(read(_POLICY), "rule") if isinstance(rule, dict)]
-    denied = any(rule.get("decision") == "deny" and _SHELL in listed(rule, "toolName") for rule in rules)
-    return denied and _POLICY in listed(read(SERVER_FILE), "policyPaths")
+    for rule in listed(read(_POLICY), "rule"):
+        if isinstance(rule, dict) and rule.get("decision") == "deny" and _SHELL in listed(rule, "toolName"):
+            return _POLICY in listed(read(SERVER_FILE), "policyPaths")
+    return False
 
 
 def _policy(setup: Setup) -> str:
     profile = setup.profile
-    off = [_SHELL, "web_fetch", "google_web_search", "browser_agent", *_READING]
+    builtin_off = [_SHELL, "web_fetch", "google_web_search", "browser_agent", *_READING]
+    if not profile.edits:
+        builtin_off += _EDITING
+    allowed = [tool for tool in profile.safe_tools(our_files=True) if tool != _LIST]
+    refused = [_LIST, *profile.refused_tools(our_files=True)]
     rules = [
-        _rule("deny", off + ([] if profile.edits else _EDITING)),
-        _rule(
-            "allow", [tool for tool in profile.safe_tools(our_files=True) if tool != _LIST], mcpName=SERVER
-        ),
-        _rule("deny", [_LIST, *profile.refused_tools(our_files=True)], mcpName=SERVER),
+        _rule("deny", builtin_off),
+        _rule("allow", allowed, mcpName=SERVER),
+        _rule("deny", refused, mcpName=SERVER),
     ]
-    why = "A person edits the secret files and the agent's own settings."
-    for pattern in _path_patterns([*guarded.SETTINGS_FILES, *setup.unreadable]) if profile.edits else []:
-        rules.append(_rule("deny", _EDITING, argsPattern=pattern, denyMessage=why))
-    return "\n".join([f"# {MARK}\n# Profile {profile.name}: {profile.summary}\n", *rules])
+    if profile.edits:
+        why = "A person edits the secret files and the agent's own settings."
+        for pattern in _path_patterns([*guarded.SETTINGS_FILES, *setup.unreadable]):
+            rules.append(_rule("deny", _EDITING, argsPattern=pattern, denyMessage=why))
+    heading = f"# {MARK}\n# Profile {profile.name}: {profile.summary}\n"
+    return "\n".join([heading, *rules])
 
 
 def _path_patterns(globs: list[str]) -> list[str]:
-    """For the arguments as JSON. Gemini skips a rule whose pattern is long or repeats a group."""
+    """Patterns for a call's arguments, as JSON, that name one of these files.
+
+    There are several, because Gemini skips a rule whose pattern is long or repeats a group.
+    """
     groups: list[str] = []
-    for name in (guarded.as_regex(glob, barred='"') for glob in globs):
+    for glob in globs:
+        name = guarded.as_regex(glob, barred='"')
         if groups and len(groups[-1] + name) < _PATTERN_LENGTH:
             groups[-1] += f"|{name}"
         else:
@@ -76,6 +85,6 @@ def _path_patterns(globs: list[str]) -> list[str]:
 
 
 def _rule(decision: str, tools: list[str], **more: str) -> str:
-    fields = {"toolName": tools, **more, "decision": decision, "priority": 900 if decision == "deny" else 500}
+    fields = {"toolName": tools, **more, "decision": decision, "priority": _PRIORITIES[decision]}
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items()]
     return "".join(["[[rule]]\n", *lines])

@@ -8,26 +8,23 @@ from devtools_mcp.workspace.hidden import SECRET_FOLDERS
 
 # The names of workspace/hidden.py, as far as plain globs go. `.env.example` stays readable.
 SECRET_FILES = (
-    *(".env", "*.env", ".envrc", ".env.local", ".env.*.local", ".env.dev*", ".env.test", ".env.testing"),
-    *(".env.prod*", ".env.stag*", ".dev.vars", "*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.jks"),
-    *("*.keystore", "*.tfstate", "terraform.tfvars", "id_rsa", "id_ecdsa", "id_ed25519", ".netrc", ".npmrc"),
-    *(".pypirc", ".pgpass", ".my.cnf", ".git-credentials", "kubeconfig", "credentials.json", "secrets.json"),
-    *(
-        "secrets.toml",
-        "secrets.yaml",
-        "secrets.yml",
-        "client_secret*.json",
-        "service?account*.json",
-        "serviceAccount*.json",
-    ),
+    ".env", "*.env", ".envrc", ".env.local", ".env.*.local", ".env.dev*", ".env.test", ".env.testing",
+    ".env.prod*", ".env.stag*", ".dev.vars", "*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.jks",
+    "*.keystore", "*.tfstate", "terraform.tfvars", "id_rsa", "id_ecdsa", "id_ed25519", ".netrc", ".npmrc",
+    ".pypirc", ".pgpass", ".my.cnf", ".git-credentials", "kubeconfig", "credentials.json", "secrets.json",
+    "secrets.toml", "secrets.yaml", "secrets.yml", "client_secret*.json", "service?account*.json",
+    "serviceAccount*.json",
     *(f"{folder}/**" for folder in sorted(SECRET_FOLDERS)),
-)
+)  # fmt: skip
 
 # Whoever edits one of these can start a program outside the sandbox, or switch the terminal back on.
 SETTINGS_FILES = (
-    *(SETTINGS_FILE, ".mcp.json", ".claude/**", ".codex/**", ".cursor/**", ".gemini/**", ".vscode/**"),
-    *(".zed/**", ".github/agents/**", ".github/hooks/**", ".git/**"),
-)
+    SETTINGS_FILE, ".mcp.json", ".claude/**", ".codex/**", ".cursor/**", ".gemini/**", ".vscode/**",
+    ".zed/**", ".github/agents/**", ".github/hooks/**", ".git/**",
+)  # fmt: skip
+
+# Not re.escape, which also escapes characters that other regex engines refuse to see escaped.
+_NEEDS_ESCAPE = ".^$+(){}[]|"
 
 
 def anywhere(pattern: str) -> str:
@@ -37,14 +34,28 @@ def anywhere(pattern: str) -> str:
 
 def hidden_globs(hide: Iterable[str]) -> list[str]:
     """`[files] hide` as globs. An exception to it is dropped, which only hides more."""
-    tidy = (pattern.strip().replace("\\", "/").removeprefix("./").strip("/") for pattern in hide)
-    kept = [pattern for pattern in tidy if pattern and not pattern.startswith("!")]
-    return [glob for each in kept for glob in ([each] if each.endswith("**") else [each, f"{each}/**"])]
+    globs = []
+    for written in hide:
+        pattern = written.strip().replace("\\", "/").removeprefix("./").strip("/")
+        if not pattern or pattern.startswith("!"):
+            continue
+        globs.append(pattern)
+        if not pattern.endswith("**"):  # it may name a folder
+            globs.append(f"{pattern}/**")
+    return globs
 
 
 def as_regex(pattern: str, barred: str = "") -> str:
-    """For the last parts of a path, which holds no `barred` character. The caller anchors it."""
-    letter = rf"[^\\/{barred}]"
-    pieces = {"**": rf"[^\n{barred}]*", "*": f"{letter}*", "?": letter, "/": r"[\\/]+"}
-    parts = re.findall(r"\*\*|.", pattern.removeprefix("**/").replace("/**/", "/**"))
-    return "".join(pieces.get(part) or re.sub(r"[.^$+(){}\[\]|]", r"\\\g<0>", part) for part in parts)
+    """A glob as an unanchored regex for the end of a path. Wildcards match no `barred` character."""
+    in_name = rf"[^\\/{barred}]"
+    translations = {"**": rf"[^\n{barred}]*", "*": f"{in_name}*", "?": in_name, "/": r"[\\/]+"}
+    glob = pattern.removeprefix("**/").replace("/**/", "/**")
+    regex = ""
+    for part in re.findall(r"\*\*|.", glob):
+        if part in translations:
+            regex += translations[part]
+        elif part in _NEEDS_ESCAPE:
+            regex += "\\" + part
+        else:
+            regex += part
+    return regex

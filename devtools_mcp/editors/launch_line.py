@@ -19,25 +19,43 @@ def is_our_server(entry: Any) -> bool:
     """However it is started. Browser tools are often given the name `devtools` too."""
     if not isinstance(entry, dict):
         return False
+    if not any(key in entry for key in ("command", "url", "httpUrl")):
+        return True  # it starts nothing yet, so it is no other server's
     words = [entry.get("command"), *listed(entry, "args")]
-    started = any(key in entry for key in ("command", "url", "httpUrl"))
-    return not started or any(isinstance(word, str) and _OUR_PROGRAM.search(word) for word in words)
+    return any(isinstance(word, str) and _OUR_PROGRAM.search(word) for word in words)
 
 
 def source_of(entry: Any) -> str | None:
     words = listed(entry, "args")
-    source = words[words.index("--from") + 1] if "--from" in words[:-1] else None
-    return source if isinstance(source, str) and is_our_server(entry) else None
+    if "--from" not in words[:-1] or not is_our_server(entry):
+        return None
+    source = words[words.index("--from") + 1]
+    return source if isinstance(source, str) else None
 
 
 def carry_over(old: list[Any], new: list[str]) -> list[Any]:
     """The new arguments, with the options that the user has given to uvx or to the server."""
-    source, options = new[1], new[3:]
-    named = [
-        at for at, word in enumerate(old) if _OUR_PROGRAM.search(str(word)) and old[at - 1 : at] != ["--root"]
-    ]
-    if "--from" in old[:-2] and PROGRAM in old[(at := old.index("--from")) + 2 :]:
-        words = [*old[: at + 1], source, *old[at + 2 :]]
-    else:
-        words = [*new[:3], *old[named[-1] + 1 if named else 0 :]]
-    return words if not options or options[0] in words else [*words, *options]
+    _, source, _, *options = new  # as `arguments` makes them
+    words = _with_source(old, source)
+    if options and options[0] not in words:
+        words += options
+    return words
+
+
+def _with_source(old: list[Any], source: str) -> list[Any]:
+    if "--from" in old:
+        at = old.index("--from") + 1
+        before, after = old[:at], old[at + 1 :]
+        if PROGRAM in after:
+            return [*before, source, *after]
+    # It was started in another way. Only what follows the program's name is meant for the server.
+    return [*arguments(source), *_after_program(old)]
+
+
+def _after_program(words: list[Any]) -> list[Any]:
+    start = 0
+    for at, word in enumerate(words):
+        is_root = at > 0 and words[at - 1] == "--root"  # a project's folder may have our name
+        if _OUR_PROGRAM.search(str(word)) and not is_root:
+            start = at + 1
+    return words[start:]

@@ -5,7 +5,7 @@ import json
 from devtools_mcp import __version__
 from devtools_mcp.editors.claude_code import EDITING, READING, TERMINAL_AND_WEB
 from devtools_mcp.editors.launch_line import SERVER, arguments
-from devtools_mcp.editors.profiles import NO_TERMINAL, PROFILES, TEST_AND_FIX, Profile
+from devtools_mcp.editors.profiles import PROFILES, TEST_AND_FIX, Profile
 
 _ABOUT = "Sandboxed tests, rehearsed migrations and a redacted file view, in place of the terminal"
 _REFUSAL = {"type": "command", "command": "echo This tool is off: use the devtools tools >&2; exit 2"}
@@ -13,7 +13,8 @@ _AUTHOR = {"name": "devtools-mcp"}
 
 
 def files() -> dict[str, str]:
-    agents = {f"profiles/claude-code-plugin/{each.name}.md": _agent(each) for each in PROFILES.values()}
+    agents = {f"profiles/claude-code-plugin/{name}.md": _agent(profile) for name, profile in PROFILES.items()}
+    terminal_and_web = f"^({'|'.join(TERMINAL_AND_WEB)})(__|$)"
     server = {
         "command": "uvx",
         "args": arguments("${CLAUDE_PLUGIN_ROOT}", "--root", "${CLAUDE_PROJECT_DIR}"),
@@ -30,7 +31,7 @@ def files() -> dict[str, str]:
         # A plugin's permissions are ignored. Its main agent has no terminal, and under any other
         # agent the hook refuses the call.
         "settings": {"agent": TEST_AND_FIX.name},
-        "hooks": {"PreToolUse": [{"matcher": f"^({'|'.join(TERMINAL_AND_WEB)})(__|$)", "hooks": [_REFUSAL]}]},
+        "hooks": {"PreToolUse": [{"matcher": terminal_and_web, "hooks": [_REFUSAL]}]},
     }
     listed = {"name": SERVER, "source": "./", "description": _ABOUT}
     marketplace = {"name": "devtools-mcp", "description": _ABOUT, "owner": _AUTHOR, "plugins": [listed]}
@@ -42,7 +43,10 @@ def files() -> dict[str, str]:
 
 
 def _agent(profile: Profile) -> str:
-    ours = [f"mcp__plugin_{SERVER}_{SERVER}__{tool}" for tool in profile.tools(our_files=not profile.edits)]
-    tools = [*(READING + EDITING if profile.edits else []), *ours]
-    head = [f"name: {profile.name}", f"description: {profile.summary}", f"tools: {', '.join(tools)}"]
-    return "\n".join(["---", *head, "---", "", profile.instructions, "", NO_TERMINAL, ""])
+    tools = []
+    if profile.edits:
+        tools += READING + EDITING
+    for tool in profile.tools(our_files=not profile.edits):
+        tools.append(f"mcp__plugin_{SERVER}_{SERVER}__{tool}")
+    front_matter = [f"name: {profile.name}", f"description: {profile.summary}", f"tools: {', '.join(tools)}"]
+    return profile.agent_file(front_matter)

@@ -7,6 +7,10 @@ from devtools_mcp.toolkit.tool import AnyTool
 
 _FILES = "files"
 _DATA = ("migrations", "database")
+NO_TERMINAL = (
+    "You have no terminal: use the devtools tools. If a result says that a person must trust or approve "
+    "something, pass on the command that it gives."
+)
 
 
 @dataclass(frozen=True)
@@ -26,18 +30,29 @@ class Profile:
         return [tool.name for tool in self._tools(our_files) if not tool.destructive]
 
     def refused_tools(self, our_files: bool) -> list[str]:
-        """For a host that holds one profile at a time. A database that is set up later is not among them."""
+        """Those to switch off in a host that holds one profile at a time.
+
+        Tools of other toolsets are left on, so that a database that is set up later works at once.
+        """
         return [tool.name for tool in TOOLS.values() if not self._admits(tool, our_files)]
 
+    def agent_file(self, front_matter: list[str]) -> str:
+        """The Markdown file that defines an agent, in Claude Code and in VS Code."""
+        return "\n".join(["---", *front_matter, "---", "", self.instructions, "", NO_TERMINAL, ""])
+
     def _tools(self, our_files: bool) -> list[AnyTool]:
-        return [
-            tool
-            for tool in TOOLS.values()
-            if self._admits(tool, our_files) and not set(tool.toolsets).isdisjoint(self.toolsets)
-        ]
+        tools = []
+        for tool in TOOLS.values():
+            in_toolsets = any(toolset in self.toolsets for toolset in tool.toolsets)
+            if in_toolsets and self._admits(tool, our_files):
+                tools.append(tool)
+        return tools
 
     def _admits(self, tool: AnyTool, our_files: bool) -> bool:
-        return (self.edits or tool.read_only) and (our_files or tool.toolsets != (_FILES,))
+        is_file_tool = tool.toolsets == (_FILES,)
+        if is_file_tool and not our_files:
+            return False
+        return self.edits or tool.read_only
 
 
 TEST_AND_FIX = Profile(
@@ -63,8 +78,3 @@ MIGRATE = Profile(
     TOOLSETS,
 )
 PROFILES = {profile.name: profile for profile in (TEST_AND_FIX, REVIEW, MIGRATE)}
-
-NO_TERMINAL = (
-    "You have no terminal: use the devtools tools. If a result says that a person must trust or approve "
-    "something, pass on the command that it gives."
-)

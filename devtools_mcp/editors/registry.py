@@ -13,10 +13,11 @@ EDITORS = {editor.NAME: editor for editor in _ALL}
 
 def detect(root: Path) -> list[Editor]:
     """Those that the project shows signs of, or that this user has."""
-    home = os.path.expanduser("~")
-    return [
-        editor
-        for editor in _ALL
-        if any(os.path.lexists(Path(top, marker)) for top in (root, home) for marker in editor.MARKERS)
-        or any(map(shutil.which, editor.PROGRAMS))
-    ]
+    return [editor for editor in _ALL if _is_present(editor, root)]
+
+
+def _is_present(editor: Editor, root: Path) -> bool:
+    for folder in (root, os.path.expanduser("~")):
+        if any(os.path.lexists(Path(folder, marker)) for marker in editor.MARKERS):
+            return True
+    return any(shutil.which(program) for program in editor.PROGRAMS)

@@ -33,7 +33,9 @@ def check_editors(root: Path) -> list[EditorStatus]:
 def read_config(root: Path, name: str) -> Any:
     """A file's data (JSON, TOML) or text (any other); None if there is none. Raises CannotEdit."""
     text = disk.read(root / name).text
-    return disk.parse(name, text).data if text is not None and name.endswith((".json", ".toml")) else text
+    if text is not None and name.endswith((".json", ".toml")):
+        return disk.parse(name, text).data
+    return text
 
 
 def _check(root: Path, editor: Editor, detected: bool) -> EditorStatus:
@@ -41,24 +43,42 @@ def _check(root: Path, editor: Editor, detected: bool) -> EditorStatus:
 
     def read(name: str) -> Any:
         try:
-            data = read_config(root, name)
-            if forms := [
-                each for each in forms_of(name, disk.read(root / name)) if each in editor.CANNOT_READ
-            ]:
-                raise CannotEdit(f"{editor.TITLE} does not read a file with {' or '.join(forms)}")
-            return data
+            return _read_as_editor(root, editor, name)
         except CannotEdit as why:
             unreadable[name] = str(why)
             return None
 
-    for file in editor.files(Setup("")):
-        read(file.name)
+    for file in editor.files(Setup(source="")):
+        read(file.name)  # only to learn which are unreadable
     entry = lookup(read(editor.SERVER_FILE), *editor.SERVER_KEYS)
-    ours = is_our_server(entry) and lookup(entry, "command") is not ABSENT
-    argv = [str(word) for word in (entry["command"], *listed(entry, "args"))] if ours else []
-    options = ["--editor", editor.NAME, *(["--user-settings"] if editor.user_file() else [])]
     terminal_off = editor.terminal_is_off(read)
-    fix = command_line(root, "init", *options)
+
+    options = ["--editor", editor.NAME]
+    if editor.user_file():
+        options.append("--user-settings")
     return EditorStatus(
-        editor.NAME, editor.TITLE, detected, editor.SERVER_FILE, argv, terminal_off, unreadable, fix
+        name=editor.NAME,
+        title=editor.TITLE,
+        detected=detected,
+        file=editor.SERVER_FILE,
+        argv=_argv_of(entry),
+        terminal_off=terminal_off,
+        unreadable=unreadable,
+        fix=command_line(root, "init", *options),
     )
+
+
+def _read_as_editor(root: Path, editor: Editor, name: str) -> Any:
+    """Like `read_config`, but it also raises for a file that we can read and the editor cannot."""
+    data = read_config(root, name)
+    forms = forms_of(name, disk.read(root / name))
+    rejected = [form for form in forms if form in editor.CANNOT_READ]
+    if rejected:
+        raise CannotEdit(f"{editor.TITLE} does not read a file with {' or '.join(rejected)}")
+    return data
+
+
+def _argv_of(entry: Any) -> list[str]:
+    if not is_our_server(entry) or lookup(entry, "command") is ABSENT:
+        return []
+    return [str(word) for word in (entry["command"], *listed(entry, "args"))]

@@ -8,7 +8,7 @@ from devtools_mcp.editors.editor import MCP_JSON, MCP_SERVERS, Reader, Setup
 from devtools_mcp.editors.files.document import Keys
 from devtools_mcp.editors.files.entries import MARK, File, OwnFile, SharedFile, values
 from devtools_mcp.editors.launch_line import SERVER
-from devtools_mcp.editors.profiles import NO_TERMINAL, PROFILES, Profile
+from devtools_mcp.editors.profiles import PROFILES, Profile
 
 NAME = "vscode"
 TITLE = "VS Code"
@@ -19,14 +19,15 @@ SERVER_KEYS: Keys = MCP_SERVERS
 CANNOT_READ: tuple[str, ...] = ()
 NEXT = "pick a devtools agent in the Chat view. The built-in Agent keeps its terminal."
 
+_TOOLS_FIELD = r"(?m)^tools:.*(?:\r?\n[ \t].*)*"  # with its indented lines
+
 
 def files(setup: Setup) -> list[File]:
     guards = [*guarded.SETTINGS_FILES, *setup.unreadable]
     ask_first = {guarded.anywhere(pattern): False for pattern in guards}
-    return [
-        *(OwnFile(_agent_file(profile), _agent(profile)) for profile in PROFILES.values()),
-        SharedFile(".vscode/settings.json", values(("chat.tools.edits.autoApprove",), ask_first)),
-    ]
+    settings = SharedFile(".vscode/settings.json", values(("chat.tools.edits.autoApprove",), ask_first))
+    agents = [OwnFile(_agent_path(profile), _agent(profile)) for profile in PROFILES.values()]
+    return [*agents, settings]
 
 
 def user_file() -> Path | None:
@@ -34,16 +35,25 @@ def user_file() -> Path | None:
 
 
 def terminal_is_off(read: Reader) -> bool:
-    agents = [text for profile in PROFILES.values() if (text := read(_agent_file(profile)))]
-    lists = [re.search(r"(?m)^tools:.*(?:\r?\n[ \t].*)*", text) for text in agents]
-    return bool(lists) and all(found and not re.search(r"(?i)execute|terminal", found[0]) for found in lists)
+    texts = [read(_agent_path(profile)) for profile in PROFILES.values()]
+    agents = [text for text in texts if text]
+    return bool(agents) and not any(_has_terminal(agent) for agent in agents)
 
 
-def _agent_file(profile: Profile) -> str:
+def _has_terminal(agent: str) -> bool:
+    tools = re.search(_TOOLS_FIELD, agent)
+    if tools is None:
+        return True  # with no list, an agent gets every tool
+    return re.search(r"(?i)execute|terminal", tools[0]) is not None
+
+
+def _agent_path(profile: Profile) -> str:
     return f".github/agents/{SERVER}-{profile.name}.agent.md"
 
 
 def _agent(profile: Profile) -> str:
-    tools = [*(["edit"] if profile.edits else []), *(f"{SERVER}/{tool}" for tool in profile.tools(True))]
-    head = [f"# {MARK}", f"description: {profile.summary}", "tools:", *(f"  - {tool}" for tool in tools)]
-    return "\n".join(["---", *head, "---", "", profile.instructions, "", NO_TERMINAL, ""])
+    front_matter = [f"# {MARK}", f"description: {profile.summary}", "tools:"]
+    if profile.edits:
+        front_matter.append("  - edit")
+    front_matter += [f"  - {SERVER}/{tool}" for tool in profile.tools(our_files=True)]
+    return profile.agent_file(front_matter)

@@ -27,43 +27,53 @@ _PERMISSIONS = ("agent", "tool_permissions", "tools")
 
 
 def files(setup: Setup) -> list[File]:
-    private = items(("private_files",), [guarded.anywhere(pattern) for pattern in setup.unreadable])
-    server = setup.server(SERVER_KEYS, timeout=120, remote=True)  # over SSH, run where the project is
-    project = SharedFile(SERVER_FILE, server + private, SERVER_KEYS)
-    return (
-        [project, SharedFile(setup.user_settings, _user_entries(setup))] if setup.user_settings else [project]
-    )
+    private = [guarded.anywhere(pattern) for pattern in setup.unreadable]
+    entries = setup.server(SERVER_KEYS, timeout=120, remote=True)  # over SSH, run where the project is
+    entries += items(("private_files",), private)
+    wanted: list[File] = [SharedFile(SERVER_FILE, entries, SERVER_KEYS)]
+    if setup.user_settings:
+        wanted.append(SharedFile(setup.user_settings, _user_entries(setup)))
+    return wanted
 
 
 def user_file() -> Path | None:
     if sys.platform == "win32":
-        return Path(variable("APPDATA") or Path.home() / "AppData" / "Roaming") / "Zed" / "settings.json"
-    configured = variable("XDG_CONFIG_HOME") if sys.platform != "darwin" else None
-    return Path(configured or Path.home() / ".config").absolute() / "zed" / "settings.json"
+        app_data = variable("APPDATA") or Path.home() / "AppData" / "Roaming"
+        return Path(app_data, "Zed", "settings.json")
+    configured = None if sys.platform == "darwin" else variable("XDG_CONFIG_HOME")
+    config_home = configured or Path.home() / ".config"
+    return Path(config_home, "zed", "settings.json").absolute()
 
 
 def terminal_is_off(read: Reader) -> bool:
     agent = lookup(read(str(user_file())), "agent")
     if lookup(agent, "tool_permissions", "tools", "terminal", "default") == "deny":
         return True
-    return lookup(agent, "profiles", str(lookup(agent, "default_profile")), "tools", "terminal") is False
+    default_profile = str(lookup(agent, "default_profile"))
+    return lookup(agent, "profiles", default_profile, "tools", "terminal") is False
 
 
 def _user_entries(setup: Setup) -> list[Entry]:
-    safe = dict.fromkeys(tool for profile in PROFILES.values() for tool in profile.safe_tools(our_files=True))
-    # A move of the folder itself counts too.
-    guards = [pattern.removesuffix("/**") for pattern in (*guarded.SETTINGS_FILES, *guarded.SECRET_FILES)]
-    names = "|".join(map(guarded.as_regex, guards))
-    denied = [{"pattern": rf"(?:^|[\\/])(?:{names})(?:[\\/]|$)"}]
-    return [
-        *(Entry(("agent", "profiles", _id(each)), _profile(each)) for each in PROFILES.values()),
-        Entry(("agent", "default_profile"), _id(setup.profile)),
-        *(
-            Entry((*_PERMISSIONS, f"mcp:{SERVER}:{tool}", "default"), "allow", is_default=True)
-            for tool in safe
-        ),
-        *(entry for tool in _EDITING for entry in items((*_PERMISSIONS, tool, "always_deny"), denied)),
-    ]
+    entries = []
+    safe_tools = []
+    for profile in PROFILES.values():
+        entries.append(Entry(("agent", "profiles", _id(profile)), _profile(profile)))
+        safe_tools += profile.safe_tools(our_files=True)
+    entries.append(Entry(("agent", "default_profile"), _id(setup.profile)))
+    for tool in dict.fromkeys(safe_tools):
+        keys = (*_PERMISSIONS, f"mcp:{SERVER}:{tool}", "default")
+        entries.append(Entry(keys, "allow", is_default=True))
+    guarded_paths = {"pattern": _guarded_paths_pattern()}
+    for tool in _EDITING:
+        entries += items((*_PERMISSIONS, tool, "always_deny"), [guarded_paths])
+    return entries
+
+
+def _guarded_paths_pattern() -> str:
+    globs = (*guarded.SETTINGS_FILES, *guarded.SECRET_FILES)
+    # Without `/**` it matches the folder itself too, so that cannot be moved away.
+    names = "|".join(guarded.as_regex(glob.removesuffix("/**")) for glob in globs)
+    return rf"(?:^|[\\/])(?:{names})(?:[\\/]|$)"
 
 
 def _id(profile: Profile) -> str:
@@ -71,10 +81,14 @@ def _id(profile: Profile) -> str:
 
 
 def _profile(profile: Profile) -> dict[str, Any]:
-    own = (*_READING, *_EDITING, "create_directory") if profile.edits else ()
+    builtin_tools = {"terminal": False, "fetch": False, "diagnostics": True}
+    if profile.edits:
+        for tool in (*_READING, *_EDITING, "create_directory"):
+            builtin_tools[tool] = True
+    our_tools = profile.tools(our_files=not profile.edits)
     return {
         "name": f"{SERVER}: {profile.name}",
-        "tools": {"terminal": False, "fetch": False, "diagnostics": True, **dict.fromkeys(own, True)},
+        "tools": builtin_tools,
         "enable_all_context_servers": False,
-        "context_servers": {SERVER: {"tools": dict.fromkeys(profile.tools(not profile.edits), True)}},
+        "context_servers": {SERVER: {"tools": dict.fromkeys(our_tools, True)}},
     }
