@@ -22,6 +22,9 @@ from release.manifest import BUNDLE, TAG, manifest
 from release.repository import Repository, parse_repository
 
 _UNIX = 3  # in a zip's record of the system that made it
+_FILE_ATTRIBUTES = (stat.S_IFREG | 0o644) << 16  # a zip keeps the Unix mode in the upper half
+# uv's variables that say how this machine downloads, and not from where.
+_HARMLESS_UV_VARIABLES = ("UV_CACHE_DIR", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "UV_HTTP_TIMEOUT")
 
 
 def main() -> None:
@@ -48,18 +51,22 @@ def artifacts(checkout: Path, repository: Repository | None) -> dict[str, bytes]
     bundle = archive(files)
     sha256 = hashlib.sha256(bundle).hexdigest()
     made = {BUNDLE: bundle, f"{BUNDLE}.sha256": f"{sha256}  {BUNDLE}\n".encode()}
-    return made | ({"server.json": as_json(listing(repository, sha256)).encode()} if repository else {})
+    if repository:
+        made["server.json"] = as_json(listing(repository, sha256)).encode()
+    return made
 
 
 def shipped(checkout: Path) -> dict[str, bytes]:
     """The files that .mcpbignore leaves."""
-    ignored = GitIgnoreSpec.from_lines((checkout / ".mcpbignore").read_text("utf-8").splitlines())
+    patterns = (checkout / ".mcpbignore").read_text("utf-8").splitlines()
+    is_ignored = GitIgnoreSpec.from_lines(patterns).match_file
     files = {}
     for top, folders, names in os.walk(checkout):
         here = Path(top).relative_to(checkout)
-        folders[:] = [name for name in folders if not ignored.match_file(f"{(here / name).as_posix()}/")]
-        for path in ((here / name).as_posix() for name in names):
-            if not ignored.match_file(path):
+        folders[:] = [name for name in folders if not is_ignored((here / name).as_posix() + "/")]
+        for name in names:
+            path = (here / name).as_posix()
+            if not is_ignored(path):
                 files[path] = (checkout / path).read_bytes()
     return files
 
@@ -70,7 +77,8 @@ def archive(files: dict[str, bytes]) -> bytes:
     with zipfile.ZipFile(buffer, "w") as zipped:
         for name in sorted(files):
             entry = zipfile.ZipInfo(name)  # dated 1980
-            entry.create_system, entry.external_attr = _UNIX, (stat.S_IFREG | 0o644) << 16
+            entry.create_system = _UNIX
+            entry.external_attr = _FILE_ATTRIBUTES
             zipped.writestr(entry, files[name])
     return buffer.getvalue()
 
@@ -82,12 +90,13 @@ def without_development(pyproject: bytes) -> bytes:
     # Spelt out, or `uv lock` would have to build the package to learn it.
     kept["project"].pop("dynamic")
     kept["project"]["version"] = __version__
-    return tomlkit.dumps({**kept, "tool": {"hatch": project["tool"]["hatch"]}}).encode()
+    kept["tool"] = {"hatch": project["tool"]["hatch"]}
+    return tomlkit.dumps(kept).encode()
 
 
 def lock(pyproject: bytes) -> bytes:
     """Adds each file's hash to the pins. The builder's own index settings must not reach users."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("UV_") or _is_local(name)}
+    env = {name: value for name, value in os.environ.items() if _is_harmless(name)}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "pyproject.toml").write_bytes(pyproject)
         command = ["uv", "lock", "--no-config", "--python", sys.executable]
@@ -97,8 +106,8 @@ def lock(pyproject: bytes) -> bytes:
         return Path(folder, "uv.lock").read_text("utf-8").encode()
 
 
-def _is_local(name: str) -> bool:
-    return name in ("UV_CACHE_DIR", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "UV_HTTP_TIMEOUT")
+def _is_harmless(variable: str) -> bool:
+    return not variable.startswith("UV_") or variable in _HARMLESS_UV_VARIABLES
 
 
 if __name__ == "__main__":

@@ -14,5 +14,6 @@ def files() -> dict[str, str]:
 
 if __name__ == "__main__":
     for name, content in files().items():
-        (CHECKOUT / name).parent.mkdir(parents=True, exist_ok=True)
-        (CHECKOUT / name).write_text(content, encoding="utf-8", newline="\n")
+        path = CHECKOUT / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content, encoding="utf-8", newline="\n")

@@ -10,32 +10,47 @@ from pydantic import BaseModel
 from devtools_mcp.dispatch.catalog import TOOLS
 
 TEMPLATE = Path(__file__).with_name("limits.template.md")
-_PLACE = re.compile(r"\{([\w.]+)\.(\w+)(?: (bytes|days|length))?\}")
+# {module.CONSTANT} or {module.Model.setting}, with an optional unit after a space.
+_PLACEHOLDER = re.compile(r"\{([\w.]+)\.(\w+)(?: (bytes|days|length))?\}")
+_UNITS_OF_BOUNDS = {"maxLength": " characters", "maxItems": " items", "maximum": ""}
+_KB = 1024
+_MB = 1024 * 1024
+_DAY_SECONDS = 24 * 3600
 
 
 def files() -> dict[str, str]:
-    text = _PLACE.sub(lambda found: _number(*found.groups()), TEMPLATE.read_text(encoding="utf-8"))
-    return {"docs/limits.md": text.replace("{rates}", _rates()).replace("{arguments}", _arguments())}
+    text = TEMPLATE.read_text(encoding="utf-8")
+    text = _PLACEHOLDER.sub(lambda found: _number(*found.groups()), text)
+    text = text.replace("{rates}", _rates())
+    text = text.replace("{arguments}", _arguments())
+    return {"docs/limits.md": text}
 
 
 def _number(place: str, name: str, unit: str | None) -> str:
     """`name` is a module's constant, or a setting: then its default, or its greatest length."""
     holder = pkgutil.resolve_name(f"devtools_mcp.{place}")
     if unit == "length":
-        value = _bounds(holder)[name][0]
+        value, _ = _bounds(holder)[name]
+    elif hasattr(holder, "model_fields"):
+        value = holder.model_fields[name].default
     else:
-        value = (
-            holder.model_fields[name].default if hasattr(holder, "model_fields") else getattr(holder, name)
-        )
+        value = getattr(holder, name)
+
     if unit == "bytes":
-        return f"{value >> 20:,} MB" if value >= 1 << 20 else f"{value >> 10:,} KB"
-    return f"{value // 86400} days" if unit == "days" else f"{value:,.10g}"
+        return f"{value // _MB:,} MB" if value >= _MB else f"{value // _KB:,} KB"
+    if unit == "days":
+        return f"{value // _DAY_SECONDS} days"
+    return f"{value:,.10g}"
 
 
 def _bounds(model: type[BaseModel]) -> dict[str, tuple[int, str]]:
-    units = {"maxLength": " characters", "maxItems": " items", "maximum": ""}
-    fields = model.model_json_schema()["properties"].items()
-    return {name: (field[key], unit) for name, field in fields for key, unit in units.items() if key in field}
+    """Each field that has an upper bound: the bound, and its unit."""
+    bounds = {}
+    for name, field in model.model_json_schema()["properties"].items():
+        for keyword, unit in _UNITS_OF_BOUNDS.items():
+            if keyword in field:
+                bounds[name] = (field[keyword], unit)
+    return bounds
 
 
 def _rates() -> str:
@@ -51,6 +66,7 @@ def _rates() -> str:
 def _arguments() -> str:
     rows = []
     for tool in TOOLS.values():
-        if bounds := [f"`{name}` {most:,}{unit}" for name, (most, unit) in _bounds(tool.arguments).items()]:
+        bounds = [f"`{name}` {most:,}{unit}" for name, (most, unit) in _bounds(tool.arguments).items()]
+        if bounds:
             rows.append(f"| arguments of `{tool.name}` | {', '.join(bounds)} | `invalid_arguments` |")
     return "\n".join(rows)

@@ -76,6 +76,9 @@ _FORM: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def manifest(repository: Repository | None = None) -> dict[str, Any]:
+    addresses = _addresses(repository) if repository else {}
+    fields = {key: field for key, (_, field) in _FORM.items()}
+    env = {variable: "${user_config." + key + "}" for key, (variable, _) in _FORM.items()}
     return {
         "manifest_version": "0.4",
         "name": PROJECT["name"],
@@ -84,7 +87,7 @@ def manifest(repository: Repository | None = None) -> dict[str, Any]:
         "description": PROJECT["description"],
         "long_description": _ABOUT,
         "author": {"name": "The devtools-mcp authors"},
-        **(_addresses(repository) if repository else {}),
+        **addresses,
         "license": PROJECT["license"],
         "icon": "icon.png",
         "keywords": ["tests", "sandbox", "migrations", "database", "git"],
@@ -98,10 +101,10 @@ def manifest(repository: Repository | None = None) -> dict[str, Any]:
             "mcp_config": {
                 "command": "uv",
                 "args": ["run", "--directory", "${__dirname}", "--frozen", ENTRY_POINT],
-                "env": {variable: f"${{user_config.{key}}}" for key, (variable, _) in _FORM.items()},
+                "env": env,
             },
         },
-        "user_config": {key: field for key, (_, field) in _FORM.items()},
+        "user_config": fields,
         "tools": [{"name": tool.name, "description": tool.description} for tool in TOOLS.values()],
         "prompts": [_prompt(prompt) for prompt in PROMPTS],
     }

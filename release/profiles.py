@@ -1,4 +1,4 @@
-"""The files in the repository that are made from the catalog."""
+"""The folder profiles/ and the Claude Code plugin: what `init` would write, for people to copy by hand."""
 
 from devtools_mcp.editors import desktop, plugin
 from devtools_mcp.editors.editor import MCP_JSON, Setup, mcp_json
@@ -19,11 +19,15 @@ def files() -> dict[str, str]:
     for profile in PROFILES.values():
         setup = Setup(PLACEHOLDER, profile, user_settings="user-settings.json")
         for editor in EDITORS.values():
-            shared = [mcp_json(setup)] if editor.SERVER_FILE == MCP_JSON else []
-            for file in (*shared, *editor.files(setup)):
+            editor_files = editor.files(setup)
+            if editor.SERVER_FILE == MCP_JSON:
+                editor_files.insert(0, mcp_json(setup))
+            for file in editor_files:
                 made[f"profiles/{profile.name}/{editor.NAME}/{file.name}"] = _text(file)
     snippet = desktop.snippet(Setup(PLACEHOLDER), "/path/to/uvx", "/path/to/project", "/usr/bin:/bin")
-    return made | {f"profiles/{name}.json": snippet for name in desktop.WHERE}
+    for name in desktop.WHERE:
+        made[f"profiles/{name}.json"] = snippet
+    return made
 
 
 def _text(file: File) -> str:

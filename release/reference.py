@@ -7,6 +7,7 @@ from typing import Any
 from devtools_mcp.dispatch import catalog
 from devtools_mcp.dispatch.prompts import PROMPTS
 from devtools_mcp.toolkit.job_result import JobResult
+from devtools_mcp.toolkit.tool import AnyTool
 
 _INTRODUCTION = """\
 # Tools
@@ -27,13 +28,10 @@ otherwise `completed` (failing tests too), `failed` (the job broke or timed out;
 
 def files() -> dict[str, str]:
     described = [catalog.describe(tool) for tool in catalog.TOOLS.values()]
-    prompts = "\n".join(
-        f"| `{prompt.name}` | {', '.join(f'`{name}`' for name in prompt.arguments)} | {prompt.description} |"
-        for prompt in PROMPTS
-    )
-    job_fields = _fields(JobResult.model_fields, described[0])
-    page = [_INTRODUCTION.format(job_fields=job_fields), *map(_section, described)]
-    page.append(f"## Prompts\n\n| prompt | arguments | purpose |\n|---|---|---|\n{prompts}\n")
+    job_fields = _fields(JobResult.model_fields, described[0])  # the first tool is a job
+    page = [_INTRODUCTION.format(job_fields=job_fields)]
+    page += [_section(tool) for tool in described]
+    page.append(_prompts_section())
     return {
         "tests/dispatch/catalog.json": json.dumps(described, indent=1) + "\n",
         "docs/tools.md": "\n".join(page),
@@ -41,35 +39,54 @@ def files() -> dict[str, str]:
 
 
 def _section(described: dict[str, Any]) -> str:
-    tool, arguments = catalog.TOOLS[described["name"]], described["inputSchema"]
-    rows = [
-        f"| `{name}` | {_kind(field)} | {_default(field, name in arguments.get('required', []))} |"
-        for name, field in arguments["properties"].items()
+    tool = catalog.TOOLS[described["name"]]
+    toolsets = " or ".join(f"`{name}`" for name in tool.toolsets)
+    lines = [
+        f"## `{tool.name}`\n\n{tool.description}\n",
+        f"Toolset {toolsets}; {_effect(tool)}; "
+        f"at most {tool.limit:,} characters an answer and {tool.calls_per_minute:,} calls a minute.\n",
+        "| argument | type | default |\n|---|---|---|",
     ]
-    is_job = issubclass(tool.result, JobResult)
-    own = [name for name in tool.result.model_fields if not (is_job and name in JobResult.model_fields)]
-    fields = "the job fields, " * is_job + _fields(own, described)
-    effect = "read-only" if tool.read_only else "destructive" if tool.destructive else "not read-only"
-    return "\n".join(
-        [
-            f"## `{tool.name}`\n\n{tool.description}\n",
-            f"Toolset {' or '.join(f'`{name}`' for name in tool.toolsets)}; {effect}; "
-            f"at most {tool.limit:,} characters an answer and {tool.calls_per_minute:,} calls a minute.\n",
-            "| argument | type | default |\n|---|---|---|",
-            *rows,
-            f"\nResult: {fields}.\n",
-        ]
-    )
+    arguments = described["inputSchema"]
+    required = arguments.get("required", [])
+    for name, field in arguments["properties"].items():
+        default = "required" if name in required else _as_code(field.get("default", []))
+        lines.append(f"| `{name}` | {_kind(field)} | {default} |")
+    lines.append(f"\nResult: {_result_fields(tool, described)}.\n")
+    return "\n".join(lines)
 
 
-def _default(field: dict[str, Any], required: bool) -> str:
-    return "required" if required else f"`{json.dumps(field.get('default', []))}`"
+def _prompts_section() -> str:
+    lines = ["## Prompts\n", "| prompt | arguments | purpose |", "|---|---|---|"]
+    for prompt in PROMPTS:
+        arguments = ", ".join(f"`{name}`" for name in prompt.arguments)
+        lines.append(f"| `{prompt.name}` | {arguments} | {prompt.description} |")
+    return "\n".join(lines) + "\n"
+
+
+def _effect(tool: AnyTool) -> str:
+    if tool.read_only:
+        return "read-only"
+    return "destructive" if tool.destructive else "not read-only"
+
+
+def _result_fields(tool: AnyTool, described: dict[str, Any]) -> str:
+    if not issubclass(tool.result, JobResult):
+        return _fields(tool.result.model_fields, described)
+    own = [name for name in tool.result.model_fields if name not in JobResult.model_fields]
+    return "the job fields, " + _fields(own, described)
+
+
+def _as_code(value: object) -> str:
+    return f"`{json.dumps(value)}`"
 
 
 def _kind(field: dict[str, Any]) -> str:
     if "enum" in field:
-        return " or ".join(f"`{json.dumps(value)}`" for value in field["enum"])
-    return str(field.get("type") or " or ".join(map(_kind, field.get("anyOf", []))))
+        return " or ".join(_as_code(value) for value in field["enum"])
+    if "type" in field:
+        return str(field["type"])
+    return " or ".join(_kind(choice) for choice in field.get("anyOf", []))
 
 
 def _fields(names: Iterable[str], described: dict[str, Any]) -> str:
@@ -78,8 +95,12 @@ def _fields(names: Iterable[str], described: dict[str, Any]) -> str:
 
 
 def _field(name: str, field: dict[str, Any]) -> str:
-    shape = field.get("anyOf", [field])[0]
-    inner = ", ".join(shape.get("items", shape).get("properties", {}))
-    if not inner:
+    """`name`, `name{a, b}` for an object, or `name[{a, b}]` for a list of objects."""
+    if "anyOf" in field:  # an optional field: the first choice is the one that is not null
+        field = field["anyOf"][0]
+    is_list = "items" in field
+    element = field["items"] if is_list else field
+    if not element.get("properties"):
         return f"`{name}`"
-    return f"`{name}[{{{inner}}}]`" if "items" in shape else f"`{name}{{{inner}}}`"
+    keys = "{" + ", ".join(element["properties"]) + "}"
+    return f"`{name}[{keys}]`" if is_list else f"`{name}{keys}`"

@@ -13,6 +13,7 @@ class Repository:
 
 
 def parse_repository(address: str) -> Repository:
-    if not (found := _ADDRESS.fullmatch(address.strip())):
+    found = _ADDRESS.fullmatch(address.strip())
+    if not found:
         raise SystemExit("--repository takes an address of the form https://github.com/OWNER/NAME.")
-    return Repository(found[1], found[2])
+    return Repository(url=found[1], owner=found[2])
