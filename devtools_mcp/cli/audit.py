@@ -7,6 +7,7 @@ from typing import Any
 from devtools_mcp.cli.output import add_json_option, say, say_json, say_table
 
 _DETAILS = ("status", "passed", "applied", "deleted")
+_TIME_LENGTH = len("2000-01-01T00:00:00")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,8 +24,11 @@ def run(options: Namespace) -> int:
     from devtools_mcp.settings.root import find_root
 
     log = AuditLog(project_state(find_root(options.root)))
-    wanted = (entry for entry in log.entries() if options.tool in ("", entry.get("tool")))
-    entries = list(deque(wanted, options.last if options.last > 0 else None))
+    latest: deque[dict[str, Any]] = deque(maxlen=options.last if options.last > 0 else None)
+    for entry in log.entries():
+        if not options.tool or entry.get("tool") == options.tool:
+            latest.append(entry)
+    entries = list(latest)
     if options.json:
         say_json({"path": str(log.path), "entries": entries})
     elif entries:
@@ -36,8 +40,9 @@ def run(options: Namespace) -> int:
 
 def _row(entry: dict[str, Any]) -> list[object]:
     arguments = " ".join(f"{name}={value}" for name, value in entry.get("arguments", {}).items())
-    outcome = " ".join(
-        [str(entry.get("outcome")), *(f"{key}={entry[key]}" for key in _DETAILS if key in entry)]
-    )
-    time = str(entry.get("time"))[:19].replace("T", " ")
+    outcome = str(entry.get("outcome"))
+    for key in _DETAILS:
+        if key in entry:
+            outcome += f" {key}={entry[key]}"
+    time = str(entry.get("time"))[:_TIME_LENGTH].replace("T", " ")
     return [time, entry.get("client"), entry.get("tool"), arguments, outcome, entry.get("duration_ms")]

@@ -1,8 +1,9 @@
 """devtools-mcp check [NAME [PATH]]"""
 
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
-from devtools_mcp.cli.output import add_json_option, say, say_json, show_reply
+from devtools_mcp.cli.output import COULD_NOT_RUN, FAILED, OK, add_json_option, say, say_json, show_reply
 from devtools_mcp.errors import DevtoolsError
 
 
@@ -28,15 +29,30 @@ def run(options: Namespace) -> int:
     if options.name:
         arguments = {"name": options.name, "path": typed_path(options, options.path)}
         return show_reply(call_tool(options, "run_check", arguments), options.json)
-    replies, codes = {}, []
-    for name in project.settings.checks:
+    return _run_all(options, list(project.settings.checks))
+
+
+def _run_all(options: Namespace, names: list[str]) -> int:
+    """Returns the worst exit code."""
+    from devtools_mcp.cli.terminal import call_tool
+
+    results = {}
+    worst = OK
+    for name in names:
         reply = call_tool(options, "run_check", {"name": name})
-        replies[name] = reply.data
+        results[name] = reply.data
         if options.json:
-            codes.append(2 if reply.data.get("status") != "completed" else int(not reply.data["passed"]))
+            code = _exit_code(reply.data)
         else:
-            say("\n" * bool(codes) + f"== {name}")
-            codes.append(show_reply(reply, as_json=False))
+            say(f"== {name}" if name == names[0] else f"\n== {name}")
+            code = show_reply(reply, as_json=False)
+        worst = max(worst, code)
     if options.json:
-        say_json({"passed": not any(codes), "checks": replies})
-    return max(codes)
+        say_json({"passed": worst == OK, "checks": results})
+    return worst
+
+
+def _exit_code(result: dict[str, Any]) -> int:
+    if result.get("status") != "completed":
+        return COULD_NOT_RUN
+    return OK if result["passed"] else FAILED

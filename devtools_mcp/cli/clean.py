@@ -5,6 +5,8 @@ from argparse import ArgumentParser, Namespace
 from devtools_mcp.cli.output import add_json_option, say, say_json
 from devtools_mcp.errors import DevtoolsError
 
+_JOBS_TO_LOOK_AT = 100
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -26,7 +28,8 @@ def run(options: Namespace) -> int:
     root = find_root(options.root)
     store = JobStore(project_state(root))
     removed = store.prune(keep=0)
-    if working := [record.id for record in store.recent(100) if record.status == "working"]:
+    working = [record.id for record in store.recent(_JOBS_TO_LOOK_AT) if record.status == "working"]
+    if working:
         raise DevtoolsError(
             "busy",
             f"{plural(removed, 'ended job')} went, but the caches stay while a job is working: "
@@ -35,16 +38,17 @@ def run(options: Namespace) -> int:
             retryable=True,
         )
     sweep(store.state / "copies")
-    folders = [project_cache(root), store.state if options.all else store.folder]
+    cache = project_cache(root)
+    state = store.state if options.all else store.folder
     (store.state / "tests.json").unlink(missing_ok=True)
-    for folder in folders:
+    for folder in (cache, state):
         remove_tree(folder)
         if folder.exists():
             raise DevtoolsError(
                 "state_unwritable", f"{folder} could not be removed.", "Check its permissions."
             )
     if options.json:
-        say_json({"jobs_removed": removed, "removed": [str(folder) for folder in folders]})
+        say_json({"jobs_removed": removed, "removed": [str(cache), str(state)]})
     else:
-        say(f"Removed {plural(removed, 'job')}, {folders[0]} and {folders[1]}.")
+        say(f"Removed {plural(removed, 'job')}, {cache} and {state}.")
     return 0

@@ -2,8 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from devtools_mcp.cli.output import add_json_option, say_table, show_reply
+from devtools_mcp.cli.output import COULD_NOT_RUN, OK, add_json_option, say_table, show_reply
 from devtools_mcp.errors import DevtoolsError
+
+_WAIT_SECONDS = 7 * 24 * 3600  # as good as for ever: a person can press Ctrl-C
+_COLUMNS = ("job_id", "created", "tool", "summary", "status", "passed")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,21 +26,21 @@ def run(options: Namespace) -> int:
     if options.cancel:
         reply = call_tool(options, "cancel_job", job)
         show_reply(reply, options.json)
-        return 2 if reply.is_error else 0
+        return COULD_NOT_RUN if reply.is_error else OK
     if options.output:
         return _print_output(options)
-    reply = call_tool(options, "get_job", {**job, "wait_seconds": 7 * 24 * 3600})
+    reply = call_tool(options, "get_job", {**job, "wait_seconds": _WAIT_SECONDS})
     if options.json or not reply.data.get("jobs"):
         return show_reply(reply, options.json)
-    columns = ("job_id", "created", "tool", "summary", "status", "passed")
-    say_table(
-        columns, ([job[key] if job[key] is not None else "" for key in columns] for job in reply.data["jobs"])
-    )
-    return 0
+    rows = []
+    for listed in reply.data["jobs"]:
+        rows.append(["" if listed[key] is None else listed[key] for key in _COLUMNS])
+    say_table(_COLUMNS, rows)
+    return OK
 
 
 def _print_output(options: Namespace) -> int:
-    """All of it in one call: page by page, each page would read the file from its start."""
+    """Print it all at once. Paging through read_job_output would read the file anew for each page."""
     import anyio
 
     from devtools_mcp.cli.terminal import TerminalCaller, open_dispatcher
@@ -50,12 +53,13 @@ def _print_output(options: Namespace) -> int:
     async def read(call: Call) -> Reply:
         store = JobStore(call.project.state)
         record = store.load(options.job_id)
-        # A value may have become secret since it was stored.
-        content = call.redactor.redact("\n".join(all_lines(store.folder / record.id)))
+        stored = "\n".join(all_lines(store.folder / record.id))
+        content = call.redactor.redact(stored)  # a value may have become secret since it was stored
         whole = JobOutput.of(record, content, None)
         return Reply(whole.model_dump(exclude={"masked"}), whole.text())
 
     job = {"job_id": options.job_id}
-    reply = anyio.run(open_dispatcher(options).dispatch, "read_job_output", job, TerminalCaller(), read)
+    dispatcher = open_dispatcher(options)
+    reply = anyio.run(dispatcher.dispatch, "read_job_output", job, TerminalCaller(), read)
     show_reply(reply, options.json)
-    return 2 if reply.is_error else 0
+    return COULD_NOT_RUN if reply.is_error else OK

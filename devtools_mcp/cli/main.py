@@ -4,6 +4,7 @@ import argparse
 import importlib
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from devtools_mcp import __version__
 from devtools_mcp.errors import DevtoolsError, did_you_mean
@@ -22,7 +23,10 @@ COMMANDS = {
     "clean": "remove this project's jobs and caches",
     "call": "call any tool with JSON arguments",
 }
-_WITH_VALUE = ("--root", "--toolsets", "--log-level")
+_WITH_VALUE = ("--root", "--toolsets", "--log-level")  # the word after one of these is no command
+_ABOUT = "An MCP server that gives coding agents constrained tools in place of a shell."
+_COULD_NOT_RUN = 2
+_INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,46 +37,51 @@ def main(argv: Sequence[str] | None = None) -> int:
     if command is not None and command not in COMMANDS:
         parser.error(f"there is no command {command!r}.{did_you_mean(command, COMMANDS)}")
     if command:
-        module = importlib.import_module(f"devtools_mcp.cli.{command}")
-        module.add_arguments(parser)
+        _module_of(command).add_arguments(parser)
     options = parser.parse_args(words)
     try:
-        code: int = (module if command else importlib.import_module("devtools_mcp.cli.serve")).run(options)
+        code: int = _module_of(command or "serve").run(options)
     except DevtoolsError as error:
         from devtools_mcp.cli.output import show_error
 
         show_error(error, getattr(options, "json", False))
-        return 2
+        return _COULD_NOT_RUN
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     except BrokenPipeError:  # as in `| head`
         import os
 
+        # Otherwise Python would fail again, and say so, when it flushes stdout at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        return 2
+        return _COULD_NOT_RUN
     return code
+
+
+def _module_of(command: str) -> ModuleType:
+    return importlib.import_module(f"devtools_mcp.cli.{command}")
 
 
 def _take_command(words: list[str]) -> str | None:
     """Remove the command from `words`, so that the shared options may stand on either side of it."""
     for position, word in enumerate(words):
-        if not word.startswith("-") and word and (position == 0 or words[position - 1] not in _WITH_VALUE):
+        is_value = position > 0 and words[position - 1] in _WITH_VALUE
+        if word and not word.startswith("-") and not is_value:
             return words.pop(position)
     return None
 
 
 def _parser(command: str | None) -> argparse.ArgumentParser:
-    about = "An MCP server that gives coding agents constrained tools in place of a shell."
-    listed = "commands (with none, serve MCP on stdio):\n" + "\n".join(
-        f"  {name:9}{summary}" for name, summary in COMMANDS.items()
-    )
+    """With the options that all commands share."""
     parser = argparse.ArgumentParser(
-        prog=f"devtools-mcp {command}" if command in COMMANDS else "devtools-mcp",
-        description=COMMANDS.get(command or "", about),
-        epilog=None if command in COMMANDS else listed,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
+        prog="devtools-mcp", formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
     )
+    if command in COMMANDS:
+        parser.prog += f" {command}"
+        parser.description = COMMANDS[command]
+    else:
+        lines = [f"  {name:9}{summary}" for name, summary in COMMANDS.items()]
+        parser.description = _ABOUT
+        parser.epilog = "commands (with none, serve MCP on stdio):\n" + "\n".join(lines)
     parser.add_argument(
         "--root", metavar="DIR", help="the project (DEVTOOLS_PROJECT_ROOT, or where devtools.toml is)"
     )

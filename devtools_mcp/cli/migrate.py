@@ -3,7 +3,16 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from devtools_mcp.cli.output import add_json_option, ask_line, say, say_json, show_reply
+from devtools_mcp.cli.output import (
+    COULD_NOT_RUN,
+    OK,
+    add_json_option,
+    ask_line,
+    is_yes,
+    say,
+    say_json,
+    show_reply,
+)
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.text import plural
 
@@ -31,7 +40,8 @@ def run(options: Namespace) -> int:
 
     from devtools_mcp.cli.terminal import open_dispatcher
 
-    return anyio.run(_baseline if options.baseline else _migrate, open_dispatcher(options), options)
+    command = _baseline if options.baseline else _migrate
+    return anyio.run(command, open_dispatcher(options), options)
 
 
 async def _migrate(dispatcher: "Dispatcher", options: Namespace) -> int:
@@ -41,20 +51,19 @@ async def _migrate(dispatcher: "Dispatcher", options: Namespace) -> int:
         listed = await call_with_progress(dispatcher, "list_migrations", {"database": options.database})
         return show_reply(listed, options.json)
     arguments = {"name": options.name, "database": options.database}
-    shown = await call_with_progress(dispatcher, "run_migration", arguments)
-    plan = shown.data
+    preview = await call_with_progress(dispatcher, "run_migration", arguments)
+    plan = preview.data
     if not plan.get("plan_id") or (options.preview and options.json):
-        return show_reply(shown, options.json) or (2 if plan.get("failure") else 0)
-    say(_whole_plan(dispatcher, shown), stderr=options.json)
+        return _show(preview, options, has_failed=bool(plan.get("failure")))
+    say(_whole_plan(dispatcher, preview), stderr=options.json)
     if options.preview:
-        say(
-            "To apply it, run this command without --preview."
-            if "confirm=true" in plan["next"]
-            else plan["next"]
-        )
-        return 0
-    # A plan that needs approval is asked about by the tool itself, and --yes does not answer that.
-    if not (plan["approval_required"] or options.yes or _agrees(f"Apply it to {plan['database']}?")):
+        can_be_applied = "confirm=true" in plan["next"]
+        say("To apply it, run this command without --preview." if can_be_applied else plan["next"])
+        return OK
+
+    # If the plan needs approval, the tool itself asks for it, and --yes does not answer that.
+    must_ask = not plan["approval_required"] and not options.yes
+    if must_ask and not _agrees(f"Apply it to {plan['database']}?"):
         return _declined(options)
     arguments |= {"confirm": True, "plan_id": plan["plan_id"]}
     done = await call_with_progress(dispatcher, "run_migration", arguments)
@@ -66,19 +75,30 @@ async def _migrate(dispatcher: "Dispatcher", options: Namespace) -> int:
         )
     if done.data.get("code") == "not_approved":
         return _declined(options)
-    return show_reply(done, options.json) or (0 if done.data["applied"] else 2)
+    return _show(done, options, has_failed=not done.data.get("applied"))
 
 
-def _whole_plan(dispatcher: "Dispatcher", shown: "Reply") -> str:
+def _show(reply: "Reply", options: Namespace, *, has_failed: bool) -> int:
+    """A migration that failed is an ordinary result for the tool, but an error for this command."""
+    code = show_reply(reply, options.json)
+    if code == OK and has_failed:
+        return COULD_NOT_RUN
+    return code
+
+
+def _whole_plan(dispatcher: "Dispatcher", preview: "Reply") -> str:
     """A person is shown all that they agree to, however long."""
     from devtools_mcp.jobs.output import all_lines
     from devtools_mcp.jobs.store import JobStore
 
-    text = shown.text.replace(shown.data["next"], "").rstrip()
-    if not shown.data["truncated"]:
+    text = preview.text.replace(preview.data["next"], "").rstrip()
+    if not preview.data["truncated"]:
         return text
-    folder = JobStore(dispatcher.source.current().state).folder / shown.data["job_id"]
-    return "\n".join([*all_lines(folder), text.partition("\nEffects:")[0].partition("\nSQL:")[0]])
+    # The job's output has the effects and the SQL in full. Only the summary is taken from the answer.
+    store = JobStore(dispatcher.source.current().state)
+    in_full = all_lines(store.folder / preview.data["job_id"])
+    summary = text.partition("\nEffects:")[0].partition("\nSQL:")[0]
+    return "\n".join([*in_full, summary])
 
 
 async def _baseline(dispatcher: "Dispatcher", options: Namespace) -> int:
@@ -95,13 +115,12 @@ async def _baseline(dispatcher: "Dispatcher", options: Namespace) -> int:
         return Reply({"recorded": names}, f"Recorded {plural(len(names), 'migration')}. None was run.")
 
     audited = {"name": options.name, "database": options.database}
-    return show_reply(
-        await dispatcher.dispatch("migrate --baseline", audited, TerminalCaller(), run), options.json
-    )
+    reply = await dispatcher.dispatch("migrate --baseline", audited, TerminalCaller(), run)
+    return show_reply(reply, options.json)
 
 
 def _agrees(question: str) -> bool:
-    return (ask_line(f"{question} [y/N] ") or "").lower() in ("y", "yes")
+    return is_yes(ask_line(f"{question} [y/N] "))
 
 
 def _declined(options: Namespace) -> int:
@@ -109,4 +128,4 @@ def _declined(options: Namespace) -> int:
         say_json({"applied": False, "code": "not_approved"})
     else:
         say("Nothing was applied.")
-    return 2
+    return COULD_NOT_RUN

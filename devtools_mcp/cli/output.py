@@ -1,6 +1,7 @@
 """All that the commands print goes through here, so that no project text can drive the terminal."""
 
 import json
+import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,12 @@ if TYPE_CHECKING:
 
     from devtools_mcp.dispatch.reply import Reply
 
+# Exit codes.
+OK = 0
+FAILED = 1  # tests or checks ran, and failed
+COULD_NOT_RUN = 2
+
+_UNLIMITED_WIDTH = 400  # for a table that goes to a pipe or a file
 _COLOURS = (
     (r"(?m)^(?:PASSED|APPLIED|Newly fixed).*", "bold green"),
     (r"(?m)^(?:FAILED|NOT PASSED|NOT APPLIED|STOPPED|Error \().*", "bold red"),
@@ -32,11 +39,8 @@ def add_json_option(parser: ArgumentParser) -> None:
 
 def say(text: str, *, stderr: bool = False, colour: bool = False) -> None:
     stream = sys.stderr if stderr else sys.stdout
-    text = (
-        replace_controls(replace_surrogates(text))
-        .encode(stream.encoding or "utf-8", "replace")
-        .decode(stream.encoding or "utf-8")
-    )
+    encoding = stream.encoding or "utf-8"
+    text = _harmless(text).encode(encoding, "replace").decode(encoding)  # `?` for what the stream cannot take
     if not (colour and stream.isatty()):
         print(text, file=stream, flush=True)
         return
@@ -55,7 +59,8 @@ def coloured(text: str) -> "Text":
 
 
 def say_json(value: object) -> None:
-    print(json.dumps(value, indent=2).replace("\x7f", "\\u007f"), flush=True)
+    text = json.dumps(value, indent=2)
+    print(text.replace("\x7f", "\\u007f"), flush=True)  # DEL is a control character too
 
 
 def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -67,17 +72,21 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for heading in headings:
         table.add_column(heading, overflow="fold")
     for row in rows:
-        table.add_row(
-            *(Text(replace_controls(replace_surrogates(str(cell))).replace("\n", " ")) for cell in row)
-        )
-    Console(width=None if sys.stdout.isatty() else 400).print(table)
+        cells = [_harmless(str(cell)).replace("\n", " ") for cell in row]
+        table.add_row(*map(Text, cells))  # in a plain string, rich would read markup
+    width = None if sys.stdout.isatty() else _UNLIMITED_WIDTH
+    Console(width=width).print(table)
 
 
 def ask_line(prompt: str) -> str | None:
     """None when the input has ended."""
-    print(replace_controls(replace_surrogates(prompt)), end="", file=sys.stderr, flush=True)
+    print(_harmless(prompt), end="", file=sys.stderr, flush=True)
     line = sys.stdin.readline()
     return line.strip() if line else None
+
+
+def is_yes(answer: str | None) -> bool:
+    return answer is not None and answer.lower() in ("y", "yes")
 
 
 def show_reply(reply: "Reply", as_json: bool) -> int:
@@ -85,19 +94,31 @@ def show_reply(reply: "Reply", as_json: bool) -> int:
     if as_json:
         say_json(reply.data)
     else:
-        say(reply.text, stderr=reply.is_error, colour="content" not in reply.data)
-    if reply.is_error or reply.data.get("status") in ("failed", "cancelled"):
-        return 2
-    return 1 if reply.data.get("passed") is False and reply.data.get("status") != "working" else 0
+        is_raw_text = "content" in reply.data  # a file or a job's output
+        say(reply.text, stderr=reply.is_error, colour=not is_raw_text)
+    status = reply.data.get("status")
+    if reply.is_error or status in ("failed", "cancelled"):
+        return COULD_NOT_RUN
+    if reply.data.get("passed") is False and status != "working":
+        return FAILED
+    return OK
 
 
 def show_error(error: DevtoolsError, as_json: bool) -> None:
-    import os
-
-    from devtools_mcp.redaction import Redactor, secrets_in_environment
-
-    message, step = map(Redactor(secrets_in_environment(os.environ)).redact, (error.message, error.next))
+    message = redact(error.message)
+    step = redact(error.next)
     if as_json:
         say_json({"code": error.code, "message": message, "next": step, "retryable": error.retryable})
     else:
         say(f"devtools-mcp: {message}\n{step}".strip(), stderr=True)
+
+
+def redact(text: str) -> str:
+    """For text that does not come through the dispatcher, which knows the project's secrets as well."""
+    from devtools_mcp.redaction import Redactor, secrets_in_environment
+
+    return Redactor(secrets_in_environment(os.environ)).redact(text)
+
+
+def _harmless(text: str) -> str:
+    return replace_controls(replace_surrogates(text))

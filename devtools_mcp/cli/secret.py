@@ -40,8 +40,10 @@ def run(options: Namespace) -> int:
         say_json({"secrets": names})
     elif options.action == "list":
         say("\n".join(names) or "This project has no secrets in the keyring.")
+    elif options.action == "set":
+        say(f"Stored {options.name}.")
     else:
-        say(f"{'Stored' if options.action == 'set' else 'Deleted'} {options.name}.")
+        say(f"Deleted {options.name}.")
     return 0
 
 

@@ -8,7 +8,7 @@ from devtools_mcp.settings.root import find_root
 
 def run(options: Namespace) -> int:
     find_root(options.root)  # fail before the slow imports
-    gc.disable()  # they make a great many objects and no garbage; the server turns it on again
+    gc.disable()  # the imports make many objects and no garbage; the server turns it on again
     from devtools_mcp.cli.terminal import open_dispatcher
     from devtools_mcp.server.main import serve
 

@@ -1,6 +1,5 @@
-"""A person at a terminal as the far end of a call."""
+"""Calls a tool for a person at a terminal: shows progress, and asks them for approval."""
 
-import contextlib
 import math
 import sys
 from argparse import Namespace
@@ -23,6 +22,10 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 LOG_LEVELS = ("debug", "info", "warning", "error")
+_BAR_WIDTH = 20
+_BAR_AND_TIME_WIDTH = 32
+_LEAST_MESSAGE_WIDTH = 10
+_MAX_PATH = 4096
 
 
 class TerminalCaller(Caller):
@@ -36,18 +39,11 @@ class TerminalCaller(Caller):
         if not sys.stderr.isatty():
             return
         if self._bar is None:
-            from rich import console, progress
-
-            columns = (
-                progress.BarColumn(20),
-                progress.TimeElapsedColumn(),
-                progress.TextColumn("{task.description}", markup=False),
-            )
-            self._bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True)
-            self._bar.add_task("", total=None)
+            self._bar = _new_bar()
             self._bar.start()
-        words = replace_controls(message).replace("\n", " ")[: max(self._bar.console.width - 32, 10)]
-        self._bar.update(self._bar.task_ids[0], completed=done, total=total, description=words)
+        width = max(self._bar.console.width - _BAR_AND_TIME_WIDTH, _LEAST_MESSAGE_WIDTH)
+        line = replace_controls(message).replace("\n", " ")
+        self._bar.update(self._bar.task_ids[0], completed=done, total=total, description=line[:width])
 
     async def ask(self, question: Question, timeout: float) -> Answer:
         self.clear()
@@ -55,12 +51,28 @@ class TerminalCaller(Caller):
             return "unavailable"
         say(question.message, stderr=True)
         typed = ask_line(f"Type {question.word} to approve: ")
-        return "cancel" if typed is None else "accept" if typed == question.word else "decline"
+        if typed is None:
+            return "cancel"
+        return "accept" if typed == question.word else "decline"
 
     def clear(self) -> None:
         if self._bar is not None:
             self._bar.stop()
             self._bar = None
+
+
+def _new_bar() -> "Progress":
+    from rich import console, progress
+
+    bar = progress.Progress(
+        progress.BarColumn(_BAR_WIDTH),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        console=console.Console(stderr=True),
+        transient=True,
+    )
+    bar.add_task("", total=None)
+    return bar
 
 
 def open_dispatcher(options: Namespace, log_level: str = "warning", standby: bool = False) -> Dispatcher:
@@ -81,9 +93,10 @@ def open_dispatcher(options: Namespace, log_level: str = "warning", standby: boo
 
 async def call_with_progress(dispatcher: Dispatcher, tool: str, arguments: dict[str, Any]) -> Reply:
     caller = TerminalCaller()
-    with contextlib.ExitStack() as stack:
-        stack.callback(caller.clear)
+    try:
         return await dispatcher.call(tool, arguments, caller)
+    finally:
+        caller.clear()
 
 
 def call_tool(options: Namespace, tool: str, arguments: dict[str, Any]) -> Reply:
@@ -93,6 +106,9 @@ def call_tool(options: Namespace, tool: str, arguments: dict[str, Any]) -> Reply
 
 def typed_path(options: Namespace, typed: str) -> str:
     """A person types paths from the folder that they are in, when that lies in the project."""
-    root, here = find_root(options.root), Path.cwd().resolve()
-    exists_here = typed and (here / typed.partition("::")[0][:4096]).exists()
-    return str(here / typed) if here != root and here.is_relative_to(root) and exists_here else typed
+    root = find_root(options.root)
+    here = Path.cwd().resolve()
+    path = typed.partition("::")[0][:_MAX_PATH]  # it may be a test's id
+    exists_here = typed and (here / path).exists()
+    in_subfolder = here != root and here.is_relative_to(root)
+    return str(here / typed) if in_subfolder and exists_here else typed

@@ -5,6 +5,10 @@ from typing import Any
 
 from devtools_mcp.cli.output import add_json_option, say, show_reply
 
+_WATCH_STEP_MS = 30
+_WATCH_TIMEOUT_MS = 100
+_CLOCK_SLACK_NS = 20_000_000  # file times come from a coarser clock than time_ns()
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -23,11 +27,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from devtools_mcp.cli.terminal import call_tool, typed_path
 
-    arguments: dict[str, Any] = {"test_path": typed_path(options, options.test_path)}
-    arguments |= {"name": options.name, "suite": options.suite}
+    arguments: dict[str, Any] = {
+        "test_path": typed_path(options, options.test_path),
+        "name": options.name,
+        "suite": options.suite,
+    }
     if options.list:
         return show_reply(call_tool(options, "list_tests", arguments), options.json)
-    arguments |= {"only": "failed" if options.failed else "all", "fail_fast": options.fail_fast}
+    arguments["only"] = "failed" if options.failed else "all"
+    arguments["fail_fast"] = options.fail_fast
     if not options.watch:
         return show_reply(call_tool(options, "run_tests", arguments), options.json)
     import anyio
@@ -48,25 +56,28 @@ async def _watch(options: Namespace, arguments: dict[str, Any]) -> None:
     dispatcher = open_dispatcher(options, standby=True)
     root = str(dispatcher.root)
     ignored = (*watchfiles.DefaultFilter.ignore_dirs, "venv", "target", ".ruff_cache")
+    default_filter = watchfiles.DefaultFilter(ignore_dirs=ignored)
 
     async def run_once() -> int:
         started_ns = time.time_ns()
-        show_reply(await call_with_progress(dispatcher, "run_tests", arguments), options.json)
+        reply = await call_with_progress(dispatcher, "run_tests", arguments)
+        show_reply(reply, options.json)
         say("Waiting for a change. Ctrl-C stops.", stderr=True)
         return started_ns
 
     def matters(change: watchfiles.Change, path: str) -> bool:
-        return watchfiles.DefaultFilter(ignore_dirs=ignored)(change, os.path.relpath(path, root))
+        # From the root, since the project itself may lie in a folder with an ignored name.
+        return default_filter(change, os.path.relpath(path, root))
 
-    # The first turn comes by time-out, once the watch is in place, so that no edit is missed.
+    # The first run starts when the watcher first times out. By then it is watching, so no edit is missed.
     last_run_ns = None
     async for changes in watchfiles.awatch(
         root,
         watch_filter=matters,
-        step=30,
-        rust_timeout=100,
+        step=_WATCH_STEP_MS,
+        rust_timeout=_WATCH_TIMEOUT_MS,
         yield_on_timeout=True,
         ignore_permission_denied=True,
     ):
-        if last_run_ns is None or (changes and changed_since(root, last_run_ns - 20_000_000)):
+        if last_run_ns is None or (changes and changed_since(root, last_run_ns - _CLOCK_SLACK_NS)):
             last_run_ns = await run_once()

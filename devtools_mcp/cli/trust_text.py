@@ -11,6 +11,13 @@ _APPROVAL = {
     "risky": "the agent applies by itself; a person approves only what is risky",
     "never": "the agent applies by itself, WITHOUT anyone's approval, even when data is lost",
 }
+_DATABASE_USES = {
+    "url": "the agent may read the schema and rows of",
+    "migrator_url": "migrations may write to",
+    "rehearsal_url": "rehearsals may create and drop copies on",
+}
+# These keys get a sentence. Any other is shown as it is, so that nothing is trusted unseen.
+_EXPLAINED_KEYS = {"argv", "apply_argv", "grants", "hide", "approval", *_DATABASE_USES}
 
 
 def describe(name: str, entry: dict[str, Any], root: Path) -> list[str]:
@@ -19,33 +26,37 @@ def describe(name: str, entry: dict[str, Any], root: Path) -> list[str]:
     if table == "grants":
         return _grants(entry, root, "tests and checks")
     if table == "files":
-        lines = [
-            f"{_quoted(pattern)} stays hidden from every tool and from tests"
-            for pattern in entry.get("hide", [])
-        ]
-        return lines + [
-            f"the file tools see {_quoted(folder)}, and only such folders"
-            for folder in entry.get("roots", [])
-        ]
+        return _files(entry)
     lines = _action(entry, root) if table == "actions" else _database(entry)
-    told = {"argv", "apply_argv", "grants", "url", "migrator_url", "rehearsal_url", "hide", "approval"}
-    lines += [f"{key} = {_quoted(value)}" for key, value in entry.items() if key not in told]
-    return [*lines, _APPROVAL[entry.get("approval", "risky")]]
+    for key, value in entry.items():
+        if key not in _EXPLAINED_KEYS:
+            lines.append(f"{key} = {_quoted(value)}")
+    lines.append(_APPROVAL[entry.get("approval", "risky")])
+    return lines
+
+
+def _files(entry: dict[str, Any]) -> list[str]:
+    lines = []
+    for pattern in entry.get("hide", []):
+        lines.append(f"{_quoted(pattern)} stays hidden from every tool and from tests")
+    for folder in entry.get("roots", []):
+        lines.append(f"the file tools see {_quoted(folder)}, and only such folders")
+    return lines
 
 
 def _grants(grants: dict[str, Any], root: Path, who: str) -> list[str]:
-    lines = [f"{who} may connect to port {port} on this machine" for port in grants.get("ports", [])]
+    lines = []
+    for port in grants.get("ports", []):
+        lines.append(f"{who} may connect to port {port} on this machine")
     for path in grants.get("read", []):
         real = os.path.realpath(os.path.normpath(root / os.path.expanduser(path)))
         lines.append(f"{who} may read everything in {_quoted(real)}")
-    lines += [
-        f"{who} may write {_quoted(pattern)} in the project, for good" for pattern in grants.get("keep", [])
-    ]
-    lines += [
-        f"{who} get the value of {name}, from the keyring or the environment"
-        for name in grants.get("env", [])
-    ]
-    lines += [f"{who} may read the secret file {_quoted(pattern)}" for pattern in grants.get("reveal", [])]
+    for pattern in grants.get("keep", []):
+        lines.append(f"{who} may write {_quoted(pattern)} in the project, for good")
+    for name in grants.get("env", []):
+        lines.append(f"{who} get the value of {name}, from the keyring or the environment")
+    for pattern in grants.get("reveal", []):
+        lines.append(f"{who} may read the secret file {_quoted(pattern)}")
     if grants.get("network"):
         lines.append(f"{who} may use the WHOLE NETWORK, and so can send anything that they can read")
     if grants.get("loopback"):
@@ -63,15 +74,13 @@ def _action(entry: dict[str, Any], root: Path) -> list[str]:
 
 
 def _database(entry: dict[str, Any]) -> list[str]:
-    uses = {
-        "url": "the agent may read the schema and rows of",
-        "migrator_url": "migrations may write to",
-        "rehearsal_url": "rehearsals may create and drop copies on",
-    }
-    lines = [f"{use} {_source(entry[key])}" for key, use in uses.items() if key in entry]
-    return lines + [
-        f"{_quoted(name)} stays hidden from queries and rehearsals" for name in entry.get("hide", [])
-    ]
+    lines = []
+    for key, use in _DATABASE_USES.items():
+        if key in entry:
+            lines.append(f"{use} {_source(entry[key])}")
+    for name in entry.get("hide", []):
+        lines.append(f"{_quoted(name)} stays hidden from queries and rehearsals")
+    return lines
 
 
 def _source(source: str | dict[str, str]) -> str:
@@ -83,7 +92,7 @@ def _source(source: str | dict[str, str]) -> str:
 
 
 def _quoted(value: object) -> str:
-    """The agent wrote these values: escaped, none can fake a line or hide one."""
+    """The agent may have written the value. Once escaped, it can neither fake a line nor hide one."""
     return json.dumps(value)
 
 

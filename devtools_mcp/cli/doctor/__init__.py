@@ -41,7 +41,7 @@ WITH_ROOT: dict[str, Callable[[Path], Iterable[Finding]]] = {
     "server": handshake.check,
 }
 
-_LONGEST = 2000
+_MAX_TEXT = 2000
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -52,15 +52,19 @@ def run(options: Namespace) -> int:
     """Exits 1 if there is a problem. Warnings and tips leave it at 0."""
     options.toolsets = "all"  # to check all that a server could be asked for
     dispatcher = open_dispatcher(options)
-    shown = []
+    findings = []
     for area, finding in _examine(dispatcher):
         fields = {"area": area, **asdict(finding)}
-        shown.append({key: _safe(dispatcher, value) for key, value in fields.items()})
+        fields = {key: _safe(dispatcher, value) for key, value in fields.items()}
+        findings.append(fields)
         if not options.json:
-            say(_as_text(**shown[-1]), colour=True)
-    problems, warnings = ([each["status"] for each in shown].count(word) for word in ("problem", "warning"))
+            say(_as_text(**fields), colour=True)
+
+    statuses = [fields["status"] for fields in findings]
+    problems = statuses.count("problem")
+    warnings = statuses.count("warning")
     if options.json:
-        say_json({"passed": not problems, "problems": problems, "warnings": warnings, "findings": shown})
+        say_json({"passed": not problems, "problems": problems, "warnings": warnings, "findings": findings})
     else:
         verdict = "FAILED" if problems else "PASSED"
         say(f"\n{verdict}: {plural(problems, 'problem')}, {plural(warnings, 'warning')}", colour=True)
@@ -71,23 +75,24 @@ def _examine(dispatcher: Dispatcher) -> Iterator[tuple[str, Finding]]:
     try:
         project = dispatcher.source.current()
     except DevtoolsError as error:
-        project, unreadable = None, from_error(error)
+        project = None
+        bad_settings = from_error(error)
     dispatcher.masks.refresh(project)
     yield "root", ok(f"{dispatcher.root} (devtools-mcp {__version__})")
     if project:
-        yield from _each(WITH_SETTINGS, DoctorContext(project, dispatcher))
+        yield from _run_checks(WITH_SETTINGS, DoctorContext(project, dispatcher))
     else:
-        yield "settings", unreadable
-        skipped = ", ".join(list(WITH_SETTINGS)[1:])
+        yield "settings", bad_settings
+        skipped = ", ".join(area for area in WITH_SETTINGS if area != "settings")
         yield "settings", warning(f"Not checked: {skipped}.", "Correct the settings, and run doctor again.")
-    yield from _each(WITH_ROOT, dispatcher.root)
+    yield from _run_checks(WITH_ROOT, dispatcher.root)
 
 
-def _each(
-    checkups: dict[str, Callable[[Subject], Iterable[Finding]]], subject: Subject
+def _run_checks(
+    checks: dict[str, Callable[[Subject], Iterable[Finding]]], subject: Subject
 ) -> Iterator[tuple[str, Finding]]:
-    """One checkup's failure does not cost the others."""
-    for area, check in checkups.items():
+    """A check that raises becomes a finding, and the others still run."""
+    for area, check in checks.items():
         try:
             for finding in check(subject):
                 yield area, finding
@@ -99,11 +104,16 @@ def _each(
 
 def _safe(dispatcher: Dispatcher, text: str) -> str:
     # Escapes go first: a secret split by one would be whole again once it is dropped.
-    return shorten(dispatcher.masks.redactor.redact(strip_ansi(replace_surrogates(text))).strip(), _LONGEST)
+    plain = strip_ansi(replace_surrogates(text))
+    redacted = dispatcher.masks.redactor.redact(plain)
+    return shorten(redacted.strip(), _MAX_TEXT)
 
 
 def _as_text(area: str, status: str, message: str, fix: str) -> str:
     """Further lines are indented, so that no text from the project can pass for a finding."""
-    start = f"{status:9}{area:11}"
-    text = message + (f"\n{'Try' if status == 'tip' else 'Fix'}: {fix}" if fix else "")
-    return start + f"\n{' ' * len(start)}".join(text.splitlines())
+    if fix:
+        label = "Try" if status == "tip" else "Fix"
+        message += f"\n{label}: {fix}"
+    columns = f"{status:9}{area:11}"
+    indent = " " * len(columns)
+    return columns + f"\n{indent}".join(message.splitlines())

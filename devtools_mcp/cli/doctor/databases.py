@@ -10,33 +10,36 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.target import Target, fingerprint, open_target
 from devtools_mcp.text import plural
 
+_LOCK_SECONDS = 5
+
 
 def check(context: DoctorContext) -> Iterator[Finding]:
     for name in context.project.settings.databases:
         try:
             target = open_target(context.project, name)
-            yield from _reader(target)
-            yield from _migrations(context, target)
+            yield from _check_read_credential(target)
+            yield from _check_migrations(context, target)
         except DevtoolsError as error:
             yield from_error(error, name)
 
 
-def _reader(target: Target) -> Iterator[Finding]:
+def _check_read_credential(target: Target) -> Iterator[Finding]:
     with open_reader(target.project, target.settings) as reader:
-        tables, warnings = len(reader.hiding.visible().tables), reader.warnings
+        tables = len(reader.hiding.visible().tables)
     yield ok(f"{target.name}: {target.display} shows {plural(tables, 'table')}.")
-    for text in warnings:
+    for text in reader.warnings:  # one sentence, and perhaps a second that says what to do
         fact, _, step = text.partition(". ")
         otherwise = f"Unless that is meant, correct [databases.{target.name}] in devtools.toml."
         yield warning(f"{target.name}: {fact.rstrip('.')}.", step or otherwise)
 
 
-def _migrations(context: DoctorContext, target: Target) -> Iterator[Finding]:
+def _check_migrations(context: DoctorContext, target: Target) -> Iterator[Finding]:
     if not context.offers("list_migrations"):
         return
     try:
         listing = context.call("list_migrations", database=target.name)
     except DevtoolsError as error:
+        # Having none is only a warning, unless the settings say where they are.
         if error.code != "no_migrations" or target.settings.migrations:
             raise
         yield warning(f"{target.name}: {error.message}", error.next)
@@ -46,14 +49,15 @@ def _migrations(context: DoctorContext, target: Target) -> Iterator[Finding]:
         for text in listing["problems"]:
             yield problem(f"{target.name}: {text}", "No migration can run until that is resolved.")
     if target.url.engine != "sqlite" and not context.dispatcher.session.read_only:
-        yield _migrator(target)
+        yield _check_write_credential(target)
 
 
-def _migrator(target: Target) -> Finding:
+def _check_write_credential(target: Target) -> Finding:
     try:
         url = target.write_url()
+        seconds = target.settings.query_timeout_seconds
         with connect(url) as connection, target.reader() as reader:  # both sessions are read-only
-            connection.set_timeouts(lock_seconds=5, statement_seconds=target.settings.query_timeout_seconds)
+            connection.set_timeouts(lock_seconds=_LOCK_SECONDS, statement_seconds=seconds)
             if fingerprint(connection) != fingerprint(reader):
                 raise target.mismatch()
             rights = ENGINES[url.engine].excess_rights(connection)

@@ -1,4 +1,4 @@
-"""Starts a real server process, and speaks to it as the hosts of both protocol eras do."""
+"""Starts a real server process, and speaks to it in both the modern and the legacy protocol."""
 
 import contextlib
 import json
@@ -16,9 +16,12 @@ from devtools_mcp.cli.doctor.finding import Finding, ok, problem
 from devtools_mcp.settings.launch import command_line
 from devtools_mcp.text import plural
 
-MODERN, LEGACY = "2026-07-28", "2025-11-25"
-_PATIENCE_SECONDS = 30  # the shortest that a host waits
+MODERN = "2026-07-28"
+LEGACY = "2025-11-25"
+_TIMEOUT_SECONDS = 30  # the shortest that a host waits
 _META = "io.modelcontextprotocol/"
+_MAX_LOG_BYTES = 1 << 20
+_SHOWN_LOG_LINES = 5
 
 
 class _NoAnswer(Exception):
@@ -30,7 +33,7 @@ def check(root: Path) -> Iterator[Finding]:
     yield shake_hands(root, [sys.executable, "-P", "-m", "devtools_mcp", "--root", str(root)])
 
 
-def shake_hands(root: Path, argv: list[str], seconds: float = _PATIENCE_SECONDS) -> Finding:
+def shake_hands(root: Path, argv: list[str], seconds: float = _TIMEOUT_SECONDS) -> Finding:
     started = time.monotonic()
     with tempfile.TemporaryFile() as log:
         try:
@@ -38,9 +41,11 @@ def shake_hands(root: Path, argv: list[str], seconds: float = _PATIENCE_SECONDS)
                 tools = _converse(server)
                 took = time.monotonic() - started
         except _NoAnswer as error:
+            timed_out = time.monotonic() - started >= seconds
+            why = f"no answer came in {seconds:g} s" if timed_out else str(error)
             log.seek(0)
-            why = f"no answer came in {seconds:g} s" if time.monotonic() - started >= seconds else error
-            lines = log.read(1 << 20).decode(errors="replace").strip().splitlines()[-5:]
+            logged = log.read(_MAX_LOG_BYTES).decode(errors="replace")
+            lines = logged.strip().splitlines()[-_SHOWN_LOG_LINES:]
             return problem(
                 "\n".join([f"The handshake failed: {why}.", *lines]),
                 f"Start it by hand to see its log: `{command_line(root, '--log-level', 'debug')}`.",
@@ -50,8 +55,7 @@ def shake_hands(root: Path, argv: list[str], seconds: float = _PATIENCE_SECONDS)
 
 @contextlib.contextmanager
 def _server(argv: list[str], log: int, seconds: float) -> Iterator[subprocess.Popen[bytes]]:
-    pipe = subprocess.PIPE
-    server = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=log)
+    server = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
     watchdog = threading.Timer(seconds, server.kill)
     watchdog.daemon = True
     watchdog.start()
@@ -63,21 +67,27 @@ def _server(argv: list[str], log: int, seconds: float) -> Iterator[subprocess.Po
 
 
 def _converse(server: subprocess.Popen[bytes]) -> int:
+    """Returns how many tools the server lists."""
     envelope = {f"{_META}protocolVersion": MODERN, f"{_META}clientCapabilities": {}}
-    if MODERN not in _ask(server, "server/discover", {"_meta": envelope}).get("supportedVersions", ()):
+    discovered = _ask(server, "server/discover", {"_meta": envelope})
+    if MODERN not in discovered.get("supportedVersions", ()):
         raise _NoAnswer(f"it does not offer {MODERN}")
+
     client = {"name": "doctor", "version": __version__}
     hello = {"protocolVersion": LEGACY, "capabilities": {}, "clientInfo": client}
-    if _ask(server, "initialize", hello).get("protocolVersion") != LEGACY:
+    initialized = _ask(server, "initialize", hello)
+    if initialized.get("protocolVersion") != LEGACY:
         raise _NoAnswer(f"it does not accept {LEGACY}")
     _send(server, {"method": "notifications/initialized"})
-    return len(_ask(server, "tools/list", {})["tools"])
+    listing = _ask(server, "tools/list", {})
+    return len(listing["tools"])
 
 
 def _send(server: subprocess.Popen[bytes], message: dict[str, Any]) -> None:
     assert server.stdin
+    line = json.dumps({"jsonrpc": "2.0", **message}) + "\n"
     with contextlib.suppress(OSError):  # it has ended, which the next read shows
-        server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        server.stdin.write(line.encode())
         server.stdin.flush()
 
 

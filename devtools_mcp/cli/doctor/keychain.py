@@ -9,18 +9,18 @@ from devtools_mcp.cli.doctor.finding import Finding, from_error, ok, warning
 from devtools_mcp.settings.secrets import find_secret, missing_secret, secret_names
 from devtools_mcp.text import plural
 
-_PATIENCE_SECONDS = 20  # a locked keyring waits for a dialog that may never be shown
+_TIMEOUT_SECONDS = 20  # a locked keyring waits for a dialog that may never be shown
 _INSTEAD = "put secrets in the server's environment, under `env` in the editor's MCP settings."
 
 
 def check(context: DoctorContext) -> Iterator[Finding]:
     root = context.project.root
     answers: queue.Queue[Finding] = queue.Queue()
-    threading.Thread(target=lambda: answers.put(_ask()), daemon=True).start()
+    threading.Thread(target=lambda: answers.put(_try_keyring()), daemon=True).start()
     try:
-        yield answers.get(timeout=_PATIENCE_SECONDS)
+        yield answers.get(timeout=_TIMEOUT_SECONDS)
     except queue.Empty:
-        yield warning(f"It did not answer in {_PATIENCE_SECONDS} s.", f"Unlock it, or {_INSTEAD}")
+        yield warning(f"It did not answer in {_TIMEOUT_SECONDS} s.", f"Unlock it, or {_INSTEAD}")
         return
     names = secret_names(root)
     lost = [name for name in names if not find_secret(root, name)]
@@ -30,7 +30,7 @@ def check(context: DoctorContext) -> Iterator[Finding]:
         yield ok(f"{plural(len(names), 'stored secret')} can be read.")
 
 
-def _ask() -> Finding:
+def _try_keyring() -> Finding:
     import keyring
 
     try:

@@ -14,7 +14,8 @@ from devtools_mcp.storage import private_folder, unwritable
 def check(context: DoctorContext) -> Iterator[Finding]:
     project = context.project
     if (project.root / SETTINGS_FILE).exists():
-        yield ok(f"{SETTINGS_FILE} is valid" + ("." if project.untrusted else ", and all of it is in force."))
+        in_force = "" if project.untrusted else ", and all of it is in force"
+        yield ok(f"{SETTINGS_FILE} is valid{in_force}.")
     else:
         yield warning(
             f"There is no {SETTINGS_FILE}, so a server finds this project only through --root or "
@@ -23,8 +24,8 @@ def check(context: DoctorContext) -> Iterator[Finding]:
         )
     for entry, why in project.untrusted.items():
         yield warning(f"[{entry}] is off: it is {why}.", f"Review it with `{project.command_line('trust')}`.")
-    if off := project.user.disabled_tools:
-        yield ok(f"{user_config_path()} switches off: {', '.join(off)}.")
+    if disabled := project.user.disabled_tools:
+        yield ok(f"{user_config_path()} switches off: {', '.join(disabled)}.")
     for folder in (project.state, project.cache):
         try:
             tempfile.TemporaryFile(dir=private_folder(folder)).close()

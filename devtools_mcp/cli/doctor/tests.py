@@ -13,6 +13,9 @@ from devtools_mcp.testing.spec import SuiteSettings
 from devtools_mcp.testing.suites import find_suites
 from devtools_mcp.text import plural, shorten
 
+_SHOWN_FAILURES = 3
+_FAILURE_CHARACTERS = 400
+
 
 def check(context: DoctorContext) -> Iterator[Finding]:
     settings = context.project.settings
@@ -45,8 +48,9 @@ def _load(context: DoctorContext, suite: Suite, label: str) -> Iterator[Finding]
         context.call("cancel_job", job_id=listing["job_id"])
         yield warning(f"{label}: the tests were still loading when doctor gave up.", f"Run {by_hand}.")
     elif listing["failures"] or listing["status"] != "completed":
-        causes = [shorten(failure["message"], 400) for failure in listing["failures"][:3]]
-        listed = "".join(f"\n- {each}" for each in (*causes, *listing["notes"]))
+        failures = listing["failures"][:_SHOWN_FAILURES]
+        causes = [shorten(failure["message"], _FAILURE_CHARACTERS) for failure in failures]
+        listed = "".join(f"\n- {line}" for line in (*causes, *listing["notes"]))
         yield problem(f"{label}: tests fail to load with {toolchain.description}.{listed}", f"Run {by_hand}.")
     elif not listing["total"]:
         step = f"Write one, or set `directory` under [tests.suites.{suite.name}] in devtools.toml."

@@ -14,8 +14,7 @@ from devtools_mcp.errors import DevtoolsError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
+    parser.add_argument(
         "--editor",
         action="append",
         default=[],
@@ -23,31 +22,41 @@ def add_arguments(parser: ArgumentParser) -> None:
         choices=EDITORS,
         help="repeatable; default: those found",
     )
-    add(
+    parser.add_argument(
         "--profile",
         type=str.lower,
         choices=PROFILES,
         help="default: test-and-fix, or migrate with a database",
     )
-    add("--source", help="what uvx installs, such as git+URL@COMMIT; default: where this copy came from")
-    add("--yes", action="store_true", help="ask nothing, and accept no grant")
-    add("--dry-run", action="store_true", help="show the diff and write nothing")
-    add("--user-settings", action="store_true", help="also edit your own settings (Zed's profiles)")
-    instead = parser.add_mutually_exclusive_group().add_argument
-    instead("--remove", action="store_true", help="take out what init put in")
-    instead(
+    parser.add_argument(
+        "--source", help="what uvx installs, such as git+URL@COMMIT; default: where this copy came from"
+    )
+    parser.add_argument("--yes", action="store_true", help="ask nothing, and accept no grant")
+    parser.add_argument("--dry-run", action="store_true", help="show the diff and write nothing")
+    parser.add_argument(
+        "--user-settings", action="store_true", help="also edit your own settings (Zed's profiles)"
+    )
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--remove", action="store_true", help="take out what init put in")
+    mode.add_argument(
         "--print", type=str.lower, choices=desktop.WHERE, help="print a snippet to paste, and write nothing"
     )
     add_json_option(parser)
 
 
 def run(options: Namespace) -> int:
-    if options.toolsets or (options.read_only and options.profile not in (None, REVIEW.name)):
+    contradicts_profile = options.read_only and options.profile not in (None, REVIEW.name)
+    if options.toolsets or contradicts_profile:
         raise DevtoolsError(
             "invalid_arguments",
             "init chooses the tools by profile, and only `review` is read-only.",
             f"Pass only --profile: {', '.join(PROFILES)}.",
         )
-    options.profile = REVIEW.name if options.read_only else options.profile
-    command = print_snippet if options.print else remove if options.remove else install
-    return command(project_root(options.root), options)
+    if options.read_only:
+        options.profile = REVIEW.name
+    root = project_root(options.root)
+    if options.print:
+        return print_snippet(root, options)
+    if options.remove:
+        return remove(root, options)
+    return install(root, options)

@@ -2,14 +2,14 @@
 
 import difflib
 import json
-import os
 import re
 from collections.abc import Iterator
 from typing import Any
 
+from devtools_mcp.cli.output import redact
 from devtools_mcp.editors.files.plan import Change
-from devtools_mcp.redaction import Redactor, secrets_in_environment
 
+# These match each comment and each string. The group `key` matches if the string is a key.
 _STRING = r'"(?:[^"\\\r\n]|\\.)*"'
 _JSON = re.compile(rf"//[^\r\n]*|/\*(?s:.*?)\*/|{_STRING}(?P<key>\s*:)?")
 _TOML = re.compile(
@@ -19,12 +19,15 @@ _TOML = re.compile(
 
 
 def diff_of(change: Change) -> str:
-    old, new = change.saved.text or "", change.text or ""
-    if change.ours is not None:
+    old = change.saved.text or ""
+    new = change.text or ""
+    if change.ours is not None:  # the file is shared with the user
         syntax = _TOML if change.name.endswith(".toml") else _JSON
-        ours = {json.dumps(text) for entry in change.ours for text in _strings(entry.value)}
-        theirs = {found[0] for found in syntax.finditer(old) if not found["key"]} - ours
-        old, new = (syntax.sub(lambda found: _shown(found[0], theirs), text) for text in (old, new))
+        private = {found[0] for found in syntax.finditer(old) if not found["key"]}
+        for entry in change.ours:
+            private -= {json.dumps(text) for text in _strings(entry.value)}
+        old = syntax.sub(lambda found: _elide(found[0], private), old)
+        new = syntax.sub(lambda found: _elide(found[0], private), new)
     lines = difflib.unified_diff(
         old.splitlines(),
         new.splitlines(),
@@ -35,19 +38,24 @@ def diff_of(change: Change) -> str:
     return redact("\n".join(lines))
 
 
-def redact(text: str) -> str:
-    return Redactor(secrets_in_environment(os.environ)).redact(text)
-
-
-def _shown(piece: str, theirs: set[str]) -> str:
-    if piece not in theirs:
+def _elide(piece: str, private: set[str]) -> str:
+    """A comment or a string, with dots for its content if it is private."""
+    if piece not in private:
         return piece
-    return {"//": "// ...", "/*": "/* ... */"}.get(piece[:2], "# ..." if piece[0] == "#" else '"..."')
+    if piece.startswith("//"):
+        return "// ..."
+    if piece.startswith("/*"):
+        return "/* ... */"
+    if piece.startswith("#"):
+        return "# ..."
+    return '"..."'
 
 
 def _strings(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        yield from _strings(list(value.values()))
+    elif isinstance(value, list):
+        for item in value:
             yield from _strings(item)

@@ -30,46 +30,56 @@ def choose_profile(root: Path, named: str | None, settings: Settings) -> Profile
         return PROFILES[named]
     if lookup(server_in_use(root), "env", READ_ONLY) == "1":
         return REVIEW
-    remembered = str((install_record.load(root) or install_record.InstallRecord()).facts.get("profile"))
-    return PROFILES.get(remembered) or (MIGRATE if settings.databases else TEST_AND_FIX)
+    record = install_record.load(root) or install_record.InstallRecord()
+    remembered = str(record.facts.get("profile"))
+    if remembered in PROFILES:
+        return PROFILES[remembered]
+    return MIGRATE if settings.databases else TEST_AND_FIX
 
 
 def remember_profile(root: Path, name: str | None) -> None:
-    install_record.save(root, install_record.InstallRecord(facts={"profile": name} if name else {}))
+    facts = {"profile": name} if name else {}
+    install_record.save(root, install_record.InstallRecord(facts=facts))
 
 
 def setup_for(source: str, profile: Profile, settings: Settings) -> Setup:
-    grants = [settings.grants, *(action.grants for action in settings.actions.values())]
-    granted = [name for each in grants for name in each.env]
-    urls = [url for db in settings.databases.values() for url in (db.url, db.migrator_url, db.rehearsal_url)]
-    referred = [url.env or variable_for(url.secret) for url in urls if isinstance(url, Reference)]
-    names = [name for name in (*Setup.variables, *granted, *referred) if name.isidentifier()]
-    return Setup(source, profile, tuple(dict.fromkeys(names)), tuple(settings.files.hide))
+    return Setup(source, profile, variables=_variables(settings), hide=tuple(settings.files.hide))
+
+
+def _variables(settings: Settings) -> tuple[str, ...]:
+    """The environment variables that the server may need, which some hosts pass on only by name."""
+    names = [*Setup.variables, *settings.grants.env]
+    for action in settings.actions.values():
+        names += action.grants.env
+    for database in settings.databases.values():
+        for url in (database.url, database.migrator_url, database.rehearsal_url):
+            if isinstance(url, Reference):
+                names.append(url.env or variable_for(url.secret))
+    return tuple(name for name in dict.fromkeys(names) if name.isidentifier())
 
 
 def want_editors(plan: Plan, editors: list[Editor], setup: Setup, user_settings: bool) -> None:
-    plan.want(mcp_json(setup), _possible(MCP_JSON, None, setup))
+    plan.want(mcp_json(setup), _possible_entries(MCP_JSON, None, setup))
     for editor in editors:
-        own = _with_user_file(editor, setup, user_settings)
-        for file in editor.files(own):
+        editor_setup = _with_user_file(editor, setup, user_settings)
+        for file in editor.files(editor_setup):
             # Without the server, a profile would leave the agent nothing, or enable a stranger's server.
             if editor.SERVER_FILE in plan.left_alone:
                 plan.notes.append(f"{editor.TITLE} is not set up, as {editor.SERVER_FILE} was left alone.")
                 break
-            plan.want(file, _possible(file.name, editor, own))
+            plan.want(file, _possible_entries(file.name, editor, editor_setup))
 
 
 def remove_editors(plan: Plan, editors: list[Editor], setup: Setup, user_settings: bool) -> bool:
     """Returns whether an editor that was not named is still set up."""
     for editor in editors:
-        own = _with_user_file(editor, setup, user_settings)
-        for file in editor.files(own):
-            plan.want(_emptied(file), _possible(file.name, editor, own))
-    staying = [
-        each for each in EDITORS.values() if each not in editors and _is_set_up(plan.root, each, setup)
-    ]
+        editor_setup = _with_user_file(editor, setup, user_settings)
+        for file in editor.files(editor_setup):
+            plan.want(_emptied(file), _possible_entries(file.name, editor, editor_setup))
+    others = [editor for editor in EDITORS.values() if editor not in editors]
+    staying = [editor for editor in others if _is_set_up(plan.root, editor, setup)]
     if not any(editor.SERVER_FILE == MCP_JSON for editor in staying):
-        plan.want(_emptied(mcp_json(setup)), _possible(MCP_JSON, None, setup))
+        plan.want(_emptied(mcp_json(setup)), _possible_entries(MCP_JSON, None, setup))
     return bool(staying)
 
 
@@ -79,22 +89,27 @@ def _with_user_file(editor: Editor, setup: Setup, asked: bool) -> Setup:
 
 
 def _emptied(file: File) -> File:
-    return OwnFile(file.name, "") if isinstance(file, OwnFile) else SharedFile(file.name, [], file.server)
+    """The file with nothing of ours in it."""
+    if isinstance(file, OwnFile):
+        return OwnFile(file.name, "")
+    return SharedFile(file.name, [], file.server)
 
 
-def _possible(name: str, editor: Editor | None, setup: Setup) -> list[Entry]:
-    setups = [replace(setup, profile=profile) for profile in PROFILES.values()]
-    files = [file for each in setups for file in (editor.files(each) if editor else [mcp_json(each)])]
-    return [
-        entry
-        for file in files
-        if isinstance(file, SharedFile) and file.name == name
-        for entry in file.entries
-    ]
+def _possible_entries(name: str, editor: Editor | None, setup: Setup) -> list[Entry]:
+    """What init could have put in this file, under any profile. Without an editor, it is .mcp.json."""
+    entries = []
+    for profile in PROFILES.values():
+        variant = replace(setup, profile=profile)
+        files = editor.files(variant) if editor else [mcp_json(variant)]
+        for file in files:
+            if isinstance(file, SharedFile) and file.name == name:
+                entries += file.entries
+    return entries
 
 
 def _is_set_up(root: Path, editor: Editor, setup: Setup) -> bool:
-    trial = Plan(root)
+    """Whether removing it would change anything."""
+    removal = Plan(root)
     for file in editor.files(setup):
-        trial.want(_emptied(file), _possible(file.name, editor, setup))
-    return any(change.verb != "unchanged" for change in trial.changes)
+        removal.want(_emptied(file), _possible_entries(file.name, editor, setup))
+    return any(change.verb != "unchanged" for change in removal.changes)

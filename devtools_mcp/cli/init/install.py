@@ -2,6 +2,7 @@
 
 import shutil
 from argparse import Namespace
+from collections.abc import Iterable
 from pathlib import Path
 
 from devtools_mcp.cli.init import editor_files, needs
@@ -25,46 +26,43 @@ from devtools_mcp.settings.trust import load_trusted
 from devtools_mcp.settings.user import load_user_config
 from devtools_mcp.workspace.hidden import matcher
 
+_MAX_DATABASES_SHOWN = 20
+
 
 def install(root: Path, options: Namespace) -> int:
     source = choose_source(options.source, source_of(editor_files.server_in_use(root)))
-    editors = [EDITORS[name] for name in dict.fromkeys(options.editor)] or detect(root)
+    named_editors = [EDITORS[name] for name in dict.fromkeys(options.editor)]
+    editors = named_editors or detect(root)
     plan = Plan(root)
     plan.notes += warnings_about(source)
     project = open_project(plan)
     found = survey(project)
-    databases = list(needs.server_databases(root, found))
+    servers = needs.server_databases(root, found)
     dialogue = Dialogue(options, root)
-    _tell(dialogue, project, found, [line for line, _ in databases], editors)
+    _show_survey(dialogue, project, found, servers, editors)
 
-    settings, accepted = project.written, []
+    settings = project.written
+    accepted = []
     if SETTINGS_FILE not in plan.left_alone:
-        sqlite = needs.sqlite_database(found)
-        offers = _open_grants(project, found)
-        if not sqlite and not project.written.databases and "databases.dev" not in load_trusted(root):
-            offers += [need for _, need in databases if need][:1]
-        accepted = [need for need in offers if _accepts(dialogue, plan, project, need)]
-        try:
-            settings = want_settings(plan, project.written, found, sqlite, accepted)
-        except CannotEdit as why:
-            plan.left_alone[SETTINGS_FILE] = str(why)
-        if found.migrations and not settings.databases and not project.database_names:
-            plan.notes.append(needs.how_to_name_a_database(found))
+        for need in _offers(project, found, servers):
+            if _accepts(dialogue, plan, project, need):
+                accepted.append(need)
+        settings = _plan_settings(plan, project, found, accepted)
 
-    setup = editor_files.setup_for(
-        source, editor_files.choose_profile(root, options.profile, settings), settings
-    )
-    dialogue.found("Profile", [f"{setup.profile.name}: {setup.profile.summary}"])
+    profile = editor_files.choose_profile(root, options.profile, settings)
+    dialogue.found("Profile", [f"{profile.name}: {profile.summary}"])
     dialogue.found("Source", [source])
     user_settings = options.user_settings or _asks_for_user_settings(dialogue, plan, project, editors)
+    setup = editor_files.setup_for(source, profile, settings)
     editor_files.want_editors(plan, editors, setup, user_settings)
-    applied = dialogue.carry_out(plan)
-    if applied:
-        if options.profile:
-            editor_files.remember_profile(root, options.profile)
-        if trusted := trust_accepted(plan, settings, accepted):
-            plan.notes.append(f"Trusted as you accepted it: {', '.join(f'[{name}]' for name in trusted)}.")
-    return dialogue.finish(plan, applied, _next_steps(plan, editors, accepted) if applied else [])
+
+    if not dialogue.carry_out(plan):
+        return dialogue.finish(plan, applied=False, steps=[])
+    if options.profile:
+        editor_files.remember_profile(root, options.profile)
+    if trusted := trust_accepted(plan, settings, accepted):
+        plan.notes.append(f"Trusted as you accepted it: {_as_tables(trusted)}.")
+    return dialogue.finish(plan, applied=True, steps=_next_steps(plan, editors, accepted))
 
 
 def open_project(plan: Plan) -> Project:
@@ -75,51 +73,87 @@ def open_project(plan: Plan) -> Project:
     except DevtoolsError as error:
         if error.code != "invalid_settings":
             raise
-        plan.left_alone[SETTINGS_FILE] = error.message.partition(":\n- ")[2].replace("\n- ", " ").rstrip(".")
+        problems = error.message.partition(":\n- ")[2]  # the list that follows the first line
+        plan.left_alone[SETTINGS_FILE] = problems.replace("\n- ", " ").rstrip(".")
         return Project(plan.root, Settings(), Settings(), {}, user)
 
 
-def _tell(
-    dialogue: Dialogue, project: Project, found: Survey, servers: list[str], editors: list[Editor]
+def _show_survey(
+    dialogue: Dialogue,
+    project: Project,
+    found: Survey,
+    servers: list[needs.ServerDatabase],
+    editors: list[Editor],
 ) -> None:
+    databases = [f"{name} (configured)" for name in project.database_names]
+    databases += [f"{path} (SQLite)" for path in found.sqlite_files]
+    databases += [server.description for server in servers]
     dialogue.found("Tests", found.tests)
-    checks = [
-        name + (f" (not in {SETTINGS_FILE})" if _exists(project) else "")
-        for name in found.checks
-        if name not in project.written.checks
-    ]
-    checks += [f"{name} (not installed)" for name in found.uninstalled if name not in project.written.checks]
-    names = [*project.written.checks, *checks]
-    dialogue.found("Checks", [", ".join(names)] if names else [])
+    dialogue.found("Checks", _on_one_line(_check_names(project, found)))
     dialogue.found("Migrations", [f"{folder or '.'} ({name})" for folder, name in found.migrations.items()])
-    configured = [f"{name} (configured)" for name in project.database_names]
-    dialogue.found(
-        "Databases", [*configured, *(f"{path} (SQLite)" for path in found.sqlite_files), *servers][:20]
-    )
-    dialogue.found("Editors", [", ".join(editor.TITLE for editor in editors)] if editors else [])
+    dialogue.found("Databases", databases[:_MAX_DATABASES_SHOWN])
+    dialogue.found("Editors", _on_one_line([editor.TITLE for editor in editors]))
 
 
-def _exists(project: Project) -> bool:
-    return (project.root / SETTINGS_FILE).exists()
+def _check_names(project: Project, found: Survey) -> list[str]:
+    declared = project.written.checks
+    # Proposed checks are written only to a new file.
+    remark = f" (not in {SETTINGS_FILE})" if (project.root / SETTINGS_FILE).exists() else ""
+    names = list(declared)
+    names += [name + remark for name in found.checks if name not in declared]
+    names += [f"{name} (not installed)" for name in found.uninstalled if name not in declared]
+    return names
 
 
-def _open_grants(project: Project, found: Survey) -> list[needs.Need]:
+def _on_one_line(names: list[str]) -> list[str]:
+    return [", ".join(names)] if names else []
+
+
+def _as_tables(entries: Iterable[str]) -> str:
+    return ", ".join(f"[{entry}]" for entry in entries)
+
+
+def _offers(project: Project, found: Survey, servers: list[needs.ServerDatabase]) -> list[needs.Need]:
+    """What to ask the person about: the missing grants, and one database if the project has none."""
+    offers = _missing_grants(project, found)
+    has_database = needs.sqlite_database(found) or project.written.databases
+    if not has_database and "databases.dev" not in load_trusted(project.root):
+        databases = [server.offer for server in servers if server.offer]
+        offers += databases[:1]
+    return offers
+
+
+def _missing_grants(project: Project, found: Survey) -> list[needs.Need]:
     # [grants] is trusted as a whole, so adding to an untrusted one would trust what nobody has reviewed.
     if "grants" in project.untrusted:
         return []
     grants = project.written.grants
-    revealed = matcher(grants.reveal)
-    return [
-        need
-        for need in needs.grants_needed(project.root, found)
-        if not any(port in grants.ports for port in need.table.get("ports", []))
-        and not any(revealed(path.lstrip("/")) for path in need.table.get("reveal", []))
-    ]
+    is_revealed = matcher(grants.reveal)
+    missing = []
+    for need in needs.grants_needed(project.root, found):
+        has_port = any(port in grants.ports for port in need.table.get("ports", []))
+        has_file = any(is_revealed(path.lstrip("/")) for path in need.table.get("reveal", []))
+        if not has_port and not has_file:
+            missing.append(need)
+    return missing
+
+
+def _plan_settings(plan: Plan, project: Project, found: Survey, accepted: list[needs.Need]) -> Settings:
+    """Add devtools.toml to the plan, and return the settings that it will hold."""
+    settings = project.written
+    try:
+        settings = want_settings(plan, settings, found, needs.sqlite_database(found), accepted)
+    except CannotEdit as why:
+        plan.left_alone[SETTINGS_FILE] = str(why)
+    if found.migrations and not settings.databases and not project.database_names:
+        plan.notes.append(needs.how_to_name_a_database(found))
+    return settings
 
 
 def _accepts(dialogue: Dialogue, plan: Plan, project: Project, need: needs.Need) -> bool:
     effects = describe(need.entry, need.table, project.root)
-    if dialogue.agrees([need.why, *(f"  + {line}" for line in effects)], "Allow this?"):
+    bullets = [f"  + {effect}" for effect in effects]
+    if dialogue.agrees([need.why, *bullets], "Allow this?"):
         return True
     plan.notes.append(f"Not granted: {effects[0]}. {need.why} To be asked, run init again without --yes.")
     return False
@@ -128,7 +162,8 @@ def _accepts(dialogue: Dialogue, plan: Plan, project: Project, need: needs.Need)
 def _asks_for_user_settings(dialogue: Dialogue, plan: Plan, project: Project, editors: list[Editor]) -> bool:
     terminal_on = {status.name for status in check_editors(project.root) if not status.terminal_off}
     for editor in editors:
-        if (path := editor.user_file()) and editor.NAME in terminal_on:
+        path = editor.user_file()
+        if path and editor.NAME in terminal_on:
             why = f"{editor.TITLE} reads profiles only from your own settings, for all projects."
             if dialogue.agrees([why], f"Add them to {path}, and make one the default?"):
                 return True
@@ -138,18 +173,25 @@ def _asks_for_user_settings(dialogue: Dialogue, plan: Plan, project: Project, ed
 
 
 def _next_steps(plan: Plan, editors: list[Editor], accepted: list[needs.Need]) -> list[str]:
-    project = open_project(Plan(plan.root))
-    steps = [] if shutil.which("uvx") else ["Install uv: the editors start the server with its `uvx`."]
+    project = open_project(Plan(plan.root))  # as it is now that the plan has been applied
+    steps = []
+    if not shutil.which("uvx"):
+        steps.append("Install uv: the editors start the server with its `uvx`.")
     for status in check_editors(plan.root):
-        unread = status.unreadable if EDITORS[status.name] in editors else {}
-        steps += [f"Correct {name}: {why}." for name, why in unread.items() if name not in plan.left_alone]
+        if EDITORS[status.name] not in editors:
+            continue
+        for name, why in status.unreadable.items():
+            if name not in plan.left_alone:  # those are reported already
+                steps.append(f"Correct {name}: {why}.")
     if project.untrusted:
-        waiting = ", ".join(f"[{name}]" for name in project.untrusted)
-        steps.append(f"Review {waiting}, off until trusted: {project.command_line('trust')}")
-    for name in (need.table["url"]["secret"] for need in accepted if "url" in need.table):
+        untrusted = _as_tables(project.untrusted)
+        steps.append(f"Review {untrusted}, off until trusted: {project.command_line('trust')}")
+    secrets = [need.table["url"]["secret"] for need in accepted if "url" in need.table]
+    for name in secrets:
         if not find_secret(plan.root, name):
             steps.append(f"Store the database's URL: {project.command_line('secret', 'set', name)}")
     steps += [f"{editor.TITLE}: {editor.NEXT}" for editor in editors]
     if not editors:
         steps.append(f"No terminal is off yet. Name your editor with --editor: {', '.join(EDITORS)}.")
-    return [*steps, f"Check the setup: {project.command_line('doctor')}"]
+    steps.append(f"Check the setup: {project.command_line('doctor')}")
+    return steps

@@ -7,10 +7,11 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from devtools_mcp.cli.init import env_files
 from devtools_mcp.cli.init.survey import Survey
 from devtools_mcp.databases.url import parse_url
 from devtools_mcp.errors import DevtoolsError
@@ -19,133 +20,139 @@ from devtools_mcp.toolchains.toolchain import text_of
 
 MAX_PORTS = 8
 
-_SETTING = re.compile(r"""(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w{0,99})[ \t]*=[ \t]*["']?([^\s"']*)""")
-_LOADER = re.compile(r"(?i)dotenv|django.environ|decouple|pydantic.settings|environs|env.files?\b|\bnext\b")
-_NAMES_A_LOADER = (
-    *("pyproject.toml", "requirements*.txt", "requirements/*.txt", "Pipfile", "setup.py", "setup.cfg"),
-    *("pytest.ini", "tox.ini", "conftest.py", "tests/conftest.py", "test/conftest.py", "*settings.py"),
-    *("*/settings.py", "*/config.py", "config.py", "package.json", "go.mod", "Cargo.toml"),
-)
-_FOR_TESTS = re.compile(r"(?i)\.env\.test(?:ing)?(?:\.local)?|\.?test(?:ing)?\.env")
-_FOR_THIS_MACHINE = re.compile(r"(?i)\.env(?:\.(?:local|dev|development)(?:\.local)?)?")
-_PORTS = {"postgres": 5432, "mysql": 3306, "mariadb": 3306, "redis": 6379, "mongo": 27017, "amqp": 5672}
-_LOCAL = r"(?:localhost|127\.0\.0\.1|\[::1\])"
+_HIGHEST_PORT = 65535
+_USUAL_PORTS = {"postgres": 5432, "mysql": 3306, "mariadb": 3306, "redis": 6379, "mongo": 27017, "amqp": 5672}
+_ANY_SCHEME = "|".join(_USUAL_PORTS)
+_ANY_USUAL_PORT = "|".join(str(port) for port in _USUAL_PORTS.values())
+_LOCAL_HOST = r"(?:localhost|127\.0\.0\.1|\[::1\])"
 _LOCAL_URL = re.compile(
-    rf"(?i)(?:jdbc:)?({'|'.join(_PORTS)})[\w+]*://(?:.*@)?{_LOCAL}(?::([0-9]{{1,5}}))?(?:[/?][^@]*)?"
+    rf"(?i)(?:jdbc:)?({_ANY_SCHEME})[\w+]*://(?:.*@)?{_LOCAL_HOST}(?::([0-9]{{1,5}}))?(?:[/?][^@]*)?"
 )
-_PORT_NAME = re.compile(r"(?i)((?:\w+_)?(?:DB|DATABASE|POSTGRES|PG|MYSQL|REDIS|MONGO)\w*?)PORT")
-_PUBLISHED = re.compile(
+# DB_PORT or APP_REDIS_PORT. The group is the part that its HOST variable starts with too.
+_PORT_VARIABLE = re.compile(r"(?i)((?:\w+_)?(?:DB|DATABASE|POSTGRES|PG|MYSQL|REDIS|MONGO)\w*?)PORT")
+# In a compose file: `- "5433:5432"` or `- ${DB_PORT:-5433}:5432`. The group is the port on this machine.
+_PUBLISHED_PORT = re.compile(
     rf"""(?m)^[ \t]*(?:-|ports:[ \t]*\[)[ \t]*["']?(?:[\d.]+:)?(?:\$\{{\w+:?-)?([0-9]{{1,5}})\}}?"""
-    rf""":(?:{"|".join(map(str, _PORTS.values()))})\b"""
+    rf""":(?:{_ANY_USUAL_PORT})\b"""
 )
 
 
 @dataclass(frozen=True)
 class Need:
+    """Something to add to devtools.toml, if the person agrees."""
+
     entry: str  # "grants" or "databases.NAME"
     table: dict[str, Any]
     why: str
 
 
+@dataclass(frozen=True)
+class ServerDatabase:
+    """A database that a `.env` file names."""
+
+    description: str
+    offer: Need | None  # only for this machine's own
+
+
 def grants_needed(root: Path, found: Survey) -> list[Need]:
-    needs = [
-        Need("grants", {"reveal": [_only(path, found.env_files)]}, f"The tests seem to load {path}.")
-        for path in _loaded_by_tests(root, found.env_files, found.test_folders or [""])
-    ]
-    ports: dict[int, str] = {}
-    for port, why in _ports(root, found):
-        if 0 < port < 65536:
+    needs = []
+    for path in env_files.loaded_by_tests(root, found.env_files, found.test_folders or [""]):
+        pattern = _pattern_for(path, found.env_files)
+        needs.append(Need("grants", {"reveal": [pattern]}, f"The tests seem to load {path}."))
+
+    ports: dict[int, str] = {}  # each with the first reason that was found
+    for port, why in (*_ports_in_env_files(root, found), *_ports_in_compose_files(root)):
+        if 1 <= port <= _HIGHEST_PORT and len(ports) < MAX_PORTS:
             ports.setdefault(port, why)
-    return needs + [Need("grants", {"ports": [port]}, why) for port, why in ports.items()][:MAX_PORTS]
+    for port, why in ports.items():
+        needs.append(Need("grants", {"ports": [port]}, why))
+    return needs
 
 
 def sqlite_database(found: Survey) -> dict[str, Any] | None:
     """The project's one SQLite file, if there are migrations for it. It needs no trust."""
     if len(found.sqlite_files) != 1 or len(found.migrations) != 1:
         return None
-    return {"url": f"sqlite:///{quote(found.sqlite_files[0])}"} | _migrations(found)
+    return {"url": _sqlite_url(found.sqlite_files[0]), **_migrations_setting(found)}
 
 
 def how_to_name_a_database(found: Survey) -> str:
-    url = json.dumps(f"sqlite:///{quote(next(iter(found.sqlite_files), 'dev.db'))}")
-    lines = ["[databases.dev]", f'url = {url}  # or {{ env = "DATABASE_URL" }}']
-    lines += [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in _migrations(found).items()]
-    return "\n    ".join([f"The migration tools are off until {SETTINGS_FILE} names a database:", *lines])
+    file = found.sqlite_files[0] if found.sqlite_files else "dev.db"
+    url = json.dumps(_sqlite_url(file))
+    lines = [
+        f"The migration tools are off until {SETTINGS_FILE} names a database:",
+        "[databases.dev]",
+        f'url = {url}  # or {{ env = "DATABASE_URL" }}',
+    ]
+    for key, value in _migrations_setting(found).items():
+        lines.append(f"{key} = {json.dumps(value, ensure_ascii=False)}")
+    return "\n    ".join(lines)
 
 
-def server_databases(root: Path, found: Survey) -> Iterator[tuple[str, Need | None]]:
-    """A line for each database that a `.env` names, and an offer where it is this machine's own."""
-    for path, name, value in _settings(root, found.env_files):
+def server_databases(root: Path, found: Survey) -> list[ServerDatabase]:
+    databases = []
+    for path, name, value in env_files.variables_in(root, found.env_files):
         try:
             url = parse_url(value, root)
         except DevtoolsError:
             continue
         if url.engine == "sqlite" or "://" not in value:
             continue
-        line = (
-            f"{url.engine} {'on this machine' if url.is_local else 'on another machine'} ({name} in {path})"
-        )
-        table: dict[str, Any] = {"url": {"secret": name}}
-        if len(found.migrations) == 1:
-            table |= {"migrator_url": {"secret": name}} | _migrations(found)
-        offered = url.is_local and _FOR_THIS_MACHINE.fullmatch(PurePosixPath(path).name)
-        yield line, Need("databases.dev", table, f"There is a database: {line}.") if offered else None
+        where = "on this machine" if url.is_local else "on another machine"
+        description = f"{url.engine} {where} ({name} in {path})"
+        offer = None
+        if url.is_local and env_files.is_for_this_machine(path):
+            offer = Need("databases.dev", _server_table(name, found), f"There is a database: {description}.")
+        databases.append(ServerDatabase(description, offer))
+    return databases
 
 
-def _migrations(found: Survey) -> dict[str, str]:
+def _sqlite_url(path: str) -> str:
+    return f"sqlite:///{quote(path)}"
+
+
+def _server_table(secret: str, found: Survey) -> dict[str, Any]:
+    table: dict[str, Any] = {"url": {"secret": secret}}
+    if len(found.migrations) == 1:
+        table["migrator_url"] = {"secret": secret}
+        table.update(_migrations_setting(found))
+    return table
+
+
+def _migrations_setting(found: Survey) -> dict[str, str]:
     folder = next(iter(found.migrations))
     return {"migrations": folder} if folder and folder.isprintable() else {}
 
 
-def _only(path: str, env_files: list[str]) -> str:
-    """A pattern for this file alone: a bare name matches at any depth."""
-    return f"/{path}" if any(other.endswith(f"/{path}") for other in env_files) else path
+def _pattern_for(path: str, others: list[str]) -> str:
+    """A pattern for this file alone. Without a leading slash, a name matches at any depth."""
+    is_ambiguous = any(other.endswith(f"/{path}") for other in others)
+    return f"/{path}" if is_ambiguous else path
 
 
-def _loaded_by_tests(root: Path, env_files: list[str], test_folders: list[str]) -> Iterator[str]:
-    for folder in dict.fromkeys(PurePosixPath(path).parent for path in env_files):
-        below = [root / each for each in test_folders if PurePosixPath(each).is_relative_to(folder)]
-        if not below and not any(map(folder.is_relative_to, test_folders)):
-            continue  # a package without tests
-        names = [PurePosixPath(path).name for path in env_files if PurePosixPath(path).parent == folder]
-        # A file made for the tests spares them the developer's real keys.
-        chosen = [name for name in names if _FOR_TESTS.fullmatch(name)]
-        if not chosen and ".env" in names and _has_loader(root / folder, root, *below):
-            chosen = [".env"]
-        yield from (str(folder / name) for name in chosen if re.fullmatch(r"[\w ./-]+", str(folder / name)))
-
-
-def _has_loader(*folders: Path) -> bool:
-    files = (file for folder in folders for pattern in _NAMES_A_LOADER for file in folder.glob(pattern))
-    return any(_LOADER.search(text_of(file)) for file in files)
-
-
-def _settings(root: Path, env_files: list[str]) -> Iterator[tuple[str, str, str]]:
-    for path in env_files:
-        for name, value in _SETTING.findall(text_of(root / path).replace("\r", "\n")):
-            yield path, name, value[:2000]
-
-
-def _ports(root: Path, found: Survey) -> Iterator[tuple[int, str]]:
-    # A local port in .env.production is likely a tunnel.
-    names = {path: PurePosixPath(path).name for path in found.env_files}
-    local = [
+def _ports_in_env_files(root: Path, found: Survey) -> Iterator[tuple[int, str]]:
+    # A local port in another file, such as .env.production, is likely a tunnel.
+    paths = [
         path
-        for path, name in names.items()
-        if _FOR_TESTS.fullmatch(name) or _FOR_THIS_MACHINE.fullmatch(name)
+        for path in found.env_files
+        if env_files.is_for_tests(path) or env_files.is_for_this_machine(path)
     ]
-    settings = {(path, name): value for path, name, value in _settings(root, local)}
-    for (path, name), value in settings.items():
+    values = {(path, name): value for path, name, value in env_files.variables_in(root, paths)}
+    for (path, name), value in values.items():
         why = f"{name} in {path} names a server on this machine."
-        if url := _LOCAL_URL.fullmatch(value):
-            yield int(url[2] or _PORTS[url[1].lower()]), why
-        elif (prefix := _PORT_NAME.fullmatch(name)) and re.fullmatch("[0-9]{1,5}", value):
-            host = settings.get((path, f"{prefix[1]}HOST"), "localhost")
-            if re.fullmatch(_LOCAL, host):
+        url = _LOCAL_URL.fullmatch(value)
+        port_variable = _PORT_VARIABLE.fullmatch(name)
+        if url:
+            scheme, port = url.groups()
+            yield int(port or _USUAL_PORTS[scheme.lower()]), why
+        elif port_variable and re.fullmatch("[0-9]{1,5}", value):
+            host = values.get((path, f"{port_variable[1]}HOST"), "localhost")
+            if re.fullmatch(_LOCAL_HOST, host):
                 yield int(value), why
+
+
+def _ports_in_compose_files(root: Path) -> Iterator[tuple[int, str]]:
     for file in sorted(root.glob("*compose*.y*ml")):
         if "prod" not in file.name:
-            yield from (
-                (int(port), f"{file.name} publishes a database's port.")
-                for port in _PUBLISHED.findall(text_of(file))
-            )
+            for port in _PUBLISHED_PORT.findall(text_of(file)):
+                yield int(port), f"{file.name} publishes a database's port."

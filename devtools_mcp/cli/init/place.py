@@ -7,11 +7,11 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.environment import given, variable
 from devtools_mcp.settings.root import SETTINGS_FILE, find_root, too_wide
 
-_TOPS = (SETTINGS_FILE, ".git", ".hg", ".jj")
+_ROOT_MARKERS = (SETTINGS_FILE, ".git", ".hg", ".jj")
 _MANIFESTS = (
-    *("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py", "pytest.ini"),
-    *("package.json", "go.mod", "Cargo.toml", "pom.xml", "build.gradle", "Gemfile"),
-)
+    "pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py", "pytest.ini",
+    "package.json", "go.mod", "Cargo.toml", "pom.xml", "build.gradle", "Gemfile",
+)  # fmt: skip
 
 
 def project_root(option: str | None) -> Path:
@@ -26,7 +26,7 @@ def project_root(option: str | None) -> Path:
     if too_wide(here):
         raise DevtoolsError("no_root", f"{here} holds far more than one project.", step)
     folders = [folder for folder in (here, *here.parents) if not too_wide(folder)]
-    for names in (_TOPS, _MANIFESTS):
+    for names in (_ROOT_MARKERS, _MANIFESTS):
         for folder in folders:
             if any(os.path.lexists(folder / name) for name in names):
                 return folder

@@ -24,6 +24,8 @@ _HEAD = """\
 # timeout_seconds = 300
 # [files]
 # hide = ["customers/**"]    # out of every tool's sight
+"""
+_GRANTS_EXAMPLE = """\
 # [grants]
 # ports = [5432]             # ports on this machine that tests may reach
 # reveal = [".env.test"]     # secret files that tests may read
@@ -37,24 +39,27 @@ def want_settings(
     if not accepted and (plan.root / SETTINGS_FILE).exists():
         return written
     change = plan.open(SETTINGS_FILE)
-    is_new = change.saved.text is None
-    head = _HEAD.partition("# [grants]\n")[0] if any(need.entry == "grants" for need in accepted) else _HEAD
-    head += _commented_out(found.uninstalled)
-    document = TomlText(head if change.saved.text is None else change.saved.text)
+    old_text = change.saved.text
+    is_new = old_text is None
+    document = TomlText(_comments(found, accepted) if old_text is None else old_text)
     if _settings(document) != written:  # what an agent slipped in meanwhile would be trusted with the rest
         raise CannotEdit("it has changed since it was read")
     if is_new:
         _add_checks(document, found.checks)
         _add(document, "databases.dev", sqlite or {})
     else:
-        change.ours = []
+        change.ours = []  # so that a diff shows none of the values that were there
     for need in accepted:
         _add(document, need.entry, need.table)
     change.text = document.text
-    earlier = (install_record.load(change.path) or install_record.InstallRecord()).facts
-    if is_new or earlier.get("digest") == _digest(change.saved.text):
-        names = {*([] if is_new else earlier.get("trusted", [])), *(need.entry for need in accepted)}
-        change.record.facts = {"digest": _digest(change.text), "trusted": sorted(names)}
+
+    # While only init has written the file, record that, so that --remove may delete it.
+    earlier = _recorded_facts(change)
+    if is_new or earlier.get("digest") == _digest(old_text):
+        trusted = {need.entry for need in accepted}
+        if not is_new:
+            trusted.update(earlier.get("trusted", []))
+        change.record.facts = {"digest": _digest(change.text), "trusted": sorted(trusted)}
     settings = _settings(document)
     plan.add(change)
     return settings
@@ -66,15 +71,16 @@ def trust_accepted(plan: Plan, settings: Settings, accepted: list[Need]) -> list
         return []
     entries = entries_of(settings)
     names = list(dict.fromkeys(need.entry for need in accepted))
-    save_trusted(plan.root, load_trusted(plan.root) | {name: entries[name] for name in names})
+    newly_trusted = {name: entries[name] for name in names}
+    save_trusted(plan.root, load_trusted(plan.root) | newly_trusted)
     return names
 
 
 def remove_settings(plan: Plan) -> list[str]:
     """Plan to delete a devtools.toml that is as init wrote it. Returns the entries that init trusted."""
     try:
-        change: Change = plan.open(SETTINGS_FILE)
-        facts = (install_record.load(change.path) or install_record.InstallRecord()).facts
+        change = plan.open(SETTINGS_FILE)
+        facts = _recorded_facts(change)
         if change.text is not None and facts.get("digest") == _digest(change.text):
             change.text = None
             plan.add(change)
@@ -86,6 +92,11 @@ def remove_settings(plan: Plan) -> list[str]:
     return []
 
 
+def _recorded_facts(change: Change) -> dict[str, Any]:
+    record = install_record.load(change.path)
+    return record.facts if record else {}
+
+
 def _settings(document: Document) -> Settings:
     try:
         return Settings.model_validate(document.data)
@@ -95,23 +106,32 @@ def _settings(document: Document) -> Settings:
 
 def _add_checks(document: Document, checks: dict[str, Proposal]) -> None:
     for name, check in checks.items():
-        _add(document, f"checks.{name}", {key: value for key, value in check._asdict().items() if value})
+        table = {key: value for key, value in check._asdict().items() if value}
+        _add(document, f"checks.{name}", table)
 
 
-def _commented_out(checks: dict[str, Proposal]) -> str:
-    _add_checks(document := TomlText(""), checks)
-    lines = "".join(f"# {line}\n" for line in document.text.splitlines() if line)
-    return lines and f"\n# Uncomment each of these once its program is installed:\n{lines}"
+def _comments(found: Survey, accepted: list[Need]) -> str:
+    """The comments that a new file starts with."""
+    text = _HEAD
+    if not any(need.entry == "grants" for need in accepted):  # uncommenting a second [grants] would break it
+        text += _GRANTS_EXAMPLE
+    if found.uninstalled:
+        checks = TomlText("")
+        _add_checks(checks, found.uninstalled)
+        text += "\n# Uncomment each of these once its program is installed:\n"
+        text += "".join(f"# {line}\n" for line in checks.text.splitlines() if line)
+    return text
 
 
 def _add(document: Document, entry: str, table: dict[str, Any]) -> None:
     for key, value in table.items():
         keys = (*entry.split("."), key)
-        if entry == "grants":
+        if entry == "grants":  # its values are lists, which may have members already
             document.append(keys, *value)
         else:
             document.put(keys, value)
 
 
 def _digest(text: str | None) -> str:
-    return hashlib.sha256((text or "").replace("\r\n", "\n").encode("utf-8", "replace")).hexdigest()
+    normalized = (text or "").replace("\r\n", "\n")  # git may change the line ends
+    return hashlib.sha256(normalized.encode("utf-8", "replace")).hexdigest()

@@ -19,17 +19,27 @@ from devtools_mcp.toolchains.installs import is_servers_own
 
 def print_snippet(root: Path, options: Namespace) -> int:
     source = choose_source(options.source, source_of(server_in_use(root)))
-    folders = [
-        folder
-        for folder in dict.fromkeys((variable("PATH") or os.defpath).split(os.pathsep))
-        if os.path.isabs(folder) and os.path.isdir(folder)
-    ]
-    beside_uv = os.path.dirname(variable("UV") or "")  # uvx tells its child where uv is
-    uvx = shutil.which("uvx", path=os.pathsep.join(filter(None, [*folders, beside_uv])))
-    if uvx is None:
-        raise DevtoolsError("not_found", "There is no `uvx` on PATH.", "Install uv, then run this again.")
+    folders = _folders_on_path()
+    uvx = _find_uvx(folders)
+    # uvx put its temporary environment on our PATH. That must not end up in the snippet.
     search_path = os.pathsep.join(folder for folder in folders if not is_servers_own(Path(folder).parent))
     say(desktop.WHERE[options.print], stderr=True)
     setup = Setup(source, PROFILES.get(options.profile, TEST_AND_FIX))
     say(desktop.snippet(setup, uvx, str(root), search_path).rstrip())
     return 0
+
+
+def _folders_on_path() -> list[str]:
+    path = variable("PATH") or os.defpath
+    unique = dict.fromkeys(path.split(os.pathsep))
+    return [folder for folder in unique if os.path.isabs(folder) and os.path.isdir(folder)]
+
+
+def _find_uvx(folders: list[str]) -> str:
+    beside_uv = os.path.dirname(variable("UV") or "")  # uvx tells its child where uv is
+    if beside_uv:
+        folders = [*folders, beside_uv]
+    uvx = shutil.which("uvx", path=os.pathsep.join(folders))
+    if uvx is None:
+        raise DevtoolsError("not_found", "There is no `uvx` on PATH.", "Install uv, then run this again.")
+    return uvx

@@ -14,6 +14,11 @@ _HOW = (
 )
 _URL = re.compile(r"(?:git\+)?(?:https?|ssh|file|git)://.+", re.IGNORECASE)
 _PINNED = re.compile(r"@[0-9a-f]{40,64}(?:#.*)?$|\.whl(?:#.*)?$")
+_ARCHIVE = re.compile(r"\.(?:whl|tar\.gz|zip)(?:#|$)")
+_NAME_BEFORE_URL = re.compile(r"(?i)^devtools[-_.]mcp\s*@\s*(?=\S+://)")  # pip's `name @ URL`
+_BARE_NAME = re.compile(r"(?i)devtools[-_.]mcp\b(?![-/\\])")
+_ANY_PASSWORD = re.compile(r"://[^/@:]*:(?!\d+/)[^@]*@")  # also one with a `/`, which URL parsers miss
+_MAX_LENGTH = 2000
 
 
 def choose_source(option: str | None, in_use: str | None) -> str:
@@ -27,7 +32,8 @@ def choose_source(option: str | None, in_use: str | None) -> str:
 
 
 def warnings_about(source: str) -> list[str]:
-    if not _URL.fullmatch(source) or "file://" in source[:11].lower():
+    is_file_url = source.lower().startswith(("file://", "git+file://"))
+    if is_file_url or not _URL.fullmatch(source):
         return [
             "The source is a path on this machine. Before you commit, run init with --source git+URL@COMMIT."
         ]
@@ -37,26 +43,31 @@ def warnings_about(source: str) -> list[str]:
 
 
 def _checked(source: str) -> str:
-    if not source.isprintable() or "$" in source or len(source) > 2000:
+    if not source.isprintable() or "$" in source or len(source) > _MAX_LENGTH:
         raise _refused("It holds a `$`, which editors expand, or a control character, or is too long.")
-    source = re.sub(r"(?i)^devtools[-_.]mcp\s*@\s*(?=\S+://)", "", source)
+    source = _NAME_BEFORE_URL.sub("", source)
     if _URL.fullmatch(source):
-        # A password with an unescaped `/` is not where a parser looks for one.
-        if without_credentials(source) != source or re.search(r"://[^/@:]*:(?!\d+/)[^@]*@", source):
-            raise DevtoolsError(
-                "invalid_arguments",
-                "The source holds a login or a query, and the launch line goes into committed files.",
-                "Pass the address without it. git's credential helper, or git+ssh://, can do the logging in.",
-            )
-        if not source.lower().startswith("git+") and not re.search(r"\.(?:whl|tar\.gz|zip)(?:#|$)", source):
-            return f"git+{source}"
-        return source
+        return _checked_url(source)
     path = Path(os.path.abspath(os.path.expanduser(source)))
-    if os.path.isfile(path / "pyproject.toml") or (os.path.isfile(path) and path.suffix in (".whl", ".gz")):
+    is_checkout = os.path.isfile(path / "pyproject.toml")
+    is_package = os.path.isfile(path) and path.suffix in (".whl", ".gz")
+    if is_checkout or is_package:
         return str(path)
-    if re.match(r"(?i)devtools[-_.]mcp\b(?![-/\\])", source):
+    if _BARE_NAME.match(source):
         raise _refused("The name devtools-mcp on PyPI belongs to someone else.")
     raise _refused("It is neither a URL nor the path of a checkout or a wheel.")
+
+
+def _checked_url(url: str) -> str:
+    if without_credentials(url) != url or _ANY_PASSWORD.search(url):
+        raise DevtoolsError(
+            "invalid_arguments",
+            "The source holds a login or a query, and the launch line goes into committed files.",
+            "Pass the address without it. git's credential helper, or git+ssh://, can do the logging in.",
+        )
+    if url.lower().startswith("git+") or _ARCHIVE.search(url):
+        return url
+    return f"git+{url}"  # any other address is taken for a repository's
 
 
 def _refused(why: str) -> DevtoolsError:

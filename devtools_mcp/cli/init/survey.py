@@ -21,6 +21,8 @@ from devtools_mcp.workspace.scan import scan
 from devtools_mcp.workspace.walk import walk_project
 
 _SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
+_SQLITE_HEADER = b"SQLite format 3\0"
+# A database in a folder by one of these names is not the one that the developer works with.
 _NOT_IN_USE = {"test", "tests", "testdata", "fixtures", "examples", "backup", "backups", "vendor"}
 
 
@@ -36,15 +38,18 @@ class Survey:
 
 
 def survey(project: Project) -> Survey:
-    root, hide = project.root, project.settings.files.hide
-    secret_files = [path for path in scan(str(root)).secret_files if not hidden.matcher(hide)(path)]
+    root = project.root
+    hide = project.settings.files.hide
+    is_hidden = hidden.matcher(hide)
+    secret_files = [path for path in scan(str(root)).secret_files if not is_hidden(path)]
     proposed = propose_all(root)
     checks = {name: check for name, check in proposed.items() if _is_installed(project, check)}
     try:
         suites = find_suites(root, SuiteSettings.of(project.settings.tests), hide)
         tests = [_line_for(root, suite) for suite in suites]
     except DevtoolsError as error:
-        suites, tests = [], [str(error)]
+        suites = []
+        tests = [str(error)]
     return Survey(
         tests=tests,
         test_folders=[suite.directory for suite in suites],
@@ -61,7 +66,8 @@ def _line_for(root: Path, suite: Suite) -> str:
         toolchain = runner_named(suite.runner).toolchain(root, suite).description
     except DevtoolsError as error:
         toolchain = f"but: {error}"
-    return f"{suite.runner}{' in ' + suite.directory if suite.directory else ''}, {toolchain}"
+    where = f" in {suite.directory}" if suite.directory else ""
+    return f"{suite.runner}{where}, {toolchain}"
 
 
 def _is_installed(project: Project, check: Proposal) -> bool:
@@ -88,22 +94,24 @@ def _is_env_file(path: str) -> bool:
 def _sqlite_files(project: Project) -> list[str]:
     found = []
     for path, entry, _ in walk_project(str(project.root)):
-        folders = path.lower().split("/")[:-1]
-        if (
-            entry.name.lower().endswith(_SQLITE_ENDINGS)
-            and entry.is_file(follow_symlinks=False)
-            and not any(name in _NOT_IN_USE or name.startswith(".") for name in folders)
-            and not hidden.reason(path, False, project.settings.files.hide)
-            and path.isprintable()
-            and _starts_like_sqlite(entry.path)
-        ):
+        if not entry.name.lower().endswith(_SQLITE_ENDINGS) or not entry.is_file(follow_symlinks=False):
+            continue
+        if _may_be_proposed(project, path) and _starts_like_sqlite(entry.path):
             found.append(path)
     return sorted(found)
+
+
+def _may_be_proposed(project: Project, path: str) -> bool:
+    folders = path.lower().split("/")[:-1]
+    if any(name in _NOT_IN_USE or name.startswith(".") for name in folders):
+        return False
+    return not hidden.reason(path, False, project.settings.files.hide) and path.isprintable()
 
 
 def _starts_like_sqlite(path: str) -> bool:
     try:
         with open(os.open(path, READ_FLAGS), "rb") as file:
-            return file.read(16) in (b"", b"SQLite format 3\0")
+            header = file.read(len(_SQLITE_HEADER))
+            return header in (b"", _SQLITE_HEADER)  # an empty file is a valid database
     except OSError:
         return False
