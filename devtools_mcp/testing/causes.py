@@ -4,63 +4,73 @@ import json
 from collections.abc import Callable
 from typing import Any, Literal
 
+from devtools_mcp.testing.ids import without_parameters
 from devtools_mcp.testing.report import Cause
 from devtools_mcp.testing.spec import FailureFields
 from devtools_mcp.text import shorten
 
 MAX_ID = 300
-MESSAGE_ROOM = 2400  # for all messages together
+MAX_MESSAGE = 2400
+_SMALLEST_ENTRY = 60
+_CHARS_FOR_DETAIL = 600  # kept free however many causes there are
+_SOURCE_LINES = 30
+_FILES_NAMED = 10
+# Ways to name a cause, longest first: the width of its headline, and how many of its tests.
+_BRIEF_FORMS = ((240, 1), (120, 1), (120, 0), (70, 0))
+
+Clean = Callable[[str], str]
 
 
 def in_order(causes: list[Cause]) -> list[Cause]:
     """Hangs and crashes, then faults in the code, then assertions in tests; the widest first."""
 
     def rank(cause: Cause) -> tuple[bool, bool, int]:
-        in_its_test = cause.first.test.startswith(f"{cause.first.file}::")
-        return not cause.urgent, in_its_test, -cause.count
+        return not cause.urgent, cause.first.is_in_its_test, -cause.count
 
     return sorted(causes, key=rank)
 
 
 def fit(
-    causes: list[Cause], soft: int, hard: int, clean: Callable[[str], str], source_of: Callable[[Cause], str]
+    causes: list[Cause], soft: int, hard: int, clean: Clean, source_of: Callable[[Cause], str]
 ) -> tuple[list[FailureFields], bool]:
     """Entries within `soft` characters, or `hard` if naming them all takes more; and whether any was cut."""
-    most = hard // 60  # no more than these could ever be named
-    full = [_full(cause, clean) for cause in causes[:most]]
-    entries = _named(full, causes, soft, hard, clean)
-    room = max(soft, min(size(entries) + 600, hard)) - size(entries)
+    full = [_full_entry(cause, clean) for cause in causes[: hard // _SMALLEST_ENTRY]]
+    entries = _brief_entries(full, causes, soft, hard, clean)
+    limit = max(soft, min(size(entries) + _CHARS_FOR_DETAIL, hard))
+    chars_left = limit - size(entries)
 
-    def offer(at: int, key: Literal["source", "tests", "message"], value: Any) -> None:
-        nonlocal room
-        cost = size({key: value}) - size({key: entries[at][key]})
-        if cost <= room:
-            entries[at][key] = value
-            room -= cost
+    def set_if_it_fits(index: int, key: Literal["source", "tests", "message"], value: Any) -> None:
+        nonlocal chars_left
+        cost = size({key: value}) - size({key: entries[index][key]})
+        if cost <= chars_left:
+            entries[index][key] = value
+            chars_left -= cost
 
-    named = [at for at, entry in enumerate(entries) if "causes" not in entry]
-    for at in named[:30]:
-        full[at]["source"] = shorten(clean(source_of(causes[at])), 200)
-        offer(at, "source", full[at]["source"])
-        offer(at, "tests", full[at]["tests"][:1])
-    for position, at in enumerate(named):
-        share = min(max(room * 2 // 3 // (len(named) - position), 300), MESSAGE_ROOM)
-        offer(at, "message", shorten(full[at]["message"], share + len(entries[at]["message"])))
-    for at in named:
-        offer(at, "tests", full[at]["tests"])
-    cut = len(named) < len(causes) or any(entries[at]["message"] != full[at]["message"] for at in named)
-    return entries, cut
+    named = [index for index, entry in enumerate(entries) if "causes" not in entry]
+    for index in named[:_SOURCE_LINES]:
+        source = clean(source_of(causes[index]))
+        set_if_it_fits(index, "source", shorten(source, 200))
+        set_if_it_fits(index, "tests", full[index]["tests"][:1])
+    for position, index in enumerate(named):
+        # Two thirds of what is left go to the remaining messages, in equal shares.
+        share = chars_left * 2 // 3 // (len(named) - position)
+        share = min(max(share, 300), MAX_MESSAGE)
+        width = len(entries[index]["message"]) + share
+        set_if_it_fits(index, "message", shorten(full[index]["message"], width))
+    for index in named:
+        set_if_it_fits(index, "tests", full[index]["tests"])
+
+    message_was_cut = any(entries[index]["message"] != full[index]["message"] for index in named)
+    return entries, message_was_cut or len(named) < len(causes)
 
 
 def size(value: object) -> int:
-    """As a client that adds spaces and escapes would show it."""
+    """Its length as JSON, with the spaces and escapes that a client may add."""
     return len(json.dumps(value))
 
 
-def _full(cause: Cause, clean: Callable[[str], str]) -> FailureFields:
-    tests = [clean(test) for test in cause.tests[:3]]
-    # A cut id could not be sent back, but the test without its parameters can.
-    tests = [test if len(test) <= MAX_ID else test.partition("[")[0][:MAX_ID] for test in tests]
+def _full_entry(cause: Cause, clean: Clean) -> FailureFields:
+    tests = [_within_id_limit(clean(test)) for test in cause.tests[:3]]
     return {
         "message": clean(cause.first.message).strip(),
         "file": clean(cause.first.file) or None,
@@ -71,50 +81,59 @@ def _full(cause: Cause, clean: Callable[[str], str]) -> FailureFields:
     }
 
 
-def _named(
-    full: list[FailureFields], causes: list[Cause], soft: int, hard: int, clean: Callable[[str], str]
+def _within_id_limit(test: str) -> str:
+    """A cut id could not be sent back, but the test without its parameters can."""
+    if len(test) <= MAX_ID:
+        return test
+    return without_parameters(test)[:MAX_ID]
+
+
+def _brief_entries(
+    full: list[FailureFields], causes: list[Cause], soft: int, hard: int, clean: Clean
 ) -> list[FailureFields]:
-    def brief(width: int, ids: int) -> list[FailureFields]:
-        return [
-            {
-                **each,
-                "message": shorten(each["message"].partition("\n")[0], width),
-                "tests": each["tests"][:ids],
-            }
-            for each in full
-        ]
-
-    for budget in (soft, hard) if len(full) == len(causes) else ():
-        for width, ids in ((240, 1), (120, 1), (120, 0), (70, 0)):
-            if size(entries := brief(width, ids)) <= budget:
-                return entries
-    entries = brief(70, 0)
-    for keep in range(len(entries), 0, -1):
-        if (
-            size(entries[:keep]) < hard
-            and size(folded := entries[:keep] + _folded(causes[keep:], clean)) <= hard - 600
-        ):
-            return folded
-    return _folded(causes, clean)[:1]
+    """The longest form in which all causes fit. If none does, the last causes are counted by file."""
+    if len(full) == len(causes):
+        for limit in (soft, hard):
+            for width, test_count in _BRIEF_FORMS:
+                entries = [_brief_entry(entry, width, test_count) for entry in full]
+                if size(entries) <= limit:
+                    return entries
+    shortest = [_brief_entry(entry, *_BRIEF_FORMS[-1]) for entry in full]
+    for count in range(len(shortest), 0, -1):
+        if size(shortest[:count]) >= hard:
+            continue
+        entries = shortest[:count] + _counted_by_file(causes[count:], clean)
+        if size(entries) <= hard - _CHARS_FOR_DETAIL:
+            return entries
+    return _counted_by_file(causes, clean)[:1]
 
 
-def _folded(causes: list[Cause], clean: Callable[[str], str]) -> list[FailureFields]:
-    """Too many to name: one entry for each of the files with most, and one for the rest."""
+def _brief_entry(entry: FailureFields, width: int, test_count: int) -> FailureFields:
+    headline = entry["message"].partition("\n")[0]
+    return {**entry, "message": shorten(headline, width), "tests": entry["tests"][:test_count]}
+
+
+def _counted_by_file(causes: list[Cause], clean: Clean) -> list[FailureFields]:
+    """One entry for each of the files with most causes, and one for the rest."""
     by_file: dict[str, list[Cause]] = {}
     for cause in causes:
         by_file.setdefault(cause.first.file, []).append(cause)
     groups = sorted(by_file.items(), key=lambda group: -len(group[1]))
-    if rest := [cause for _, group in groups[10:] for cause in group]:
-        groups[10:] = [("", rest)]
-    return [
-        {
-            "message": f"{len(group)} more causes " + ("in this file" if file else "elsewhere"),
-            "file": shorten(clean(file), 120) or None,
-            "line": None,
-            "count": sum(cause.count for cause in group),
-            "tests": [],
-            "source": "",
-            "causes": len(group),
-        }
-        for file, group in groups
-    ]
+    entries = [_group_entry(file, group, clean) for file, group in groups[:_FILES_NAMED]]
+    rest = [cause for _, group in groups[_FILES_NAMED:] for cause in group]
+    if rest:
+        entries.append(_group_entry("", rest, clean))
+    return entries
+
+
+def _group_entry(file: str, causes: list[Cause], clean: Clean) -> FailureFields:
+    where = "in this file" if file else "elsewhere"
+    return {
+        "message": f"{len(causes)} more causes {where}",
+        "file": shorten(clean(file), 120) or None,
+        "line": None,
+        "count": sum(cause.count for cause in causes),
+        "tests": [],
+        "source": "",
+        "causes": len(causes),
+    }

@@ -18,20 +18,22 @@ class History:
 
 
 def load(state: Path) -> History:
-    """It is only an aid, so one that cannot be read counts as empty."""
+    """A history that cannot be read counts as empty."""
     with contextlib.suppress(DevtoolsError, OSError, ValueError, KeyError, TypeError, AttributeError):
         if data := read_json(state / "tests.json"):
             check_version(data["version"], HISTORY_VERSION, "The history of tests")
             failing = {suite: [str(test) for test in tests] for suite, tests in data["failing"].items()}
-            return History(failing, {key: float(value) for key, value in data["seconds"].items()})
+            seconds = {key: float(value) for key, value in data["seconds"].items()}
+            return History(failing, seconds)
     return History()
 
 
 def update(state: Path, suite: str, failing: list[str], settled: set[str], timed: dict[str, float]) -> None:
-    """`settled` failed before and no longer does."""
+    """`settled` holds the tests that failed before and no longer do."""
     with contextlib.suppress(DevtoolsError, OSError), locked(state / "tests.lock"):
         history = load(state)  # another job may have ended since this one began
         kept = [test for test in history.failing.get(suite, []) if test not in settled]
         history.failing[suite] = list(dict.fromkeys([*kept, *failing]))
-        history.seconds = dict(list({**history.seconds, **timed}.items())[-_TIMED_SELECTIONS:])
+        timings = list((history.seconds | timed).items())
+        history.seconds = dict(timings[-_TIMED_SELECTIONS:])
         write_json(state / "tests.json", {"version": HISTORY_VERSION, **asdict(history)})

@@ -15,6 +15,7 @@ from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.process import Process, Request
 from devtools_mcp.sandbox.views.keep import copy_back
 from devtools_mcp.testing import history, standby, suites, summary
+from devtools_mcp.testing.ids import covers, file_of
 from devtools_mcp.testing.report import Failure, Report
 from devtools_mcp.testing.runners.python import PythonResults
 from devtools_mcp.testing.runners.registry import runner_named
@@ -31,8 +32,9 @@ def run_tests(job: RunningJob, spec: RunTestsSpec) -> TestRunFields:
     started_ns = time.time_ns()
     runs = _run_all(job, spec, list_only=False)
     notes = list(spec.notes)
-    worth_a_look = job.elapsed > _EDIT_CHECK_SECONDS and not any(run.writes.kept for run in runs)
-    if worth_a_look and (edited := changed_since(str(job.root), started_ns)):
+    wrote_to_project = any(run.writes.kept for run in runs)
+    check_for_edits = job.elapsed > _EDIT_CHECK_SECONDS and not wrote_to_project
+    if check_for_edits and (edited := changed_since(str(job.root), started_ns)):
         notes.append(f"`{edited}` changed during the run, which may have seen the old version or the new.")
     for run in runs:
         _remember(job, run)
@@ -48,12 +50,13 @@ def list_tests(job: RunningJob, spec: ListTestsSpec) -> TestListFields:
 def _run_all(job: RunningJob, spec: RunTestsSpec, list_only: bool) -> list[SuiteRun]:
     past = history.load(job.state)
     found = suites.find_suites(job.root, spec.settings, spec.policy.hide)
-    selected = suites.select_suites(job.root, suites.named(job.root, found, spec.suite), spec.target)
+    named = suites.named(job.root, found, spec.suite)
+    selected = suites.select_suites(job.root, named, spec.target)
     runs: list[SuiteRun] = []
     for suite, ids in selected:
         failed_before = past.failing.get(suite.name)
         if spec.only_failed:
-            ids = _still_there(job, failed_before or [], ids)
+            ids = _failing_among(job, failed_before or [], ids)
             if not ids:
                 continue
         selection = Selection(ids, spec.name, spec.fail_fast, list_only)
@@ -66,7 +69,7 @@ def _run_all(job: RunningJob, spec: RunTestsSpec, list_only: bool) -> list[Suite
         except DevtoolsError as error:
             if len(selected) == 1:
                 raise
-            run.refused = True  # one suite's missing tools do not cost the others' results
+            run.refused = True  # the other suites still run
             message = f"The suite {suite.name} could not run: {error}"
             report.fail(Failure("", message, error.code), urgent=True)
         if job.stop_reason() or (spec.fail_fast and report.broken):
@@ -80,7 +83,8 @@ def _run_suite(job: RunningJob, spec: RunTestsSpec, run: SuiteRun, runs: list[Su
     process, parser = _start(job, spec, run)
     with process:
         run.sandbox, run.lacks = process.sandbox_name, process.lacks
-        run.status = job.watch(process, parser.feed, _Monitor(job, runs, process, parser).should_stop)
+        monitor = _Monitor(job, runs, process, parser)
+        run.status = job.watch(process, parser.feed, monitor.should_stop)
         run.output = job.output.recent
         parser.finish(run.status, run.output)
         run.seconds = time.monotonic() - run.started
@@ -141,36 +145,42 @@ class _Monitor:
         return reason
 
 
-def _still_there(job: RunningJob, failing: list[str], within: list[str]) -> list[str]:
-    present = [test for test in failing if os.path.exists(job.root / test.partition("::")[0])]
-    return [test for test in present if not within or any(_covers(each, test) for each in within)]
-
-
-def _covers(selected: str, test: str) -> bool:
-    return test == selected or test.startswith(
-        (f"{selected}/", f"{selected}::", f"{selected}[", f"{selected} > ")
-    )
+def _failing_among(job: RunningJob, failing: list[str], selected: list[str]) -> list[str]:
+    """Those of the known failures that are selected, and whose file is still there."""
+    present = [test for test in failing if os.path.exists(job.root / file_of(test))]
+    if not selected:
+        return present
+    return [test for test in present if any(covers(each, test) for each in selected)]
 
 
 def _remember(job: RunningJob, run: SuiteRun) -> None:
     report, selection = run.report, run.selection
     run.failing = job.redactor.redact_data(list(report.failing))
     settled = set(report.fixed)
-    whole = (
-        run.ended_well and not report.unaccounted and not selection.name and (report.finished or run.passed)
-    )
-    if whole:  # what it covered and did not report as failing has been mended, renamed or deleted
-        unloaded = [test for test in run.failing if "::" not in test]
-        ids = set(selection.ids)
-        for test in set(run.failed_before or ()) - set(run.failing):
-            covered = not ids or test in ids or any(_covers(each, test) for each in selection.ids[:100])
-            if covered and not any(_covers(file, test) for file in unloaded):
-                settled.add(test)
-                if "::" not in test:  # a file that now loads
-                    report.fixed[test] = True
-    timed = {_timing_key(run.suite, selection): round(run.seconds, 2)} if whole else {}
+    timed = {}
+    ran_to_its_end = run.ended_well and not report.unaccounted and (report.finished or run.passed)
+    if ran_to_its_end and not selection.name:
+        for test in _no_longer_failing(run):
+            settled.add(test)
+            if "::" not in test:  # a file that now loads
+                report.fixed[test] = True
+        timed[_timing_key(run.suite, selection)] = round(run.seconds, 2)
     history.update(job.state, run.suite.name, run.failing, settled, timed)
 
 
+def _no_longer_failing(run: SuiteRun) -> list[str]:
+    """Known failures that the run covered and did not report: they were fixed, renamed or deleted."""
+    selected = run.selection.ids
+    exact = set(selected)
+    unloaded_files = [test for test in run.failing if "::" not in test]
+    found = []
+    for test in set(run.failed_before or ()) - set(run.failing):
+        covered = not selected or test in exact or any(covers(each, test) for each in selected[:100])
+        if covered and not any(covers(file, test) for file in unloaded_files):
+            found.append(test)
+    return found
+
+
 def _timing_key(suite: Suite, selection: Selection) -> str:
-    return f"{zlib.crc32(ascii([suite.name, asdict(selection)]).encode()):x}"
+    description = ascii([suite.name, asdict(selection)])
+    return f"{zlib.crc32(description.encode()):x}"

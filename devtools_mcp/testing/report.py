@@ -1,4 +1,4 @@
-"""What one suite's run established. All that a runner puts in is untrusted, so it is bounded."""
+"""The results of one suite's run. They come from project code, so every collection here has a limit."""
 
 import re
 import time
@@ -13,9 +13,12 @@ MAX_CAUSES = 2000
 MAX_TESTS = 200_000  # failing or listed ids that are remembered
 MAX_ID_CHARACTERS = 20 << 20  # in all
 MAX_RUNNING = 1000
-_IDS_A_CAUSE = 50
+_IDS_PER_CAUSE = 50
 _EXCEPTION = re.compile(r"(?!Assert)\w+(?:Error|Exception|Exist|Found|Match|Configured)")
 _VAGUE = re.compile(r"NoneType|undefined|null")
+
+CauseKey = tuple[str, str, int]  # the kind, then the file and line or else the headline
+_OVERFLOW: CauseKey = ("", "", -1)
 
 
 @dataclass
@@ -26,8 +29,13 @@ class Failure:
     file: str = ""  # relative to the root
     line: int = 0
     source: str = ""
-    detail: str = ""  # the whole story, for read_job_output
+    detail: str = ""  # the traceback and what it printed, for read_job_output
     by_kind: bool = False  # group by `kind` alone, wherever it happened
+
+    @property
+    def is_in_its_test(self) -> bool:
+        """Whether the line at fault is in the test's own file."""
+        return self.test.startswith(f"{self.file}::")
 
 
 @dataclass
@@ -44,22 +52,22 @@ class Report:
         self.finished = 0
         self.counts: Counter[str] = Counter()
         self.running: dict[str, float] = {}  # test -> when it started
-        self.causes: dict[tuple[str, str, int], Cause] = {}
+        self.causes: dict[CauseKey, Cause] = {}
         self.failing: dict[str, None] = {}
         self.fixed: dict[str, bool] = {}  # failed before and not now -> whether it passed
         self.listed: list[str] = []
         self.near: list[str] = []  # for a selection that matched nothing
         self.notes: list[str] = []
         self.complete = False  # the runner reached its own end
-        self.exit_code: int | None = None  # the runner's word, for when its process has to be reaped
+        self.exit_code: int | None = None  # as the runner reported it, in case we have to end its process
         self.empty_code = 5  # beside 0, the exit code that means "no tests"
         self.places: list[tuple[str, int, str]] = []  # where it hung or crashed: file, line, stack
         self.standby = False
-        self.sums_up = True  # the runner's last words are about the whole run
+        self.sums_up = True  # the runner's last line of output is about the whole run
         self.keep_detail = keep_detail
         self._failed_before = failed_before
-        self._by_headline: dict[str, tuple[str, str, int]] = {}
-        self._room = MAX_ID_CHARACTERS
+        self._by_headline: dict[str, CauseKey] = {}
+        self._id_chars_left = MAX_ID_CHARACTERS
 
     def start(self, test: str) -> None:
         if len(self.running) < MAX_RUNNING:
@@ -68,25 +76,20 @@ class Report:
     def fail(self, failure: Failure, urgent: bool = False) -> None:
         """Why a test failed. It is counted by `finish` or `count`."""
         self.keep_detail(failure.test or failure.file or "run", failure.detail or failure.message)
-        placed = failure.file and not failure.by_kind
-        headline = "" if failure.by_kind else failure.message.partition("\n")[0][:200]
-        key = (failure.kind, failure.file, failure.line) if placed else (failure.kind, headline, 0)
-        if placed and key not in self.causes and _came_from_elsewhere(failure, headline):
-            key = self._by_headline.setdefault(headline, key) if len(self.causes) < MAX_CAUSES else key
+        key = self._key_of(failure)
         if key not in self.causes and len(self.causes) >= MAX_CAUSES and not urgent:
-            key, failure = (
-                ("", "", -1),
-                Failure(failure.test, f"Further causes, past the first {MAX_CAUSES:,}"),
-            )
+            key = _OVERFLOW
+            failure = Failure(failure.test, f"Further causes, past the first {MAX_CAUSES:,}")
         if key not in self.causes:
-            # Those past the first few are only ever named. The cut is far past what is shown.
-            room = 20_000 if len(self.causes) < 100 else 2000
-            failure.message, failure.detail = failure.message[:room], failure.detail[-room:]
+            # Later causes are only ever named, so less of their text is kept.
+            limit = 20_000 if len(self.causes) < 100 else 2000
+            failure.message = failure.message[:limit]
+            failure.detail = failure.detail[-limit:]
             self.causes[key] = Cause(failure, urgent=urgent)
         cause = self.causes[key]
         if failure.test not in cause.tests[-1:]:
             cause.count += 1
-            if failure.test and len(cause.tests) < _IDS_A_CAUSE and self._fits(failure.test):
+            if failure.test and len(cause.tests) < _IDS_PER_CAUSE and self._fits(failure.test):
                 cause.tests.append(failure.test)
         if failure.test and len(self.failing) < MAX_TESTS and self._fits(failure.test):
             self.failing[failure.test] = None
@@ -124,13 +127,24 @@ class Report:
     def unaccounted(self) -> int:
         return max((self.selected or 0) - self.finished, len(self.running))
 
+    def _key_of(self, failure: Failure) -> CauseKey:
+        if failure.by_kind:
+            return failure.kind, "", 0
+        headline = failure.message.partition("\n")[0][:200]
+        if not failure.file:
+            return failure.kind, headline, 0
+        key = failure.kind, failure.file, failure.line
+        is_new = key not in self.causes and len(self.causes) < MAX_CAUSES
+        if is_new and _was_raised_by_a_library(failure, headline):
+            return self._by_headline.setdefault(headline, key)
+        return key
+
     def _fits(self, test: str) -> bool:
-        self._room -= len(test)
-        return self._room > 0
+        self._id_chars_left -= len(test)
+        return self._id_chars_left > 0
 
 
-def _came_from_elsewhere(failure: Failure, headline: str) -> bool:
-    """A library's error has no project frame but the test's own. One telling message is then one cause."""
-    in_its_test = failure.test.startswith(f"{failure.file}::")
-    telling = len(headline) >= 40 and not _VAGUE.search(headline)
-    return in_its_test and telling and bool(_EXCEPTION.fullmatch(failure.kind))
+def _was_raised_by_a_library(failure: Failure, headline: str) -> bool:
+    """When a library raises, each test has a different deepest project line. Group those by message."""
+    is_specific = len(headline) >= 40 and not _VAGUE.search(headline)
+    return failure.is_in_its_test and is_specific and bool(_EXCEPTION.fullmatch(failure.kind))

@@ -44,7 +44,7 @@ def resume(policy: Policy, suite: Suite, toolchain: Toolchain, selection: Select
         return None
     process, made_for = _waiting.pop()
     fits = made_for == _identity(policy, suite, toolchain)
-    # Anything it printed may be about the project's absence, such as a .pth file that failed.
+    # If it printed anything, something may have failed for want of the project, such as a .pth file.
     if fits and process.is_running and not process.read(0):
         with contextlib.suppress(Unavailable):
             pytest.put_request(process.paths, suite, selection)
@@ -60,7 +60,8 @@ def _prestart(stack: contextlib.ExitStack, spec: TestStandbySpec) -> None:
     suites = [suite for suite in find_suites(root, spec.settings) if suite.runner == "pytest"]
     if not suites:
         return
-    suite = next((suite for suite in suites if suite.name == spec.suite), suites[0])
+    by_name = {suite.name: suite for suite in suites}
+    suite = by_name.get(spec.suite, suites[0])
     python = pytest.toolchain(root, suite)
     request = Request(spec.policy, lambda paths: pytest.standby_command(paths, suite, python), python)
     if process := sandboxed.prestart(request, [suite.directory, *python.sources]):
@@ -69,19 +70,21 @@ def _prestart(stack: contextlib.ExitStack, spec: TestStandbySpec) -> None:
 
 
 def _warm_up(spec: TestStandbySpec) -> None:
-    """Import and compile what any runner's run would. That helps where there is no standby too."""
-    importlib.import_module(RunTestsSpec.work.partition(":")[0])
+    """Import and compile what a run needs. This also helps the runners that have no standby."""
+    job_module = RunTestsSpec.work.partition(":")[0]
+    importlib.import_module(job_module)
     if sys.platform == "linux":
         importlib.import_module("devtools_mcp.sandbox.backends.namespaces")
     Redactor([]).redact("1 passed, 1 failed: KeyError: token")  # its patterns are compiled when first needed
     root = Path(spec.policy.root)
-    one_of_each = {suite.runner: suite for suite in find_suites(root, spec.settings, spec.policy.hide)}
-    for suite in one_of_each.values():
+    by_runner = {suite.runner: suite for suite in find_suites(root, spec.settings, spec.policy.hide)}
+    for suite in by_runner.values():
         runner_named(suite.runner).toolchain(root, suite)
 
 
 def _identity(policy: Policy, suite: Suite, toolchain: Toolchain) -> object:
-    """With the folders' inodes: a mount stays on the folder it was made from, even after that is replaced."""
+    """What a standby was made for. Inodes count, as a mount keeps showing a folder that was replaced."""
     mounted = (policy.root, policy.cache, *policy.read, *toolchain.read)
     inodes = [os.stat(path).st_ino for path in mounted if os.path.exists(path)]
-    return policy, suite, toolchain, inodes, os.path.isdir(os.path.join(policy.cache, "shared"))
+    has_cache = os.path.isdir(os.path.join(policy.cache, "shared"))
+    return policy, suite, toolchain, inodes, has_cache

@@ -10,6 +10,7 @@ from pathlib import Path
 from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.testing.detection import detect
 from devtools_mcp.testing.detection.undetected import nothing_detected
+from devtools_mcp.testing.ids import file_of
 from devtools_mcp.testing.runners.places import holds
 from devtools_mcp.testing.runners.registry import RUNNERS
 from devtools_mcp.testing.runners.runner import Suite
@@ -42,15 +43,17 @@ def named(root: Path, suites: list[Suite], name: str) -> list[Suite]:
 
 def select_suites(root: Path, suites: list[Suite], target: str) -> list[tuple[Suite, list[str]]]:
     """The suites that a folder, file or id concerns, each with its part of it (none: all of the suite)."""
-    path = target.partition("::")[0]
+    path = file_of(target)
     whole = [suite for suite in suites if path == target and holds(path, suite.directory)]
     around = [suite for suite in suites if suite not in whole and holds(suite.directory, path)]
     parts = [suite for suite in around if not any(holds(inner, path) for inner in suite.nested)]
     if len(parts) > 1 or (parts and whole):
-        present = _suffixes_at(root, path)
-        fitting = [suite for suite in parts if present.intersection(_suffixes(suite))]
-        fitting = fitting or [suite for suite in parts if suite.runner == "junit"]
-        parts = fitting if fitting or whole else [max(parts, key=lambda suite: len(suite.directory))]
+        fitting = _in_the_language_at(root, path, parts)
+        if fitting or whole:
+            parts = fitting
+        else:
+            innermost = max(parts, key=lambda suite: len(suite.directory))
+            parts = [innermost]
     if not whole and not parts:
         listed = ", ".join(f"{suite.name} ({suite.directory or '.'})" for suite in suites)
         raise DevtoolsError(
@@ -58,15 +61,24 @@ def select_suites(root: Path, suites: list[Suite], target: str) -> list[tuple[Su
             f"`{path}` lies in no test suite.",
             f"The suites are: {listed}. Others can be declared under [tests.suites] in devtools.toml.",
         )
-    return [*((suite, []) for suite in whole), *((suite, [target]) for suite in parts)]
+    selected: list[tuple[Suite, list[str]]] = [(suite, []) for suite in whole]
+    selected += [(suite, [target]) for suite in parts]
+    return selected
+
+
+def _in_the_language_at(root: Path, path: str, suites: list[Suite]) -> list[Suite]:
+    """The suites that have test files like those at `path`, or else those whose language is unknown."""
+    present = _suffixes_at(root, path)
+    fitting = [suite for suite in suites if present.intersection(_suffixes(suite))]
+    return fitting or [suite for suite in suites if suite.runner == "junit"]
 
 
 def _detected(root: Path, settings: SuiteSettings, hide: Sequence[str]) -> list[Suite]:
-    found = [
-        (directory, runner)
-        for directory, runner in detect(root)
-        if not (directory and hidden.reason(directory, True, hide))
-    ]
+    found = []
+    for directory, runner in detect(root):
+        is_hidden = directory and hidden.reason(directory, True, hide)
+        if not is_hidden:
+            found.append((directory, runner))
     if settings.python and not found:
         found = [("", "pytest")]
     return [
@@ -77,29 +89,38 @@ def _detected(root: Path, settings: SuiteSettings, hide: Sequence[str]) -> list[
 
 def _declared(root: Path, name: str, table: DeclaredSuite, settings: SuiteSettings) -> Suite:
     directory = locate(root, table.directory)
-    runner = table.runner.lower() or ("junit" if table.argv or table.report else "")
+    runner = table.runner.lower()
+    if not runner and (table.argv or table.report):
+        runner = "junit"
     if table.argv and runner in RUNNERS and runner != "junit":
         raise DevtoolsError(
             "invalid_settings",
             f"The suite {name} has both `runner` and `argv`, which is for a runner that is not built in.",
             "Remove one of them in devtools.toml.",
         )
-    runner = runner or next((found for _, found in detect(root, directory, depth=0)), "pytest")
+    if not runner:
+        detected = [found for _, found in detect(root, directory, depth=0)]
+        runner = detected[0] if detected else "pytest"
     python = table.python or settings.python
     return Suite(name, runner, directory, python, settings.preload, table.argv, table.report)
 
 
 def _names(found: list[tuple[str, str]]) -> list[str]:
-    """Such as could be written in devtools.toml."""
+    """A name for each detected suite, which would also be valid in devtools.toml."""
     if len(found) == 1:
         return ["tests"]
+    directories = [directory for directory, _ in found]
     names: list[str] = []
     for directory, runner in found:
-        stem = re.sub(r"^[^A-Za-z]+", "", re.sub(r"[^A-Za-z0-9_]+", "-", directory)[-22:]) or runner
-        if directory and sum(other == directory for other, _ in found) > 1:
+        stem = re.sub(r"[^A-Za-z0-9_]+", "-", directory)[-22:]
+        stem = re.sub(r"^[^A-Za-z]+", "", stem) or runner
+        if directory and directories.count(directory) > 1:
             stem += f"-{runner}"
-        numbered = (stem if number == 1 else f"{stem[:28]}-{number}" for number in itertools.count(1))
-        names.append(next(name for name in numbered if name not in names))
+        name, number = stem, 1
+        while name in names:
+            number += 1
+            name = f"{stem[:28]}-{number}"
+        names.append(name)
     return names
 
 
@@ -119,4 +140,5 @@ def _suffixes(suite: Suite) -> tuple[str, ...]:
 
 def _suffixes_at(root: Path, path: str) -> set[str]:
     below = itertools.islice(walk_project(str(root / path)), _FILES_LOOKED_AT)
-    return {os.path.splitext(name)[1] for name in (path, *(each[0] for each in below))}
+    names = [path, *(name for name, _, _ in below)]
+    return {os.path.splitext(name)[1] for name in names}

@@ -1,7 +1,6 @@
 """Builds the results of run_tests and list_tests from the suites' runs."""
 
 import contextlib
-import itertools
 import re
 import time
 from collections import Counter
@@ -11,18 +10,20 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.spec import RunFields, set_status
 from devtools_mcp.testing import causes
+from devtools_mcp.testing.ids import without_parameters
 from devtools_mcp.testing.report import Cause
 from devtools_mcp.testing.spec import FailureFields, TestListFields, TestRunFields
 from devtools_mcp.testing.verdict import SuiteRun
 from devtools_mcp.text import decode_plain, plural, replace_surrogates, shorten, strip_ansi
 from devtools_mcp.workspace.paths import open_file
 
-# Both leave out the fields that the tool adds. Detail stops at the first; only names go on to the second.
+# Characters, without the fields that the tool adds. Detail stops at the soft limit, names at the hard one.
 SOFT_LIMIT = 3600
 HARD_LIMIT = 7200
 _CHANGES_SHOWN = 3
-_TALLY = re.compile(r" *Tests:? +\d|Ran \d+ test|\u2139 tests \d")  # of runners that end on something else
-_AGAIN = "What had finished is shown. Fix the cause, or run a narrower test_path."
+# The line with the counts, for runners whose last line is something else.
+_TALLY = re.compile(r" *Tests:? +\d|Ran \d+ test|\u2139 tests \d")
+_DEFAULT_NEXT = "What had finished is shown. Fix the cause, or run a narrower test_path."
 _NEXT = {
     "timeout": "What had finished is shown. Fix the hang, run a narrower test_path, "
     "or raise `timeout_seconds` under [tests] in devtools.toml.",
@@ -67,7 +68,8 @@ def of_listing(job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> TestL
         result["tests"].append(test)
     if len(result["tests"]) < total:
         result["truncated"] = True
-        rest = f'read_job_output(job_id="{job.id}", start_line={len(result["tests"]) + 1})'
+        next_line = len(result["tests"]) + 1
+        rest = f'read_job_output(job_id="{job.id}", start_line={next_line})'
         result["next"] = f"Narrow it with test_path or name, or read on with {rest}."
     elif not tests:
         result["next"] = _near(job, runs) or result["next"]
@@ -87,19 +89,20 @@ def progress_line(run: SuiteRun) -> str:
     report = run.report
     if not (report.finished or report.running):
         return f"Loading the {run.suite.runner} tests"
-    line = f"{report.finished:,}" + (f" of {report.selected:,}" if report.selected else "") + " tests done"
-    line += f", {report.counts['failed'] + report.counts['error']:,} failed"
-    for test, since in itertools.islice(report.running.items(), 1):
-        line += f"; in {test.partition('[')[0][:200]} for {time.monotonic() - since:.0f} s"
+    done = f"{report.finished:,} of {report.selected:,}" if report.selected else f"{report.finished:,}"
+    failed = report.counts["failed"] + report.counts["error"]
+    line = f"{done} tests done, {failed:,} failed"
+    if report.running:
+        test, since = next(iter(report.running.items()))
+        line += f"; in {without_parameters(test)[:200]} for {time.monotonic() - since:.0f} s"
     return strip_ansi(replace_surrogates(line))
 
 
 def evidence(run: SuiteRun) -> str:
     """The text in which to look for signs that the sandbox caused a failure."""
-    failures = [cause.first for cause in causes.in_order(list(run.report.causes.values()))[:30]]
-    return "\n".join(
-        [*(f"{each.message}\n{each.source}\n{each.detail}" for each in failures), run.output[-4000:]]
-    )
+    failures = [cause.first for cause in _causes([run])[:30]]
+    texts = [f"{failure.message}\n{failure.source}\n{failure.detail}" for failure in failures]
+    return "\n".join([*texts, run.output[-4000:]])
 
 
 def _near(job: RunningJob, runs: list[SuiteRun]) -> str:
@@ -144,7 +147,7 @@ def _describe_runs(result: RunFields, job: RunningJob, runs: list[SuiteRun], not
     notes += [note for run in runs for note in run.report.notes]
     set_status(result, problem)
     result |= {
-        "next": _NEXT.get(problem, _AGAIN) if problem else "",
+        "next": _NEXT.get(problem, _DEFAULT_NEXT) if problem else "",
         "exit_code": _exit_code(runs),
         "seconds": round(job.elapsed, 2),
         "root": str(job.root),
@@ -164,7 +167,10 @@ def _exit_code(runs: list[SuiteRun]) -> int | None:
     if not runs:
         return None
     counted = [run for run in runs if not run.is_empty] or runs
-    return next((run.exit_code for run in counted if run.exit_code != 0), 0)
+    for run in counted:
+        if run.exit_code != 0:
+            return run.exit_code
+    return 0
 
 
 def _output(runs: list[SuiteRun]) -> str:
@@ -174,17 +180,19 @@ def _output(runs: list[SuiteRun]) -> str:
         if unexplained and not run.refused:
             tail = run.output.strip()
             return tail if len(tail) <= 1200 else "..." + tail[-1200:]
-    telling = [run for run in runs if run.output and run.report.sums_up and not run.selection.list_only]
+    summed_up = [run for run in runs if run.output and run.report.sums_up and not run.selection.list_only]
     if len(runs) == 1:
-        return "".join(map(_summary_line, telling))
-    telling = sorted((run for run in telling if not run.is_empty), key=lambda run: run.passed)
-    return "\n".join(f"{run.suite.name}: {_summary_line(run)}" for run in telling[:5])
+        return _summary_line(summed_up[0]) if summed_up else ""
+    with_tests = [run for run in summed_up if not run.is_empty]
+    failed_first = sorted(with_tests, key=lambda run: run.passed)
+    return "\n".join(f"{run.suite.name}: {_summary_line(run)}" for run in failed_first[:5])
 
 
 def _summary_line(run: SuiteRun) -> str:
-    lines = run.output.strip().splitlines()
+    lines = run.output.strip().splitlines() or [""]
     tallies = [line for line in lines if _TALLY.match(line)]
-    return shorten("".join((tallies or lines)[-1:]).strip("= "), 160)
+    last = tallies[-1] if tallies else lines[-1]
+    return shorten(last.strip("= "), 160)
 
 
 def _since_last_run(job: RunningJob, runs: list[SuiteRun]) -> TestRunFields:
@@ -215,9 +223,9 @@ def _fit_causes(
 ) -> tuple[list[FailureFields], bool]:
     """As much of them as fits beside the rest of `result`, and whether any was cut."""
     used = causes.size(result)
-    return causes.fit(
-        found, SOFT_LIMIT - used, max(hard - used, 1500), job.clean, lambda cause: _source(job, cause)
-    )
+    soft_left = SOFT_LIMIT - used
+    hard_left = max(hard - used, 1500)
+    return causes.fit(found, soft_left, hard_left, job.clean, lambda cause: _source(job, cause))
 
 
 def _source(job: RunningJob, cause: Cause) -> str:
@@ -225,12 +233,16 @@ def _source(job: RunningJob, cause: Cause) -> str:
     failure = cause.first
     if not failure.source and failure.file and failure.line:
         with contextlib.suppress(DevtoolsError), open_file(job.root, failure.file, job.hide) as file:
-            lines = job.redactor.redact(decode_plain(file.read(2 << 20))).split("\n")
-            failure.source = "".join(lines[failure.line - 1 : failure.line]).strip()
+            text = decode_plain(file.read(2 << 20))
+            lines = job.redactor.redact(text).split("\n")
+            if failure.line <= len(lines):
+                failure.source = lines[failure.line - 1].strip()
     return failure.source
 
 
 def _overview(found: list[Cause]) -> str:
+    if not found:
+        return ""
     lines = [
         f"{plural(len(found), 'cause')} of failure; then the runner's output; then each failure in full."
     ]
@@ -239,4 +251,4 @@ def _overview(found: list[Cause]) -> str:
         headline = strip_ansi(first.message).partition("\n")[0]
         lines.append(f"{number}. {first.file}:{first.line} ({plural(cause.count, 'test')}) {headline}")
         lines += [f"    {test}" for test in cause.tests[:3]]
-    return "\n".join(lines) + "\n\n" if found else ""
+    return "\n".join(lines) + "\n\n"

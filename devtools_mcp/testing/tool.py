@@ -62,33 +62,39 @@ class TestRun(RunResult):
         return None if self.passed else [self.counts, places]
 
     def text(self) -> str:
+        if self.status == "completed":
+            lines = [f"{self._verdict()}: {self._tally()} in {self.seconds:g} s"]
+        else:
+            lines = [self.unfinished_line(), f"So far: {self._tally()}"]
+        if self.newly_failing_count:
+            lines.append(_changed_line("Newly failing", self.newly_failing, self.newly_failing_count))
+        if self.newly_fixed_count:
+            lines.append(_changed_line("Newly fixed", self.newly_fixed, self.newly_fixed_count))
+        lines += [failure.text(number) for number, failure in enumerate(self.failures, 1)]
+        return "\n".join([*lines, *self.closing_lines()])
+
+    def _tally(self) -> str:
         numbers = {
-            **self.counts.model_dump(),
+            "passed": self.counts.passed,
+            "failed": self.counts.failed,
+            "error" if self.counts.errors == 1 else "errors": self.counts.errors,
+            "skipped": self.counts.skipped,
             "xfailed": self.xfailed,
             "xpassed": self.xpassed,
             "not run": self.not_run,
         }
         parts = [f"{number:,} {name}" for name, number in numbers.items() if number]
-        tally = ", ".join("1 error" if part == "1 errors" else part for part in parts) or "no tests ran"
-        if self.status == "completed":
-            lines = [f"{self._verdict()}: {tally} in {self.seconds:g} s"]
-        else:
-            lines = [self.unfinished_line(), f"So far: {tally}"]
-        for label, tests, count in (
-            ("Newly failing", self.newly_failing, self.newly_failing_count),
-            ("Newly fixed", self.newly_fixed, self.newly_fixed_count),
-        ):
-            if count:
-                lines.append(
-                    f"{label} ({count:,}): {', '.join(tests)}{', ...' if count > len(tests) else ''}"
-                )
-        lines += [failure.text(number) for number, failure in enumerate(self.failures, 1)]
-        return "\n".join([*lines, *self.closing_lines()])
+        return ", ".join(parts) or "no tests ran"
 
     def _verdict(self) -> str:
         if self.passed:
             return "PASSED"
         return "FAILED" if self.failures else "NOT PASSED"
+
+
+def _changed_line(label: str, shown: list[str], count: int) -> str:
+    more = ", ..." if count > len(shown) else ""
+    return f"{label} ({count:,}): {', '.join(shown)}{more}"
 
 
 class TestList(RunResult):
@@ -97,10 +103,8 @@ class TestList(RunResult):
     failures: list[Failure] = []
 
     def text(self) -> str:
-        lines = [
-            plural(self.total, "test") if self.status == "completed" else self.status_line(),
-            *self.tests,
-        ]
+        heading = plural(self.total, "test") if self.status == "completed" else self.status_line()
+        lines = [heading, *self.tests]
         if self.failures:
             lines.append("Some tests could not be loaded:")
         lines += [failure.text(number) for number, failure in enumerate(self.failures, 1)]
@@ -136,7 +140,8 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
         notes=[untrusted] if untrusted else [],
         trust_command=project.command_line("trust"),
     )
-    summary = " ".join(f"{key}={value}" for key, value in arguments.model_dump(exclude_defaults=True).items())
+    given = arguments.model_dump(exclude_defaults=True)
+    summary = " ".join(f"{key}={value}" for key, value in given.items())
     timeout = project.settings.tests.timeout_seconds
     if not _wants_standby(project):
         session.workers.prepare(None)
@@ -185,8 +190,9 @@ def _target(project: Project, test_path: str) -> str:
         raise DevtoolsError(
             "invalid_arguments", "A test id starts with its file.", "Use an id from list_tests."
         )
-    real = os.path.relpath(os.path.realpath(project.root / located), project.root).replace(os.sep, "/")
-    return "" if real == "." else real + mark + rest
+    real = os.path.realpath(project.root / located)
+    relative = os.path.relpath(real, project.root).replace(os.sep, "/")
+    return "" if relative == "." else relative + mark + rest
 
 
 def _reaches_out(project: Project) -> bool:

@@ -7,11 +7,10 @@ from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.sandbox.exit_status import ExitStatus, StopReason, limit_reached, signal_name
 from devtools_mcp.sandbox.policy import Limits
 from devtools_mcp.sandbox.views.keep import Writes
+from devtools_mcp.testing.ids import file_of, without_parameters
 from devtools_mcp.testing.report import Failure, Report
 from devtools_mcp.testing.runners.runner import Selection, Suite
 from devtools_mcp.text import plural
-
-_PYTEST_EXITS = {3: "an internal error (exit code 3)", 4: "a usage error (exit code 4)"}
 
 
 @dataclass
@@ -38,7 +37,9 @@ class SuiteRun:
     def exit_code(self) -> int | None:
         if self.status is None:
             return None
-        return self.report.exit_code if self.status.stopped is StopReason.DONE else self.status.exit_code
+        if self.status.stopped is StopReason.DONE:  # it had finished, and we ended its process
+            return self.report.exit_code
+        return self.status.exit_code
 
     @property
     def ended_well(self) -> bool:
@@ -49,8 +50,9 @@ class SuiteRun:
     def passed(self) -> bool:
         """Exit 0, at least one test ran, and every selected test is accounted for."""
         report = self.report
-        clean = self.ended_well and self.exit_code == 0 and not report.broken
-        return clean and (self.selection.list_only or (report.ran > 0 and not report.unaccounted))
+        if not self.ended_well or self.exit_code != 0 or report.broken:
+            return False
+        return self.selection.list_only or (report.ran > 0 and not report.unaccounted)
 
     @property
     def is_empty(self) -> bool:
@@ -74,7 +76,8 @@ class SuiteRun:
         if self.seconds_before and self.seconds_before > elapsed:
             return round(self.seconds_before - elapsed, 1)
         if report.selected and report.finished:
-            return round(elapsed * max(report.selected - report.finished, 0) / report.finished, 1)
+            tests_left = max(report.selected - report.finished, 0)
+            return round(elapsed * tests_left / report.finished, 1)
         return None
 
 
@@ -99,10 +102,9 @@ def explain_ending(job: RunningJob, run: SuiteRun, limits: Limits) -> None:
 def _explain_exit(run: SuiteRun) -> None:
     report, name = run.report, run.suite.runner
     exited_badly = run.exit_code not in (0, report.empty_code)
-    # A conftest.py that does not load is a usage error to pytest, and to us a failure with its line.
-    if name == "pytest" and (run.exit_code == 3 or (run.exit_code == 4 and not report.broken)):
+    if gave_up := _why_pytest_gave_up(run):
         run.runner_broke = True
-        message = f"pytest stopped with {_PYTEST_EXITS[run.exit_code]}; its output says why."
+        message = f"pytest stopped with {gave_up}; its output says why."
         report.fail(Failure("", message, "exit"), urgent=True)
     elif report.broken or (run.selection.list_only and not exited_badly):
         return
@@ -115,30 +117,46 @@ def _explain_exit(run: SuiteRun) -> None:
         _blame_running(run, f"{name} ended early, with exit code {run.exit_code}: {gap}")
 
 
+def _why_pytest_gave_up(run: SuiteRun) -> str:
+    if run.suite.runner != "pytest":
+        return ""
+    if run.exit_code == 3:
+        return "an internal error (exit code 3)"
+    # A conftest.py that does not load is a usage error to pytest, and to us a failure with its line.
+    if run.exit_code == 4 and not run.report.broken:
+        return "a usage error (exit code 4)"
+    return ""
+
+
 def _blame_running(run: SuiteRun, what: str, timed: bool = False) -> None:
     report = run.report
     places = list(report.places)
-    for test, since in list(report.running.items())[:8] or [("", 0.0)]:
-        starting = timed and not report.finished
-        outside = " while building or loading, before any test" if starting else " outside any test"
-        where = f" in {test}" if test else outside
+    running = list(report.running.items())[:8]
+    for test, since in running or [("", 0.0)]:
         if test and timed:
-            where += f", which had been running for {time.monotonic() - since:.0f} s"
-        file, line, stack = _place_of(test, places, alone=len(report.running) <= 1)
-        message = f"{what}{where}"
-        report.fail(
-            Failure(test, message, "stopped", file, line, detail=f"{stack}\n{message}".strip()), urgent=True
-        )
+            message = f"{what} in {test}, which had been running for {time.monotonic() - since:.0f} s"
+        elif test:
+            message = f"{what} in {test}"
+        elif timed and not report.finished:
+            message = f"{what} while building or loading, before any test"
+        else:
+            message = f"{what} outside any test"
+        file, line, stack = _take_place_of(test, places, alone=len(running) <= 1)
+        detail = f"{stack}\n{message}".strip()
+        report.fail(Failure(test, message, "stopped", file, line, detail=detail), urgent=True)
 
 
-def _place_of(test: str, places: list[tuple[str, int, str]], alone: bool) -> tuple[str, int, str]:
+def _take_place_of(test: str, places: list[tuple[str, int, str]], alone: bool) -> tuple[str, int, str]:
     """In a parallel run each process has a stack: take the one that names the test's function."""
-    function = test.partition("[")[0].rpartition("::")[2]
-    named = [place for place in places if f" in {function}\n" in place[2] + "\n"]
-    for place in named or (places if alone else []):
-        places.remove(place)
-        return place
-    return test.partition("::")[0], 0, ""
+    function = without_parameters(test).rpartition("::")[2]
+    candidates = [(file, line, stack) for file, line, stack in places if f" in {function}\n" in f"{stack}\n"]
+    if alone and not candidates:
+        candidates = places
+    if not candidates:
+        return file_of(test), 0, ""
+    place = candidates[0]
+    places.remove(place)
+    return place
 
 
 def _how_it_died(exit_code: int) -> str:

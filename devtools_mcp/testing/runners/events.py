@@ -15,7 +15,7 @@ One JSON object a line, named by its `event`:
 
 An event with a `key` counts once, however often it is sent.
 
-Tests can write there too, so nothing about a line is taken for granted.
+Tests can write to that file too, so every line is checked.
 """
 
 import json
@@ -27,7 +27,7 @@ from typing import Any
 from devtools_mcp.sandbox.exit_status import ExitStatus
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.testing.report import MAX_TESTS, Failure, Report
-from devtools_mcp.testing.runners.runner import ResultParser
+from devtools_mcp.testing.runners.runner import BAD_JSON, ResultParser
 
 MAX_LINE_BYTES = 2 << 20
 MAX_ID = 4096
@@ -44,7 +44,7 @@ class EventParser:
         self.others: list[str] = []
         self.reports = 0
         self._to_host_paths = to_host_paths
-        self._told: set[int] = set()
+        self._seen_keys: set[int] = set()
         self.missing = ""
         self.unreadable = 0
         self._pending = b""
@@ -58,20 +58,15 @@ class EventParser:
                 return
             try:
                 self._apply(json.loads(line))
-            except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError):
+            except BAD_JSON:
                 self.unreadable += 1
 
     def _apply(self, event: dict[str, Any]) -> None:
         report, kind = self.report, event["event"]
-        if "key" in event:
-            if (key := hash((kind, _text(event, "key")))) in self._told:
-                report.running.pop(_text(event, "id", MAX_ID), None)
-                return
-            self._told.update([key] if len(self._told) < 5 * MAX_TESTS else [])
-        if kind == "start":
-            report.start(_text(event, "id", MAX_ID))
-        elif kind == "leave":
-            report.running.pop(_text(event, "id", MAX_ID), None)
+        if self._is_repeat(event) or kind == "leave":
+            report.running.pop(_id(event), None)
+        elif kind == "start":
+            report.start(_id(event))
         elif kind == "more":
             report.selected = (report.selected or 0) + _number(event["count"])
         elif kind == "others":
@@ -79,13 +74,11 @@ class EventParser:
         elif kind == "reports":
             self.reports = _number(event["count"])
         elif kind == "finish":
-            report.finish(_text(event, "id", MAX_ID), *_texts(event["outcomes"][:3]))
+            report.finish(_id(event), *_texts(event["outcomes"][:3]))
         elif kind == "failure":
             failure = _failure(event)
-            failure.message, failure.detail = (
-                self._to_host_paths(failure.message),
-                self._to_host_paths(failure.detail),
-            )
+            failure.message = self._to_host_paths(failure.message)
+            failure.detail = self._to_host_paths(failure.detail)
             report.fail(failure)
         elif kind == "selected":
             report.selected = _number(event["count"])
@@ -97,17 +90,26 @@ class EventParser:
         elif kind == "unloaded":
             report.count("error" if event["outcome"] == "error" else "skipped")
         elif kind == "output":
-            report.keep_detail(
-                _text(event, "id", MAX_ID), _text(event, "detail") or "It passed and printed nothing."
-            )
+            report.keep_detail(_id(event), _text(event, "detail") or "It passed and printed nothing.")
         elif kind == "begin":
             report.standby = event.get("standby") is True
         elif kind == "missing":
             self.missing = _text(event, "message", 200)
         elif kind == "end":
-            report.complete, report.exit_code = True, _number(event["exit_code"])
+            report.exit_code = _number(event["exit_code"])
+            report.complete = True
         else:
             raise KeyError(kind)
+
+    def _is_repeat(self, event: dict[str, Any]) -> bool:
+        if "key" not in event:
+            return False
+        key = hash((event["event"], _text(event, "key")))
+        if key in self._seen_keys:
+            return True
+        if len(self._seen_keys) < 5 * MAX_TESTS:
+            self._seen_keys.add(key)
+        return False
 
 
 class EventResults(ResultParser):
@@ -120,15 +122,15 @@ class EventResults(ResultParser):
         self._read(_POLL_SECONDS)
 
     def finish(self, status: ExitStatus, recent_output: str) -> None:
-        whole = self._read(_FINISH_SECONDS)
+        read_all = self._read(_FINISH_SECONDS)
         if self._events is not None:
             os.close(self._events)
-        if self.parser.unreadable or not whole:
+        if self.parser.unreadable or not read_all:
             message = "Something wrote into the runner's event stream, so these results cannot be relied on."
             self.report.fail(Failure("", message, "events"), urgent=True)
 
     def _read(self, seconds: float) -> bool:
-        """Whether it got to the end."""
+        """Read new events for up to `seconds`. Returns whether it reached the end of the file."""
         if self._events is None:
             self._events = self.sandbox.open("events.jsonl")
         deadline = time.monotonic() + seconds
@@ -141,7 +143,7 @@ class EventResults(ResultParser):
 
 def _failure(event: dict[str, Any]) -> Failure:
     return Failure(
-        test=_text(event, "id", MAX_ID),
+        test=_id(event),
         message=_text(event, "message"),
         kind=_text(event, "type", 200),
         file=_text(event, "file", 1000),
@@ -150,6 +152,10 @@ def _failure(event: dict[str, Any]) -> Failure:
         detail=_text(event, "detail"),
         by_kind=event.get("by_type") is True,
     )
+
+
+def _id(event: dict[str, Any]) -> str:
+    return _text(event, "id", MAX_ID)
 
 
 def _text(event: dict[str, Any], key: str, limit: int = MAX_LINE_BYTES) -> str:

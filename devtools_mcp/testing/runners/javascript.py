@@ -28,7 +28,8 @@ _UNRESOLVED = re.compile(
 
 
 def toolchain_with(root: Path, suite: Suite, package: str, oldest: int) -> Toolchain:
-    version = str(node.manifest_of(node.find_package(root, suite.directory, package)).get("version"))[:30]
+    manifest = node.manifest_of(node.find_package(root, suite.directory, package))
+    version = str(manifest.get("version"))[:30]
     if parse_version(version) < (oldest,):
         raise DevtoolsError(
             "runner_missing",
@@ -39,15 +40,19 @@ def toolchain_with(root: Path, suite: Suite, package: str, oldest: int) -> Toolc
     return replace(found, description=f"{package} {version} on {found.description}")
 
 
-def package_in_view(sandbox: SandboxPaths, suite: Suite, package: str) -> str:
-    folder = os.path.realpath(node.find_package(Path(sandbox.policy.root), suite.directory, package))
-    return os.path.join(sandbox.root, inside) if (inside := sandbox.relative(folder)) else folder
+def package_folder(sandbox: SandboxPaths, suite: Suite, package: str) -> str:
+    """Where the command finds an installed package."""
+    link = node.find_package(Path(sandbox.policy.root), suite.directory, package)
+    folder = os.path.realpath(link)
+    relative = sandbox.relative(folder)
+    return os.path.join(sandbox.root, relative) if relative else folder
 
 
 def script_of(sandbox: SandboxPaths, suite: Suite) -> Script:
     folder = Path(sandbox.policy.root, suite.directory)
-    is_link = (folder / "package.json").is_symlink()  # it could lead out of the project
-    return test_script({} if is_link else node.manifest_of(folder), suite.runner)
+    if (folder / "package.json").is_symlink():  # it could lead out of the project
+        return Script()
+    return test_script(node.manifest_of(folder), suite.runner)
 
 
 def may_write_snapshots(sandbox: SandboxPaths) -> bool:
@@ -90,12 +95,17 @@ class JavaScriptResults(EventResults):
     def finish(self, status: ExitStatus, recent_output: str) -> None:
         super().finish(status, recent_output)
         self.report.suggest(self._selection.ids, self._selection.name, self.parser.others)
+        self._note_missing_dependency(recent_output)
+
+    def _note_missing_dependency(self, recent_output: str) -> None:
+        messages = [cause.first.message for cause in list(self.report.causes.values())[:50]]
+        unresolved = set(_UNRESOLVED.findall("\n".join([*messages, recent_output])))
+        if not unresolved:
+            return
         root, directory = Path(self.sandbox.policy.root), self._suite.directory
-        said = [cause.first.message for cause in list(self.report.causes.values())[:50]]
-        if names := set(_UNRESOLVED.findall("\n".join([*said, recent_output]))):
-            manifests = map(node.manifest_of, project_folders(root, directory))
-            if missing := sorted(names & {name for each in manifests for name in node.dependencies_of(each)}):
-                advice = node.install_advice(root, directory)
-                self.report.notes.append(
-                    f"{missing[0]} seems not to be installed. A person can run {advice}."
-                )
+        listed: set[str] = set()
+        for folder in project_folders(root, directory):
+            listed |= node.dependencies_of(node.manifest_of(folder))
+        if missing := sorted(unresolved & listed):
+            advice = node.install_advice(root, directory)
+            self.report.notes.append(f"{missing[0]} seems not to be installed. A person can run {advice}.")

@@ -18,6 +18,7 @@ from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.process import Process
 from devtools_mcp.sandbox.python_guest import ENTRY
 from devtools_mcp.settings.root import SETTINGS_FILE
+from devtools_mcp.testing.ids import files_of
 from devtools_mcp.testing.report import Failure, Report
 from devtools_mcp.testing.runners.events import EventResults
 from devtools_mcp.testing.runners.places import project_file
@@ -32,7 +33,8 @@ _READING_SECONDS = 1.0
 
 
 def toolchain(root: Path, suite: Suite) -> Toolchain:
-    if not suite.argv or not (suite.report or any("{report}" in word for word in suite.argv)):
+    has_report = suite.report or any("{report}" in word for word in suite.argv)
+    if not suite.argv or not has_report:
         raise DevtoolsError(
             "invalid_settings",
             f"The suite {suite.name} needs an `argv`, and a place for its JUnit XML.",
@@ -55,12 +57,12 @@ def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection
             "Use run_tests, whose failures have ids that can be sent back.",
         )
     root = Path(sandbox.policy.root)
-    ours = os.path.join(sandbox.temp, "devtools-junit.xml")
-    argv = [toolchain.program, *_arguments(suite, selection, ours)]
+    own_report = os.path.join(sandbox.temp, "devtools-junit.xml")
+    argv = [toolchain.program, *_arguments(suite, selection, own_report)]
     request = {
         "root": sandbox.root,
         "argv": argv,
-        "report": suite.report or glob.escape(ours),
+        "report": suite.report or glob.escape(own_report),
         "ids": selection.ids,
         "name": selection.name,
         "fallback": suite.directory or SETTINGS_FILE,  # for the id of a test whose file is not known
@@ -86,19 +88,22 @@ def parser(
 
 def _arguments(suite: Suite, selection: Selection, report: str) -> list[str]:
     """`{path}` is each selected file or folder, or nothing. Without ./ one could be an option."""
-    paths = dict.fromkeys(test.partition("::")[0] for test in selection.ids)
-    whole = SETTINGS_FILE in paths or suite.directory in paths
-    given = [] if whole else ["./" + os.path.relpath(path, suite.directory or ".") for path in paths]
-    return [
-        each
-        for word in suite.argv[1:]
-        for each in (given if word == "{path}" else [word.replace("{report}", report)])
-    ]
+    paths = files_of(selection.ids)
+    if SETTINGS_FILE in paths or suite.directory in paths:
+        paths = []  # the whole suite
+    arguments = []
+    for word in suite.argv[1:]:
+        if word == "{path}":
+            arguments += ["./" + os.path.relpath(path, suite.directory or ".") for path in paths]
+        else:
+            arguments.append(word.replace("{report}", report))
+    return arguments
 
 
 def _our_python(root: Path) -> Toolchain:
     """The project need not have a Python, so the server's runs the guest."""
-    return find_python(root, named=os.path.realpath(getattr(sys, "_base_executable", sys.executable)))
+    interpreter = getattr(sys, "_base_executable", sys.executable)
+    return find_python(root, named=os.path.realpath(interpreter))
 
 
 class _JunitResults(EventResults):
@@ -115,17 +120,24 @@ class _JunitResults(EventResults):
         super().finish(status, recent_output)
         if self.parser.missing:
             raise cannot_start(Command(self._suite.argv), self.parser.missing)
-        if not self.report.complete or self.report.broken or (self.parser.reports and not status.exit_code):
+        if not self.report.complete or self.report.broken:
             return
-        for line in recent_output.splitlines() if status.exit_code else ():
-            for path, number in _PLACE.findall(line[:2000]) if "warn" not in line.lower() else ():
-                if file := project_file(self.sandbox, path, self._suite.directory):
-                    self.report.fail(Failure("", line.strip(), "build", file, int(number)), urgent=True)
-                    self.report.count("error")
-                    return
-        if not self.parser.reports:
+        if status.exit_code and (error := self._build_error(recent_output)):
+            self.report.fail(error, urgent=True)
+            self.report.count("error")
+        elif not self.parser.reports:
             message = (
                 f"`{self._suite.argv[0]}` wrote no new report at {self._suite.report or '{report}'}. "
                 "It may have failed first, or skipped tests that it holds to be up to date."
             )
             self.report.fail(Failure("", message, "report"))
+
+    def _build_error(self, output: str) -> Failure | None:
+        """The first line that names a place in the project, and is no warning."""
+        for line in output.splitlines():
+            if "warn" in line.lower():
+                continue
+            for path, number in _PLACE.findall(line[:2000]):
+                if file := project_file(self.sandbox, path, self._suite.directory):
+                    return Failure("", line.strip(), "build", file, int(number))
+        return None

@@ -1,12 +1,13 @@
 """For runners that are followed by their output, a line at a time."""
 
+import contextlib
 import json
 from typing import Any
 
 from devtools_mcp.sandbox.exit_status import ExitStatus
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.testing.report import Report
-from devtools_mcp.testing.runners.runner import ResultParser
+from devtools_mcp.testing.runners.runner import BAD_JSON, ResultParser
 
 MAX_LINE_BYTES = 32 << 20  # one line can hold all that a test printed
 MAX_TEXT = 60_000
@@ -16,19 +17,22 @@ class LineResults(ResultParser):
     def __init__(self, sandbox: SandboxPaths, report: Report) -> None:
         super().__init__(sandbox, report)
         self._pending = bytearray()
-        report.sums_up = False  # go and cargo end on the last package alone
+        report.sums_up = False  # the last line of go and cargo is about one package only
 
     def feed(self, output: bytes) -> bytes:
         self._pending += output
-        if b"\n" not in output and len(self._pending) <= MAX_LINE_BYTES:
+        if b"\n" in output:
+            *lines, self._pending = self._pending.split(b"\n")
+        elif len(self._pending) > MAX_LINE_BYTES:
+            lines, self._pending = [self._pending], bytearray()
+        else:
             return b""
-        *lines, self._pending = (
-            self._pending.split(b"\n") if b"\n" in output else [self._pending, bytearray()]
-        )
-        return "".join(self._take(line.decode(errors="replace")) for line in lines).encode(errors="replace")
+        shown = [self._read_line(line.decode(errors="replace")) for line in lines]
+        return "".join(shown).encode(errors="replace")
 
     def finish(self, status: ExitStatus, recent_output: str) -> None:
-        self.feed(b"\n" if self._pending else b"")
+        if self._pending:
+            self.feed(b"\n")
         self.report.complete = status.stopped is None
 
     def on_event(self, event: dict[str, Any]) -> str:
@@ -38,20 +42,10 @@ class LineResults(ResultParser):
     def on_line(self, line: str) -> None:
         raise NotImplementedError
 
-    def _take(self, line: str) -> str:
+    def _read_line(self, line: str) -> str:
         if line.startswith("{"):
-            try:
+            with contextlib.suppress(*BAD_JSON):  # a test printed it
                 return self.on_event(json.loads(line))
-            except (
-                ValueError,
-                KeyError,
-                TypeError,
-                AttributeError,
-                IndexError,
-                RecursionError,
-                OverflowError,
-            ):
-                pass  # a test printed it
         self.on_line(line.rstrip("\r"))
         return line + "\n"
 
@@ -60,5 +54,6 @@ def ends_of(text: str, limit: int = MAX_TEXT) -> str:
     """Without its middle, cut between lines: half a secret could not be recognised and masked."""
     if len(text) <= limit:
         return text
-    head, tail = text[: limit // 2].rpartition("\n")[0], text[-limit // 2 :].partition("\n")[2]
+    head = text[: limit // 2].rpartition("\n")[0]
+    tail = text[-limit // 2 :].partition("\n")[2]
     return f"{head}\n[{len(text) - len(head) - len(tail)} characters cut]\n{tail}"

@@ -29,16 +29,22 @@ def cached(suite: Suite) -> list[str]:
 
 def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection) -> Command:
     script = javascript.script_of(sandbox, suite)
-    arguments = [
-        "--require",
-        str(javascript.PLUGINS / "node_hook.cjs"),
-        *script.options(_FROM_SCRIPT, _FLAGS),
-    ]
-    arguments += ["--import", "tsx"] if script.words[:1] == ["tsx"] else []
+    arguments = ["--require", str(javascript.PLUGINS / "node_hook.cjs")]
+    arguments += script.options(_FROM_SCRIPT, _FLAGS)
+    if script.words[:1] == ["tsx"]:
+        arguments += ["--import", "tsx"]
     arguments.append(str(javascript.PLUGINS / "node_main.cjs"))
-    numbers = {name: _number(script, f"--test-{name}") for name in ("concurrency", "timeout")}
-    files = {"patterns": _patterns(script), "scripted": bool(script.runner)}
-    return javascript.node_command(sandbox, suite, toolchain, selection, arguments, **files, **numbers)
+    return javascript.node_command(
+        sandbox,
+        suite,
+        toolchain,
+        selection,
+        arguments,
+        patterns=_patterns(script),
+        scripted=bool(script.runner),
+        concurrency=_number(script, "--test-concurrency"),
+        timeout=_number(script, "--test-timeout"),
+    )
 
 
 def parser(
@@ -48,11 +54,15 @@ def parser(
 
 
 def _patterns(script: Script) -> list[str]:
-    values = script.options((*_FROM_SCRIPT, *_OTHERS_WITH_A_VALUE, "--test-concurrency", "--test-timeout"))
-    after = script.words[script.words.index("--test") :] if script.words else []
-    return [word for word in after if word not in values and not word.startswith(("-", ">", "2>"))]
+    """The paths and globs that follow `--test`."""
+    if not script.words:
+        return []
+    options = script.options((*_FROM_SCRIPT, *_OTHERS_WITH_A_VALUE, "--test-concurrency", "--test-timeout"))
+    after = script.words[script.words.index("--test") :]
+    return [word for word in after if word not in options and not word.startswith(("-", ">", "2>"))]
 
 
 def _number(script: Script, option: str) -> int:
-    value = "".join(script.options((option,))[-1:]).rpartition("=")[2]
+    words = script.options((option,))
+    value = words[-1].rpartition("=")[2] if words else ""
     return int(value) if value.isdecimal() else 0

@@ -16,22 +16,20 @@ def project_file(sandbox: SandboxPaths, path: str, *folders: str) -> str:
     """From the root; empty if it is no project file. A relative `path` may start at any of `folders`."""
     for folder in folders or ("",):
         full = os.path.normpath(os.path.join(sandbox.root, folder, path))
-        if (relative := sandbox.relative(full)) and os.path.isfile(
-            os.path.join(sandbox.policy.root, relative)
-        ):
+        relative = sandbox.relative(full)
+        if relative and os.path.isfile(os.path.join(sandbox.policy.root, relative)):
             return relative
     return ""
 
 
 def source_of(sandbox: SandboxPaths, file: str) -> str:
     """Empty for what is missing, hidden or outside."""
-    with (
-        contextlib.suppress(DevtoolsError),
-        open_file(Path(sandbox.policy.root), file, sandbox.policy.hide) as opened,
-    ):
+    policy = sandbox.policy
+    with contextlib.suppress(DevtoolsError), open_file(Path(policy.root), file, policy.hide) as opened:
         return decode_plain(opened.read(MAX_SOURCE_BYTES))
     return ""
 
 
 def holds(folder: str, path: str) -> bool:
+    """Whether `path` is `folder` or lies in it. Both are relative to the root, which is ""."""
     return not folder or f"{path}/".startswith(f"{folder}/")

@@ -9,6 +9,7 @@ from pathlib import Path
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.python_guest import guest_command
+from devtools_mcp.testing.ids import files_of
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners.python import PythonResults
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
@@ -53,20 +54,25 @@ def put_request(sandbox: SandboxPaths, suite: Suite, selection: Selection) -> No
     arguments = ["-p", "_devtools_guest.python.pytest_plugin", "--color=no", "--tb=no", "-rN"]
     arguments += ["--continue-on-collection-errors", f"--maxfail={int(selection.fail_fast)}"]
     arguments += ["-o", f"cache_dir={os.path.join(sandbox.cache, 'pytest', suite.name)}"]
-    arguments += ["--collect-only", "-qqq"] if selection.list_only else []
+    if selection.list_only:
+        arguments += ["--collect-only", "-qqq"]
     is_expression = bool(_EXPRESSION.search(selection.name)) and "[" not in selection.name
-    arguments += [f"-k={selection.name}"] if is_expression else []
+    if is_expression:
+        arguments.append(f"-k={selection.name}")
     # A conftest.py that did not load stands for the tests beside it.
     ids = [re.sub(r"(?:^|/)conftest\.py$", "", test) for test in selection.ids]
-    ids = [] if "" in ids or suite.directory in ids else ids
+    if "" in ids or suite.directory in ids:
+        ids = []  # the whole suite
     # pytest gets only paths, and the plugin picks the tests: one stale id would stop the whole run.
-    for path in dict.fromkeys(_collectable(test.partition("::")[0]) for test in ids):
+    paths = [_collectable(file) for file in files_of(ids)]
+    for path in dict.fromkeys(paths):
         # Without ./ a name could be an option or an @file.
         arguments.append("./" + os.path.relpath(path or ".", suite.directory or "."))
+    narrower_than_paths = any("::" in test or "[" in test for test in ids)
     request = {
         "root": sandbox.root,
         "arguments": arguments,
-        "ids": ids if any("::" in test or "[" in test for test in ids) else [],
+        "ids": ids if narrower_than_paths else [],
         "name": "" if is_expression else selection.name,
         "list": selection.list_only,
     }

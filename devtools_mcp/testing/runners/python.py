@@ -30,16 +30,16 @@ class PythonResults(EventResults):
             return
         process.signal(signal.SIGURG)
         time.sleep(_DUMP_SECONDS)
-        for name in ("main", *(f"gw{number}" for number in range(64))):
+        xdist_workers = [f"gw{number}" for number in range(64)]
+        for name in ("main", *xdist_workers):
             if dump := self.sandbox.get(f"stack-{name}.txt", 1 << 20):
                 self._note_place(dump.decode(errors="replace"), main_thread_first=True)
 
     def finish(self, status: ExitStatus, recent_output: str) -> None:
         super().finish(status, recent_output)
         if self.parser.missing:
-            advice = install_advice(
-                Path(self.sandbox.policy.root), self._suite.directory, self._python, self._suite.runner
-            )
+            root = Path(self.sandbox.policy.root)
+            advice = install_advice(root, self._suite.directory, self._python, self._suite.runner)
             raise DevtoolsError(
                 "runner_missing",
                 f"{self.parser.missing} in {self._python.description}.",
@@ -52,22 +52,22 @@ class PythonResults(EventResults):
     def _note_place(self, dump: str, main_thread_first: bool) -> None:
         """faulthandler lists the main thread last, and each thread's innermost frame first."""
         threads = dump.split("\n\n")
-        threads = (
-            threads[::-1]
-            if main_thread_first
-            else sorted(threads, key=lambda text: "Current thread" not in text)
-        )
-        relative = self.sandbox.relative
+        if main_thread_first:
+            threads.reverse()
+        else:
+            threads.sort(key=lambda text: "Current thread" not in text)
         for thread in threads:
-            frames = _FRAME.findall(thread)
-            own = [
-                at for at, (path, _, _) in enumerate(frames) if relative(path) and "site-packages" not in path
-            ]
-            if own:
-                stack = [
-                    f"{relative(path) or path}:{line} in {name}" for path, line, name in frames[: own[-1] + 1]
-                ]
-                path, line, _ = frames[own[0]]
-                place = relative(path) or "", int(line), "\n".join(reversed(stack))
+            if place := self._place_in(thread):
                 self.report.places.append(place)
                 return
+
+    def _place_in(self, thread: str) -> tuple[str, int, str] | None:
+        """The innermost project line of a thread, and its stack from the outermost project frame on."""
+        relative = self.sandbox.relative
+        frames = _FRAME.findall(thread)
+        own = [at for at, (path, _, _) in enumerate(frames) if relative(path) and "site-packages" not in path]
+        if not own:
+            return None
+        stack = [f"{relative(path) or path}:{line} in {name}" for path, line, name in frames[: own[-1] + 1]]
+        path, line, _ = frames[own[0]]
+        return relative(path) or "", int(line), "\n".join(reversed(stack))

@@ -11,6 +11,9 @@ from devtools_mcp.sandbox.process import Process
 from devtools_mcp.testing.report import Report
 from devtools_mcp.toolchains.toolchain import Toolchain
 
+# What reading an event can raise, when a test printed something that only looks like one.
+BAD_JSON = (ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError, OverflowError)
+
 
 @dataclass(frozen=True)
 class Suite:

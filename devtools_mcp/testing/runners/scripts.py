@@ -14,6 +14,7 @@ _RUNNERS = {
 }
 _CALL = re.compile(r"\b(?:npm run|npm run-script|pnpm run|pnpm|yarn run|yarn|node --run) +([\w:-]+)")
 _WORD = re.compile(r"""(?:[^\s"']|"[^"]*"|'[^']*')+""")
+_QUOTED = re.compile(r"""(["'])(.*?)\1""")
 _MAX_SCRIPT = 4000
 
 
@@ -46,7 +47,10 @@ def test_script(manifest: dict[str, Any], runner: str = "") -> Script:
 
 def script_with(manifest: dict[str, Any], program: str) -> Script | None:
     """The same for a runner that is not built in."""
-    return next((_script(program, words) for words in _commands(manifest) if program in words), None)
+    for words in _commands(manifest):
+        if program in words:
+            return _script(program, words)
+    return None
 
 
 def _commands(manifest: dict[str, Any]) -> Iterator[list[str]]:
@@ -56,7 +60,7 @@ def _commands(manifest: dict[str, Any]) -> Iterator[list[str]]:
         text = str(scripts.get(name, ""))[:_MAX_SCRIPT]
         pending += [each for each in dict.fromkeys(_CALL.findall(text)) if each not in pending]
         for command in re.split(r"&&|\|\|?|;", text):
-            yield [re.sub(r"""(["'])(.*?)\1""", r"\2", word) for word in _WORD.findall(command)]
+            yield [_QUOTED.sub(r"\2", word) for word in _WORD.findall(command)]
 
 
 def _script(runner: str, words: list[str]) -> Script:
@@ -64,7 +68,8 @@ def _script(runner: str, words: list[str]) -> Script:
     for at, word in enumerate(words):
         if assignment := re.fullmatch(r"([A-Za-z_]\w*)=([^\0]*)", word):
             value = re.sub(r"\$\{?\w+\}?", "", assignment[2]).strip()
-            script.env |= {assignment[1]: value} if value else {}
+            if value:
+                script.env[assignment[1]] = value
         elif word != "cross-env":
             script.words = [each for each in words[at:] if "\0" not in each]
             break

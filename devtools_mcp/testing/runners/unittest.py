@@ -7,6 +7,7 @@ from pathlib import Path
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.python_guest import guest_command
+from devtools_mcp.testing.ids import files_of
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners.python import PythonResults
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
@@ -36,11 +37,9 @@ def parser(
 def put_request(sandbox: SandboxPaths, suite: Suite, selection: Selection) -> None:
     # A package that did not load stands for the tests in it.
     ids = [test.removesuffix("/__init__.py") for test in selection.ids]
-    paths = dict.fromkeys(test.partition("::")[0] for test in ids)
-    outermost = [path for path in paths if not any(str(each) in paths for each in Path(path).parents)]
     request = {
         "root": sandbox.root,
-        "paths": [os.path.normpath(os.path.join(sandbox.root, path)) for path in outermost],
+        "paths": [os.path.normpath(os.path.join(sandbox.root, path)) for path in _outermost(files_of(ids))],
         "ids": ids,
         "name": selection.name,
         "list": selection.list_only,
@@ -48,3 +47,9 @@ def put_request(sandbox: SandboxPaths, suite: Suite, selection: Selection) -> No
         "fallback": suite.directory or ".",  # for the id of a test whose file is not the project's
     }
     sandbox.put("request.json", json.dumps(request).encode())
+
+
+def _outermost(paths: list[str]) -> list[str]:
+    """Without those that lie in another, whose tests would be found twice."""
+    given = {Path(path) for path in paths}
+    return [path for path in paths if given.isdisjoint(Path(path).parents)]

@@ -28,10 +28,9 @@ def cached(suite: Suite) -> list[str]:
 
 
 def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection) -> Command:
-    arguments = [os.path.join(javascript.package_in_view(sandbox, suite, "vitest"), "vitest.mjs"), "run"]
-    arguments += javascript.script_of(sandbox, suite).options(
-        _FROM_SCRIPT, "--globals|--dom|--no-isolate|--typecheck"
-    )
+    program = os.path.join(javascript.package_folder(sandbox, suite, "vitest"), "vitest.mjs")
+    script = javascript.script_of(sandbox, suite)
+    arguments = [program, "run", *script.options(_FROM_SCRIPT, "--globals|--dom|--no-isolate|--typecheck")]
     arguments += ["--reporter=dot", f"--reporter={_reporter()}"]
     arguments += ["--passWithNoTests", "--allowOnly", f"--bail={int(selection.fail_fast)}"]
     if selection.list_only:
@@ -39,7 +38,8 @@ def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection
     if selection.list_only or selection.ids or selection.name:
         arguments.append("--coverage.enabled=false")  # a part of the tests would miss the thresholds
     root = Path(sandbox.policy.root)
-    if not real(module_folders(root, project_folders(root, suite.directory))[0]).is_relative_to(root):
+    nearest_modules = module_folders(root, project_folders(root, suite.directory))[0]
+    if not real(nearest_modules).is_relative_to(root):
         arguments += ["--configLoader=runner", "--no-cache"]  # or it would write into node_modules
     return javascript.node_command(sandbox, suite, toolchain, selection, arguments)
 

@@ -1,4 +1,4 @@
-"""`cargo test`. cargo_events.py reads what it prints."""
+"""`cargo test`. events.py reads what it prints."""
 
 import os
 import posixpath
@@ -31,14 +31,10 @@ def cached(suite: Suite) -> list[str]:
 
 def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection) -> Command:
     choices = [choice_for(sandbox, suite.directory, test) for test in selection.ids] or [Choice()]
-    argv = [
-        toolchain.program,
-        "test",
-        "--offline",
-        "--message-format=json",
-        *_targets(sandbox, suite, choices),
-    ]
-    argv += [] if selection.fail_fast else ["--no-fail-fast"]
+    argv = [toolchain.program, "test", "--offline", "--message-format=json"]
+    argv += _targets(sandbox, suite, choices)
+    if not selection.fail_fast:
+        argv.append("--no-fail-fast")
     argv.append("--")
     if selection.list_only:
         argv.append("--list")
@@ -75,7 +71,8 @@ def _targets(sandbox: SandboxPaths, suite: Suite, choices: list[Choice]) -> list
         manifest = source_of(sandbox, posixpath.join(suite.directory, "Cargo.toml"))
         words = ["--workspace"] if _tests_whole_workspace(manifest) else []
     flags = {flag for choice in choices for flag in choice.flags}
-    if all(choice.flags for choice in choices) and ("--doc" not in flags or len(flags) == 1):
+    can_be_combined = "--doc" not in flags or len(flags) == 1
+    if can_be_combined and all(choice.flags for choice in choices):
         words += sorted(flags)
     return list(dict.fromkeys(words))
 

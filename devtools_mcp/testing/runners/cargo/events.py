@@ -9,12 +9,14 @@ from typing import Any
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.exit_status import ExitStatus
 from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.testing.ids import file_of
 from devtools_mcp.testing.report import MAX_TESTS, Failure, Report
 from devtools_mcp.testing.runners.lines import LineResults, ends_of
 from devtools_mcp.testing.runners.places import project_file, source_of
 from devtools_mcp.testing.runners.runner import Selection, Suite
 
 _OUTCOMES = {"ok": "passed", "failed": "failed", "ignored": "skipped"}
+_TALLY = "test result: {event}. {passed} passed; {failed} failed; {ignored} ignored\n"
 _RUNNING = re.compile(r" +(?:Running .*\((.+)\)|Doc-tests \S+)$")
 _RESULT = re.compile(r"test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok|FAILED|ignored)\b")
 _DOCTEST = re.compile(r"(.+\.(?:rs|md)) - (.*\(line (\d{1,9})\))")
@@ -36,9 +38,9 @@ class CargoResults(LineResults):
         self._built = False
         self._open: dict[str, None] = {}  # the tests of this binary that have started
         self._failed: dict[str, list[str] | None] = {}  # text only: its failures, with what they printed
-        self._section: list[str] | None = None
-        self._explained = False
-        self._loose: deque[str] = deque(maxlen=200)
+        self._section: list[str] | None = None  # text only: the failure whose output is being read
+        self._explained = False  # a test of this binary has failed, which explains its exit code
+        self._loose: deque[str] = deque(maxlen=200)  # lines that belong to no test
 
     def on_event(self, event: dict[str, Any]) -> str:
         if "reason" in event and not self._built:
@@ -48,21 +50,21 @@ class CargoResults(LineResults):
             self._expect(int(event["test_count"]))
             return f"running {int(event['test_count'])} tests\n"
         if kind == "suite":
-            return "test result: {event}. {passed} passed; {failed} failed; {ignored} ignored\n".format_map(
-                event
-            )
+            return _TALLY.format_map(event)
         name = re.sub(r" - (?:should panic|compile(?: fail)?)$", "", event["name"][:3000])
         if what == "started" and len(self._open) < MAX_TESTS:
             self._open[name] = None
             self.report.start(self._id(name))
         if what not in _OUTCOMES:
             return ""
-        printed = f"{event.get('stdout', '')}{event.get('message', '') if what == 'failed' else ''}"
+        printed = str(event.get("stdout", ""))
         if what == "failed":
+            printed += str(event.get("message", ""))
             self._fail(name, printed)
         self._open.pop(name, None)
         self.report.finish(self._id(name), _OUTCOMES[what])
-        return f"test {name} ... {what}\n" + (f"{printed}\n" if printed else "")
+        line = f"test {name} ... {what}\n"
+        return f"{line}{printed}\n" if printed else line
 
     def on_line(self, line: str) -> None:
         if running := _RUNNING.match(line[:4000]):
@@ -74,7 +76,9 @@ class CargoResults(LineResults):
         elif self._selection.list_only and line.endswith(": test"):
             self.report.add_listed(self._id(line.removesuffix(": test")[:3000]))
         elif heading := re.fullmatch(r"---- (.+) stdout ----", line):
-            self._section = self._failed[heading[1]] = [] if heading[1] in self._failed else None
+            name = heading[1]
+            self._section = [] if name in self._failed else None
+            self._failed[name] = self._section
         elif line == "failures:" or line.startswith("test result: "):
             self._section = None
         elif self._section is not None:
@@ -83,9 +87,11 @@ class CargoResults(LineResults):
         elif count := re.fullmatch(r"running (\d{1,9}) tests?", line):
             self._expect(int(count[1]))
         elif result := _RESULT.match(line[:4000]):
-            self._failed |= {result[1]: None} if result[2] == "FAILED" else {}
-            if result[2] != "FAILED":
-                self.report.finish(self._id(result[1]), _OUTCOMES[result[2]])
+            name, outcome = result.groups()
+            if outcome == "FAILED":
+                self._failed[name] = None  # counted once its output has come
+            else:
+                self.report.finish(self._id(name), _OUTCOMES[outcome])
         elif slow := re.fullmatch(r"test (.{1,3000}) has been running for over \d+ seconds", line):
             self.report.start(self._id(slow[1]))
         elif not line.startswith(("error: ", "    `")) or not self._built:
@@ -112,9 +118,8 @@ class CargoResults(LineResults):
         if event["reason"] == "build-finished":
             self._built = event["success"] is True
         elif event["reason"] == "compiler-artifact" and event.get("executable"):
-            self._roots[os.path.basename(event["executable"])] = project_file(
-                self.sandbox, event["target"]["src_path"]
-            )
+            binary = os.path.basename(event["executable"])
+            self._roots[binary] = project_file(self.sandbox, event["target"]["src_path"])
         elif event["reason"] == "compiler-message":
             message = event["message"]
             if message["level"] == "error" and not message["message"].startswith("aborting due"):
@@ -128,51 +133,61 @@ class CargoResults(LineResults):
         while span and not self._file(span["file_name"]):  # inside a macro from elsewhere
             span = (span["expansion"] or {}).get("span")
         file, line = (self._file(span["file_name"]), int(span["line_start"])) if span else ("", 0)
-        if not file or ("build", file, line) not in self.report.causes:  # compiled with its tests and without
-            if crate not in self.report.failing:
-                self.report.count("error")
-            text = f"error: {message['message']}{label}"
-            self.report.fail(
-                Failure(crate, text, "build", file, line, detail=ends_of(str(message["rendered"])))
-            )
+        if file and ("build", file, line) in self.report.causes:
+            return  # a crate is compiled twice: with its tests and without
+        if crate not in self.report.failing:
+            self.report.count("error")
+        text = f"error: {message['message']}{label}"
+        detail = ends_of(str(message["rendered"]))
+        self.report.fail(Failure(crate, text, "build", file, line, detail=detail))
 
     def _expect(self, count: int) -> None:
         self.report.selected = (self.report.selected or 0) + min(max(count, 0), 1 << 32)
 
     def _end_binary(self, stopped: bool) -> None:
-        said = "\n".join(self._loose).strip()
         for name, printed in self._failed.items():
             self._fail(name, "\n".join(printed or ()) + "\n")
             self.report.finish(self._id(name), "failed")
         if not stopped:
-            died = re.search(r"\((signal: .*|exit status: \d+)\)", said)
-            how = f"The test process ended ({died[1] if died else 'it exited'})"
-            # After a stack overflow or an abort, Rust names the thread, which has its test's name.
-            named = [name for name in self._open if f"thread '{name}'" in said]
-            for name in self._open:
-                self.report.running.pop(self._id(name), None)
-            for name in named or self._open:
-                self._fail(name, f"{how} while it ran.\n{said}")
-                self.report.finish(self._id(name), "failed")
-            if "failed, to rerun" in said and not self._explained:
-                self.report.fail(self._failure(self._root, said))
-                self.report.count("error")
-        self._open, self._failed, self._section, self._explained = {}, {}, None, False
+            self._explain_exit("\n".join(self._loose).strip())
+        self._open = {}
+        self._failed = {}
+        self._section = None
+        self._explained = False
         self._loose.clear()
+
+    def _explain_exit(self, output: str) -> None:
+        """Fail the tests that were running when their binary ended, or else a binary that failed."""
+        died = re.search(r"\((signal: .*|exit status: \d+)\)", output)
+        how = died[1] if died else "it exited"
+        # After a stack overflow or an abort, Rust names the thread, which has its test's name.
+        named = [name for name in self._open if f"thread '{name}'" in output]
+        for name in self._open:
+            self.report.running.pop(self._id(name), None)
+        for name in named or self._open:
+            self._fail(name, f"The test process ended ({how}) while it ran.\n{output}")
+            self.report.finish(self._id(name), "failed")
+        if "failed, to rerun" in output and not self._explained:
+            self.report.fail(self._failure(self._root, output))
+            self.report.count("error")
 
     def _fail(self, name: str, printed: str) -> None:
         self._explained = True
         failure = self._failure(self._id(name), printed)
-        own, doctest = failure.test.partition("::")[0], _DOCTEST.fullmatch(name)
+        own_file = file_of(failure.test)
+        doctest = _DOCTEST.fullmatch(name)
         # A panic in a doctest has a line of the code that rustdoc made from it.
-        if not failure.file or (doctest and failure.file == own):
-            failure.file = own
-            source = source_of(self.sandbox, failure.file)
-            declared = re.search(rf"\bfn {re.escape(name.rpartition('::')[2])}\b", source)
-            failure.line = (
-                int(doctest[3]) if doctest else source.count("\n", 0, declared.start()) + 1 if declared else 0
-            )
+        if doctest and failure.file in ("", own_file):
+            failure.file, failure.line = own_file, int(doctest[3])
+        elif not failure.file:
+            failure.file, failure.line = own_file, self._line_of_function(own_file, name)
         self.report.fail(failure)
+
+    def _line_of_function(self, file: str, name: str) -> int:
+        source = source_of(self.sandbox, file)
+        function = name.rpartition("::")[2]
+        declared = re.search(rf"\bfn {re.escape(function)}\b", source)
+        return source.count("\n", 0, declared.start()) + 1 if declared else 0
 
     def _failure(self, test: str, printed: str) -> Failure:
         printed = ends_of(printed)
@@ -193,19 +208,24 @@ class CargoResults(LineResults):
     def _file(self, path: str) -> str:
         """Paths start at the workspace's top, which may lie above the suite's folder."""
         parts = self._directory.split("/")
-        return project_file(self.sandbox, path, *("/".join(parts[:at]) for at in range(len(parts), -1, -1)))
+        folders = ["/".join(parts[:depth]) for depth in range(len(parts), -1, -1)]
+        return project_file(self.sandbox, path, *folders)
 
     def _id(self, name: str) -> str:
         """The file of the test's module, then its whole name."""
-        fallback = self._root or posixpath.join(self._directory, "Cargo.toml")
+        crate = self._root or posixpath.join(self._directory, "Cargo.toml")
         if doctest := _DOCTEST.fullmatch(name):
-            return f"{self._file(doctest[1]) or fallback}::{doctest[2]}"
+            return f"{self._file(doctest[1]) or crate}::{doctest[2]}"
+        return f"{self._module_file(posixpath.dirname(crate), name) or crate}::{name}"
+
+    def _module_file(self, folder: str, name: str) -> str:
+        # Beside tests/a.rs, b.rs is another crate, and mod.rs may be shared among several.
+        if posixpath.basename(folder) in ("tests", "bin", "examples"):
+            return ""
         modules = name.split("::")[:-1][:20]
-        for end in range(len(modules), 0, -1):
-            path = "/".join(modules[:end])
+        for depth in range(len(modules), 0, -1):
+            path = "/".join(modules[:depth])
             for file in (f"{path}.rs", f"{path}/mod.rs"):
-                # Beside tests/a.rs, b.rs is another crate, and mod.rs may be shared among several.
-                shared = posixpath.basename(posixpath.dirname(fallback)) in ("tests", "bin", "examples")
-                if not shared and (found := project_file(self.sandbox, file, posixpath.dirname(fallback))):
-                    return f"{found}::{name}"
-        return f"{fallback}::{name}"
+                if found := project_file(self.sandbox, file, folder):
+                    return found
+        return ""

@@ -14,7 +14,7 @@ from devtools_mcp.toolchains.toolchain import toml_of
 _DOCTEST = re.compile(r"(.*?) ?\(line \d+\).*")
 _NAME = re.compile(r"\w[\w-]*")  # cargo would take `*` or `[` for a pattern
 _KINDS = {"tests": "test", "examples": "example", "benches": "bench", "src/bin": "bin"}
-_EVERY = {"test": "--test=*", "example": "--examples", "bench": "--benches", "bin": "--bins"}
+_ALL_OF_KIND = {"test": "--test=*", "example": "--examples", "bench": "--benches", "bin": "--bins"}
 
 
 @dataclass
@@ -31,20 +31,17 @@ def choice_for(sandbox: SandboxPaths, directory: str, test: str) -> Choice:
     while folder != directory and folder and not project_file(sandbox, "Cargo.toml", folder):
         folder = posixpath.dirname(folder)
     manifest = _manifest(sandbox, folder)
-    below = (
-        _package_names(sandbox, path)
-        if path != folder and os.path.isdir(Path(sandbox.policy.root, path))
-        else []
-    )
-    own = _name_in(manifest.get("package"))
-    if below or not own:
-        return Choice(below)
+    is_inner_folder = path != folder and os.path.isdir(Path(sandbox.policy.root, path))
+    packages_below = _package_names(sandbox, path) if is_inner_folder else []
+    package = _name_in(manifest.get("package"))
+    if packages_below or not package:
+        return Choice(packages_below)
     inner = path[len(folder) :].strip("/")
     if doctest := _DOCTEST.fullmatch(name):
-        item = re.match(r"[\w:]*", doctest[1])
-        return Choice([own], ["--doc"], item[0] if item and item[0] else posixpath.basename(path))
+        item = re.match(r"[\w:]+", doctest[1])
+        return Choice([package], ["--doc"], item[0] if item else posixpath.basename(path))
     flags, module = _target(sandbox, folder, manifest, inner)
-    return Choice([own], flags, name or module, exact=bool(name))
+    return Choice([package], flags, name or module, exact=bool(name))
 
 
 def has_own_harness(sandbox: SandboxPaths, directory: str) -> bool:
@@ -62,53 +59,69 @@ def _target(
     sandbox: SandboxPaths, folder: str, manifest: dict[str, Any], inner: str
 ) -> tuple[list[str], str]:
     """The flags for the target that holds a path of the package, and the module that the path is."""
-    declared = {
-        posixpath.normpath(str(table.get("path"))): f"--{kind}={name}"
-        for kind in _KINDS.values()
-        if isinstance(tables := manifest.get(kind), list)
-        for table in tables
-        if (name := _name_in(table))
-    }
+    declared = _declared_targets(manifest)
     if inner in declared:
         return [declared[inner]], ""
     for top, kind in _KINDS.items():
-        if holds(top, inner):
-            first, _, rest = inner[len(top) + 1 :].partition("/")
-            main = posixpath.join(top, first, "main.rs")
-            name = first.removesuffix(".rs")
-            if main in declared:
-                return [declared[main]], _module(rest)
-            is_target = project_file(sandbox, main, folder) or (
-                first.endswith(".rs") and manifest["package"].get("autotests", True)
-            )
-            if is_target and _NAME.fullmatch(name):
-                return [f"--{kind}={name}"], _module(rest)
-            return [_EVERY[kind]], _module(inner[len(top) + 1 :])
+        if not holds(top, inner):
+            continue
+        below = inner[len(top) + 1 :]
+        first, _, rest = below.partition("/")
+        main = posixpath.join(top, first, "main.rs")
+        if main in declared:
+            return [declared[main]], _module(rest)
+        name = first.removesuffix(".rs")
+        is_single_file = first.endswith(".rs") and manifest["package"].get("autotests", True)
+        is_target = is_single_file or project_file(sandbox, main, folder)
+        if is_target and _NAME.fullmatch(name):
+            return [f"--{kind}={name}"], _module(rest)
+        return [_ALL_OF_KIND[kind]], _module(below)
     if not holds("src", inner) or inner == "src":
         return [], ""
     has_library = "lib" in manifest or project_file(sandbox, "src/lib.rs", folder)
-    flags = {"src/lib.rs": ["--lib"], "src/main.rs": ["--bins"]}.get(
-        inner, ["--lib", "--bins"] if has_library else ["--bins"]
-    )
+    if inner == "src/lib.rs":
+        flags = ["--lib"]
+    elif inner == "src/main.rs" or not has_library:
+        flags = ["--bins"]
+    else:
+        flags = ["--lib", "--bins"]
     return flags, _module(inner.removeprefix("src/"))
 
 
+def _declared_targets(manifest: dict[str, Any]) -> dict[str, str]:
+    """The path of each [[test]], [[bin]] and so on, with the flag that selects it."""
+    declared = {}
+    for kind in _KINDS.values():
+        tables = manifest.get(kind)
+        if not isinstance(tables, list):
+            continue
+        for table in tables:
+            if name := _name_in(table):
+                path = posixpath.normpath(str(table.get("path")))
+                declared[path] = f"--{kind}={name}"
+    return declared
+
+
 def _module(path: str) -> str:
-    parts = re.sub(r"(?:^(?:lib|main)|(?:^|/)mod)?\.rs$", "", path)
-    return parts.replace("/", "::") + "::" if parts else ""
+    """`a/b.rs` and `a/b/mod.rs` give `a::b::`. A crate's first file gives nothing."""
+    stem = re.sub(r"(?:^(?:lib|main)|(?:^|/)mod)?\.rs$", "", path)
+    return stem.replace("/", "::") + "::" if stem else ""
 
 
 def _package_folders(sandbox: SandboxPaths, top: str) -> list[str]:
     """Each ends in a slash, or is empty."""
     root = Path(sandbox.policy.root)
-    found = [each for pattern in ("", "*/", "*/*/") for each in (root / top).glob(f"{pattern}Cargo.toml")]
-    return [each.relative_to(root).as_posix().removesuffix("Cargo.toml") for each in found]
+    manifests: list[Path] = []
+    for pattern in ("Cargo.toml", "*/Cargo.toml", "*/*/Cargo.toml"):
+        manifests += (root / top).glob(pattern)
+    return [each.relative_to(root).as_posix().removesuffix("Cargo.toml") for each in manifests]
 
 
 def _package_names(sandbox: SandboxPaths, top: str) -> list[str]:
     if re.search(r"(?:^|/)(?:src|tests)(?:/|$)", top):  # packages in there are fixtures
         return []
-    names = (_name_in(_manifest(sandbox, folder).get("package")) for folder in _package_folders(sandbox, top))
+    manifests = [_manifest(sandbox, folder) for folder in _package_folders(sandbox, top)]
+    names = [_name_in(manifest.get("package")) for manifest in manifests]
     return [name for name in names if name]
 
 

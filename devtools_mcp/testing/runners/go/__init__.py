@@ -1,4 +1,4 @@
-"""`go test`. go_events.py reads what it prints."""
+"""`go test`. events.py reads what it prints."""
 
 import os
 import re
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
+from devtools_mcp.testing.ids import file_of
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners.go.events import GoResults
 from devtools_mcp.testing.runners.go.sources import Module
@@ -30,8 +31,10 @@ def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection
     module = Module(sandbox, suite.directory)
     # -count=1: a pass that Go remembers says nothing about a database or a service that has changed.
     argv = [toolchain.program, "test", "-json", "-count=1", "-timeout=0"]
-    argv += ["-fullpath"] if toolchain.version >= (1, 21) else []
-    argv += ["-failfast"] if selection.fail_fast else []
+    if toolchain.version >= (1, 21):
+        argv.append("-fullpath")
+    if selection.fail_fast:
+        argv.append("-failfast")
     pattern = _pattern(module, selection)
     if selection.list_only:
         argv.append("-list=.")
@@ -49,26 +52,36 @@ def parser(
 
 
 def _package(module: Module, test: str) -> str:
-    path = test.partition("::")[0]
-    folder, below = (path, "/...") if module.is_folder(path) else (os.path.dirname(path), "")
-    return f"./{os.path.relpath(folder or '.', module.directory or '.').replace(os.sep, '/')}{below}"
+    path = file_of(test)
+    is_folder = module.is_folder(path)
+    folder = path if is_folder else os.path.dirname(path)
+    relative = os.path.relpath(folder or ".", module.directory or ".").replace(os.sep, "/")
+    return f"./{relative}/..." if is_folder else f"./{relative}"
 
 
 def _pattern(module: Module, selection: Selection) -> str:
     """Go splits it at each `|` and `/` outside brackets, and matches one level of a name with each part."""
+    wanted = selection.name.replace(" ", "_")
     if all(module.is_folder(test) for test in selection.ids):
-        levels = selection.name.replace(" ", "_").split("/") if selection.name else []
+        levels = wanted.split("/") if wanted else []
         return "/".join(f"(?i){_literal(level)}" for level in levels)
-    name, _, below = selection.name.replace(" ", "_").casefold().partition("/")
-    names = [each for test in selection.ids for each in module.names_for(test) if name in each.casefold()]
-    for choice in (names, [each.partition("/")[0] for each in names]):
-        exact = [
-            "/".join(f"^{_literal(level)}$" for level in each.split("/")) for each in dict.fromkeys(choice)
-        ]
-        inner = f"/(?i){_literal(below)}" if below else ""
-        if len(pattern := "|".join(each if "/" in each else each + inner for each in exact)) < _MAX_PATTERN:
+    wanted_test, _, wanted_subtest = wanted.casefold().partition("/")
+    selected = [name for test in selection.ids for name in module.names_for(test)]
+    names = [name for name in selected if wanted_test in name.casefold()]
+    # If naming each subtest takes too much room, their parents are run whole.
+    parents = [name.partition("/")[0] for name in names]
+    for choice in (names, parents):
+        pattern = "|".join(_exactly(name, wanted_subtest) for name in dict.fromkeys(choice))
+        if len(pattern) < _MAX_PATTERN:
             return pattern or _NOTHING
     return ""
+
+
+def _exactly(name: str, wanted_subtest: str) -> str:
+    levels = [f"^{_literal(level)}$" for level in name.split("/")]
+    if wanted_subtest and len(levels) == 1:
+        levels.append(f"(?i){_literal(wanted_subtest)}")
+    return "/".join(levels)
 
 
 def _literal(text: str) -> str:

@@ -6,6 +6,7 @@ import signal
 import textwrap
 import time
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,6 +34,8 @@ _NOT_DOWNLOADED = re.compile(
 _KEPT_LINES = 2000
 _DUMP_SECONDS = 1.0
 
+_Frame = tuple[str, int, str]  # file, line, function
+
 
 @dataclass
 class _Package:
@@ -52,7 +55,7 @@ class GoResults(LineResults):
         self._selection = selection
         self._wanted = Wanted(selection.ids, selection.name)
         self._packages: dict[str, _Package] = {}
-        self._dropped = 0
+        self._dropped = 0  # tests that never started, because their package crashed
         self._not_downloaded = ""
         self._dump: list[str] | None = None
 
@@ -64,9 +67,11 @@ class GoResults(LineResults):
         elif action == "build-output":
             self.on_line(text.rstrip("\n"))
         elif "Package" in event:
-            if event["Package"] not in self._packages:
-                self._packages[event["Package"]] = _Package(self._module.folder_of(event["Package"]))
-            self._apply(self._packages[event["Package"]], action, str(event.get("Test", ""))[:3000], text)
+            path = event["Package"]
+            if path not in self._packages:
+                self._packages[path] = _Package(self._module.folder_of(path))
+            name = str(event.get("Test", ""))[:3000]
+            self._apply(self._packages[path], action, name, text)
         return "" if text.startswith("=== ") else text
 
     def on_line(self, line: str) -> None:
@@ -75,15 +80,18 @@ class GoResults(LineResults):
             self.report.empty_code = 1
         elif found := _NOT_DOWNLOADED.match(line[:2000]):
             self._not_downloaded = self._not_downloaded or found[0].strip()
-        elif (found := _COMPILER.match(line)) and (
-            file := project_file(self.sandbox, found[1], self._module.directory)
-        ):
-            key = ("build", file, int(found[2]))
-            if key not in self.report.causes:  # a package is compiled with its tests and without
-                test = os.path.dirname(file) or file
-                if test not in self.report.failing:
-                    self.report.count("error")
-                self.report.fail(Failure(test, found[3], *key, detail=line))
+        elif found := _COMPILER.match(line):
+            self._compile_error(found[1], int(found[2]), found[3], line)
+
+    def _compile_error(self, path: str, line: int, message: str, printed: str) -> None:
+        file = project_file(self.sandbox, path, self._module.directory)
+        # A package is compiled twice: with its tests and without.
+        if not file or ("build", file, line) in self.report.causes:
+            return
+        test = os.path.dirname(file) or file
+        if test not in self.report.failing:
+            self.report.count("error")
+        self.report.fail(Failure(test, message, "build", file, line, detail=printed))
 
     def locate_hang(self, process: Process) -> None:
         """Go answers SIGQUIT with the stack of every goroutine."""
@@ -97,15 +105,21 @@ class GoResults(LineResults):
                 self.feed(chunk)
             elif not process.is_running:
                 break
-        stacks = [self._frames(goroutine) for goroutine in "".join(self._dump).split("\n\n")]
+        goroutines = "".join(self._dump).split("\n\n")
+        stacks = [self._frames(goroutine) for goroutine in goroutines]
         for test in list(self.report.running)[:8]:
-            name = test.partition("::")[2]
-            function = re.compile(rf"\.{re.escape(name.partition('/')[0])}\b")
-            own = [frames for frames in stacks if any(function.search(each[2]) for each in frames)]
-            # A parent waits in t.Run; its subtests' goroutines are younger.
-            for frames in own[-1:]:
-                stack = [f"{file}:{line} in {function}" for file, line, function in reversed(frames)]
-                self.report.places.append((*frames[0][:2], "\n".join([f"Stopped in {name}", *stack])))
+            self._note_place(test.partition("::")[2], stacks)
+
+    def _note_place(self, name: str, stacks: list[list[_Frame]]) -> None:
+        function = name.partition("/")[0]
+        its_call = re.compile(rf"\.{re.escape(function)}\b")
+        own = [frames for frames in stacks if any(its_call.search(call) for _, _, call in frames)]
+        if not own:
+            return
+        frames = own[-1]  # a parent waits in t.Run, and its subtests' goroutines are younger
+        stack = [f"{file}:{line} in {call}" for file, line, call in reversed(frames)]
+        file, line, _ = frames[0]
+        self.report.places.append((file, line, "\n".join([f"Stopped in {name}", *stack])))
 
     def finish(self, status: ExitStatus, recent_output: str) -> None:
         super().finish(status, recent_output)
@@ -120,24 +134,28 @@ class GoResults(LineResults):
         if self._dropped:
             self.report.selected = self.report.finished + self._dropped
         if self._selection.ids or self._selection.name:
-            folders = (package.folder for package in self._packages.values())
-            tests = (
-                f"{file}::{name}" for each in folders for name, file in self._module.tests_in(each).items()
-            )
-            self.report.suggest(self._selection.ids, self._selection.name, tests)
+            self.report.suggest(self._selection.ids, self._selection.name, self._all_tests())
+
+    def _all_tests(self) -> Iterator[str]:
+        for package in self._packages.values():
+            for name, file in self._module.tests_in(package.folder).items():
+                yield f"{file}::{name}"
+
+    def _on_output(self, package: _Package, name: str, text: str) -> None:
+        if self._selection.list_only and re.fullmatch(r"(?:Test|Example|Fuzz)\w*\n", text):
+            test = self._module.id_of(package.folder, text.strip())
+            if test in self._wanted:
+                self.report.add_listed(test)
+        elif name in package.printed and _VERDICT.search(text):
+            package.judged.add(name)
+        elif not _FRAMING.match(text):
+            outside_any_test = package.printed.setdefault("", deque(maxlen=_KEPT_LINES))
+            package.printed.get(name, outside_any_test).append(text)
 
     def _apply(self, package: _Package, action: str, name: str, text: str) -> None:
         report = self.report
         if action == "output":
-            if self._selection.list_only and re.fullmatch(r"(?:Test|Example|Fuzz)\w*\n", text):
-                if (test := self._module.id_of(package.folder, text.strip())) in self._wanted:
-                    report.add_listed(test)
-            elif name in package.printed and _VERDICT.search(text):
-                package.judged.add(name)
-            elif not _FRAMING.match(text):
-                package.printed.get(name, package.printed.setdefault("", deque(maxlen=_KEPT_LINES))).append(
-                    text
-                )
+            self._on_output(package, name, text)
             return
         # If a test exits, Go hands it the verdict of the package: for exit code 0, a pass.
         if action in _OUTCOMES and name not in package.judged:
@@ -160,22 +178,24 @@ class GoResults(LineResults):
             if action == "fail":
                 self._fail(package, name, printed)
             report.finish(test, _OUTCOMES[action])
-            if (parent := self._parent(package, name)) and not any(
-                each.startswith(f"{parent}/") for each in report.running
-            ):
+            parent = self._parent(package, name)
+            if parent and not any(each.startswith(f"{parent}/") for each in report.running):
                 report.start(parent)
 
     def _parent(self, package: _Package, name: str) -> str:
-        """Its id. A subtest's own name can hold a slash too."""
-        while (name := name.rpartition("/")[0]) and name not in package.printed:
-            pass
-        return self._module.id_of(package.folder, name) if name else ""
+        """The id of a subtest's parent, or "". A subtest's own name can hold a slash too."""
+        while "/" in name:
+            name = name.rpartition("/")[0]
+            if name and name in package.printed:
+                return self._module.id_of(package.folder, name)
+        return ""
 
     def _fail(self, package: _Package, name: str, printed: str) -> None:
         """A parent fails with its subtest, and is handed that subtest's panic."""
         inner = [each for each in package.silent if each.startswith(f"{name}/")]
         if _CRASH.search(printed) and inner:
-            package.silent.remove(name := inner[-1])
+            name = inner[-1]
+            package.silent.remove(name)
         elif not printed.strip():
             if not inner and not package.blamed.startswith(f"{name}/"):
                 package.silent.append(name)
@@ -184,7 +204,8 @@ class GoResults(LineResults):
         self.report.fail(self._failure(package, self._module.id_of(package.folder, name), printed))
 
     def _end_package(self, package: _Package, failed: bool) -> None:
-        report, outside = self.report, "".join(package.printed.pop("", ()))
+        report = self.report
+        outside = "".join(package.printed.pop("", ()))  # printed outside any test
         # A crash or an exit leaves tests with no verdict.
         for name in sorted(package.printed, reverse=True):
             printed = "".join(package.printed.pop(name)) + outside
@@ -200,38 +221,38 @@ class GoResults(LineResults):
             report.fail(self._failure(package, test, outside))
             report.count("error")
         elif package.crashed:
-            tests = self._module.tests_in(package.folder).items()
-            later = [
-                name for name, file in tests if name not in package.seen and f"{file}::{name}" in self._wanted
-            ]
-            self._dropped += len(later)
+            for name, file in self._module.tests_in(package.folder).items():
+                if name not in package.seen and f"{file}::{name}" in self._wanted:
+                    self._dropped += 1
         package.silent.clear()
 
     def _failure(self, package: _Package, test: str, printed: str) -> Failure:
         printed = ends_of(printed)
         failure = Failure(test, printed.strip() or "It failed with no message.", "failed", detail=printed)
         if crash := _CRASH.search(printed):
-            package.crashed = "DATA RACE" not in crash[0] or package.crashed
-            failure.message, failure.kind = re.sub(r" \[recovered.*\]$", "", crash[0]), "panic"
-            for file, line, _ in self._frames(printed[crash.end() :])[:1]:
-                failure.file, failure.line = file, line
+            if "DATA RACE" not in crash[0]:
+                package.crashed = True
+            failure.kind = "panic"
+            failure.message = re.sub(r" \[recovered.*\]$", "", crash[0])
+            if frames := self._frames(printed[crash.end() :]):
+                failure.file, failure.line, _ = frames[0]
         elif logged := _LOGGED.findall(printed):
             # Go does not tell a log from an error. The last is the likeliest to be the error.
             path, line, _ = logged[-1]
-            said = "\n".join(_message(each[2]) for each in reversed(logged[-10:]))
-            failure.message = said.strip() or "It failed with an empty message."
+            messages = [_message(text) for _, _, text in reversed(logged[-10:])]
+            failure.message = "\n".join(messages).strip() or "It failed with an empty message."
             failure.file, failure.line = project_file(self.sandbox, path, package.folder), int(line)
         return failure
 
-    def _frames(self, stack: str) -> list[tuple[str, int, str]]:
-        frames = (
-            (project_file(self.sandbox, path), int(line), call) for call, path, line in _FRAME.findall(stack)
-        )
-        return [
-            (file, line, call.rpartition("(")[0] or call)
-            for file, line, call in frames
-            if file and "vendor/" not in file and not call.startswith("created by")
-        ]
+    def _frames(self, stack: str) -> list[_Frame]:
+        """Those in the project's own files, innermost first."""
+        frames = []
+        for call, path, line in _FRAME.findall(stack):
+            file = project_file(self.sandbox, path)
+            if file and "vendor/" not in file and not call.startswith("created by"):
+                function = call.rpartition("(")[0] or call
+                frames.append((file, int(line), function))
+        return frames
 
 
 def _message(logged: str) -> str:

@@ -19,14 +19,7 @@ class Module:
         self.directory = directory
         self._sandbox = sandbox
         self._tests: dict[str, dict[str, str]] = {}
-        self._top, self._path = directory, ""
-        while True:  # a declared suite may start below go.mod
-            manifest = source_of(sandbox, posixpath.join(self._top, "go.mod"))
-            if found := re.search(r'(?m)^\s*module\s+"?([^\s"]+)', manifest):
-                self._path = found[1]
-            if found or not self._top:
-                break
-            self._top = posixpath.dirname(self._top)
+        self._top, self._path = _find_module(sandbox, directory)
 
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(os.path.join(self._sandbox.policy.root, path))
@@ -41,14 +34,16 @@ class Module:
         if folder not in self._tests:
             names = sorted(os.listdir(os.path.join(self._sandbox.policy.root, folder)))
             files = [posixpath.join(folder, name) for name in names if name.endswith("_test.go")]
-            self._tests[folder] = {
-                name: file for file in files for name in _TEST.findall(source_of(self._sandbox, file))
-            }
+            self._tests[folder] = {}
+            for file in files:
+                for name in _TEST.findall(source_of(self._sandbox, file)):
+                    self._tests[folder][name] = file
         return self._tests[folder]
 
     def id_of(self, folder: str, name: str) -> str:
         tests = self.tests_in(folder)
-        file = tests.get(name.partition("/")[0]) or next(iter(tests.values()), folder or "go.mod")
+        any_file = next(iter(tests.values()), folder or "go.mod")
+        file = tests.get(name.partition("/")[0], any_file)
         return f"{file}::{name}"
 
     def names_for(self, test: str) -> list[str]:
@@ -65,3 +60,14 @@ class Module:
         root = self._sandbox.policy.root
         for listing in walk_shallow(root, is_skipped_by_go, start=top.strip("/"), max_folders=_MAX_PACKAGES):
             yield listing.path
+
+
+def _find_module(sandbox: SandboxPaths, folder: str) -> tuple[str, str]:
+    """The folder of go.mod and the module's import path. A declared suite may start below it."""
+    while True:
+        manifest = source_of(sandbox, posixpath.join(folder, "go.mod"))
+        if found := re.search(r'(?m)^\s*module\s+"?([^\s"]+)', manifest):
+            return folder, found[1]
+        if not folder:
+            return "", ""
+        folder = posixpath.dirname(folder)
