@@ -78,6 +78,14 @@ def tokens(sql: str, dialect: str) -> list[Token]:
     return [token for token in scan(sql, dialect, 0) if token.kind != "kept comment"]
 
 
+def string_content(token: Token) -> str:
+    """What stands between a string's quotes, or between its $tag$ marks."""
+    if not token.text.startswith("$"):
+        return token.value
+    tag_length = token.text.find("$", 1) + 1
+    return token.text[tag_length:-tag_length]
+
+
 def scan(text: str, dialect: str, position: int) -> Iterator[Token]:
     """The tokens from `position` on, and as "kept comment" each comment that the engine must still get."""
     match = _LEXERS[dialect].match

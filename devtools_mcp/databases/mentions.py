@@ -25,12 +25,13 @@ class Mentions:
         self.sql = sql
         self.dialect = dialect
         self.words = tokens(sql, dialect)
+        self.keys = [word.key for word in self.words]
         self.names = [self._name_of(word) for word in self.words]
         self.all = set(self.names) - {""}
 
     def key(self, at: int) -> str:
         """The keyword or symbol there, in capitals. Empty for any other token."""
-        return self.words[at].key if 0 <= at < len(self.words) else ""
+        return self.keys[at] if 0 <= at < len(self.keys) else ""
 
     def name(self, at: int) -> str:
         """The identifier there, unquoted and case-folded. Empty for any other token."""

@@ -17,6 +17,7 @@ from devtools_mcp.workspace.hidden import SECRET_FOLDERS, fold, is_secret_file, 
 EngineName = Literal["sqlite", "postgresql", "mysql"]
 
 DEFAULT_PORTS = {"postgresql": 5432, "mysql": 3306}
+SCHEMA_OPTIONS = ("schema", "search_path", "currentschema")
 _SERVER_SCHEMES: dict[str, EngineName] = {
     **dict.fromkeys(("postgres", "postgresql", "postgis", "pgsql", "pgx", "pgx5"), "postgresql"),
     **dict.fromkeys(("mysql", "mysql2", "mariadb"), "mysql"),
@@ -44,6 +45,11 @@ class DatabaseUrl:
         return self.display
 
     @property
+    def is_file(self) -> bool:
+        """Whether the database is a file, which has no server and no users."""
+        return self.engine == "sqlite"
+
+    @property
     def path(self) -> Path:
         """The file of a SQLite database."""
         return Path(self.database)
@@ -56,7 +62,7 @@ class DatabaseUrl:
     @property
     def schema(self) -> str:
         """The PostgreSQL search path that the URL sets, in the spelling of Prisma, dbmate or JDBC."""
-        for key in ("schema", "search_path", "currentschema"):
+        for key in SCHEMA_OPTIONS:
             if self.options.get(key):
                 return self.options[key]
         return ""

@@ -36,7 +36,7 @@ class Recorder(Supervisor):
         super().__init__(job, "Applying", plan.steps)
         self.result = result
         self._journal = journal
-        self._earlier: str | None = None
+        self._earlier: str | None = None  # the journal's note on an earlier attempt at this migration
 
     def starting(self, migration: str) -> None:
         self._earlier = self._journal.unfinished().get(migration)
@@ -45,7 +45,9 @@ class Recorder(Supervisor):
         self.progress(f"Applying {migration}", result=lambda: self.result, now=True)
 
     def at_risk(self, migration: str, left: str) -> None:
-        self._journal.note(migration, left + " An earlier attempt left work too." * bool(self._earlier))
+        if self._earlier:
+            left += " An earlier attempt left work too."
+        self._journal.note(migration, left)
 
     def finished(self, migration: str) -> None:
         super().finished(migration)
@@ -70,27 +72,29 @@ def apply_plan(
             raise plans.Stale("the plan now needs a person's approval")
         result |= {"migration": plan.steps[-1], "plan_id": plan.id, "step_count": len(plan.steps)}
         result.update(plan.findings)
-        recorder = Recorder(job, plan, journal := Journal(target, plan.server), result)
+        journal = Journal(target, plan.server)
+        recorder = Recorder(job, plan, journal, result)
         url = target.write_url()
-        job.add_secrets([Secret("database password", url.password)] if url.password else [])
+        if url.password:
+            job.add_secrets([Secret("database password", url.password)])
         job.progress("Waiting for the migration lock", result=lambda: result, now=True)
         with (
             connect(url, write=True) as connection,
             migration_lock(target, source, connection, recorder.check),
             contextlib.ExitStack() as stack,
         ):
-            target.limit(connection)
+            target.set_migration_timeouts(connection)
             _check_database(plan, target, source, connection)
             if isinstance(source, PythonFormat):  # from here on project code holds the credential
                 plans.use_up(target.project, plan)
                 stack.enter_context(source.applying(job, connection, plan))
-            survey = _check_migrations(plan, source, name, connection)
-            if url.engine == "sqlite" and url.path.stat().st_size:
+            status = _check_migrations(plan, source, name, connection)
+            if url.is_file and url.path.stat().st_size:
                 job.progress("Backing up the database", now=True)
                 result["backup"] = str(_back_up(target, plan))
             if not source.runs_project_code:
                 plans.use_up(target.project, plan)
-            with journal.writing(survey), recorder.watching(connection):
+            with journal.writing(status), recorder.watching(connection):
                 source.run(plan.steps, Run(job, connection, recorder))
     except plans.Stale as stale:
         return result | {"code": stale.code, "plan_id": None, "warnings": [stale.message], "next": stale.next}
@@ -112,11 +116,13 @@ def _check_database(plan: plans.Plan, target: Target, source: Format, connection
 
 
 def _check_migrations(plan: plans.Plan, source: Format, name: str, connection: Connection) -> MigrationStatus:
-    survey = source.survey(connection)
-    plans.check_history(plan, survey.history)
-    refuse_if_blocked(survey)
-    plans.check_steps(plan, source.pick(survey, plan.name if name == plan.steps[-1] else name))
-    return survey
+    status = source.read_status(connection)
+    plans.check_history(plan, status.history)
+    refuse_if_blocked(status)
+    if name == plan.steps[-1]:
+        name = plan.name
+    plans.check_steps(plan, source.pick(status, name))
+    return status
 
 
 def _back_up(target: Target, plan: plans.Plan) -> Path:
@@ -130,7 +136,8 @@ def _back_up(target: Target, plan: plans.Plan) -> Path:
         partial.unlink(missing_ok=True)
         raise
     partial.replace(path)
-    for old in sorted(folder.glob("*.sqlite"), key=lambda each: each.stat().st_mtime_ns)[:-KEPT_BACKUPS]:
+    oldest_first = sorted(folder.glob("*.sqlite"), key=lambda each: each.stat().st_mtime_ns)
+    for old in oldest_first[:-KEPT_BACKUPS]:
         with contextlib.suppress(OSError):
             old.unlink()
     return path
@@ -153,4 +160,5 @@ def _failed(job: RunningJob, target: Target, failure: Failure) -> MigrationRunFi
         "code": failure.code,
         "retryable": failure.code == "lock_timeout",
     }
-    return {**(stopped(job) or failed), "failure": describe_failure(job, failure), "next": step}
+    ending = stopped(job) or failed
+    return {**ending, "failure": describe_failure(job, failure), "next": step}

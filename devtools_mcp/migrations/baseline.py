@@ -12,20 +12,20 @@ from devtools_mcp.migrations.target import Target, fingerprint
 
 def candidates(listing: Listing, name: str) -> list[str]:
     """The migrations that a baseline up to and including `name` would record."""
-    if any(entry.state != "pending" for entry in listing.survey.entries):
+    if any(entry.state != "pending" for entry in listing.status.entries):
         raise DevtoolsError(
             "has_history", "This database already has a history.", "A baseline is only for one that has none."
         )
-    return listing.source.pick(listing.survey, name)
+    return listing.source.pick(listing.status, name)
 
 
 def record(target: Target, listing: Listing, names: list[str]) -> None:
     plain = require_plain(listing.source)
     with connect(target.write_url(), write=True) as connection, migration_lock(target, plain, connection):
-        target.limit(connection)
+        target.set_migration_timeouts(connection)
         if fingerprint(connection) != listing.server:
             raise target.mismatch()
-        if plain.history(connection) != listing.survey.history:
+        if plain.history(connection) != listing.status.history:
             raise Stale("the database's history changed meanwhile")
         ledger = plain.ledger(plain.table(connection))
         with connection.transaction():

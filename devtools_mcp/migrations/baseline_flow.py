@@ -1,4 +1,4 @@
-"""A baseline. No tool offers it, as it makes the history claim what nobody checked: only the CLI does."""
+"""Asks about a baseline and records it. Only the CLI offers one, since nothing checks what it records."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,8 @@ async def baseline(call: Call, database: str, name: str, agrees: Callable[[str],
     target.require_writer()
     source, folder = detect(target)
     listing = read_status(target, (require_plain(source), folder))
-    if not (names := candidates(listing, name)):
+    names = candidates(listing, name)
+    if not names:
         return []
     heading = f"To be recorded as applied to `{target.name}` ({target.display}), without being run:"
     message = call.redactor.redact("\n  ".join([heading, *names]))

@@ -30,9 +30,10 @@ def detect(target: Target) -> tuple[Format, Folder]:
     chosen = _named_format(target.settings.format) if target.settings.format else None
     if target.settings.migrations:
         folder = files.folder(target.settings.migrations)
-        kind = chosen or _claimant(folder, FORMATS, named=True) or _unclaimed(target, folder)
+        kind = chosen or _format_of(folder, FORMATS, named=True) or _plain_if_empty(target, folder)
     else:
-        kind, folder = _only(target, list(search(files, [chosen] if chosen else FORMATS)))
+        found = list(search(files, [chosen] if chosen else FORMATS))
+        kind, folder = _only_one(target, found)
     if target.url.engine not in kind.engines:
         raise DevtoolsError(
             "unsupported",
@@ -45,8 +46,9 @@ def detect(target: Target) -> tuple[Format, Folder]:
 
 def _named_format(name: str) -> type[Format]:
     known = {kind.name: kind for kind in FORMATS}
-    if kind := known.get(name.strip().lower().replace("_", "-")):
-        return kind
+    spelling = name.strip().lower().replace("_", "-")
+    if spelling in known:
+        return known[spelling]
     raise DevtoolsError(
         "invalid_settings",
         f"`{name[:80]}` is not a migration format.{did_you_mean(name, known)}",
@@ -54,13 +56,17 @@ def _named_format(name: str) -> type[Format]:
     )
 
 
-def _claimant(folder: Folder, kinds: list[type[Format]], *, named: bool) -> type[Format] | None:
-    return next((kind for kind in kinds if kind.claims(folder, named=named)), None)
+def _format_of(folder: Folder, kinds: list[type[Format]], *, named: bool) -> type[Format] | None:
+    for kind in kinds:
+        if kind.claims(folder, named=named):
+            return kind
+    return None
 
 
-def _unclaimed(target: Target, folder: Folder) -> type[Format]:
-    """A folder that is still empty is plain. One that holds something else is not called up to date."""
-    if folder.folders or any(not name.lower().endswith((".md", ".txt", ".sql")) for name in folder.names):
+def _plain_if_empty(target: Target, folder: Folder) -> type[Format]:
+    """A folder that holds something unknown is refused, or a listing would call it up to date."""
+    has_other_files = any(not name.lower().endswith((".md", ".txt", ".sql")) for name in folder.names)
+    if folder.folders or has_other_files:
         raise DevtoolsError(
             "no_migrations",
             f"`{folder.path or '.'}` holds no migrations in a known format "
@@ -81,14 +87,14 @@ def search(files: ProjectFiles, kinds: list[type[Format]]) -> Iterator[tuple[typ
         except DevtoolsError:  # hidden, or unreadable
             listing.folders.clear()
             continue
-        kind = _claimant(folder, kinds, named=False)
+        kind = _format_of(folder, kinds, named=False)
         if kind:
             yield kind, folder
         if kind or "pyvenv.cfg" in folder.names:
             listing.folders.clear()
 
 
-def _only(target: Target, found: list[tuple[type[Format], Folder]]) -> tuple[type[Format], Folder]:
+def _only_one(target: Target, found: list[tuple[type[Format], Folder]]) -> tuple[type[Format], Folder]:
     if len(found) == 1:
         return found[0]
     if not found:

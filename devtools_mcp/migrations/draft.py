@@ -28,10 +28,10 @@ def draft(job: RunningJob, target: Target, message: str) -> DraftFields:
     with contextlib.ExitStack() as stack:
         copy = stack.enter_context(make_copy(job, target, source)) if source.compares_with_database else None
         stack.enter_context(source.loaded(job, copy))
-        survey = read_status(target, (source, folder)).survey
-        survey.blockers[:] = [each for each in survey.blockers if each.code != "conflicting_migrations"]
-        refuse_if_blocked(survey)
-        pending = [entry.name for entry in survey.entries if entry.state in ("pending", "failed")]
+        status = read_status(target, (source, folder)).status
+        status.drop_blockers("conflicting_migrations")  # the draft is their merge
+        refuse_if_blocked(status)
+        pending = [entry.name for entry in status.entries if entry.state in ("pending", "failed")]
         if copy and pending:
             try:
                 source.run(pending, Run(job, copy.connection, Supervisor(job, "Rehearsing", pending), copy))

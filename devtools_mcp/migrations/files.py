@@ -1,4 +1,4 @@
-"""Project files as migrations read them: contained, and once only."""
+"""Project files as migrations read them: only inside the root, and each only once."""
 
 import hashlib
 import posixpath
@@ -50,8 +50,10 @@ class ProjectFiles:
             return ""
 
     def digest(self, path: str) -> str:
-        """Nothing for a file that is not there: a plan may depend on that too."""
-        return hashlib.sha256(self.read(path)).hexdigest() if self.exists(path) else ""
+        """Empty for a missing file, since a plan may depend on a file's absence too."""
+        if not self.exists(path):
+            return ""
+        return hashlib.sha256(self.read(path)).hexdigest()
 
     def changed(self, digests: dict[str, str]) -> list[str]:
         return [path for path, known in digests.items() if self.digest(path) != known]
@@ -67,7 +69,7 @@ class ProjectFiles:
         return path not in self._absent
 
     def folder(self, path: str) -> "Folder":
-        """Names that are hidden stay in the listing: reading one then fails, where skipping it would not."""
+        """Hidden files are listed too. Reading one then fails, which is safer than skipping a migration."""
         place = paths.find(self.root, path, self._hide)
         try:
             with opening.Folder.open(place.root, place.real) as opened:
@@ -82,11 +84,11 @@ class ProjectFiles:
             )
         entries = sorted(entry for entry in entries if not entry[0].startswith("."))
         return Folder(
-            self,
-            place.path,
-            [name for name, is_folder, _ in entries if not is_folder],
-            [name for name, is_folder, _ in entries if is_folder],
-            {name for name, _, is_link in entries if is_link},
+            files=self,
+            path=place.path,
+            names=[name for name, is_folder, _ in entries if not is_folder],
+            folders=[name for name, is_folder, _ in entries if is_folder],
+            links={name for name, _, is_link in entries if is_link},
         )
 
     def is_hidden(self, path: str) -> bool:

@@ -30,9 +30,11 @@ class _Previews(list[_Preview]):
 async def listing(call: Call, database: str) -> Migrations:
     target = await call.in_thread(open_target, call.project, database)
     found = await call.in_thread(detect, target)
-    if not found[0].runs_project_code:
+    source, _ = found
+    if not source.runs_project_code:
         return Migrations.model_validate(await call.in_thread(describe, target, found))
-    spec, timeout = ListSpec(target.name), target.settings.timeout_seconds
+    spec = ListSpec(target.name)
+    timeout = target.settings.timeout_seconds
     return await start_job(call, spec, Migrations, timeout=timeout, summary=target.name)
 
 
@@ -52,15 +54,17 @@ async def preview(call: Call, database: str, name: str, warning: str = "") -> Mi
 
 async def confirm(call: Call, database: str, name: str, plan_id: str) -> MigrationRun:
     target = await call.in_thread(open_target, call.project, database)
+    previews = list(call.session.memory(_Previews))
     try:
-        plan = await call.in_thread(_valid_plan, target, name, plan_id, list(call.session.memory(_Previews)))
+        plan = await call.in_thread(_valid_plan, target, name, plan_id, previews)
     except plans.Stale as stale:
         return await preview(call, database, name, f"{stale.message} This is a new preview.")
     target.require_writer()
     must_ask = plans.needs_approval(plan, target)
     if must_ask:
         command = call.project.command_line("migrate", plan.name, "--database", target.name)
-        if refusal := await ask_approval(call, _question(target, plan), "plan", command):
+        refusal = await ask_approval(call, _question(target, plan), "plan", command)
+        if refusal:
             return _not_approved(target, plan, refusal)
     spec = ApplySpec(target.name, name, plan.id, approved=must_ask)
     summary = f"apply {plan.steps[-1]} to {target.name}"
@@ -77,8 +81,9 @@ def _valid_plan(target: Target, name: str, plan_id: str, previews: list[_Preview
             raise plans.Stale("the database was replaced after the preview")
         plans.check_history(plan, source.history(connection))
         if not source.runs_project_code:
-            refuse_if_blocked(survey := source.survey(connection))
-            plans.check_steps(plan, source.pick(survey, name))
+            status = source.read_status(connection)
+            refuse_if_blocked(status)
+            plans.check_steps(plan, source.pick(status, name))
         elif name not in (plan.asked, plan.steps[-1], LATEST):
             raise plans.Stale("the plan is for another migration")
     return plan
@@ -91,7 +96,7 @@ def _latest(target: Target, name: str, previews: list[_Preview]) -> plans.Plan:
         try:
             plan = plans.load(target.project, plan_id)
         except plans.Stale:
-            if asked == name:
+            if asked == name:  # do not fall back on an older preview of the same name
                 break
             continue
         if name in (asked, plan.steps[-1]):
@@ -99,7 +104,7 @@ def _latest(target: Target, name: str, previews: list[_Preview]) -> plans.Plan:
     raise plans.Stale("this server has no unused plan for that name")
 
 
-def _shown(target: Target, plan: plans.Plan) -> MigrationRun:
+def _result_of(target: Target, plan: plans.Plan) -> MigrationRun:
     fields: MigrationRunFields = {
         **plan.findings,
         "database": target.name,
@@ -113,21 +118,21 @@ def _shown(target: Target, plan: plans.Plan) -> MigrationRun:
 
 
 def _question(target: Target, plan: plans.Plan) -> Question:
-    shown = _shown(target, plan)
+    shown = _result_of(target, plan)
     why = " and ".join(plan.risks) or "this database asks for it every time"
     lines = [
         f"Apply {shorten(', '.join(plan.steps), 300)} to `{target.name}` ({target.display})?",
         f"It needs your approval because {why}.",
-        *(f"- {effect}" for effect in shown.effects[:10]),
-        *(f"- {hazard.message}" for hazard in shown.hazards[:5] if not shown.loss_measured),
-        "",
-        shorten(shown.sql, 1500),
     ]
+    lines += [f"- {effect}" for effect in shown.effects[:10]]
+    if not shown.loss_measured:
+        lines += [f"- {hazard.message}" for hazard in shown.hazards[:5]]
+    lines += ["", shorten(shown.sql, 1500)]
     return Question(plan.id, "\n".join(lines), target.name)
 
 
 def _not_approved(target: Target, plan: plans.Plan, refusal: NotApproved) -> MigrationRun:
-    result = _shown(target, plan)
+    result = _result_of(target, plan)
     result.code, result.next = refusal.code, refusal.next
     if refusal.declined:
         plans.discard(target.project, plan.id)

@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from devtools_mcp.migrations.hazard_texts import HAZARDS
+from devtools_mcp.databases.splitter import Statement
+from devtools_mcp.migrations.engines import Engine
+from devtools_mcp.migrations.hazard_texts import HAZARDS, LOCK_HAZARDS
 from devtools_mcp.migrations.model import Step
-from devtools_mcp.migrations.sql.script import head, role, shape
+from devtools_mcp.migrations.sql.script import role
+from devtools_mcp.migrations.sql.shape import head, shape
 
 Finding = tuple[str, str]  # a key of HAZARDS, and what it is about
 
@@ -16,7 +19,23 @@ _NOT_A_COLUMN = r"(?!(?:CONSTRAINT|PRIMARY|UNIQUE|FOREIGN|CHECK|INDEX|KEY|PARTIT
 _STABLE_CALL = (
     r"(?:\S+\.)?(?:now|current_\w+|(?:transaction|statement)_timestamp|timezone|cast|jsonb?_build_\w+) "
 )
-_ROW_DATA = ("INSERT", "REPLACE", "COPY")
+_ROW_DATA = ("INSERT", "REPLACE", "COPY")  # these can be huge, and only their start matters
+
+_CREATE_TABLE = rf"CREATE (?:\w+ ){{0,2}}(?:TABLE|MATERIALIZED VIEW) {_IF}(\S+)"
+_ALTER_TABLE = rf"ALTER (?:\w+ )?TABLE {_IF}(?:ONLY )?(\S+) (.*)"
+_CREATE_INDEX = rf"CREATE (UNIQUE )?INDEX (CONCURRENTLY )?({_IF})(?:(\S+) )?ON (?:ONLY )?(\S+)"
+_REMOVE = rf"(DROP \w+|TRUNCATE)(?: TABLE| ONLY)* (CONCURRENTLY )?{_IF}(.*)"
+_REWRITE = r"(?:VACUUM (?:\( )?FULL(?: \))?|CLUSTER|REINDEX (?:TABLE|INDEX)) ?(\S*)"
+_WRITE = r"(?:WITH .*? \) )?(UPDATE|DELETE|INSERT)(?: OR \w+| IGNORE| FROM| INTO| ONLY)* (\S+)"
+_ADD_COLUMN = rf"ADD {_NOT_A_COLUMN}(?:COLUMN )?{_IF}(\S+) (.*)"
+_CHANGE_COLUMN = rf"(DROP|ALTER|RENAME|MODIFY|CHANGE) {_NOT_A_COLUMN}(?:COLUMN )?{_IF}(\S+) ?(.*)"
+_REMOVAL_RULES = {
+    "DROP TABLE": "drop_table",
+    "TRUNCATE": "truncate",
+    "DROP SCHEMA": "drop_schema",
+    "DROP DATABASE": "drop_schema",
+    "DROP INDEX": "plain_drop_index",
+}
 
 
 @dataclass(frozen=True)
@@ -29,14 +48,18 @@ class Hazard:
     safer: str
 
 
-def find_hazards(steps: list[Step], engine: str) -> list[Hazard]:
+def find_hazards(steps: list[Step], engine: Engine) -> list[Hazard]:
     reviewer = _Reviewer(engine)
-    found = []
+    of_other_engines = LOCK_HAZARDS - engine.lock_hazards
+    hazards = []
     for step in steps:
         for line, (rule, subject) in dict.fromkeys(reviewer.review(step)):
-            kind, message, safer = HAZARDS[rule]
-            found.append(Hazard(rule, kind, step.name, line, message.format(subject.replace('"', "")), safer))
-    return found
+            if rule in of_other_engines:
+                continue
+            kind, template, safer = HAZARDS[rule]
+            message = template.format(subject.replace('"', ""))
+            hazards.append(Hazard(rule, kind, step.name, line, message, safer))
+    return hazards
 
 
 def _match(pattern: str, words: str) -> re.Match[str] | None:
@@ -44,6 +67,7 @@ def _match(pattern: str, words: str) -> re.Match[str] | None:
 
 
 def _has(pattern: str, words: str) -> bool:
+    """Whether the pattern matches whole words anywhere."""
     return bool(re.search(rf"(?<![^ ])(?:{pattern})(?![^ ])", words, re.I))
 
 
@@ -53,87 +77,98 @@ def _key(name: str) -> str:
 
 def _outermost(words: str) -> list[str]:
     """The comma-separated parts of a statement, with `( )` for whatever is in parentheses."""
-    depth, kept = 0, []
+    depth = 0
+    kept = []
     for word in words.split(" "):
-        depth -= word == ")"
+        if word == ")":
+            depth -= 1
         if depth <= 0:
             kept.append(word)
-        depth += word == "("
+        if word == "(":
+            depth += 1
     return " ".join(kept).split(" , ")
 
 
 class _Reviewer:
     """Follows a plan's statements in order. A table that the plan itself makes has no rows or clients."""
 
-    def __init__(self, engine: str) -> None:
+    def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.new: set[str] = set()  # tables, indexes and `table.column`s
         self.rebuilt: set[str] = set()  # in this step
         self.locked: list[str] = []  # by the open transaction
-        self.enum_values: list[str] = []
+        self.enum_values: list[str] = []  # added by the open transaction
 
     def review(self, step: Step) -> Iterator[tuple[int, Finding]]:
-        shapes = [
-            head(each, self.engine)
-            if each.sql.upper().startswith(_ROW_DATA)
-            else shape(each.sql, self.engine)
-            for each in step.statements
-        ]
-        self.rebuilt = _rebuilt(shapes)
-        self.locked, self.enum_values = [], []
-        begun = 0
+        """Each finding, with its line."""
+        shapes = [self._shape_of(statement) for statement in step.statements]
+        self.rebuilt = _rebuilt_tables(shapes)
+        self._end_transaction()
+        begin_line = 0  # of the file's own BEGIN, while its transaction is open
         for statement, words in zip(step.statements, shapes, strict=True):
             kind = role(statement, self.engine)
             findings = list(self._statement(words))
-            if kind == "begin" and begun:
-                findings.append(("nested_transaction", ""))
-            if kind == "alone" and self.engine != "mysql" and (step.atomic or begun):
+            if kind == "begin":
+                if begin_line:
+                    findings.append(("nested_transaction", ""))
+                begin_line = statement.line
+            elif kind in ("commit", "rollback"):
+                begin_line = 0
+            if not step.atomic and not begin_line:
+                self._end_transaction()
+            elif kind == "alone" and not self.engine.commits_implicitly:
                 findings.append(("needs_no_transaction", " ".join(words.split(" ")[:3])))
-            begun = statement.line if kind == "begin" else 0 if kind in ("commit", "rollback") else begun
-            if not (step.atomic or begun):
-                self.locked, self.enum_values = [], []
-            yield from ((statement.line, finding) for finding in findings)
-        if begun:
-            yield begun, ("open_transaction", "")
+            for finding in findings:
+                yield statement.line, finding
+        if begin_line:
+            yield begin_line, ("open_transaction", "")
 
-    def _old(self, name: str) -> bool:
+    def _shape_of(self, statement: Statement) -> str:
+        if statement.sql.upper().startswith(_ROW_DATA):
+            return head(statement, self.engine.name)
+        return shape(statement.sql, self.engine.name)
+
+    def _end_transaction(self) -> None:
+        self.locked = []
+        self.enum_values = []
+
+    def _existed(self, name: str) -> bool:
         return _key(name) not in self.new
 
     def _statement(self, words: str) -> Iterator[Finding]:
-        yield from (("enum_value_too_soon", value) for value in self.enum_values if value in words.split(" "))
-        if found := _match(rf"CREATE (?:\w+ ){{0,2}}(?:TABLE|MATERIALIZED VIEW) {_IF}(\S+)", words):
+        for value in self.enum_values:
+            if value in words.split(" "):
+                yield "enum_value_too_soon", value
+        if found := _match(_CREATE_TABLE, words):
             self.new.add(_key(found[1]))
-        elif found := _match(rf"ALTER (?:\w+ )?TABLE {_IF}(?:ONLY )?(\S+) (.*)", words):
+        elif found := _match(_ALTER_TABLE, words):
             yield from self._alter_table(found[1], found[2])
-        elif found := _match(
-            rf"CREATE (UNIQUE )?INDEX (CONCURRENTLY )?({_IF})(?:(\S+) )?ON (?:ONLY )?(\S+)", words
-        ):
+        elif found := _match(_CREATE_INDEX, words):
             yield from self._create_index(found)
-        elif found := _match(rf"(DROP \w+|TRUNCATE)(?: TABLE| ONLY)* (CONCURRENTLY )?{_IF}(.*)", words):
+        elif found := _match(_REMOVE, words):
             yield from self._remove(found[1].upper(), bool(found[2]), found[3])
         elif found := _match(r"RENAME TABLES? (.*)", words):
-            for pair in (part.split(" ") for part in found[1].split(" , ")):
-                yield from self._rename_table(pair[0], pair[-1])
+            for pair in found[1].split(" , "):
+                names = pair.split(" ")
+                yield from self._rename_table(names[0], names[-1])
         elif found := _match(r"ALTER TYPE (\S+) RENAME (VALUE \S+ )?", words):
             yield "rename", f"a value of {found[1]}" if found[2] else found[1]
         elif found := _match(rf"ALTER TYPE \S+ ADD VALUE {_IF}('\w+')", words):
             self.enum_values.append(found[1])
-        elif found := _match(
-            r"(?:VACUUM (?:\( )?FULL(?: \))?|CLUSTER|REINDEX (?:TABLE|INDEX)) ?(\S*)", words
-        ):
-            if self.engine == "postgresql" and found[1].upper() != "CONCURRENTLY" and self._old(found[1]):
+        elif found := _match(_REWRITE, words):
+            if found[1].upper() != "CONCURRENTLY" and self._existed(found[1]):
                 yield "table_rewrite", found[1] or "every table"
         else:
             yield from self._write(" , ".join(_outermost(words)))
 
     def _write(self, words: str) -> Iterator[Finding]:
-        verb = r"(?:WITH .*? \) )?(UPDATE|DELETE|INSERT)(?: OR \w+| IGNORE| FROM| INTO| ONLY)* (\S+)"
-        if not (found := _match(verb, words)):
+        found = _match(_WRITE, words)
+        if not found:
             return
         action, table = found[1].upper(), found[2]
-        if self._old(table) and action != "INSERT" and not _has("WHERE|JOIN|LIMIT", words):
+        if self._existed(table) and action != "INSERT" and not _has("WHERE|JOIN|LIMIT", words):
             columns = re.findall(r"(?: SET| ,) (\S+) =", words, re.I)
-            if action == "DELETE" or any(self._old(f"{table}.{column}") for column in columns or ["*"]):
+            if action == "DELETE" or any(self._existed(f"{table}.{column}") for column in columns or ["*"]):
                 yield f"unfiltered_{action.lower()}", table
         if self.locked and not (action == "INSERT" and _has("VALUES", words)):
             yield "backfill_under_lock", self.locked[0]
@@ -143,28 +178,31 @@ class _Reviewer:
         self.new.add(_key(index or ""))
         if concurrently and if_missing:
             yield "invalid_index_kept", table
-        if self._old(table) and unique and _key(table) not in self.rebuilt:
+        if self._existed(table) and unique and _key(table) not in self.rebuilt:
             yield "new_unique", table
-        if self._old(table) and self.engine == "postgresql" and not concurrently:
+        if self._existed(table) and not concurrently:
             yield "plain_index", table
 
     def _remove(self, verb: str, concurrently: bool, rest: str) -> Iterator[Finding]:
-        rules = {"DROP TABLE": "drop_table", "TRUNCATE": "truncate"}
-        rules |= dict.fromkeys(("DROP SCHEMA", "DROP DATABASE"), "drop_schema")
-        if self.engine == "postgresql" and not concurrently:
-            rules["DROP INDEX"] = "plain_drop_index"
-        for name in filter(self._old, (part.split(" ")[0] for part in _outermost(rest))):
-            if verb == "DROP INDEX" and _key(name).startswith(tuple(f"{table}_" for table in self.new)):
-                continue  # the name that PostgreSQL gave to an index of a new table
-            if verb in rules and not (verb == "DROP TABLE" and _key(name) in self.rebuilt):
-                yield rules[verb], name
+        rule = None if concurrently else _REMOVAL_RULES.get(verb)
+        for part in _outermost(rest):
+            name = part.split(" ")[0]
+            if not self._existed(name) or (verb == "DROP INDEX" and self._is_index_of_new_table(name)):
+                continue
+            is_rebuild = verb == "DROP TABLE" and _key(name) in self.rebuilt
+            if rule and not is_rebuild:
+                yield rule, name
             if _has("CASCADE", rest):
                 yield "cascade", name
 
+    def _is_index_of_new_table(self, index: str) -> bool:
+        """PostgreSQL names an index after its table."""
+        return any(_key(index).startswith(f"{table}_") for table in self.new)
+
     def _rename_table(self, old: str, new: str) -> Iterator[Finding]:
-        if _key(new) in self.rebuilt and self._old(new):
+        if _key(new) in self.rebuilt and self._existed(new):
             self.new.discard(_key(old))
-        elif not self._old(old):
+        elif not self._existed(old):
             self.new.add(_key(new))
         elif _key(old) not in self.rebuilt:
             yield "rename", old
@@ -172,33 +210,33 @@ class _Reviewer:
     def _alter_table(self, table: str, rest: str) -> Iterator[Finding]:
         if found := _match(r"RENAME (?:TO |AS )?(\S+)$", rest):
             yield from self._rename_table(table, found[1])
-        elif self._old(table):
-            if self.engine == "postgresql" and not _match("VALIDATE ", rest):
+        elif self._existed(table):
+            if not _match("VALIDATE ", rest):
                 self.locked.append(table)
             online = _has("ALGORITHM (= )?(INSTANT|INPLACE|NOCOPY)", rest)
             for action in _outermost(rest):
-                findings = [*self._column(table, action), *self._table(table, action)]
-                yield from (each for each in findings if not (online and each[0] == "copy_algorithm"))
+                for rule, subject in [*self._column(table, action), *self._table(table, action)]:
+                    if not (online and rule == "copy_algorithm"):
+                        yield rule, subject
 
     def _column(self, table: str, action: str) -> Iterator[Finding]:
-        if found := _match(rf"ADD {_NOT_A_COLUMN}(?:COLUMN )?{_IF}(\S+) (.*)", action):
+        if found := _match(_ADD_COLUMN, action):
             self.new.add(_key(f"{table}.{found[1]}"))
             yield from self._add_column(table, f"{table}.{found[1]}", found[2])
             return
-        found = _match(
-            rf"(DROP|ALTER|RENAME|MODIFY|CHANGE) {_NOT_A_COLUMN}(?:COLUMN )?{_IF}(\S+) ?(.*)", action
-        )
+        found = _match(_CHANGE_COLUMN, action)
         if not found:
             return
         verb, column, rest = found[1].upper(), f"{table}.{found[2]}", found[3]
         redefined = verb in ("MODIFY", "CHANGE")
         if (verb == "ALTER" and _match("SET NOT NULL", rest)) or (redefined and _has("NOT NULL", rest)):
             yield "set_not_null", column
-        if not self._old(column):
+        if not self._existed(column):
             return
         if verb == "DROP":
             yield "drop_column", column
-            yield from [("cascade", column)] * _has("CASCADE", rest)
+            if _has("CASCADE", rest):
+                yield "cascade", column
         if verb == "RENAME" or (verb == "CHANGE" and _key(rest.split(" ")[0]) != _key(found[2])):
             yield "rename", column
         if redefined or (verb == "ALTER" and _match("(SET DATA )?TYPE ", rest)):
@@ -210,19 +248,19 @@ class _Reviewer:
         if _has("NOT NULL|PRIMARY KEY", definition) and not (computed or _has("DEFAULT|AS", definition)):
             yield "required_column", column
         volatile = _has(rf"DEFAULT (?!{_STABLE_CALL})(?!ARRAY )[\w.]+ \(", definition)
-        if (computed and self.engine != "sqlite") or (volatile and self.engine == "postgresql"):
+        if computed or (volatile and self.engine.volatile_default_rewrites):
             yield "column_rewrite", table
 
     def _table(self, table: str, action: str) -> Iterator[Finding]:
-        postgresql = self.engine == "postgresql"
         if _match(_CONSTRAINT + "(UNIQUE|PRIMARY KEY|EXCLUDE) ", action):
             if not _match(r".*(UNIQUE|KEY) USING INDEX ", action):
                 yield "new_unique", table
-                yield from [("unique_under_lock", table)] * postgresql
+                yield "unique_under_lock", table
         elif _match(_CONSTRAINT + "(CHECK|FOREIGN KEY) ", action):
             if not _has("NOT VALID", action):
                 yield "new_constraint", table
-                yield "validated_under_lock" if postgresql else "copy_algorithm", table
+                yield "validated_under_lock", table
+                yield "copy_algorithm", table
         elif _match("(DROP|TRUNCATE) PARTITION ", action):
             yield "drop_partition", table
         elif _match("SET (TABLESPACE|LOGGED|UNLOGGED|ACCESS METHOD)", action):
@@ -231,18 +269,21 @@ class _Reviewer:
             yield "copy_algorithm", table
 
 
-def _rebuilt(shapes: list[str]) -> set[str]:
-    """Tables whose rows are copied to a new table that takes the name. The rehearsal says how faithfully."""
-    made, renamed, dropped = set(), {}, set()
+def _rebuilt_tables(shapes: list[str]) -> set[str]:
+    """Both names of each table whose rows are copied to a new table that then takes its name."""
+    made, filled, dropped = set(), set(), set()
+    renamed = {}
     for words in shapes:
         if found := _match(rf"CREATE TABLE {_IF}(\S+)", words):
             made.add(_key(found[1]))
+        elif found := _match(r"INSERT (?:OR \w+ )?INTO (\S+)", words):
+            filled.add(_key(found[1]))
         elif found := _match(r"ALTER TABLE (\S+) RENAME TO (\S+)", words):
             renamed[_key(found[1])] = _key(found[2])
         elif found := _match(rf"DROP TABLE {_IF}(\S+)", words):
             dropped.add(_key(found[1]))
-    filled = {
-        _key(found[1]) for words in shapes if (found := _match(r"INSERT (?:OR \w+ )?INTO (\S+)", words))
-    }
-    pairs = [pair for pair in renamed.items() if pair[0] in made & filled and pair[1] in dropped]
-    return {name for pair in pairs for name in pair}
+    rebuilt = set()
+    for temporary, final in renamed.items():
+        if temporary in made and temporary in filled and final in dropped:
+            rebuilt |= {temporary, final}
+    return rebuilt

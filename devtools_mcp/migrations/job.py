@@ -59,7 +59,7 @@ def apply(job: RunningJob, spec: ApplySpec) -> MigrationRunFields:
 
 
 def _stopped_or_raise(job: RunningJob, error: DevtoolsError, fields: F) -> F:
-    """A cancel or the deadline ends project code wherever it is, and that is no fault of the code's."""
+    """Project code that a cancel or the deadline has ended is reported as stopped, not as broken."""
     reason = job.stop_reason()
     if reason is None:
         raise error

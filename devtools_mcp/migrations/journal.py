@@ -8,7 +8,7 @@ from pathlib import Path
 
 from devtools_mcp.migrations.model import Entry, MigrationStatus
 from devtools_mcp.migrations.target import Target
-from devtools_mcp.storage import check_version, private_folder, read_json, try_lock, write_json
+from devtools_mcp.storage import check_version, is_locked, private_folder, read_json, try_lock, write_json
 
 VERSION = 1
 
@@ -21,13 +21,13 @@ class Journal:
         self._server = server
 
     @contextlib.contextmanager
-    def writing(self, survey: MigrationStatus) -> Iterator[None]:
+    def writing(self, status: MigrationStatus) -> Iterator[None]:
         """Tells readers that the apply is alive, until this process ends in any way."""
         private_folder(self._path.parent)
         while (descriptor := try_lock(self._lock)) is None:
-            time.sleep(0.01)  # a reader's glance, or the end of the apply that had the database's lock
+            time.sleep(0.01)  # a reader has it for a moment, or the previous apply is just ending
         try:
-            self._save({entry.name: note for entry, note in self._interrupted(survey)})
+            self._save({entry.name: note for entry, note in self._interrupted(status)})
             yield
         finally:
             os.close(descriptor)
@@ -37,11 +37,14 @@ class Journal:
         self._save({**self.unfinished(), migration: f"In the attempt of {moment}, {left}"})
 
     def restore(self, migration: str, earlier: str | None) -> None:
-        """Back to what was known before this attempt, or (with None) to nothing."""
-        known = self.unfinished()
-        if known.get(migration) != earlier:
-            known.pop(migration, None)
-            self._save(known if earlier is None else {**known, migration: earlier})
+        """Put back the note from before this attempt. None removes the note."""
+        notes = self.unfinished()
+        if notes.get(migration) == earlier:
+            return
+        notes.pop(migration, None)
+        if earlier is not None:
+            notes[migration] = earlier
+        self._save(notes)
 
     def unfinished(self) -> dict[str, str]:
         try:
@@ -51,33 +54,27 @@ class Journal:
             return {}
         return dict(stored["unfinished"]) if stored.get("server") == self._server else {}
 
-    def annotate(self, survey: MigrationStatus) -> None:
-        running = self._is_running()
+    def annotate(self, status: MigrationStatus) -> None:
+        running = is_locked(self._lock)
         if running:
-            survey.warnings.append("An apply is running now.")
-        for entry, note in self._interrupted(survey):
+            status.warnings.append("An apply is running now.")
+        for entry, note in self._interrupted(status):
             if running:
                 entry.state, entry.detail = "pending", "It is being applied now."
-                survey.blockers[:] = [each for each in survey.blockers if each.code != "migration_failed"]
+                status.drop_blockers("migration_failed")
             else:
                 entry.state, entry.detail = "failed", note
-                survey.warnings.append(f"`{entry.name}` did not finish. {note}")
+                status.warnings.append(f"`{entry.name}` did not finish. {note}")
 
-    def _interrupted(self, survey: MigrationStatus) -> list[tuple[Entry, str]]:
-        """Any other note is out of date: the migration was finished or repaired, or the database is new."""
-        notes, begun = self.unfinished(), survey.maybe_begun if survey.managed else []
+    def _interrupted(self, status: MigrationStatus) -> list[tuple[Entry, str]]:
+        """The notes that still hold. The migration may since be finished or repaired, or the database new."""
+        notes = self.unfinished()
+        begun = status.maybe_begun if status.has_history_table else []
         return [(entry, notes[entry.name]) for entry in begun if entry.name in notes]
 
     @property
     def _lock(self) -> Path:
         return self._path.with_suffix(".lock")
-
-    def _is_running(self) -> bool:
-        if not self._lock.exists():
-            return False
-        if (descriptor := try_lock(self._lock)) is not None:
-            os.close(descriptor)
-        return descriptor is None
 
     def _save(self, unfinished: dict[str, str]) -> None:
         write_json(self._path, {"version": VERSION, "server": self._server, "unfinished": unfinished})

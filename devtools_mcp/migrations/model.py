@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
 from devtools_mcp.databases.connection import Connection
 from devtools_mcp.databases.splitter import Statement
 from devtools_mcp.errors import DevtoolsError, did_you_mean
+from devtools_mcp.migrations.engines.engine import LockKey
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.target import Target
+from devtools_mcp.text import few
 
 if TYPE_CHECKING:
     from devtools_mcp.jobs.running import RunningJob
@@ -25,23 +27,26 @@ class Entry:
     detail: str = ""
     aliases: tuple[str, ...] = ()  # other ways to name it: its version, its path
 
+    def is_called(self, name: str) -> bool:
+        return any(name.lower() == known.lower() for known in (self.name, *self.aliases))
+
 
 @dataclass
 class MigrationStatus:
-    """The project's migrations set against one database's history."""
+    """The project's migrations, compared with one database's history."""
 
     entries: list[Entry]  # in the order in which they run
     history: str  # as `Format.history` gives it
-    managed: bool  # the history table exists
+    has_history_table: bool
     blockers: list[DevtoolsError] = field(default_factory=list)  # nothing may run while there is one
     warnings: list[str] = field(default_factory=list)
-    maybe_begun: list[Entry] = field(default_factory=list)  # as far as the history can tell
+    maybe_begun: list[Entry] = field(default_factory=list)  # those that an apply may have left half done
 
     def find(self, name: str) -> Entry:
         asked = name.strip().replace("\\", "/")
-        found = [entry for entry in self.entries if entry.name == asked] or [
-            entry for entry in self.entries if asked.lower() in map(str.lower, (entry.name, *entry.aliases))
-        ]
+        found = [entry for entry in self.entries if entry.name == asked]
+        if not found:
+            found = [entry for entry in self.entries if entry.is_called(asked)]
         if len(found) == 1:
             return found[0]
         names = [entry.name for entry in found or self.entries]
@@ -50,6 +55,12 @@ class MigrationStatus:
             f"`{asked[:200]}` names {len(found) or 'no'} migrations.{did_you_mean(asked, names, 3)}",
             "Use a name from list_migrations, or `latest`.",
         )
+
+    def names_in(self, state: State) -> list[str]:
+        return [entry.name for entry in self.entries if entry.state == state]
+
+    def drop_blockers(self, code: str) -> None:
+        self.blockers = [blocker for blocker in self.blockers if blocker.code != code]
 
 
 @dataclass
@@ -102,7 +113,7 @@ class Run:
     """Where steps run: on a throwaway copy, or on the target under its lock."""
 
     job: "RunningJob"
-    connection: Connection  # project code gets `rehearsal.reach`, or else `connection.url`
+    connection: Connection  # project code gets `rehearsal.endpoint`, or else `connection.url`
     watcher: Watcher
     rehearsal: "Rehearsal | None" = None
 
@@ -124,9 +135,9 @@ class Format(Protocol):
     def history(self, connection: Connection) -> str:
         """A digest of the history table. Quick, and runs no project code."""
 
-    def survey(self, connection: Connection) -> MigrationStatus: ...
+    def read_status(self, connection: Connection) -> MigrationStatus: ...
 
-    def pick(self, survey: MigrationStatus, name: str) -> list[str]:
+    def pick(self, status: MigrationStatus, name: str) -> list[str]:
         """The migrations that bring the database up to and including `name`; none if it is there."""
 
     def review(self, names: list[str]) -> list[Step]:
@@ -135,7 +146,7 @@ class Format(Protocol):
     def inputs(self, names: list[str]) -> list[str]:
         """The project files that a plan for them is bound to. Also asked after the rehearsal."""
 
-    def lock_keys(self, connection: Connection) -> list[int | str]:
+    def lock_keys(self, connection: Connection) -> list[LockKey]:
         """The locks that the format's own tool takes on a server."""
 
     def run(self, names: list[str], run: Run) -> None:
@@ -143,4 +154,4 @@ class Format(Protocol):
 
 
 def listed(names: list[str]) -> str:
-    return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
+    return few(names, 10)

@@ -28,15 +28,16 @@ class Migrations(JobResult):
         if self.status != "completed":
             return f"{self.status_line()}\n{self.next}"
         counts = ", ".join(f"{count:,} {state}" for state, count in self.counts.items()) or "none yet"
-        left_out = sum(self.counts.values()) - len(self.migrations)
         lines = [
-            f"{self.database} ({self.target}): {self.format} migrations in {self.folder or '.'}/: {counts}",
-            *(f"{each.state:8} {each.name}  {each.detail}".rstrip() for each in self.migrations),
-            *[f"[{left_out:,} are left out: the oldest applied, then the last pending.]"] * self.truncated,
-            *(f"Problem: {problem}" for problem in self.problems),
-            *(f"Note: {warning}" for warning in self.warnings),
-            self.next,
+            f"{self.database} ({self.target}): {self.format} migrations in {self.folder or '.'}/: {counts}"
         ]
+        lines += [f"{each.state:8} {each.name}  {each.detail}".rstrip() for each in self.migrations]
+        if self.truncated:
+            left_out = sum(self.counts.values()) - len(self.migrations)
+            lines.append(f"[{left_out:,} are left out: the oldest applied, then the last pending.]")
+        lines += [f"Problem: {problem}" for problem in self.problems]
+        lines += [f"Note: {warning}" for warning in self.warnings]
+        lines.append(self.next)
         return "\n".join(lines).strip()
 
 
@@ -53,7 +54,7 @@ class Draft(JobResult):
     notes: list[str] = []
 
     def text(self) -> str:
-        lines = [self.status_line()] * (self.status != "completed")
+        lines = [] if self.status == "completed" else [self.status_line()]
         lines += [f"==== {file.path} ====\n{file.content}" for file in self.files]
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes), self.next])
 
@@ -120,24 +121,31 @@ class MigrationRun(JobResult):
             lines.append(f"Committed: {', '.join(self.ran)}")
         if self.running and self.status != "working":
             lines.append(f"{self.running} was running: list_migrations says whether it took effect.")
-        lines += self.failure.lines() if self.failure else []
-        lines += [f"Backup from before: {self.backup}"] if self.backup else []
-        if self.sql and not (self.ran or self.running or self.status != "completed"):
+        if self.failure:
+            lines += self.failure.lines()
+        if self.backup:
+            lines.append(f"Backup from before: {self.backup}")
+        is_preview = self.status == "completed" and not self.ran and not self.running
+        if self.sql and is_preview:
             lines += self.plan_lines()
         return "\n".join([*lines, self.next]).strip()
 
     def plan_lines(self) -> list[str]:
         lines = [f"Data loss: {self._loss()}"]
-        lines += [f"Note: {step.name}: {note}" for step in self.steps for note in step.notes]
-        lines += ["Effects:", *(f"  {effect}" for effect in self.effects)] if self.effects else []
-        lines += ["Hazards:"] if self.hazards else []
-        for each in self.hazards:
-            lines += [
-                f"  {each.migration}:{each.line} ({each.kind}) {each.message}",
-                f"    Safer: {each.safer}",
-            ]
+        for step in self.steps:
+            lines += [f"Note: {step.name}: {note}" for note in step.notes]
+        if self.effects:
+            lines.append("Effects:")
+            lines += [f"  {effect}" for effect in self.effects]
+        if self.hazards:
+            lines.append("Hazards:")
+        for hazard in self.hazards:
+            lines.append(f"  {hazard.migration}:{hazard.line} ({hazard.kind}) {hazard.message}")
+            lines.append(f"    Safer: {hazard.safer}")
         lines += ["SQL:", self.sql]
-        return lines + [f'[Cut to size: read_job_output(job_id="{self.job_id}") has all.]'] * self.truncated
+        if self.truncated:
+            lines.append(f'[Cut to size: read_job_output(job_id="{self.job_id}") has all.]')
+        return lines
 
     def _headline(self) -> str:
         where = f"{self.database} ({self.target})"
@@ -150,12 +158,12 @@ class MigrationRun(JobResult):
             return f"FAILED in rehearsal for {where}: {what}. Nothing was applied."
         if not self.plan_id:
             return f"Nothing was applied to {where}."
-        trial = "It succeeded on a copy." if self.rehearsed else "NOT REHEARSED."
-        return f"Plan {self.plan_id} for {where}: {what}. {trial} Nothing was applied."
+        rehearsal = "It succeeded on a copy." if self.rehearsed else "NOT REHEARSED."
+        return f"Plan {self.plan_id} for {where}: {what}. {rehearsal} Nothing was applied."
 
     def _loss(self) -> str:
         if self.loss_measured:
             return "YES" if self.data_loss else "none"
-        return (
-            "POSSIBLE (not measured)" if self.data_loss else "no statement looks destructive (not measured)"
-        )
+        if self.data_loss:
+            return "POSSIBLE (not measured)"
+        return "no statement looks destructive (not measured)"

@@ -1,4 +1,4 @@
-"""Ties a run of migrations to its job: progress out, cancel and deadline in."""
+"""Reports a run's progress to its job, and stops the run when the job is cancelled or out of time."""
 
 import contextlib
 import threading
@@ -14,7 +14,7 @@ from devtools_mcp.migrations.model import Failure, Watcher
 from devtools_mcp.migrations.spec import FailureFields, MigrationRunFields
 from devtools_mcp.text import shorten
 
-_LOOK_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 
 class Supervisor(Watcher):
@@ -24,7 +24,7 @@ class Supervisor(Watcher):
         self._verb = verb
         self._names = names
         self._stop = threading.Event()
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
         self._in_statement = False
 
     def starting(self, migration: str) -> None:
@@ -38,7 +38,7 @@ class Supervisor(Watcher):
         try:
             send()
         finally:
-            with self._guard:  # so that a cancel cannot land on a commit or a history row
+            with self._lock:  # so that a cancel cannot land on a commit or a history row
                 self._in_statement = False
 
     def finished(self, migration: str) -> None:
@@ -48,9 +48,11 @@ class Supervisor(Watcher):
         self.job.progress(message, len(self.ran), len(self._names), **more)
 
     def check(self) -> None:
-        if reason := self.job.stop_reason():
-            late = f"The job ran for over {self.job.timeout:g} s."
-            raise SqlError("cancelled", "The job was cancelled." if reason == "cancelled" else late)
+        reason = self.job.stop_reason()
+        if reason == "cancelled":
+            raise SqlError("cancelled", "The job was cancelled.")
+        if reason:
+            raise SqlError("cancelled", f"The job ran for over {self.job.timeout:g} s.")
 
     @contextlib.contextmanager
     def watching(self, connection: Connection) -> Iterator[None]:
@@ -58,10 +60,10 @@ class Supervisor(Watcher):
         ended = threading.Event()
 
         def watch() -> None:
-            while not ended.wait(_LOOK_SECONDS):
+            while not ended.wait(_POLL_SECONDS):
                 if self.job.stop_reason():
                     self._stop.set()
-                    with self._guard, contextlib.suppress(DevtoolsError):
+                    with self._lock, contextlib.suppress(DevtoolsError):
                         if self._in_statement:
                             connection.cancel()
 

@@ -8,6 +8,7 @@ from devtools_mcp.databases.connection import Connection
 from devtools_mcp.databases.engine import connect
 from devtools_mcp.databases.url import DatabaseUrl, resolve_url
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations.engines import ENGINES, Engine
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.schema import Database
 
@@ -20,10 +21,21 @@ class Target:
     url: DatabaseUrl  # the read credential
 
     @property
+    def engine(self) -> Engine:
+        return ENGINES[self.url.engine]
+
+    @property
+    def file_in_project(self) -> str | None:
+        """The path from the root, if the database is a file in the project."""
+        if self.url.is_file and self.url.path.is_relative_to(self.project.root):
+            return self.url.path.relative_to(self.project.root).as_posix()
+        return None
+
+    @property
     def display(self) -> str:
         """Where it is, without a password."""
-        if self.url.engine == "sqlite" and self.url.path.is_relative_to(self.project.root):
-            return f"sqlite:///{self.url.path.relative_to(self.project.root).as_posix()}"
+        if self.file_in_project:
+            return f"sqlite:///{self.file_in_project}"
         return self.url.display
 
     @property
@@ -41,21 +53,24 @@ class Target:
 
     def require_writer(self) -> None:
         """Refuse if no write credential is named. Does not fetch it."""
-        if self.settings.migrator_url is None and self.url.engine != "sqlite":
-            raise DevtoolsError(
-                "no_migrator",
-                f"The database `{self.name}` has a read credential only.",
-                f"A person can add `migrator_url` to [databases.{self.name}] in devtools.toml and run "
-                f"`{self.project.command_line('trust')}`"
-                + (", or set STAGING_MIGRATOR_DSN for the server." if self.name == "staging" else "."),
-            )
+        if self.settings.migrator_url is not None or self.url.is_file:
+            return
+        trust = self.project.command_line("trust")
+        step = (
+            f"A person can add `migrator_url` to [databases.{self.name}] in devtools.toml and run `{trust}`"
+        )
+        if self.name == "staging":
+            step += ", or set STAGING_MIGRATOR_DSN for the server"
+        raise DevtoolsError(
+            "no_migrator", f"The database `{self.name}` has a read credential only.", f"{step}."
+        )
 
     def write_url(self) -> DatabaseUrl:
         """Fetches the write credential: for a confirmed apply alone."""
         self.require_writer()
         source = self.settings.migrator_url
         url = self.url if source is None else resolve_url(self.project, source)
-        if url.engine != self.url.engine or (url.engine == "sqlite" and url.path != self.url.path):
+        if url.engine != self.url.engine or (url.is_file and url.path != self.url.path):
             raise self.mismatch()
         return url
 
@@ -66,8 +81,7 @@ class Target:
             "A person can point both at the same database.",
         )
 
-    def limit(self, connection: Connection) -> None:
-        """Set the timeouts that a migration runs under."""
+    def set_migration_timeouts(self, connection: Connection) -> None:
         connection.set_timeouts(
             lock_seconds=self.settings.lock_timeout_seconds, statement_seconds=self.settings.timeout_seconds
         )
@@ -80,15 +94,7 @@ def open_target(project: Project, database: str = "") -> Target:
 
 def fingerprint(connection: Connection) -> str:
     """The same for two credentials that reach one database, through a pooler or a replica too."""
-    if connection.url.engine == "sqlite":
-        return digest(connection.url.identity)
-    if connection.url.engine == "mysql":
-        return digest(connection.value("SELECT DATABASE()"))
-    return digest(
-        connection.rows(
-            "SELECT oid, datname FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database()"
-        )
-    )
+    return digest(ENGINES[connection.url.engine].identify(connection))
 
 
 def digest(value: object) -> str:

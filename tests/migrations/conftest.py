@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from devtools_mcp.migrations.rehearsal import sandboxed
+from devtools_mcp.databases.private_servers import program
 from tests.migrations.projects import any_site, make_site, site  # noqa: F401
 from tests.migrations.python_projects import make_python_site, python_site  # noqa: F401
 
@@ -16,14 +16,14 @@ def installed_clusters(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def install_each_server_once(installed_clusters, monkeypatch):
     """initdb and mariadb-install-db are most of a rehearsal's time, and always make the same files."""
-    install = sandboxed.run
+    install = program.run
 
-    def install_or_copy(order, argv, read):
-        cluster, kept = sandboxed.data_folder(order) / "cluster", installed_clusters / Path(argv[0]).name
+    def install_or_copy(home, argv, read):
+        cluster, kept = home.data / "cluster", installed_clusters / Path(argv[0]).name
         if not kept.exists():
-            install(order, argv, read)
+            install(home, argv, read)
             subprocess.run(["cp", "-Rp", cluster, kept], check=True)
         else:
             subprocess.run(["cp", "-Rp", kept, cluster], check=True)
 
-    monkeypatch.setattr(sandboxed, "run", install_or_copy)
+    monkeypatch.setattr(program, "run", install_or_copy)

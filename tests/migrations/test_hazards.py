@@ -1,5 +1,6 @@
 import pytest
 
+from devtools_mcp.migrations.engines import ENGINES
 from devtools_mcp.migrations.hazard_texts import HAZARDS
 from devtools_mcp.migrations.hazards import find_hazards
 from devtools_mcp.migrations.model import Step
@@ -60,8 +61,8 @@ CASES = {
 
 
 def review(sql, engine):
-    script = build(Body(sql, "if_possible"), engine, "1_a.sql")
-    return find_hazards([Step("1_a", "1_a.sql", script.statements, script.atomic)], engine)
+    script = build(Body(sql, "if_possible"), ENGINES[engine], "1_a.sql")
+    return find_hazards([Step("1_a", "1_a.sql", script.statements, script.atomic)], ENGINES[engine])
 
 
 @pytest.mark.parametrize(

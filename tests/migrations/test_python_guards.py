@@ -7,11 +7,10 @@ import threading
 import pytest
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.migrations import preview
-from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
-from devtools_mcp.migrations.rehearsal.postgresql import server
+from devtools_mcp.migrations import findings, preview
 from devtools_mcp.migrations.target import open_target
 from devtools_mcp.settings.project import load_project, project_state
+from devtools_mcp.toolchains import database_servers
 from tests.migrations.python_projects import FIRST_LINE
 from tests.support import fake_secret, trust, wait_until, write
 
@@ -210,12 +209,9 @@ def test_emptying_the_history_is_data_loss(make_python_site):
 
 
 def test_on_a_shared_server_each_statement_is_checked_first(make_python_site, monkeypatch):
-    def no_programs(*_):
-        raise NoRehearsal("There are no programs.", "Go on without.")
-
     site = make_python_site("alembic", "postgresql")
     site.configure(rehearsal_url=site.database.admin)
-    monkeypatch.setattr(server, "_programs", no_programs)
+    monkeypatch.setattr(database_servers, "_find", lambda *_: [])
     assert site.preview().rehearsed
     site.add("outside", f'run("ALTER DATABASE {site.database.url().database} SET work_mem = 1234")')
     plan = site.preview()
@@ -233,7 +229,7 @@ def test_another_machine_is_risky_and_gets_no_rehearsal(root, monkeypatch):
         open_target(load_project(root)),
         type("Code", (), {"runs_project_code": True, "table_name": ""}),
     )
-    assert "another machine" in preview._risks(target, source, preview.RehearsalResult(), False)[-1]
+    assert "another machine" in findings.find_risks(target, source, findings.RehearsalResult(), False)[-1]
     monkeypatch.setattr(preview, "rehearse", lambda project, settings, history: settings.rehearsal_url)
     job = type("Job", (), {"progress": lambda *_, **__: None})
     assert preview.make_copy(job, target, source) is None

@@ -68,6 +68,10 @@ class PostgresqlConnection(Connection):
     def in_transaction(self) -> bool:
         return self.raw.info.transaction_status.name in ("INTRANS", "INERROR")
 
+    @property
+    def major_version(self) -> int:
+        return self.raw.info.server_version // 10000
+
     def is_pooled(self) -> bool:
         """A pooler such as PgBouncer reports a made-up process id, which differs from the server's."""
         return bool(self.value("SELECT pg_catalog.pg_backend_pid()") != self.raw.info.backend_pid)

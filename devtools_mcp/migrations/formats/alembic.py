@@ -21,8 +21,7 @@ class Alembic(PythonFormat):
 
     def __init__(self, target: Target, folder: Folder) -> None:
         super().__init__(target, folder)
-        homes = _upward(folder.path)
-        home = next((each for each in homes if any(_configs(folder, each))), folder.path)
+        home = _config_folder(folder)
         self._ini, self._toml = _configs(folder, home)
         from_toml = _toml_settings(folder, self._toml)
         ini = folder.files.text_or_nothing(self._ini)
@@ -30,23 +29,21 @@ class Alembic(PythonFormat):
         def setting(key: str) -> str:
             return str(from_toml[key]) if key in from_toml else _ini_setting(key, ini)
 
-        self.directory, scripts = self._places(home, setting("script_location"))
+        self.directory, scripts = self._find_folders(home, setting("script_location"))
         env = folder.files.text_or_nothing(posixpath.join(scripts, "env.py"))
         self._is_flask = bool(re.search(r"""extensions\[["']migrate["']\]""", env))
         if self._is_flask:
             self.directory = self._flask_home(scripts)
         self._scripts = scripts if self._is_flask or "env.py" in folder.names else None
-        self.table_name = setting("version_table") or _argument("version_table", env)
-        self.table_name = self.table_name or "alembic_version"
+        self.table_name = setting("version_table") or _argument("version_table", env) or "alembic_version"
         self.table_schema = setting("version_table_schema") or _argument("version_table_schema", env)
 
     @classmethod
     def claims(cls, folder: Folder, *, named: bool) -> bool:
         if "env.py" in folder.names and "alembic" in folder.files.text_or_nothing(folder.join("env.py")):
             return True
-        return bool({"alembic.ini", "pyproject.toml"} & set(folder.names)) and any(
-            _configs(folder, folder.path)
-        )
+        has_config_file = "alembic.ini" in folder.names or "pyproject.toml" in folder.names
+        return has_config_file and any(_configs(folder, folder.path))
 
     def request(self) -> dict[str, Any]:
         def local(path: str) -> str:
@@ -63,10 +60,10 @@ class Alembic(PythonFormat):
     def applied_by(self, history: list[str]) -> set[str]:
         return self.with_ancestors(history)
 
-    def inspect(self, survey: MigrationStatus, history: list[str], notes: list[str]) -> None:
+    def add_findings(self, status: MigrationStatus, history: list[str], notes: list[str]) -> None:
         if unknown := [name for name in history if name not in self.nodes]:
-            survey.entries[:0] = [Entry(name, "missing") for name in unknown]
-            survey.blockers.append(
+            status.entries[:0] = [Entry(name, "missing") for name in unknown]
+            status.blockers.append(
                 DevtoolsError(
                     "migration_missing",
                     f"The database is at {listed(unknown)}, which no file in the project has.",
@@ -76,7 +73,7 @@ class Alembic(PythonFormat):
         try:
             self.check_latest()
         except DevtoolsError as error:
-            survey.warnings.append(str(error))
+            status.warnings.append(str(error))
 
     def check_latest(self) -> None:
         heads = [name for name, node in self.nodes.items() if node.is_head]
@@ -87,20 +84,15 @@ class Alembic(PythonFormat):
                 "Pass one as the name, or save the revision that draft_migration gives, which merges them.",
             )
 
-    def _places(self, home: str, location: str) -> tuple[str, str]:
-        """Where Alembic is run, and the folder of env.py. A plain `script_location` counts from the first."""
+    def _find_folders(self, home: str, script_location: str) -> tuple[str, str]:
+        """Where Alembic is run, and the folder of env.py. A relative location counts from the first."""
+        location = script_location.replace(":", "/").replace("%(here)s", f"/{home}")
         for start in _upward(home):
-            named = location.replace(":", "/").replace("%(here)s", f"/{home}")
-            scripts = posixpath.normpath(posixpath.join(f"/{start}", named)).lstrip("/")
+            scripts = posixpath.normpath(posixpath.join(f"/{start}", location)).lstrip("/")
             if location and self.folder.files.text_or_nothing(posixpath.join(scripts, "env.py")):
-                return self._run_from(
-                    start, scripts
-                ), self.folder.path if "env.py" in self.folder.names else scripts
-        return self._run_from(home, self.folder.path), self.folder.path
-
-    def _run_from(self, start: str, scripts: str) -> str:
-        """With alembic.ini beside env.py, the project's code is one folder up."""
-        return posixpath.dirname(start) if start == scripts else start
+                directory = _run_from(start, scripts)
+                return directory, self.folder.path if "env.py" in self.folder.names else scripts
+        return _run_from(home, self.folder.path), self.folder.path
 
     def _flask_home(self, scripts: str) -> str:
         parent = posixpath.dirname(scripts)
@@ -112,16 +104,34 @@ class Alembic(PythonFormat):
         return parent
 
 
+def _run_from(start: str, scripts: str) -> str:
+    """With alembic.ini beside env.py, the project's code is one folder up."""
+    return posixpath.dirname(start) if start == scripts else start
+
+
+def _config_folder(folder: Folder) -> str:
+    """The nearest one, from `folder` upward, that has Alembic's settings."""
+    for candidate in _upward(folder.path):
+        if any(_configs(folder, candidate)):
+            return candidate
+    return folder.path
+
+
 def _upward(path: str) -> list[str]:
+    """`path` and each folder above it."""
     parts = path.split("/") if path else []
     return ["/".join(parts[:end]) for end in range(len(parts), -1, -1)]
 
 
 def _configs(folder: Folder, home: str) -> tuple[str, str]:
     """The paths of alembic.ini and of a pyproject.toml that speaks of Alembic, where `home` has them."""
-    ini, toml = (posixpath.join(home, name) for name in ("alembic.ini", "pyproject.toml"))
-    has_ini = bool(folder.files.text_or_nothing(ini))
-    return ini if has_ini else "", toml if _toml_settings(folder, toml) else ""
+    ini = posixpath.join(home, "alembic.ini")
+    toml = posixpath.join(home, "pyproject.toml")
+    if not folder.files.text_or_nothing(ini):
+        ini = ""
+    if not _toml_settings(folder, toml):
+        toml = ""
+    return ini, toml
 
 
 def _toml_settings(folder: Folder, path: str) -> dict[str, Any]:

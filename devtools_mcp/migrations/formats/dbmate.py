@@ -12,6 +12,8 @@ from devtools_mcp.migrations.sql.script import Body, Script, role
 _FILE = re.compile(r"([0-9]+).*\.sql")
 _UP = re.compile(r"^--[ \t]*migrate:up(?:[ \t]+(.*))?$", re.M)
 _DOWN = re.compile(r"^--[ \t]*migrate:down(?:[ \t].*)?$", re.M)
+_VERSION_TYPES = {"sqlite": "varchar(128)", "postgresql": "varchar", "mysql": "varchar(128)"}
+_SENDS_A_FILE_AS_ONE_TRANSACTION = ("postgresql",)  # even with `transaction:false`
 
 
 class Dbmate(SqlFormat):
@@ -28,7 +30,8 @@ class Dbmate(SqlFormat):
         return [File(stem(match[0]), match[1], self.folder.join(match[0])) for match in found]
 
     def body(self, file: File, text: str) -> Body:
-        ups, down = list(_UP.finditer(text)), _DOWN.search(text)
+        ups = list(_UP.finditer(text))
+        down = _DOWN.search(text)
         if len(ups) > 1:
             raise invalid(file, "has several `-- migrate:up` sections", "Give each a file of its own.")
         if not ups or not down or down.start() < ups[0].start():
@@ -36,12 +39,14 @@ class Dbmate(SqlFormat):
         before = text[: ups[0].start()]
         if any(line.strip() and not line.lstrip().startswith("--") for line in before.split("\n")):
             raise invalid(file, "has statements before `-- migrate:up`", "Move them below that line.")
-        bare = "transaction:false" in (ups[0][1] or "").split()
-        return Body(text[: down.start()], "never" if bare else "always")
+        opts_out = "transaction:false" in (ups[0][1] or "").split()
+        return Body(text[: down.start()], "never" if opts_out else "always")
 
     def notes(self, script: Script) -> list[str]:
-        several = self.engine == "postgresql" and len(script.statements) > 1 and not script.atomic
-        if several and any(role(statement, self.engine) == "alone" for statement in script.statements):
+        if self.engine.name not in _SENDS_A_FILE_AS_ONE_TRANSACTION:
+            return []
+        has_several = len(script.statements) > 1 and not script.atomic
+        if has_several and any(role(statement, self.engine) == "alone" for statement in script.statements):
             return [
                 "dbmate itself fails on this file, as it sends the statements together, which makes them one "
                 "transaction. Give each a file of its own."
@@ -52,7 +57,7 @@ class Dbmate(SqlFormat):
         return {str(version): Row(str(version)) for (version,) in found}
 
     def ledger(self, table: HistoryTable) -> Ledger[File]:
-        table.create(f"version {'varchar' if self.engine == 'postgresql' else 'varchar(128)'} PRIMARY KEY")
+        table.create(f"version {_VERSION_TYPES[self.engine.name]} PRIMARY KEY")
         return _Ledger(table)
 
 

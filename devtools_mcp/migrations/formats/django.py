@@ -26,32 +26,39 @@ class Django(PythonFormat):
 
     @classmethod
     def claims(cls, folder: Folder, *, named: bool) -> bool:
-        return "manage.py" in folder.names and "django" in folder.files.text_or_nothing(
-            folder.join("manage.py")
-        )
+        if "manage.py" not in folder.names:
+            return False
+        return "django" in folder.files.text_or_nothing(folder.join("manage.py"))
 
     def applied_by(self, history: list[str]) -> set[str]:
         rows = set(history)
         return {name for name, node in self.nodes.items() if rows.issuperset(node.replaces or [name])}
 
-    def inspect(self, survey: MigrationStatus, history: list[str], notes: list[str]) -> None:
-        known = {name for node in self.nodes.values() for name in (node.name, *node.replaces)}
+    def add_findings(self, status: MigrationStatus, history: list[str], notes: list[str]) -> None:
+        known = set(self.nodes)
+        for node in self.nodes.values():
+            known.update(node.replaces)
         if gone := [name for name in history if name not in known]:
-            survey.entries[:0] = [Entry(name, "missing") for name in gone]
-            survey.warnings.append(f"Applied, but no longer in the project: {listed(gone)}.")
+            status.entries[:0] = [Entry(name, "missing") for name in gone]
+            status.warnings.append(f"Applied, but no longer in the project: {listed(gone)}.")
         for note in notes:
             way_out = "Take that dependency out of the migration that is already applied."
-            survey.blockers.append(DevtoolsError("inconsistent_history", note[:1000], way_out))
+            status.blockers.append(DevtoolsError("inconsistent_history", note[:1000], way_out))
         try:
             self.check_latest()
         except DevtoolsError as error:  # Django then runs none at all
-            survey.blockers.append(error)
+            status.blockers.append(error)
 
     def check_latest(self) -> None:
-        heads: dict[str, list[str]] = {}
-        for name in (name for name, node in self.nodes.items() if node.is_head):
-            heads.setdefault(name.partition(".")[0], []).append(name)
-        if conflicts := [name for names in heads.values() if len(names) > 1 for name in names]:
+        heads_by_app: dict[str, list[str]] = {}
+        for name, node in self.nodes.items():
+            if node.is_head:
+                heads_by_app.setdefault(name.partition(".")[0], []).append(name)
+        conflicts = []
+        for heads in heads_by_app.values():
+            if len(heads) > 1:
+                conflicts += heads
+        if conflicts:
             raise DevtoolsError(
                 "conflicting_migrations",
                 f"An app has several last migrations: {listed(conflicts)}.",

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from devtools_mcp.databases.connection import Connection
+from devtools_mcp.migrations.engines.engine import LockKey
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.formats import flyway_settings
 from devtools_mcp.migrations.model import MigrationStatus, listed
@@ -21,7 +22,10 @@ _NAME = re.compile(r"(?:(?P<kind>[VB])(?P<version>[0-9]+(?:[._][0-9]+)*)|R(?=__)
 _CALLBACK = r"^(before|after)[A-Z]"
 _PLACEHOLDER = re.compile(r"\$\{([^}\n]+)\}")
 _REPEATABLE = "R:"
-_BASELINES = ("BASELINE", "SQL_BASELINE", "JDBC_BASELINE")
+_BASELINE_FILES = ("SQL_BASELINE", "JDBC_BASELINE")  # types of history rows
+_BASELINES = ("BASELINE", *_BASELINE_FILES)
+_LOCK_BASE = 0x466C79776179  # "Flyway"
+_SCHEMA_IS_THE_DATABASE = ("mysql",)  # so a copy's schema has another name
 
 
 class Flyway(SqlFormat):
@@ -46,12 +50,11 @@ class Flyway(SqlFormat):
 
     @classmethod
     def claims(cls, folder: Folder, *, named: bool) -> bool:
-        if any(
-            name.endswith(".sql") and "__" in name and _NAME.fullmatch(stem(name)) for name in folder.names
-        ):
-            return True
-        nested = named or folder.path.endswith("db/migration")
-        return nested and any(re.search(r"/V[0-9][^/]*__[^/]*\.sql$", path) for path in _walk(folder))
+        for name in folder.names:
+            if name.endswith(".sql") and "__" in name and _NAME.fullmatch(stem(name)):
+                return True
+        may_be_nested = named or folder.path.endswith("db/migration")
+        return may_be_nested and any(re.search(r"/V[0-9][^/]*__[^/]*\.sql$", path) for path in _walk(folder))
 
     @functools.cached_property
     def _paths(self) -> list[str]:
@@ -62,35 +65,42 @@ class Flyway(SqlFormat):
                 paths += _walk(self.folder.files.folder(code))
         return [path for path in paths if path.endswith(".sql") or CODE.search(path)]
 
-    def _named(self) -> Iterator[tuple[str, File]]:
+    def _all_files(self) -> Iterator[tuple[str, File]]:
+        """Each with its kind: V, B or R."""
         for path in self._paths:
             name = stem(posixpath.basename(path))
-            if found := _NAME.fullmatch(name):
-                key = _version(found["version"]) if found["kind"] else _REPEATABLE + _description(name)
-                yield found["kind"] or "R", File(name, key, path, repeatable=not found["kind"])
+            found = _NAME.fullmatch(name)
+            if found and found["kind"]:
+                yield found["kind"], File(name, _version(found["version"]), path)
+            elif found:
+                yield "R", File(name, _REPEATABLE + _description(name), path, repeatable=True)
 
     def scan(self) -> list[File]:
-        start = self._baseline
-        files = [
-            file
-            for kind, file in self._named()
-            if (kind, file.key) == ("B", start) or (kind != "B" and file.key != start)
-            if not start or file.repeatable or self.order(file.key) >= self.order(start)
-        ]
-        return sorted(files, key=lambda file: (file.repeatable, self.order(file.key), file.key))
+        files = [file for kind, file in self._all_files() if self._counts(kind, file)]
+        return sorted(files, key=lambda file: (file.repeatable, self.sort_key(file.key), file.key))
 
-    def order(self, key: str) -> list[int]:
+    def _counts(self, kind: str, file: File) -> bool:
+        """The baseline file stands in for every version up to its own."""
+        if kind == "B":
+            return file.key == self._baseline
+        if file.repeatable or not self._baseline:
+            return True
+        return self.sort_key(file.key) > self.sort_key(self._baseline)
+
+    def sort_key(self, key: str) -> list[int]:
         return [] if key.startswith(_REPEATABLE) else [int(part) for part in key.split(".")]
 
-    def survey(self, connection: Connection) -> MigrationStatus:
+    def read_status(self, connection: Connection) -> MigrationStatus:
         """A new database starts from the newest B file, and then the files up to it do not count."""
         table = self.table(connection)
-        found = [row for row in self._select(table) if row[3] != "SCHEMA"]
-        offered = [file.key for kind, file in self._named() if kind == "B"]
-        used = [_version(row[1]) for row in found if row[3] in _BASELINES[1:]]
-        self._baseline = max((key for key in offered if not found or key in used), key=self.order, default="")
-        self._schema = "" if self.engine == "mysql" else table.schema  # a MySQL copy has another name
-        return super().survey(connection)
+        rows = [(version, kind) for _, version, _, kind, *_ in self._select(table) if kind != "SCHEMA"]
+        baselines = [file.key for kind, file in self._all_files() if kind == "B"]
+        if rows:
+            used = [_version(version) for version, kind in rows if kind in _BASELINE_FILES]
+            baselines = [key for key in baselines if key in used]
+        self._baseline = max(baselines, key=self.sort_key, default="")
+        self._schema = "" if self.engine.name in _SCHEMA_IS_THE_DATABASE else table.schema
+        return super().read_status(connection)
 
     def body(self, file: File, text: str) -> Body:
         own = flyway_settings.read_conf(self.folder.files, file.path + ".conf")
@@ -103,10 +113,13 @@ class Flyway(SqlFormat):
         return Body(text, "if_possible" if wrapped else "never")
 
     def _placeholder(self, file: File, name: str) -> str:
-        built_in = {"filename": posixpath.basename(file.path), "table": self.table_name}
-        built_in |= {"defaultschema": self._schema} if self._schema else {}
-        known = self.settings.values | {f"placeholders.flyway:{key}": text for key, text in built_in.items()}
-        if (value := known.get(f"placeholders.{name.lower()}")) is None:
+        known = dict(self.settings.values)
+        known["placeholders.flyway:filename"] = posixpath.basename(file.path)
+        known["placeholders.flyway:table"] = self.table_name
+        if self._schema:
+            known["placeholders.flyway:defaultschema"] = self._schema
+        value = known.get(f"placeholders.{name.lower()}")
+        if value is None:
             raise invalid(
                 file,
                 f"uses the placeholder `{name[:80]}`, which has no value here",
@@ -120,7 +133,7 @@ class Flyway(SqlFormat):
 
     def notes(self, script: Script) -> list[str]:
         roles = {role(statement, self.engine) for statement in script.statements}
-        if self.engine != "mysql" and roles >= {"alone", "plain"}:
+        if not self.engine.commits_implicitly and roles >= {"alone", "plain"}:
             return ["Flyway itself runs such a mix only with `mixed` or `executeInTransaction=false`."]
         return []
 
@@ -139,21 +152,23 @@ class Flyway(SqlFormat):
             if kind == "DELETE" or kind.startswith("UNDO"):
                 rows.pop(key, None)
             elif kind in _BASELINES and key != self._baseline and is_true(success):
-                covered = (each for each in keys if self.order(each) and self.order(each) <= self.order(key))
-                rows |= {each: Row(each, detail="It is part of the baseline.") for each in covered}
+                for each in keys:
+                    if not each.startswith(_REPEATABLE) and self.sort_key(each) <= self.sort_key(key):
+                        rows[each] = Row(each, detail="It is part of the baseline.")
             elif kind != "SCHEMA" and (version or key in keys or not is_true(success)):
                 name = posixpath.basename(script).removesuffix(".sql")
                 rows[key] = Row(name, crc, failed=not is_true(success))
         return rows
 
-    def inspect(self, survey: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
-        self.warn_of_strays(survey, rf"^[VBU][0-9]+([._][0-9]+)*__|\.conf$|{_CALLBACK}")
+    def add_findings(self, status: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
+        self.warn_of_strays(status, rf"^[VBU][0-9]+([._][0-9]+)*__|\.conf$|{_CALLBACK}")
         if callbacks := [path for path in self._paths if re.match(_CALLBACK, posixpath.basename(path))]:
-            survey.warnings.append(f"Flyway's callbacks are not run: {listed(callbacks)}.")
+            status.warnings.append(f"Flyway's callbacks are not run: {listed(callbacks)}.")
 
-    def lock_keys(self, connection: Connection) -> list[int | str]:
+    def lock_keys(self, connection: Connection) -> list[LockKey]:
         code = java_hash(self.table(connection).quoted)
-        return [f"Flyway-{code}" if self.engine == "mysql" else 0x466C79776179 + code]
+        keys: dict[str, list[LockKey]] = {"postgresql": [_LOCK_BASE + code], "mysql": [f"Flyway-{code}"]}
+        return keys.get(self.engine.name, [])
 
     def ledger(self, table: HistoryTable) -> Ledger[File]:
         table.create(
@@ -173,7 +188,8 @@ class _Ledger(Ledger[File]):
         self._rank = 0
 
     def start(self, file: File) -> None:
-        self._rank = (self.table.select(["max(installed_rank)"])[0][0] or 0) + 1
+        [(last_rank,)] = self.table.select(["max(installed_rank)"])
+        self._rank = (last_rank or 0) + 1
         found = _NAME.fullmatch(file.name)
         self.table.insert(
             installed_rank=self._rank,
@@ -201,12 +217,15 @@ def checksum(text: str) -> int:
 
 
 def java_hash(text: str) -> int:
-    units = memoryview(text.encode("utf-16")[2:]).cast("H")
-    return _signed(functools.reduce(lambda code, unit: (31 * code + unit) % 2**32, units, 0))
+    """Java's String.hashCode."""
+    code = 0
+    for unit in memoryview(text.encode("utf-16")[2:]).cast("H"):
+        code = (31 * code + unit) % 2**32
+    return _signed(code)
 
 
 def _signed(number: int) -> int:
-    return number - 2**32 * (number >= 2**31)
+    return number - 2**32 if number >= 2**31 else number
 
 
 def _version(written: str) -> str:

@@ -28,19 +28,31 @@ def load(folder: Folder) -> FlywaySettings:
 
 
 def read_conf(files: ProjectFiles, path: str) -> dict[str, str]:
-    lines = files.text(path).split("\n") if files.exists(path) else []
-    pairs = (line.partition("=") for line in lines if "=" in line and not line.lstrip().startswith("#"))
-    return {key.strip().lower().removeprefix("flyway."): value.strip() for key, _, value in pairs}
+    if not files.exists(path):
+        return {}
+    values = {}
+    for line in files.text(path).split("\n"):
+        key, equals, value = line.strip().partition("=")
+        if equals and not key.startswith("#"):
+            values[key.strip().lower().removeprefix("flyway.")] = value.strip()
+    return values
 
 
 def _read_toml(files: ProjectFiles, path: str) -> dict[str, str]:
+    if not files.exists(path):
+        return {}
     try:
-        return _flatten(parse_toml(files.text(path)).get("flyway"), "") if files.exists(path) else {}
+        return _flatten(parse_toml(files.text(path)).get("flyway"), [])
     except ValueError as error:
         raise DevtoolsError("invalid_settings", f"`{path}` is not TOML: {error}.", "Correct it.") from None
 
 
-def _flatten(value: Any, key: str) -> dict[str, str]:
+def _flatten(value: Any, keys: list[str]) -> dict[str, str]:
+    """Nested tables as dotted keys, as flyway.conf has them."""
     if not isinstance(value, dict):
-        return {key[1:].lower(): str(value).lower() if isinstance(value, bool) else str(value)}
-    return {name: text for inner in value for name, text in _flatten(value[inner], f"{key}.{inner}").items()}
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        return {".".join(keys).lower(): text}
+    flat: dict[str, str] = {}
+    for key, inner in value.items():
+        flat |= _flatten(inner, [*keys, key])
+    return flat

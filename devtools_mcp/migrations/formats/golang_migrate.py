@@ -5,6 +5,7 @@ import zlib
 from typing import Any, ClassVar
 
 from devtools_mcp.databases.connection import Connection
+from devtools_mcp.migrations.engines.engine import LockKey
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.sql.executor import Ledger
 from devtools_mcp.migrations.sql.format import File, Row, SqlFormat
@@ -34,14 +35,15 @@ class GolangMigrate(SqlFormat):
     def scan(self) -> list[File]:
         found = filter(None, map(_FILE.fullmatch, self.folder.names))
         files = [File(match[1], str(int(match[2])), self.folder.join(match[0])) for match in found]
-        return sorted(files, key=lambda file: self.order(file.key))
+        return sorted(files, key=lambda file: self.sort_key(file.key))
 
-    def order(self, key: str) -> int:
+    def sort_key(self, key: str) -> int:
         return int(key)
 
     def body(self, file: File, text: str) -> Body:
-        bare = self.engine == "sqlite" and is_true(self.target.url.options.get("x-no-tx-wrap"))
-        return Body(text, "never" if bare else "if_possible")
+        url = self.target.url
+        opts_out = url.is_file and is_true(url.options.get("x-no-tx-wrap"))  # only its SQLite driver has this
+        return Body(text, "never" if opts_out else "if_possible")
 
     def rows(self, found: list[tuple[Any, ...]]) -> dict[str, Row]:
         if not found:
@@ -50,12 +52,15 @@ class GolangMigrate(SqlFormat):
         rows = {file.key: Row(file.name) for file in self.files.values() if int(file.key) < version}
         return {**rows, str(version): Row(str(version), failed=is_true(dirty))}
 
-    def lock_keys(self, connection: Connection) -> list[int | str]:
+    def lock_keys(self, connection: Connection) -> list[LockKey]:
         table = self.table(connection)
-        if self.engine == "mysql":
-            return [str(lock_id(f"{table.schema}:{table.name}"))]
-        # Its command line leaves the URL's slash on the name, and its library does not.
-        return [lock_id(table.schema, table.name, slash + connection.url.database) for slash in ("/", "")]
+        database = connection.url.database
+        keys: dict[str, list[LockKey]] = {
+            # Its command line leaves the URL's slash on the database's name, and its library does not.
+            "postgresql": [lock_id(table.schema, table.name, name) for name in (f"/{database}", database)],
+            "mysql": [str(lock_id(f"{table.schema}:{table.name}"))],
+        }
+        return keys.get(self.engine.name, [])
 
     def ledger(self, table: HistoryTable) -> Ledger[File]:
         table.create("version bigint NOT NULL PRIMARY KEY, dirty boolean NOT NULL")

@@ -4,13 +4,14 @@ import re
 from typing import Any, ClassVar
 
 from devtools_mcp.databases.connection import Connection
+from devtools_mcp.migrations.engines.engine import LockKey
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.sql.executor import Ledger
 from devtools_mcp.migrations.sql.format import File, Row, SqlFormat, has_directive, invalid, stem
 from devtools_mcp.migrations.sql.history import HistoryTable, is_true
 from devtools_mcp.migrations.sql.script import Body, Script
 
-LOCK = 4097083626
+_LOCKS: dict[str, list[LockKey]] = {"postgresql": [4097083626]}
 _FILE = re.compile(r"0*([1-9][0-9]{0,18})_.*(?:\.sql|(?<!_test)\.go)")
 _DIRECTIVE = re.compile(r"^[ \t]*--[ \t]*\+goose[ \t]+(.*)", re.I | re.M)
 _KNOWN = ("up", "down", "statementbegin", "statementend", "no transaction", "envsub on", "envsub off")
@@ -34,13 +35,16 @@ class Goose(SqlFormat):
     def scan(self) -> list[File]:
         found = filter(None, map(_FILE.fullmatch, self.folder.names))
         files = [File(stem(match[0]), match[1], self.folder.join(match[0])) for match in found]
-        return sorted(files, key=lambda file: self.order(file.key))
+        return sorted(files, key=lambda file: self.sort_key(file.key))
 
-    def order(self, key: str) -> int:
+    def sort_key(self, key: str) -> int:
         return int(key)
 
     def body(self, file: File, text: str) -> Body:
-        kept, section, seen, substituting = [], "", [], False
+        kept = []
+        seen = []  # the annotations
+        section = ""
+        substituting = False
         for number, line in enumerate(text.split("\n"), 1):
             found = _DIRECTIVE.match(line)
             word = " ".join(found[1].lower().split()) if found else ""
@@ -54,12 +58,20 @@ class Goose(SqlFormat):
                     f"takes a value from the environment at line {number} (ENVSUB)",
                     "A person can apply it with goose, which has that environment.",
                 )
-            seen += [word] if word else []
-            section = word if word in ("up", "down") else section
-            substituting = word == "envsub on" if word.startswith("envsub") else substituting
-            # A block ends its last statement, with or without a semicolon.
-            kept.append("" if section != "up" else ";" if word == "statementend" else line)
-        if [word for word in seen if word in ("up", "down")] not in (["up"], ["up", "down"]):
+            if word:
+                seen.append(word)
+            if word in ("up", "down"):
+                section = word
+            elif word.startswith("envsub"):
+                substituting = word == "envsub on"
+            if section != "up":
+                kept.append("")
+            elif word == "statementend":  # it ends the block's last statement, which may lack a semicolon
+                kept.append(";")
+            else:
+                kept.append(line)
+        sections = [word for word in seen if word in ("up", "down")]
+        if sections not in (["up"], ["up", "down"]):
             raise invalid(file, "needs one `-- +goose Up` line, before any `-- +goose Down`", "Correct it.")
         if seen.count("statementbegin") != seen.count("statementend"):
             raise invalid(file, "has a StatementBegin without its StatementEnd", "Correct it.")
@@ -69,12 +81,12 @@ class Goose(SqlFormat):
         last = {str(version): is_true(applied) for _, version, applied in found if version}
         return {version: Row(version) for version, applied in last.items() if applied}
 
-    def lock_keys(self, connection: Connection) -> list[int | str]:
-        return [LOCK] if self.engine == "postgresql" else []
+    def lock_keys(self, connection: Connection) -> list[LockKey]:
+        return _LOCKS.get(self.engine.name, [])
 
     def ledger(self, table: HistoryTable) -> Ledger[File]:
         table.create(
-            f"id {_IDS[self.engine]}, version_id bigint NOT NULL, is_applied boolean NOT NULL, "
+            f"id {_IDS[self.engine.name]}, version_id bigint NOT NULL, is_applied boolean NOT NULL, "
             "tstamp timestamp NULL DEFAULT CURRENT_TIMESTAMP"
         )
         if not table.select(["id"]):

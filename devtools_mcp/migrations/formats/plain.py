@@ -20,6 +20,12 @@ _USUAL_FOLDER = re.compile(r"migrat|(^|/)(db|database|sql|schemas?)$", re.I)
 _DOWN_SECTION = re.compile(
     r"^[ \t]*--[ \t]*(migrate:down|\+(goose|migrate)[ \t]+down|down([ \t]+migration)?[ \t]*$)", re.I | re.M
 )
+_NAME_TYPES = {
+    "sqlite": "TEXT",
+    "postgresql": "TEXT",
+    "mysql": "VARCHAR(255) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin",
+}
+_TIME_TYPES = {"sqlite": "DATETIME", "postgresql": "TIMESTAMPTZ", "mysql": "DATETIME"}
 
 
 class Plain(SqlFormat):
@@ -40,12 +46,14 @@ class Plain(SqlFormat):
     def scan(self) -> list[File]:
         names = [name for name in self.folder.names if _FILE.fullmatch(name) or _is_numbered_code(name)]
         files = [File(stem(name), stem(name), self.folder.join(name)) for name in names]
-        return sorted(files, key=lambda file: (self.order(file.key), file.key))
+        return sorted(files, key=lambda file: (self.sort_key(file.key), file.key))
 
-    def order(self, key: str) -> list[int]:
+    def sort_key(self, key: str) -> list[int]:
         """`9_a` comes before `10_a`, and `2024-01-05_a` before `2024-02-01_a`."""
         version = re.match(r"[0-9]+(?:[._-][0-9]+(?![^._-]))*", key)
-        return [int(part) for part in re.findall("[0-9]+", version[0] if version else "")]
+        if version is None:
+            return []
+        return [int(part) for part in re.findall("[0-9]+", version[0])]
 
     def body(self, file: File, text: str) -> Body:
         if down := _DOWN_SECTION.search(text):
@@ -73,27 +81,29 @@ class Plain(SqlFormat):
             check_version(version, ROW_VERSION, f"The table {self.table_name}")
         return {name: Row(name, checksum, state == "started") for name, checksum, state, _ in found}
 
-    def inspect(self, survey: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
-        self.warn_of_strays(survey)
+    def add_findings(self, status: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
+        self.warn_of_strays(status)
         gone = {row.checksum: name for name, row in rows.items() if name not in self.files and not row.failed}
         for file in self.files.values():
-            if gone and file.key not in rows and (old := gone.get(self.checksum(file))):
+            if not gone or file.key in rows:
+                continue
+            if old := gone.get(self.checksum(file)):
                 message = f"`{file.name}` was applied under the name `{old}`, and would run twice."
-                survey.blockers.append(
+                status.blockers.append(
                     DevtoolsError("migration_renamed", message, "Give it that name again.")
                 )
-        if not rows and self.files and table.neighbours():
+        if not rows and self.files and table.other_tables():
             command = self.target.project.command_line(
                 "migrate", "--baseline", "--database", self.target.name
             )
-            survey.warnings.append(
+            status.warnings.append(
                 "The database has tables but no history. If it already has these migrations, a person can "
                 f"record them without running them: `{command}`."
             )
 
     def ledger(self, table: HistoryTable) -> "PlainLedger":
-        name = "VARCHAR(255) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin" if self.engine == "mysql" else "TEXT"
-        moment = "TIMESTAMPTZ" if self.engine == "postgresql" else "DATETIME"
+        name = _NAME_TYPES[self.engine.name]
+        moment = _TIME_TYPES[self.engine.name]
         table.create(
             f"name {name} PRIMARY KEY, checksum CHAR(64) NOT NULL, state VARCHAR(16) NOT NULL, "
             f"applied_at {moment} NOT NULL, milliseconds BIGINT NOT NULL, row_version INTEGER NOT NULL"

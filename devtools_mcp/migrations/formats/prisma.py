@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from devtools_mcp.databases.connection import Connection
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations.engines.engine import LockKey
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import MigrationStatus
 from devtools_mcp.migrations.sql.executor import Ledger
@@ -23,6 +24,8 @@ _MOMENTS = {
     "postgresql": ("TIMESTAMPTZ", "now()"),
     "mysql": ("DATETIME(3)", "CURRENT_TIMESTAMP(3)"),
 }
+_SERVER_CLOCKS = {"postgresql": "pg_catalog.clock_timestamp()", "mysql": "UTC_TIMESTAMP(3)"}
+_LOCKS: dict[str, list[LockKey]] = {"postgresql": [72707369], "mysql": ["prisma_migrate"]}
 
 
 class Prisma(SqlFormat):
@@ -60,39 +63,42 @@ class Prisma(SqlFormat):
         if row.checksum == self.checksum(file):
             return True
         text = self.folder.files.text(file.path)
-        forms = (mark + text.replace("\n", end) for mark in ("", "\ufeff") for end in ("\n", "\r\n"))
+        forms = [text, text.replace("\n", "\r\n")]
+        forms += ["\ufeff" + form for form in forms]
         return any(row.checksum == hashlib.sha256(form.encode()).hexdigest() for form in forms)
 
     def rows(self, found: list[tuple[Any, ...]]) -> dict[str, Row]:
-        rows = [
-            Row(name, checksum, end is None) for _, name, checksum, end, undone in found if undone is None
-        ]
-        return {row.name: row for row in sorted(rows, key=lambda row: (row.name, row.failed))}
+        rows = []
+        for _, name, checksum, finished, rolled_back in found:
+            if rolled_back is None:
+                rows.append(Row(name, checksum, failed=finished is None))
+        rows.sort(key=lambda row: (row.name, row.failed))  # of two rows for one name, a failed one counts
+        return {row.name: row for row in rows}
 
     def _select(self, table: HistoryTable) -> list[tuple[Any, ...]]:
-        # Two credentials may show one moment in different time zones.
+        # Keep only whether each time is set: two credentials may show it in different time zones.
         return [(*row[:3], row[3] and True, row[4] and True) for row in super()._select(table)]
 
-    def inspect(self, survey: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
-        self.warn_of_strays(survey)
+    def add_findings(self, status: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
+        self.warn_of_strays(status)
         if _LOCK_FILE not in self.folder.names:
             return
         path = self.folder.join(_LOCK_FILE)
         found = re.search(r'^\s*provider\s*=\s*"(\w+)"', self.folder.files.text(path), re.M)
-        if found and not self.engine.startswith(found[1]):
-            survey.blockers.append(
+        if found and not self.engine.name.startswith(found[1]):
+            status.blockers.append(
                 DevtoolsError(
                     "unsupported",
-                    f"`{path}` says that these are for {found[1]}, and the database is {self.engine}.",
+                    f"`{path}` says that these are for {found[1]}, and the database is {self.engine.name}.",
                     "Use a database of that kind.",
                 )
             )
 
-    def lock_keys(self, connection: Connection) -> list[int | str]:
-        return ["prisma_migrate" if self.engine == "mysql" else 72707369]
+    def lock_keys(self, connection: Connection) -> list[LockKey]:
+        return _LOCKS.get(self.engine.name, [])
 
     def ledger(self, table: HistoryTable) -> Ledger[File]:
-        moment, now = _MOMENTS[self.engine]
+        moment, now = _MOMENTS[self.engine.name]
         table.create(
             f"id VARCHAR(36) PRIMARY KEY NOT NULL, checksum VARCHAR(64) NOT NULL, finished_at {moment}, "
             f"migration_name VARCHAR(255) NOT NULL, logs TEXT, rolled_back_at {moment}, "
@@ -122,9 +128,10 @@ class _Ledger(Ledger[File]):
         self.table.update({"id": self._id}, finished_at=self._now(), applied_steps_count=1)
 
     def _now(self) -> object:
-        """Prisma orders its history by these, so on SQLite they must rise, and numbers sort before text."""
-        if self.table.engine != "sqlite":
-            return Sql("UTC_TIMESTAMP(3)" if self.table.engine == "mysql" else "pg_catalog.clock_timestamp()")
+        if clock := _SERVER_CLOCKS.get(self.table.engine.name):
+            return Sql(clock)
+        # Prisma orders its history by these times, so they must rise. SQLite sorts numbers before text,
+        # so the form that the table already has is kept.
         self._last = max(self._last + 1, time.time_ns() // 1_000_000)
         if any(isinstance(moment, str) for (moment,) in self.table.select(["max(started_at)"])):
             return datetime.fromtimestamp(self._last / 1000, UTC).isoformat(timespec="milliseconds")

@@ -32,8 +32,8 @@ class Supabase(SqlFormat):
         return [File(stem(match[0]), match[1], self.folder.join(match[0])) for match in found]
 
     def body(self, file: File, text: str) -> Body:
-        bare = text.partition("\n")[0].strip() == "-- pg-delta: transaction=false"
-        return Body(text, "never" if bare else "around")
+        opts_out = text.partition("\n")[0].strip() == "-- pg-delta: transaction=false"
+        return Body(text, "never" if opts_out else "around")
 
     def rows(self, found: list[tuple[Any, ...]]) -> dict[str, Row]:
         return {str(version): Row(str(version)) for (version,) in found}

@@ -11,12 +11,14 @@ from devtools_mcp.databases.splitter import split
 from devtools_mcp.databases.sqlite.connection import SqliteConnection
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
+from devtools_mcp.migrations.engines.engine import LockKey
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import (
     LATEST,
     Entry,
     MigrationStatus,
     Run,
+    State,
     Step,
     StepFailed,
     Watcher,
@@ -50,7 +52,8 @@ class PythonFormat(ABC):
     directory: str  # where the project's own tool is run
 
     def __init__(self, target: Target, folder: Folder) -> None:
-        self.target, self.folder = target, folder
+        self.target = target
+        self.folder = folder
         self.nodes: dict[str, Node] = {}
         self.applied: set[str] = set()
         self.executed: list[str] = []
@@ -58,7 +61,7 @@ class PythonFormat(ABC):
         self._steps: dict[str, Step] | None = None
         self._swap: Swap | None = None
         self._sessions: list[int] = []
-        self._surveyed: list[str] = []  # the history, as the guest was told it
+        self._history_sent: list[str] = []  # the history, as the guest was told it
 
     def request(self) -> dict[str, Any]:
         """What only this format's guest needs to be told."""
@@ -69,7 +72,7 @@ class PythonFormat(ABC):
         """The migrations that a database with this history has."""
 
     @abstractmethod
-    def inspect(self, survey: MigrationStatus, history: list[str], notes: list[str]) -> None:
+    def add_findings(self, status: MigrationStatus, history: list[str], notes: list[str]) -> None:
         """Add what only this format can see."""
 
     @abstractmethod
@@ -82,16 +85,17 @@ class PythonFormat(ABC):
     ) -> Iterator[None]:
         """One process for all that a job asks: loading a project can take longer than migrating it."""
         if rehearsal:
-            access = Access(rehearsal.reach, rehearsal.connection, is_shared=rehearsal.shared)
+            access = Access(rehearsal.endpoint, rehearsal.connection, is_shared=rehearsal.shared)
         request = {"table": self.table_name, "previewed": {}, "complete": False, **plan, **self.request()}
         with contextlib.ExitStack() as stack:
 
             def start(access: Access) -> None:
                 starting = guest.start(job, self.target, access, self.directory, self.module, request)
                 self._guest = stack.enter_context(starting)
-                self._guest.on_event = self._take
+                self._guest.on_event = self._on_event
 
-            self._start, self._rehearsal = start, rehearsal
+            self._start = start
+            self._rehearsal = rehearsal
             start(access or Access())
             yield
 
@@ -100,7 +104,7 @@ class PythonFormat(ABC):
         with contextlib.ExitStack() as stack:
             if isinstance(connection, SqliteConnection):
                 self._swap = stack.enter_context(swapping(self.target, connection))
-                access = Access(self._swap.reach, connection)
+                access = Access(self._swap.endpoint, connection)
             else:
                 access = to_server(connection)
                 stack.callback(end_sessions, self.target, connection, self._sessions)
@@ -112,37 +116,28 @@ class PythonFormat(ABC):
     def history(self, connection: Connection) -> str:
         return digest(self._history(connection))
 
-    def survey(self, connection: Connection) -> MigrationStatus:
-        history = self._surveyed = self._history(connection)
+    def read_status(self, connection: Connection) -> MigrationStatus:
+        history = self._history_sent = self._history(connection)
         answer = self._guest.ask("survey", history=history)
         self.nodes = {node.name: node for node in answer.nodes}
         self.applied = self.applied_by(history)
-        entries = [
-            Entry(
-                name,
-                "applied" if name in self.applied else "pending",
-                shorten(node.title, 100),
-                _aliases(node),
-            )
-            for name, node in self.nodes.items()
-        ]
-        survey = MigrationStatus(entries, digest(history), bool(self._table(connection).columns()))
-        survey.maybe_begun = [
-            entry
-            for entry in entries
-            if entry.state == "pending" and self.applied.issuperset(self.nodes[entry.name].parents)
-        ]
-        self.inspect(survey, history, answer.notes)
-        return survey
+        status = MigrationStatus([], digest(history), bool(self._table(connection).columns()))
+        for name, node in self.nodes.items():
+            state: State = "applied" if name in self.applied else "pending"
+            entry = Entry(name, state, shorten(node.title, 100), _aliases(node))
+            status.entries.append(entry)
+            if state == "pending" and self.applied.issuperset(node.parents):
+                status.maybe_begun.append(entry)
+        self.add_findings(status, history, answer.notes)
+        return status
 
-    def pick(self, survey: MigrationStatus, name: str) -> list[str]:
+    def pick(self, status: MigrationStatus, name: str) -> list[str]:
         if name.strip().lower() in (LATEST, "head"):
             self.check_latest()
             return [each for each in self.nodes if each not in self.applied]
-        last = self._find(survey, name.strip())
-        if later := [
-            each for each in self.nodes if each in self.applied and last in self.nodes[each].parents
-        ]:
+        last = self._find(status, name.strip())
+        later = [each for each, node in self.nodes.items() if each in self.applied and last in node.parents]
+        if later:
             raise DevtoolsError(
                 "backwards",
                 f"`{last}` is behind the database, which also has {listed(later)}. There is no step back.",
@@ -157,7 +152,7 @@ class PythonFormat(ABC):
         texts = self._guest.ask("offline", names=names).texts
         steps = []
         for name in names:
-            statements = split(texts.get(name, ""), self.target.url.engine)
+            statements = split(texts.get(name, ""), self.target.engine.name)
             notes = ["Its SQL is incomplete: it was made offline, without what Python does with the rows."]
             steps.append(Step(name, self.nodes[name].path, statements, False, notes))
         return steps
@@ -173,10 +168,11 @@ class PythonFormat(ABC):
             if now not in ("", seen):
                 message = f"`{path}` changed during the preview, so there is no plan."
                 raise DevtoolsError("plan_stale", message, "Preview it again.", retryable=True)
-            bound += [path] if now else []
+            if now:
+                bound.append(path)
         return bound
 
-    def lock_keys(self, connection: Connection) -> list[int | str]:
+    def lock_keys(self, connection: Connection) -> list[LockKey]:
         return []
 
     def model_changes(self) -> list[str]:
@@ -185,10 +181,10 @@ class PythonFormat(ABC):
             changes = self._guest.ask("changes").changes
         except guest.CodeFailed as failed:
             return [f"The models could not be compared with the migrations: {failed.message}"]
+        if not changes:
+            return []
         found = shorten(listed(changes), 1000)
-        return [f"The models have changes with no migration yet ({found}): see draft_migration."] * bool(
-            changes
-        )
+        return [f"The models have changes with no migration yet ({found}): see draft_migration."]
 
     def draft(self, message: str) -> Event:
         return self._guest.ask("draft", message=message)
@@ -196,66 +192,69 @@ class PythonFormat(ABC):
     def run(self, names: list[str], run: Run) -> None:
         ran: list[str] = []
 
-        def settle() -> None:
-            """What has committed is read from the database, not taken on the code's word."""
+        def note_committed() -> None:
+            """What has committed is read from the database, since project code could claim anything."""
             have = self.applied_by(self._history(run.connection))
-            for name in (each for each in trace.steps if each in have and each not in ran):
-                ran.append(name)
-                run.watcher.finished(name)
+            for name in trace.steps:
+                if name in have and name not in ran:
+                    ran.append(name)
+                    run.watcher.finished(name)
 
         on_target = not (run.rehearsal or self._swap)
         watcher = _Progress(run.watcher) if self._swap else run.watcher
         paths = {name: self.nodes[name].path for name in names}
-        trace = Trace(self.target, paths, watcher, settle if on_target else lambda: None)
+        trace = Trace(self.target, paths, watcher, note_committed if on_target else lambda: None)
 
-        def take(event: Event) -> None:
-            self._take(event)
-            trace.take(event)
+        def on_event(event: Event) -> None:
+            self._on_event(event)
+            trace.on_event(event)
 
-        self._guest.on_event = take
+        self._guest.on_event = on_event
         started = time.monotonic()
         try:
             self._guest.ask("run", names=names)
             self.seconds = time.monotonic() - started
             self._commit(names, run.connection)
-            settle()
+            note_committed()
         except NoRehearsal:  # that ended the process, and offline SQL needs one
             self._start(Access())
-            self._guest.ask("survey", history=self._surveyed)
+            self._guest.ask("survey", history=self._history_sent)
             raise
         except (guest.CodeFailed, SqlError, Stale) as error:
             if isinstance(error, Stale) and not (on_target and trace.steps):
                 raise
             self._guest.stop()
-            known = self._settle_after_failure(run.connection, settle) if on_target else True
-            self._keep(trace)
+            known = self._note_after_failure(run.connection, note_committed) if on_target else True
+            self._keep_trace(trace)
             raise StepFailed(trace.failure(error, ran, known=known)) from None
         finally:
-            self._guest.on_event = self._take
-        self._keep(trace)
+            self._guest.on_event = self._on_event
+        self._keep_trace(trace)
 
     def with_ancestors(self, names: list[str]) -> set[str]:
         found: set[str] = set()
         waiting = list(names)
         while waiting:
-            if (name := waiting.pop()) in self.nodes and name not in found:
+            name = waiting.pop()
+            if name in self.nodes and name not in found:
                 found.add(name)
                 waiting += self.nodes[name].parents
         return found
 
-    def _take(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if event.event == "check" and self._rehearsal:
             self._rehearsal.check(event.sql)
         elif event.event == "connected":
             self._sessions.append(event.number)
 
-    def _keep(self, trace: Trace) -> None:
-        self._steps, self.executed = trace.steps, trace.executed
+    def _keep_trace(self, trace: Trace) -> None:
+        self._steps = trace.steps
+        self.executed = trace.executed
         for step in trace.steps.values():
-            step.atomic = step.atomic or self.target.url.engine == "sqlite"
-            step.notes += ["It does not run in one transaction. If it fails, what ran before stays."] * (
-                not step.atomic
-            )
+            if self.target.url.is_file:  # the migrated copy replaces the file in one transaction
+                step.atomic = True
+            if not step.atomic:
+                step.notes.append("It does not run in one transaction. If it fails, what ran before stays.")
 
     def _commit(self, names: list[str], connection: Connection) -> None:
         if self._swap:
@@ -271,18 +270,19 @@ class PythonFormat(ABC):
             if self._swap and isinstance(migrated, SqliteConnection):
                 self._swap.replace_with(migrated)
 
-    def _settle_after_failure(self, connection: Connection, settle: Callable[[], None]) -> bool:
+    def _note_after_failure(self, connection: Connection, note_committed: Callable[[], None]) -> bool:
+        """Whether the history could still be read."""
         end_sessions(self.target, connection, self._sessions)
         try:
-            settle()
+            note_committed()
         except SqlError:
             return False
         return True
 
-    def _find(self, survey: MigrationStatus, name: str) -> str:
+    def _find(self, status: MigrationStatus, name: str) -> str:
         """Both tools take the start of a name, if only one has it."""
         starting = [each for each in self.nodes if len(name) > 3 and each.startswith(name)]
-        return starting[0] if len(starting) == 1 else survey.find(name).name
+        return starting[0] if len(starting) == 1 else status.find(name).name
 
     def _table(self, connection: Connection) -> HistoryTable:
         return HistoryTable(connection, self.table_name, self.table_schema)

@@ -32,7 +32,7 @@ from devtools_mcp.toolchains.python import find_python, install_advice
 from devtools_mcp.toolchains.toolchain import Toolchain
 
 MAX_EVENT_BYTES = 64 << 20  # of one run, in all
-_LOOK_SECONDS = 0.002
+_POLL_SECONDS = 0.002
 
 
 class CodeFailed(DevtoolsError):
@@ -50,9 +50,13 @@ class Guest:
     ) -> None:
         self.files: dict[str, str] = {}  # what it has loaded of the project: path -> digest
         self.on_event: Callable[[Event], None] = lambda event: None
-        self._job, self._target, self._process = job, target, process
-        self._python, self._directory = python, directory
-        self._orders = self._received = 0
+        self._job = job
+        self._target = target
+        self._process = process
+        self._python = python
+        self._directory = directory
+        self._orders = 0
+        self._received = 0  # bytes
         self._events: int | None = None
         self._unread = b""
         # Project code prints what it likes, and no pattern could tell a hidden value in that.
@@ -100,7 +104,8 @@ class Guest:
                 raise self._broken("too_large", f"It reported over {MAX_EVENT_BYTES >> 20} MB of SQL.")
             if not chunk and not was_alive:
                 raise self._ended()
-            time.sleep(0 if chunk else _LOOK_SECONDS)
+            if not chunk:
+                time.sleep(_POLL_SECONDS)
         line, _, self._unread = self._unread.partition(b"\n")
         try:
             return Event.model_validate(json.loads(line))
@@ -148,7 +153,7 @@ class Guest:
         if event.by_database:
             error = SqlError("sql_error", event.message.partition("\nDETAIL:")[0], state=event.state)
             event.message = Hiding(hide).conceal_error(error, event.sql).message
-        elif hide and self._orders > 1:  # past the survey, so rows may have been read
+        elif hide and self._orders > 1:  # past the listing, so rows may have been read
             event.message = f"{event.kind}. Its text is withheld, as it may quote what is hidden."
         elif not hide:
             self._job.output.detail("Traceback", Hiding([]).conceal(event.detail))
@@ -190,31 +195,28 @@ def start(
 
 
 def _policy(target: Target, access: Access) -> Policy:
-    """Of the tests' grants, what settings need to load: files, and variables that are no database's."""
+    """Of the tests' grants, only what settings need to load: files, and variables that hold no URL."""
     project, granted = target.project, target.project.settings.grants
-    databases = (*project.settings.databases.values(), *project.written.databases.values())
-    credentials = {
-        name
-        for each in databases
-        for source in (each.url, each.migrator_url, each.rehearsal_url)
-        if isinstance(source, Reference)
-        for name in (source.env, source.secret)
-    }
+    credentials = set()
+    for database in (*project.settings.databases.values(), *project.written.databases.values()):
+        for source in (database.url, database.migrator_url, database.rehearsal_url):
+            if isinstance(source, Reference):
+                credentials |= {source.env, source.secret}
     env = [name for name in granted.env if name not in credentials]
     policy = policy_for(project, Grants(read=granted.read, reveal=granted.reveal, env=env), may_keep=False)
     return replace(
         policy,
         hide=[*policy.hide, *_sqlite_patterns(target)],
-        write=access.reach.write if access.reach else [],
-        relays=access.reach.relays if access.reach else [],
+        write=access.endpoint.write if access.endpoint else [],
+        relays=access.endpoint.relays if access.endpoint else [],
     )
 
 
 def _sqlite_patterns(target: Target) -> list[str]:
     """The real file is absent from the view, so that code which opens it by name finds none of its rows."""
-    if target.url.engine != "sqlite" or not target.url.path.is_relative_to(target.project.root):
+    if not target.file_in_project:
         return []
-    path = re.sub(r"([*?\[\\ ])", r"\\\1", target.url.path.relative_to(target.project.root).as_posix())
+    path = re.sub(r"([*?\[\\ ])", r"\\\1", target.file_in_project)
     return [f"/{path}{ending}" for ending in ("", "-wal", "-shm", "-journal")]
 
 

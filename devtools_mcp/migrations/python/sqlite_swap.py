@@ -19,36 +19,38 @@ from devtools_mcp.storage import private_folder
 
 class Swap:
     def __init__(
-        self, target: Target, live: SqliteConnection, witness: Connection, reach: DatabaseEndpoint
+        self, target: Target, live: SqliteConnection, observer: Connection, endpoint: DatabaseEndpoint
     ) -> None:
-        self.reach = reach
-        self._target, self._live, self._witness = target, live, witness
+        self.endpoint = endpoint
+        self._target = target
+        self._live = live
+        self._observer = observer  # a second session, which sees whether anything else has written
         # In WAL mode the lock cannot be kept from one transaction to the next, so the gap is watched.
-        self._in_log = live.value("PRAGMA journal_mode") == "wal"
+        self._uses_wal = live.value("PRAGMA journal_mode") == "wal"
         live.begin()
-        self._version = witness.value("PRAGMA data_version")
-        if not self._in_log:
+        self._version = observer.value("PRAGMA data_version")
+        if not self._uses_wal:
             live.execute("PRAGMA locking_mode = EXCLUSIVE")
-        back_up(target.url, reach.url.path)
+        back_up(target.url, endpoint.url.path)
 
     def result(self) -> SqliteConnection:
         """The copy, once no project code is running. Nothing in its folder may lead elsewhere."""
-        for path in self.reach.url.path.parent.iterdir():
+        for path in self.endpoint.url.path.parent.iterdir():
             unfinished = path.name.endswith("-journal") and path.is_file() and any(path.read_bytes()[:8])
             if path.is_symlink() or not path.is_file() or unfinished:
                 raise SqlError("sql_error", "The migrations left the database with a write unfinished.")
-        return connect(self.reach.url, write=False)
+        return connect(self.endpoint.url, write=False)
 
     def replace_with(self, result: SqliteConnection) -> None:
         deadline = time.monotonic() + self._target.settings.lock_timeout_seconds
-        unchecked = self._in_log
+        unchecked = self._uses_wal
 
         def after_step(status: int, *_: int) -> None:
             nonlocal unchecked
             if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
                 if time.monotonic() > deadline:
                     raise SqlError("lock_timeout", "The database is locked.")
-            elif unchecked and self._witness.value("PRAGMA data_version") != self._version:
+            elif unchecked and self._observer.value("PRAGMA data_version") != self._version:
                 raise SqlError("lock_timeout", "Something else wrote to the database at the last moment.")
             else:
                 unchecked = False
@@ -63,7 +65,7 @@ class Swap:
 
 @contextlib.contextmanager
 def swapping(target: Target, live: SqliteConnection) -> Iterator[Swap]:
-    with scratch_folders(target.project, None) as (folder, _), target.reader() as witness:
+    with scratch_folders(target.project, None) as (folder, _), target.reader() as observer:
         data = private_folder(folder / "data")
         url = replace(target.url, database=str(data / target.url.path.name))
-        yield Swap(target, live, witness, DatabaseEndpoint(url, write=[str(data)]))
+        yield Swap(target, live, observer, DatabaseEndpoint(url, write=[str(data)]))

@@ -22,36 +22,44 @@ _SCHEMA_CHANGE = re.compile(r"(?i)\s*(?:CREATE|ALTER|DROP|COMMENT|RENAME|SET)\b"
 
 
 class Trace:
-    def __init__(self, target: Target, paths: dict[str, str], watcher: Watcher, settle: Callable[[], None]):
-        """`settle` tells the watcher what has committed."""
+    def __init__(
+        self, target: Target, paths: dict[str, str], watcher: Watcher, note_committed: Callable[[], None]
+    ):
+        """`note_committed` tells the watcher what has committed."""
         self.steps: dict[str, Step] = {}  # in the order in which they started
         self.current: Step | None = None
         self.executed: list[str] = []  # as it was sent
-        self._target, self._paths, self._watcher, self._settle = target, paths, watcher, settle
+        self._target = target
+        self._paths = paths
+        self._watcher = watcher
+        self._note_committed = note_committed
         self._early: list[Statement] = []  # by env.py or a signal, before the first migration
 
-    def take(self, event: Event) -> None:
+    def on_event(self, event: Event) -> None:
         if event.event == "starting" and event.name in self._paths:
             if event.settled:
-                self._settle()
+                self._note_committed()
             self.current = Step(event.name, self._paths[event.name], self._early, atomic=True)
-            self.steps[event.name], self._early = self.current, []
+            self.steps[event.name] = self.current
+            self._early = []
             self._watcher.starting(event.name)
         elif event.event == "statement":
             self.executed.append(event.sql)
             statement = Statement(_without_values(self._target, event.sql), event.line)
-            (self.current.statements if self.current else self._early).append(statement)
+            statements = self.current.statements if self.current else self._early
+            statements.append(statement)
         elif event.event == "loose" and self.current:
             self.current.atomic = False
             self._watcher.at_risk(self.current.name, _MAY_STAY)
         elif event.event == "finished" and self.current:
-            counts = {_without_values(self._target, sql.strip()): n for sql, n in event.counts.items()}
-            self.current.statements[:] = [
-                replace(each, sql=f"{each.sql} /* {counts[each.sql]:,} times */")
-                if each.sql in counts
-                else each
-                for each in self.current.statements
-            ]
+            self._add_counts(self.current.statements, event.counts)
+
+    def _add_counts(self, statements: list[Statement], counts: dict[str, int]) -> None:
+        """A repeated write is shown once, with how often it ran."""
+        counts = {_without_values(self._target, sql.strip()): count for sql, count in counts.items()}
+        for index, statement in enumerate(statements):
+            if count := counts.get(statement.sql):
+                statements[index] = replace(statement, sql=f"{statement.sql} /* {count:,} times */")
 
     def failure(self, error: DevtoolsError, ran: list[str], *, known: bool) -> Failure:
         """`ran` has committed. `known`: the history could still be read to tell that."""
@@ -60,7 +68,9 @@ class Trace:
         if isinstance(error, CodeFailed):
             event = error.event
             failure.code = _TIMEOUTS.get(event.state, error.code)
-            failure.message, failure.detail, failure.state = event.message, error.advice, event.state
+            failure.message = event.message
+            failure.detail = error.advice
+            failure.state = event.state
             failure.statement = _without_values(self._target, event.sql)
             tells_more = event.line and not event.file.endswith(("manage.py", "env.py"))
             if event.file and (tells_more or not step.path):
@@ -81,7 +91,7 @@ def _without_values(target: Target, sql: str) -> str:
     """Code can paste a row's values into its SQL, so with `hide` no literal of a write is shown."""
     if not target.settings.hide or _SCHEMA_CHANGE.match(sql):
         return sql
-    for token in reversed(list(tokens(sql, target.url.engine))):
+    for token in reversed(tokens(sql, target.engine.name)):
         if token.kind in ("string", "number"):
-            sql = f"{sql[: token.start]}'{MARK}'{sql[token.start + len(token.text) :]}"
+            sql = f"{sql[: token.start]}'{MARK}'{sql[token.end :]}"
     return sql

@@ -9,7 +9,8 @@ from devtools_mcp.text import plural, shorten
 
 
 def schema_changes(before: Schema, after: Schema, outcomes: Mapping[str, Outcome]) -> list[str]:
-    lines, matched = [], set()
+    lines = []
+    matched = set()
     for label, old in before.tables.items():
         outcome = outcomes.get(label, Outcome(label))
         new = after.tables.get(label) or after.tables.get(outcome.successor or "")
@@ -22,9 +23,8 @@ def schema_changes(before: Schema, after: Schema, outcomes: Mapping[str, Outcome
         lines += _table_changes(old, new, outcome.moved if outcome.successor == new.label else {})
     for label, new in after.tables.items():
         if label not in matched:
-            lines.append(
-                f"Creates {new.kind} {label} ({shorten(', '.join(c.name for c in new.columns), 300)})."
-            )
+            columns = shorten(", ".join(column.name for column in new.columns), 300)
+            lines.append(f"Creates {new.kind} {label} ({columns}).")
             lines += _rule_changes([], new.rules, f" on {label}")
     return lines + _rule_changes(before.others, after.others, "")
 
@@ -61,8 +61,8 @@ def _table_changes(old: Table, new: Table, moved: Mapping[str, str]) -> list[str
     lines = []
     columns = {column.name: column for column in new.columns}
     for column in old.columns:
-        heir = moved.get(column.name, "")
-        now = columns.pop(heir if heir in columns else column.name, None)
+        new_name = moved.get(column.name, "")
+        now = columns.pop(new_name if new_name in columns else column.name, None)
         if now is None:
             lines.append(f"Drops column {new.label}.{column.name}.")
             continue
@@ -77,7 +77,8 @@ def _table_changes(old: Table, new: Table, moved: Mapping[str, str]) -> list[str
 
 
 def _rule_changes(old: list[Rule], new: list[Rule], where: str) -> list[str]:
-    was, now = ({(rule.kind, rule.name or rule.definition): rule for rule in rules} for rules in (old, new))
+    was = {(rule.kind, rule.name or rule.definition): rule for rule in old}
+    now = {(rule.kind, rule.name or rule.definition): rule for rule in new}
     lines = [f"Drops {_rule(rule, where, not rule.name)}." for key, rule in was.items() if key not in now]
     for key, rule in now.items():
         if was.get(key) != rule:
@@ -92,7 +93,9 @@ def _rule(rule: Rule, where: str, in_full: bool) -> str:
 
 
 def _shape(column: Column) -> str:
-    default = (
-        f"{'generated as' if column.generated else 'default'} {column.default}" if column.default else ""
-    )
-    return " ".join(filter(None, [column.type or "untyped", "" if column.nullable else "not null", default]))
+    words = [column.type or "untyped"]
+    if not column.nullable:
+        words.append("not null")
+    if column.default:
+        words += ["generated as" if column.generated else "default", column.default]
+    return " ".join(words)

@@ -1,15 +1,14 @@
 """A throwaway copy of a database, wherever it lives."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Protocol
 
 from devtools_mcp.databases.connection import Connection
+from devtools_mcp.databases.private_servers.program import ServerHome
 from devtools_mcp.databases.schema import Schema, Table
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.policy import Relay
-from devtools_mcp.settings.project import Project
 
 
 class NoRehearsal(DevtoolsError):
@@ -32,11 +31,9 @@ class DatabaseEndpoint:
 class CopyRequest:
     """What is to be copied, and where to."""
 
-    project: Project
+    home: ServerHome
     target: DatabaseUrl  # the read credential
     scratch_server: DatabaseUrl | None
-    folder: Path  # private, and removed afterwards whatever happens
-    sockets: Path  # the same, with a path short enough for a socket
     limit_mb: int
     history: frozenset[str]  # tables whose rows are copied even above the limit
     seconds: float
@@ -88,9 +85,9 @@ class Original(Protocol):
 @dataclass(frozen=True)
 class Copy:
     connection: Connection
-    meter: Inspector
-    reach: DatabaseEndpoint
-    gaps: Omissions
+    inspector: Inspector
+    endpoint: DatabaseEndpoint
+    omissions: Omissions
     shared: bool = False  # on the server of `rehearsal_url`, beside other databases
     neighbours: frozenset[str] = frozenset()  # their names, folded, where SQL can name them
     original: Original | None = None

@@ -22,13 +22,14 @@ from devtools_mcp.migrations.rehearsal import shared_server
 from devtools_mcp.settings.project import Project
 
 _WAIT = """import sys
-order = sys.stdin.buffer.read()
-if not order.endswith(b"done"):
+request = sys.stdin.buffer.read()
+if not request.endswith(b"done"):
     sys.path[:] = sys.argv[1:]
     from devtools_mcp.migrations.rehearsal.janitor import after_kill
-    after_kill(order)
+    after_kill(request)
 """
 _SOCKETS = "devtools-copy-"
+_LONGEST_TEMP_PATH = 58  # the path of a socket may have about 100 bytes
 
 
 @contextlib.contextmanager
@@ -45,8 +46,8 @@ def scratch_folders(project: Project, scratch_server: DatabaseUrl | None) -> Ite
         start_new_session=True,
     )
     assert janitor.stdin
-    with janitor, janitor.stdin as orders:
-        orders.write(json.dumps([str(folder), scratch_server and asdict(scratch_server)]).encode())
+    with janitor, janitor.stdin as pipe:
+        pipe.write(json.dumps([str(folder), scratch_server and asdict(scratch_server)]).encode())
         with storage.locked(copies / "lock", timeout=120):
             sweep(copies)
             held = storage.try_lock(storage.private_folder(folder) / "held")
@@ -58,7 +59,7 @@ def scratch_folders(project: Project, scratch_server: DatabaseUrl | None) -> Ite
                 os.close(held)
             _remove(folder)
             with contextlib.suppress(OSError):
-                orders.write(b"done")
+                pipe.write(b"done")
 
 
 def sweep(copies: Path) -> None:
@@ -70,8 +71,8 @@ def sweep(copies: Path) -> None:
                 _remove(folder)
 
 
-def after_kill(order: bytes) -> None:
-    folder, server = json.loads(order)
+def after_kill(request: bytes) -> None:
+    folder, server = json.loads(request)
     for pause in (0, 0.2, 1):  # the sandbox, and the sessions on a shared server, take a moment to end
         time.sleep(pause)
         _remove(Path(folder))
@@ -82,9 +83,9 @@ def after_kill(order: bytes) -> None:
 
 def _sockets(folder: Path) -> Path:
     temp = os.path.realpath(tempfile.gettempdir())
-    return Path(
-        temp if len(temp) <= 58 or os.name == "nt" else os.path.realpath("/tmp"), _SOCKETS + folder.name
-    )
+    if len(temp) > _LONGEST_TEMP_PATH and os.name != "nt":
+        temp = os.path.realpath("/tmp")
+    return Path(temp, _SOCKETS + folder.name)
 
 
 def _remove(folder: Path) -> None:

@@ -55,7 +55,7 @@ class Outcome:
 
 def compare(before: Mapping[str, Contents], after: Mapping[str, Contents]) -> dict[str, Outcome]:
     """An outcome for each table that had rows. A rename is known by the values, however it was written."""
-    newcomers = [each for label, each in after.items() if label not in before or not before[label].rows]
+    new_tables = [each for label, each in after.items() if label not in before or not before[label].rows]
     outcomes = {}
     for label, old in before.items():
         if not old.rows:
@@ -63,50 +63,60 @@ def compare(before: Mapping[str, Contents], after: Mapping[str, Contents]) -> di
         same = after.get(label)
         outcome = _follow(old, same) if same else Outcome(None, rows_lost=old.rows)
         if outcome.loss and not (same and same.rows):
-            for heir in (each for each in newcomers if each.rows):
-                candidate = _follow(old, heir)
-                if not candidate.loss or (candidate.loss < outcome.loss and _resembles(old, heir, candidate)):
+            for successor in (each for each in new_tables if each.rows):
+                candidate = _follow(old, successor)
+                if not candidate.loss or (
+                    candidate.loss < outcome.loss and _resembles(old, successor, candidate)
+                ):
                     outcome = candidate
-            newcomers = [each for each in newcomers if each.table.label != outcome.successor]
+            new_tables = [each for each in new_tables if each.table.label != outcome.successor]
         outcomes[label] = outcome
     return outcomes
 
 
-def _resembles(old: Contents, heir: Contents, outcome: Outcome) -> bool:
+def _resembles(old: Contents, successor: Contents, outcome: Outcome) -> bool:
     return outcome.rows_lost < old.rows and len(outcome.dropped) * 2 <= len(old.table.columns)
 
 
 def _follow(old: Contents, new: Contents) -> Outcome:
     was, now = old.load(), new.load()
-    spare = [name for name in now if name not in was or not any(was[name])]  # where values may have gone
+    new_columns = [
+        name for name in now if name not in was or not any(was[name])
+    ]  # where values may have gone
     was = {column.name: was[column.name] for column in old.table.columns if not column.generated}
     if new.rows >= old.rows:
         # Mostly the rows are still in their order, and then nothing need be looked up.
         in_order = {name: values[: old.rows] for name, values in now.items()}
-        outcome = _match(new, was, in_order, spare, _overwritten)
+        outcome = _match(new, was, in_order, new_columns, _overwritten)
         lined_up = old.table.key and all(
             name in was and was[name] == in_order.get(name) for name in old.table.key
         )
         if lined_up or not outcome.loss:
             outcome.rows_added = new.rows - old.rows
             return outcome
-    key = [_key_column(name, was, now, spare) for name in old.table.key]
-    if key and all(key) and (places := _places([was[name] for name in old.table.key], [now[k] for k in key])):
-        kept = [at for at, place in enumerate(places) if place >= 0]
+    key = [_key_column(name, was, now, new_columns) for name in old.table.key]
+    if (
+        key
+        and all(key)
+        and (positions := _positions([was[name] for name in old.table.key], [now[k] for k in key]))
+    ):
+        kept = [at for at, position in enumerate(positions) if position >= 0]
         was = {name: array("q", map(values.__getitem__, kept)) for name, values in was.items()}
-        found = [place for place in places if place >= 0]
+        found = [position for position in positions if position >= 0]
         now = {name: array("q", map(values.__getitem__, found)) for name, values in now.items()}
-        outcome = _match(new, was, now, spare, _overwritten)
+        outcome = _match(new, was, now, new_columns, _overwritten)
         outcome.rows_lost, outcome.rows_added = old.rows - len(kept), new.rows - len(kept)
         return outcome
-    return _without_key(old, new, was, now, spare)
+    return _without_key(old, new, was, now, new_columns)
 
 
 def _without_key(
-    old: Contents, new: Contents, was: dict[str, Hashes], now: dict[str, Hashes], spare: list[str]
+    old: Contents, new: Contents, was: dict[str, Hashes], now: dict[str, Hashes], new_columns: list[str]
 ) -> Outcome:
     gone = max(old.rows - new.rows, 0)
-    outcome = _match(new, was, now, spare, lambda values, others: max(_missing(values, others) - gone, 0))
+    outcome = _match(
+        new, was, now, new_columns, lambda values, others: max(_missing(values, others) - gone, 0)
+    )
     outcome.rows_lost, outcome.rows_added = gone, max(new.rows - old.rows, 0)
     if outcome.rows_added or gone:
         outcome.filled = {}
@@ -124,15 +134,15 @@ def _match(
     new: Contents,
     was: Mapping[str, Hashes],
     now: Mapping[str, Hashes],
-    spare: list[str],
+    new_columns: list[str],
     lost: Callable[[Hashes, Hashes], int],
 ) -> Outcome:
-    outcome, spare = Outcome(new.table.label), list(spare)
+    outcome, new_columns = Outcome(new.table.label), list(new_columns)
     for name, values in was.items():
         count = lost(values, now[name]) if name in now else len(values) - values.count(0)
-        if count and (heir := next((each for each in spare if not lost(values, now[each])), None)):
-            outcome.moved[name] = heir
-            spare.remove(heir)
+        if count and (successor := next((each for each in new_columns if not lost(values, now[each])), None)):
+            outcome.moved[name] = successor
+            new_columns.remove(successor)
         elif count:
             (outcome.changed if name in now else outcome.dropped)[name] = count
         elif name in now and values != now[name] and (filled := values.count(0) - now[name].count(0)) > 0:
@@ -152,20 +162,22 @@ def _missing(values: Iterable[int], others: Iterable[int]) -> int:
     return sum(count for count in counts.values() if count > 0)
 
 
-def _key_column(name: str, was: Mapping[str, Hashes], now: Mapping[str, Hashes], spare: list[str]) -> str:
+def _key_column(
+    name: str, was: Mapping[str, Hashes], now: Mapping[str, Hashes], new_columns: list[str]
+) -> str:
     """The column that now holds most of a key column's values, if one holds any."""
     values = set(was.get(name, ()))
-    shared = {each: len(values.intersection(now[each])) for each in (name, *spare) if each in now}
+    shared = {each: len(values.intersection(now[each])) for each in (name, *new_columns) if each in now}
     best = max(shared, key=shared.__getitem__, default="")
     return best if shared.get(best) else ""
 
 
-def _places(old_key: list[Hashes], new_key: list[Hashes]) -> list[int]:
-    """Each old row's place among the new rows, or -1. None at all if a key does not tell rows apart."""
+def _positions(old_key: list[Hashes], new_key: list[Hashes]) -> list[int]:
+    """Each old row's position among the new rows, or -1. None at all if a key does not tell rows apart."""
     old, new = (
         key[0] if len(key) == 1 else list(map(hash, zip(*key, strict=True))) for key in (old_key, new_key)
     )
-    place = {value: at for at, value in enumerate(new)}
-    if len(place) < len(new) or len(set(old)) < len(old):
+    position = {value: at for at, value in enumerate(new)}
+    if len(position) < len(new) or len(set(old)) < len(old):
         return []
-    return [place.get(value, -1) for value in old]
+    return [position.get(value, -1) for value in old]

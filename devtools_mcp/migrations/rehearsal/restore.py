@@ -4,31 +4,38 @@ from collections.abc import Callable
 
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.migrations.rehearsal.copy import Omissions
-from devtools_mcp.migrations.rehearsal.statements import reaches_outside
+from devtools_mcp.migrations.rehearsal.outside import reaches_outside
 from devtools_mcp.text import plural, shorten
 
-Repair = Callable[[str, SqlError], str | None]
+Repair = Callable[[str, SqlError], str | None]  # gives another statement to try, if it knows one
 
 
 class Restorer:
-    def __init__(self, copy: Connection, gaps: Omissions, neighbours: frozenset[str] | None) -> None:
+    def __init__(self, copy: Connection, omissions: Omissions, neighbours: frozenset[str] | None) -> None:
         """`neighbours` is None on a private server, where there is nothing else to reach."""
-        self._copy, self._gaps, self._neighbours = copy, gaps, neighbours
-        self._failed: dict[str, str] = {}
+        self._copy = copy
+        self._omissions = omissions
+        self._neighbours = neighbours
+        self._failed: dict[str, str] = {}  # statement -> its error
         self._refused: list[str] = []
 
     def run(self, statements: list[str], repair: Repair = lambda sql, error: None) -> None:
         """Earlier failures are tried again, for as long as that gets further."""
         pending = [sql for sql in statements if self._stays_inside(sql)] + list(self._failed)
         while pending:
-            self._failed = {sql: problem for sql in pending if (problem := self._try(sql, repair))}
-            pending = list(self._failed) if len(self._failed) < len(pending) else []
+            self._failed = {}
+            for sql in pending:
+                if problem := self._try(sql, repair):
+                    self._failed[sql] = problem
+            if len(self._failed) == len(pending):
+                return
+            pending = list(self._failed)
 
     def report(self) -> None:
         problems = list(dict.fromkeys([*self._failed.values(), *self._refused]))
         if problems:
             count = plural(len(self._failed) + len(self._refused), "statement")
-            self._gaps.notes.append(
+            self._omissions.notes.append(
                 f"The copy lacks {count} of the schema: {shorten('; '.join(problems), 500)}."
             )
 
@@ -40,6 +47,7 @@ class Restorer:
         return not what
 
     def _try(self, sql: str, repair: Repair) -> str:
+        """The error's message, or nothing."""
         try:
             self._copy.execute(sql, fetch=False)
         except SqlError as error:

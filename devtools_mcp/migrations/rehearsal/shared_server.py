@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from devtools_mcp.databases.engine import Connection, SqlError, connect
-from devtools_mcp.databases.url import DatabaseUrl
+from devtools_mcp.databases.private_servers.program import CannotStart
+from devtools_mcp.databases.url import SCHEMA_OPTIONS, DatabaseUrl
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations.engines import SERVER_ENGINES
 from devtools_mcp.migrations.rehearsal.copy import CopyRequest, DatabaseEndpoint, NoRehearsal
 from devtools_mcp.sandbox.policy import Relay
 
@@ -18,15 +20,16 @@ _RELAY_PORT = 15432
 
 @contextlib.contextmanager
 def scratch_database(
-    order: CopyRequest, why_not_private: NoRehearsal, options: list[str]
+    request: CopyRequest, why_not_private: CannotStart, options: list[str]
 ) -> Iterator[DatabaseUrl]:
-    """Made with the first of `options` that the server takes. A lock of its name says that it is in use."""
-    server = order.scratch_server
+    """Made with the first of `options` that the server accepts. A lock of its name marks it as in use."""
+    server = request.scratch_server
     if server is None:
-        raise why_not_private
-    if server.engine != order.target.engine:
+        other_way = "set the database's `rehearsal_url` to a scratch server, such as one in Docker"
+        raise NoRehearsal(why_not_private.message, f"{why_not_private.remedy}, or {other_way}.")
+    if server.engine != request.target.engine:
         raise NoRehearsal(
-            f"`rehearsal_url` is a {server.engine} URL, and the database is {order.target.engine}.",
+            f"`rehearsal_url` is a {server.engine} URL, and the database is {request.target.engine}.",
             "Point it at a scratch server of the same kind.",
         )
     name = f"devtools_rehearsal_{os.urandom(6).hex()}"
@@ -42,9 +45,8 @@ def scratch_database(
                 "Start that server, and let its user create databases.",
             ) from None
         stack.callback(_drop, admin, name)
-        path = {"schema", "search_path", "currentschema"}
-        kept = {key: value for key, value in server.options.items() if key not in path}
-        kept |= {key: value for key, value in order.target.options.items() if key in path}
+        kept = {key: value for key, value in server.options.items() if key not in SCHEMA_OPTIONS}
+        kept |= {key: value for key, value in request.target.options.items() if key in SCHEMA_OPTIONS}
         yield replace(server, database=name, options=kept)
 
 
@@ -58,25 +60,19 @@ def create_database(admin: Connection, name: str, options: list[str]) -> None:
                 raise
 
 
-def reach(url: DatabaseUrl) -> DatabaseEndpoint:
-    host = url.host or "localhost"
-    if url.engine == "postgresql" and host.startswith("/"):
-        host = f"{host}/.s.PGSQL.{url.port}"
+def endpoint(url: DatabaseUrl) -> DatabaseEndpoint:
+    relay = Relay(_RELAY_PORT, SERVER_ENGINES[url.engine].relay_target(url), url.port)
     inside = replace(url, host="127.0.0.1", port=_RELAY_PORT, fallbacks=())
-    return DatabaseEndpoint(inside, relays=[Relay(_RELAY_PORT, host, url.port)])
+    return DatabaseEndpoint(inside, relays=[relay])
 
 
 def database_names(connection: Connection) -> list[str]:
-    postgresql = connection.url.engine == "postgresql"
-    return [
-        name
-        for (name,) in connection.rows("SELECT datname FROM pg_database" if postgresql else "SHOW DATABASES")
-    ]
+    return SERVER_ENGINES[connection.url.engine].database_names(connection)
 
 
 def sweep(server: DatabaseUrl) -> None:
     """Drop the copies that killed rehearsals have left."""
-    if server.engine != "sqlite":
+    if not server.is_file:
         with connect(server, write=True) as admin:
             _sweep(admin)
 
@@ -91,10 +87,4 @@ def _sweep(admin: Connection) -> None:
 def _drop(admin: Connection, name: str) -> None:
     with contextlib.suppress(SqlError):
         admin.set_timeouts(lock_seconds=10, statement_seconds=60)
-        if admin.url.engine == "postgresql":
-            admin.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
-            return
-        for (session,) in admin.rows("SELECT id FROM information_schema.processlist WHERE db = ?", [name]):
-            with contextlib.suppress(SqlError):
-                admin.execute(f"KILL {int(session)}")
-        admin.execute(f"DROP DATABASE IF EXISTS {name}")
+        SERVER_ENGINES[admin.url.engine].drop_database(admin, name)

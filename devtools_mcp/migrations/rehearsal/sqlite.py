@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from devtools_mcp.databases.connection import Connection, Reply, SqlError
+from devtools_mcp.databases.private_servers import program
 from devtools_mcp.databases.schema import Schema, Table
 from devtools_mcp.databases.sqlite import connect, read_schema
 from devtools_mcp.databases.sqlite.connection import SqliteDialect, back_up, sql_error
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.guest.sqlite import server as sqlite_server
-from devtools_mcp.migrations.rehearsal import sandboxed
 from devtools_mcp.migrations.rehearsal.copy import Copy, CopyRequest, DatabaseEndpoint, NoRehearsal, Omissions
 from devtools_mcp.sandbox.programs import own_python
 
@@ -24,8 +24,9 @@ _BOOT = (
     " from devtools_mcp.guest.sqlite.server import main; main(*sys.argv[2:])"
 )
 
-# 7, 7.0 and '7' are one value, as a column's affinity turns each into the others. NULL becomes 0, and
-# what is empty 1, since it too would hash to 0. It calls no function for a common value: that is slow.
+# One form for a value, whichever type holds it: a column's affinity turns 7, 7.0 and '7' into one another.
+# NULL becomes 0. An empty text or blob becomes 1, since it would hash to 0 too.
+# No function is called for a common value, as that is slow.
 _CANONICAL = """CASE WHEN +{0} COLLATE BINARY >= '' THEN
         CASE WHEN +{0} COLLATE BINARY IN ('', x'') THEN 1 ELSE {0} END
     WHEN {0} = CAST({0} AS INTEGER) THEN CAST(CAST({0} AS INTEGER) AS TEXT)
@@ -40,33 +41,33 @@ class _Channel:
 
 
 @contextlib.contextmanager
-def make_copy(order: CopyRequest) -> Iterator[Copy]:
-    url = replace(order.target, database=str(sandboxed.data_folder(order) / order.target.path.name))
-    with connect(order.target, write=False) as source:
+def make_copy(request: CopyRequest) -> Iterator[Copy]:
+    url = replace(request.target, database=str(request.home.data / request.target.path.name))
+    with connect(request.target, write=False) as source:
         pages = source.value("PRAGMA page_count") - source.value("PRAGMA freelist_count")
-        whole = pages * source.value("PRAGMA page_size") <= order.limit_mb << 20
-    original = order.folder / "original.sqlite"  # not in the folder that project code may write to
-    if whole:
-        back_up(order.target, url.path)
-        shutil.copy(url.path, original)
-    with _serve(order, url.database, original) as channel:
-        connection, looking, comparing = (
-            _GuestConnection(url, channel, name) for name in ("migration", "meter", "original")
-        )
-        looking.set_timeouts(lock_seconds=5, statement_seconds=order.seconds)
+        with_rows = pages * source.value("PRAGMA page_size") <= request.limit_mb << 20
+    original_file = request.home.folder / "original.sqlite"  # not where project code may write
+    if with_rows:
+        back_up(request.target, url.path)
+        shutil.copy(url.path, original_file)
+    with _serve(request, url.database, original_file) as channel:
+        connection = _GuestConnection(url, channel, "migration")
+        inspecting = _GuestConnection(url, channel, "inspector")
+        inspecting.set_timeouts(lock_seconds=5, statement_seconds=request.seconds)
         connection.execute("PRAGMA synchronous = OFF")
-        gaps = Omissions() if whole else _copy_schema(order, looking)
-        reach = DatabaseEndpoint(url, write=[str(url.path.parent)])
-        if whole:
-            comparing.set_timeouts(lock_seconds=5, statement_seconds=order.seconds)
-        yield Copy(
-            connection, _Inspector(looking), reach, gaps, original=_Original(comparing) if whole else None
-        )
+        if with_rows:
+            comparing = _GuestConnection(url, channel, "original")
+            comparing.set_timeouts(lock_seconds=5, statement_seconds=request.seconds)
+            original, omissions = _Original(comparing), Omissions()
+        else:
+            original, omissions = None, _copy_schema(request, inspecting)
+        endpoint = DatabaseEndpoint(url, write=[str(url.path.parent)])
+        yield Copy(connection, _Inspector(inspecting), endpoint, omissions, original=original)
 
 
 @contextlib.contextmanager
-def _serve(order: CopyRequest, path: str, original: Path) -> Iterator[_Channel]:
-    if order.project.user.sandbox == "off":
+def _serve(request: CopyRequest, path: str, original: Path) -> Iterator[_Channel]:
+    if request.home.project.user.sandbox == "off":
         with contextlib.closing(sqlite_server.Server(path, str(original))) as server:
             yield _Channel(server.answer, server.cancel)
         return
@@ -76,25 +77,29 @@ def _serve(order: CopyRequest, path: str, original: Path) -> Iterator[_Channel]:
             "A person can set DEVTOOLS_SANDBOX=off to rehearse without one.",
         )
     python, needs = own_python()
-    address = str(order.sockets / "sqlite")
-    argv = [python, "-I", "-S", "-c", _BOOT, str(Path(sqlite_server.__file__).resolve().parents[3])]
-    with socket.socket(family) as listener:
-        listener.bind(address)
-        listener.listen(1)
-        listener.settimeout(0.1)
-        with sandboxed.start(
-            order, [*argv, address, path, str(original)], [*map(Path, needs), original]
-        ) as program:
-            link, _ = program.when_ready(listener.accept)
-            listener.close()
-            link.settimeout(order.seconds + 5)
-            with link, link.makefile("rb") as answers:
+    address = str(request.home.sockets / "sqlite")
+    package_parent = Path(sqlite_server.__file__).resolve().parents[3]
+    argv = [python, "-I", "-S", "-c", _BOOT, str(package_parent), address, path, str(original)]
+    with contextlib.ExitStack() as stack:
+        with socket.socket(family) as listener:
+            listener.bind(address)
+            listener.listen(1)
+            listener.settimeout(0.1)
+            try:
+                running = stack.enter_context(
+                    program.start(request.home, argv, [*map(Path, needs), original])
+                )
+                link = stack.enter_context(running.when_ready(listener.accept)[0])
+            except program.CannotStart as error:
+                raise NoRehearsal(error.message, error.next) from None
+        link.settimeout(request.seconds + 5)
+        answers = stack.enter_context(link.makefile("rb"))
 
-                def ask(request: dict[str, Any]) -> Any:
-                    sqlite_server.send(link, request)
-                    return sqlite_server.receive(answers)
+        def ask(message: dict[str, Any]) -> Any:
+            sqlite_server.send(link, message)
+            return sqlite_server.receive(answers)
 
-                yield _Channel(ask, lambda: program.process.signal(signal.SIGINT))
+        yield _Channel(ask, lambda: running.process.signal(signal.SIGINT))
 
 
 class _GuestConnection(SqliteDialect):
@@ -165,8 +170,9 @@ class _Inspector:
     def locks(self) -> dict[str, str]:
         if self._connection.value("PRAGMA data_version") == self._version:
             return {}
-        in_log = self._connection.value("PRAGMA journal_mode") == "wal"
-        return {"": "blocks other writers" + ("" if in_log else ", and readers while it commits")}
+        if self._connection.value("PRAGMA journal_mode") == "wal":
+            return {"": "blocks other writers"}
+        return {"": "blocks other writers, and readers while it commits"}
 
 
 class _Original:
@@ -174,16 +180,14 @@ class _Original:
         self._connection = connection
 
     def is_intact(self, old: Table, new: Table) -> bool:
-        names, now = ([column.name for column in table.columns] for table in (old, new))
-        if (
-            {old.kind, new.kind} != {"table"}
-            or not set(names) <= set(now)
-            or "_rowid_" in map(str.lower, now)
-        ):
+        old_names = [column.name for column in old.columns]
+        new_names = [column.name for column in new.columns]
+        if old.kind != "table" or new.kind != "table" or not set(old_names) <= set(new_names):
             return False
-        quote, name = self._connection.quote, self._connection.quote(old.name)
-        # Without affinity or collation, so that only the same value is equal.
-        was, has = (", ".join(f"+{quote(side, each)} COLLATE BINARY" for each in names) for side in "ab")
+        if any(name.lower() == "_rowid_" for name in new_names):  # rows are paired by the real one
+            return False
+        name = self._connection.quote(old.name)
+        was, has = self._exact_values("a", old_names), self._exact_values("b", old_names)
         try:
             return bool(
                 self._connection.value(f"""
@@ -193,32 +197,39 @@ class _Original:
                     WHERE b._rowid_ IS NULL OR ({was}) IS NOT ({has}))""")
             )
         except SqlError as error:
-            if error.failure != "sql_error":  # else a table WITHOUT ROWID, for one
+            if error.failure != "sql_error":  # an ordinary error means a table WITHOUT ROWID, say
                 raise
             return False
 
     def hashes(self, table: Table) -> list[bytes]:
         return self._connection.hashes("original", table)
 
+    def _exact_values(self, alias: str, columns: list[str]) -> str:
+        """Without affinity or collation, so that only the same value is equal."""
+        return ", ".join(f"+{self._connection.quote(alias, name)} COLLATE BINARY" for name in columns)
 
-def _copy_schema(order: CopyRequest, copy: Connection) -> Omissions:
-    gaps = Omissions()
-    with connect(order.target, write=False) as source, copy.transaction():
+
+def _copy_schema(request: CopyRequest, copy: Connection) -> Omissions:
+    omissions = Omissions()
+    with connect(request.target, write=False) as source, copy.transaction():
         source.execute("BEGIN")
         tables = read_schema(source).tables
         entries = "SELECT name, sql FROM sqlite_master WHERE sql NOT NULL AND substr(name, 1, 7) <> 'sqlite_'"
         for name, sql in source.rows(f"{entries} ORDER BY type <> 'table', type = 'trigger', rowid"):
             try:
-                if not (name in tables and tables[name].parent):
+                is_shadow_table = name in tables and tables[name].parent  # its virtual table makes it
+                if not is_shadow_table:
                     copy.execute(sql)
             except SqlError as error:
-                gaps.notes.append(f"The copy lacks '{name}': {error.message}.")
+                omissions.notes.append(f"The copy lacks '{name}': {error.message}.")
         copy.execute(f"PRAGMA user_version = {int(source.value('PRAGMA user_version'))}")
-        for table in (each for each in tables.values() if each.holds_rows and each.columns):
+        for table in tables.values():
+            if not table.holds_rows or not table.columns:
+                continue
             name = source.quote(table.name)
-            if table.name in order.history:
+            if table.name in request.history:
                 for row in source.rows(f"SELECT * FROM {name}"):
                     copy.execute(f"INSERT INTO {name} VALUES ({', '.join('?' * len(row))})", row)
             elif source.rows(f"SELECT 1 FROM {name} LIMIT 1"):
-                gaps.tables[table.label] = order.too_large
-    return gaps
+                omissions.tables[table.label] = request.too_large
+    return omissions

@@ -6,16 +6,18 @@ from typing import Any
 from devtools_mcp.databases.connection import Connection, Reply, SqlError
 from devtools_mcp.databases.hiding import Hiding
 from devtools_mcp.migrations.rehearsal.copy import Copy, NoRehearsal
-from devtools_mcp.migrations.rehearsal.statements import reaches_outside
+from devtools_mcp.migrations.rehearsal.outside import reaches_outside
 
 
 class WatchedConnection(Connection):
-    """Keeps statements inside the copy and hidden values out of errors, and lets the meter see each step."""
+    """Keeps statements inside the copy and hidden values out of errors, and tells the inspector of each."""
 
     def __init__(self, copy: Copy, hiding: Hiding) -> None:
         self.url = copy.connection.url
         self.executed: list[str] = []
-        self._copy, self._inner, self._hiding = copy, copy.connection, hiding
+        self._copy = copy
+        self._inner = copy.connection
+        self._hiding = hiding
 
     def check(self, sql: str) -> None:
         if self._copy.shared and (what := reaches_outside(sql, self.url.engine, self._copy.neighbours)):
@@ -38,7 +40,7 @@ class WatchedConnection(Connection):
         except SqlError as error:
             raise self._hiding.conceal_error(error, sql) from None
         self.executed.append(sql)
-        self._copy.meter.after_statement(sql, reply.changed)
+        self._copy.inspector.after_statement(sql, reply.changed)
         return reply
 
     @property

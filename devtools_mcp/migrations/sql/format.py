@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations.engines.engine import LockKey
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import (
     LATEST,
@@ -60,14 +61,15 @@ class SqlFormat(ABC):
     table_schema = ""
     columns: tuple[str, ...]  # of the history table: those that `rows` is given
     foreign_keys = False  # whether the format's own tool has SQLite enforce them
-    # What stops every migration, and the way out: of `late`, `edited`, `missing`, `failed` and `unmanaged`.
+    # The problems that stop every migration, each with its way out. Any other is only a warning.
+    # The keys are `late`, `edited`, `missing`, `failed` and `unmanaged` (tables, but no history).
     refuses: ClassVar[dict[str, str]] = {}
     waived: tuple[str, ...] = ()  # those that the tool's own settings allow
 
     def __init__(self, target: Target, folder: Folder) -> None:
         self.target = target
         self.folder = folder
-        self.engine = target.url.engine
+        self.engine = target.engine
         self._scripts: dict[str, Script] = {}
 
     @abstractmethod
@@ -85,20 +87,21 @@ class SqlFormat(ABC):
     def ledger(self, table: HistoryTable) -> Ledger[File]:
         """Makes the history table if it is not there."""
 
-    def order(self, key: str) -> Any:
+    def sort_key(self, key: str) -> Any:
         return key
 
     def matches(self, file: File, row: Row) -> bool:
+        """Whether the file is still as it was applied."""
         return True
 
-    def inspect(self, survey: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
+    def add_findings(self, status: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
         """Add what only this format can see."""
-        self.warn_of_strays(survey)
+        self.warn_of_strays(status)
 
     def notes(self, script: Script) -> list[str]:
         return []
 
-    def lock_keys(self, connection: Connection) -> list[int | str]:
+    def lock_keys(self, connection: Connection) -> list[LockKey]:
         return []
 
     @functools.cached_property
@@ -106,10 +109,11 @@ class SqlFormat(ABC):
         found = self.scan()
         for field in ("key", "name"):
             counts = Counter(getattr(file, field) for file in found)
-            if twins := [f"`{file.path}`" for file in found if counts[getattr(file, field)] > 1]:
+            duplicates = [f"`{file.path}`" for file in found if counts[getattr(file, field)] > 1]
+            if duplicates:
                 raise DevtoolsError(
                     "duplicate_version",
-                    f"These migrations share a version: {', '.join(twins[:20])}.",
+                    f"These migrations share a version: {', '.join(duplicates[:20])}.",
                     "Give the one that is not applied yet a new version.",
                 )
         return {file.name: file for file in found}
@@ -120,52 +124,48 @@ class SqlFormat(ABC):
     def history(self, connection: Connection) -> str:
         return digest(self._select(self.table(connection)))
 
-    def survey(self, connection: Connection) -> MigrationStatus:
+    def read_status(self, connection: Connection) -> MigrationStatus:
         table = self.table(connection)
         found = self._select(table)
         rows = self.rows(found)
-        keys = {file.key: file for file in self.files.values()}
-        entries = [self._entry(file, rows.get(key)) for key, file in keys.items()]
-        survey = MigrationStatus(entries, digest(found), bool(table.columns()))
-        self._mark_late(survey, [key for key in rows if key not in keys or not keys[key].repeatable])
-        gone = [row for key, row in rows.items() if key not in keys]
-        ran = max((at + 1 for at, entry in enumerate(survey.entries) if entry.state != "pending"), default=0)
-        survey.entries[ran:ran] = [
-            Entry(row.name, "failed" if row.failed else "missing", row.detail) for row in gone
-        ]
-        for state, words in (
-            ("failed", "Failed or did not finish"),
-            ("edited", "Edited after being applied"),
-            ("missing", "Applied, but no longer in the project"),
-        ):
-            self._report(survey, state, words, [each.name for each in survey.entries if each.state == state])
-        if not survey.managed:
-            self._check_unmanaged(survey, table.neighbours())
-        # Where the history marks a failure, a person who has repaired it has taken that mark away.
+        files = {file.key: file for file in self.files.values()}
+        entries = [self._entry(file, rows.get(key)) for key, file in files.items()]
+        status = MigrationStatus(entries, digest(found), has_history_table=bool(table.columns()))
+        self._mark_late(status, [key for key in rows if key not in files or not files[key].repeatable])
+        _insert_missing(status, [row for key, row in rows.items() if key not in files])
+        self._report(status, "failed", "Failed or did not finish", status.names_in("failed"))
+        self._report(status, "edited", "Edited after being applied", status.names_in("edited"))
+        self._report(status, "missing", "Applied, but no longer in the project", status.names_in("missing"))
+        if not status.has_history_table:
+            self._check_unmanaged(status, table.other_tables())
+        # If the history can mark a failure, a pending migration is not half done: a repair removes the mark.
         begun = ("failed",) if "failed" in self.refuses else ("pending", "failed")
-        survey.maybe_begun = [each for each in survey.entries if each.state in begun][:1]
-        self.inspect(survey, table, rows)
-        return survey
+        status.maybe_begun = [each for each in status.entries if each.state in begun][:1]
+        self.add_findings(status, table, rows)
+        return status
 
-    def pick(self, survey: MigrationStatus, name: str) -> list[str]:
-        entries = survey.entries
+    def pick(self, status: MigrationStatus, name: str) -> list[str]:
+        entries = status.entries
         if name.strip().lower() != LATEST:
-            entries = entries[: entries.index(survey.find(name)) + 1]
-        due = [
-            each.name for each in entries if each.state in ("pending", "failed") and each.name in self.files
-        ]
-        for step in due:
+            entries = entries[: entries.index(status.find(name)) + 1]
+        picked: list[str] = []
+        for entry in entries:
+            if entry.state not in ("pending", "failed") or entry.name not in self.files:
+                continue
             try:
-                self._body(self.files[step])
+                self._body(self.files[entry.name])
             except DevtoolsError as error:
-                before = due[: due.index(step)]
-                rest = f" Those before it can run now: pass `{before[-1]}` as the name." if before else ""
-                raise DevtoolsError(error.code, error.message, error.next + rest) from None
-        return due
+                step = error.next
+                if picked:
+                    step += f" Those before it can run now: pass `{picked[-1]}` as the name."
+                raise DevtoolsError(error.code, error.message, step) from None
+            picked.append(entry.name)
+        return picked
 
     def review(self, names: list[str]) -> list[Step]:
         steps = []
-        for file in (self.files[name] for name in names):
+        for name in names:
+            file = self.files[name]
             script = self.script(file)
             notes = self._transaction_notes(script) + self.notes(script)
             if guess_encoding(self.folder.files.read(file.path)).name == "cp1252":
@@ -185,7 +185,8 @@ class SqlFormat(ABC):
         except SqlError as error:
             message = f"Cannot prepare {self.table_name}: {error.message}"
             raise StepFailed(Failure(names[0], error.code, message, left="No migration ran.")) from None
-        for file in (self.files[name] for name in names):
+        for name in names:
+            file = self.files[name]
             executor.run(file, self.script(file), ledger)
 
     def script(self, file: File) -> Script:
@@ -193,16 +194,15 @@ class SqlFormat(ABC):
             self._scripts[file.name] = build(self._body(file), self.engine, file.path)
         return self._scripts[file.name]
 
-    def warn_of_strays(self, survey: MigrationStatus, expected: str = r"[._]down\.sql$") -> None:
+    def warn_of_strays(self, status: MigrationStatus, expected: str = r"[._]down\.sql$") -> None:
         known = {file.path for file in self.files.values()}
-        strays = [
-            name
-            for name in self.folder.names
-            if ".sql" in name.lower() and self.folder.join(name) not in known
-            if not re.search(expected, name, re.I)
-        ]
+        strays = []
+        for name in self.folder.names:
+            is_known = self.folder.join(name) in known or re.search(expected, name, re.I)
+            if ".sql" in name.lower() and not is_known:
+                strays.append(name)
         if strays:
-            survey.warnings.append(f"Not named as {self.name} migrations, so never run: {listed(strays)}.")
+            status.warnings.append(f"Not named as {self.name} migrations, so never run: {listed(strays)}.")
 
     def _body(self, file: File) -> Body:
         if CODE.search(file.path):
@@ -217,10 +217,13 @@ class SqlFormat(ABC):
         return self.body(file, text)
 
     def _select(self, table: HistoryTable) -> list[tuple[Any, ...]]:
-        if not (present := table.columns()):
+        present = table.columns()
+        if not present:
             return []
         lacking = [column for column in self.columns if column not in present]
-        if lacking or ("dirty" in present and "dirty" not in self.columns):
+        # dbmate and golang-migrate give their tables the same name, and only this column tells them apart.
+        is_golang_migrates = "dirty" in present and "dirty" not in self.columns
+        if lacking or is_golang_migrates:
             raise DevtoolsError(
                 "foreign_history",
                 f"The table {table.quoted} was not made by {self.name}: its columns are {listed(present)}.",
@@ -236,63 +239,71 @@ class SqlFormat(ABC):
             if row is None:
                 self._body(file)
             elif row.failed or self.matches(file, row):
-                entry.state, entry.detail = "failed" if row.failed else "applied", row.detail
+                entry.state = "failed" if row.failed else "applied"
+                entry.detail = row.detail
             elif file.repeatable:
                 entry.detail = "It changed since it last ran."
             else:
                 entry.state = "edited"
         except DevtoolsError as error:
-            entry.state, entry.detail = "applied" if row and not file.repeatable else "pending", error.message
+            entry.state = "applied" if row and not file.repeatable else "pending"
+            entry.detail = error.message
         return entry
 
-    def _mark_late(self, survey: MigrationStatus, applied: list[str]) -> None:
+    def _mark_late(self, status: MigrationStatus, applied: list[str]) -> None:
+        try:
+            newest = max(self.sort_key(key) for key in applied)
+        except ValueError:  # nothing is applied yet
+            return
         late = []
-        with contextlib.suppress(ValueError):  # nothing is applied yet
-            newest = max(map(self.order, applied))
-            for file, entry in zip(self.files.values(), survey.entries, strict=True):
-                if entry.state == "pending" and not file.repeatable and self.order(file.key) < newest:
-                    entry.detail = f"Out of order: a later migration is applied. {entry.detail}".strip()
-                    late.append(entry.name)
-        self._report(survey, "late", "Out of order, as a later migration is already applied", late)
+        for file, entry in zip(self.files.values(), status.entries, strict=True):
+            if entry.state == "pending" and not file.repeatable and self.sort_key(file.key) < newest:
+                entry.detail = f"Out of order: a later migration is applied. {entry.detail}".strip()
+                late.append(entry.name)
+        self._report(status, "late", "Out of order, as a later migration is already applied", late)
 
-    def _report(self, survey: MigrationStatus, kind: str, words: str, names: list[str]) -> None:
-        if names and kind in self.refuses and kind not in self.waived:
-            code = "out_of_order" if kind == "late" else f"migration_{kind}"
-            survey.blockers.append(DevtoolsError(code, f"{words}: {listed(names)}.", self.refuses[kind]))
-        elif names:
-            survey.warnings.append(f"{words}: {listed(names)}.")
+    def _report(self, status: MigrationStatus, problem: str, words: str, names: list[str]) -> None:
+        if not names:
+            return
+        message = f"{words}: {listed(names)}."
+        if problem in self.refuses and problem not in self.waived:
+            code = "out_of_order" if problem == "late" else f"migration_{problem}"
+            status.blockers.append(DevtoolsError(code, message, self.refuses[problem]))
+        else:
+            status.warnings.append(message)
 
-    def _check_unmanaged(self, survey: MigrationStatus, tables: list[str]) -> None:
+    def _check_unmanaged(self, status: MigrationStatus, tables: list[str]) -> None:
         others = [name for name in tables if name.lower() in _HISTORY_TABLES]
         if others and not self.target.settings.format:
-            survey.blockers.append(
-                DevtoolsError(
-                    "foreign_history",
-                    f"The files look like {self.name} migrations, but the database has another tool's "
-                    f"history: {listed(others)}.",
-                    f"Set `format` in [databases.{self.target.name}] to say which one is meant.",
-                )
+            message = (
+                f"The files look like {self.name} migrations, but the database has another tool's "
+                f"history: {listed(others)}."
             )
+            step = f"Set `format` in [databases.{self.target.name}] to say which one is meant."
+            status.blockers.append(DevtoolsError("foreign_history", message, step))
         elif tables and "unmanaged" in self.refuses:
             message = f"The database has tables but no {self.table_name}."
-            survey.blockers.append(DevtoolsError("no_history", message, self.refuses["unmanaged"]))
+            status.blockers.append(DevtoolsError("no_history", message, self.refuses["unmanaged"]))
 
     def _transaction_notes(self, script: Script) -> list[str]:
         if script.atomic:
             return []
-        alone = next((each for each in script.statements if role(each, self.engine) == "alone"), None)
-        if alone and self.engine == "mysql":
-            why = "MySQL commits each schema change by itself"
-        elif alone:
-            why = f"line {alone.line} cannot run in a transaction"
-        else:
-            why = "the file asks for that"
-        how = (
-            "in several transactions"
-            if all(each.begin for each in script.blocks)
-            else "statement by statement"
-        )
+        alone = [each for each in script.statements if role(each, self.engine) == "alone"]
+        why = self.engine.why_alone(alone[0]) if alone else "the file asks for that"
+        how = "statement by statement"
+        if all(block.begin for block in script.blocks):
+            how = "in several transactions"
         return [f"It runs {how}, because {why}. If it fails, what ran before stays."]
+
+
+def _insert_missing(status: MigrationStatus, rows: list[Row]) -> None:
+    """List the history's rows that have no file, after the last migration that has run."""
+    position = 0
+    for index, entry in enumerate(status.entries):
+        if entry.state != "pending":
+            position = index + 1
+    missing = [Entry(row.name, "failed" if row.failed else "missing", row.detail) for row in rows]
+    status.entries[position:position] = missing
 
 
 def invalid(file: File, problem: str, fix: str) -> DevtoolsError:
@@ -305,7 +316,8 @@ def stem(name: str) -> str:
 
 def has_directive(folder: Folder, directive: re.Pattern[str]) -> bool:
     """Whether one of the first numbered files holds it."""
-    for name in [name for name in folder.names if re.fullmatch(r"[0-9].*\.sql", name)][:5]:
+    numbered = [name for name in folder.names if re.fullmatch(r"[0-9].*\.sql", name)]
+    for name in numbered[:5]:
         with contextlib.suppress(DevtoolsError):
             if directive.search(folder.files.text(folder.join(name))):
                 return True

@@ -5,19 +5,9 @@ from typing import Any
 
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations.engines import ENGINES
 
-_TABLES = {
-    "sqlite": "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND ? <> ''",
-    "mysql": "SELECT table_name FROM information_schema.tables WHERE table_schema = ?",
-    "postgresql": """
-        SELECT c.relname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-        WHERE n.nspname = ? AND c.relkind IN ('r', 'p')
-          AND NOT EXISTS (SELECT FROM pg_catalog.pg_depend d WHERE d.objid = c.oid AND d.deptype = 'e')""",
-}
-_ON_SEARCH_PATH = """
-    SELECT n.nspname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-    WHERE c.relname = ? AND n.nspname = ANY (pg_catalog.current_schemas(false))
-    ORDER BY pg_catalog.array_position(pg_catalog.current_schemas(false), n.nspname) LIMIT 1"""
+_PERMISSION_DENIED = ("42501", "1142", "1143")
 
 
 class Sql(str):
@@ -29,28 +19,24 @@ class HistoryTable:
 
     def __init__(self, connection: Connection, name: str, schema: str = "") -> None:
         self.connection = connection
-        self.engine = connection.url.engine
+        self.engine = ENGINES[connection.url.engine]
         self.name = name
-        if not schema and self.engine == "postgresql":
-            named = connection.url.schema.partition(",")[0].strip().strip('"')
-            schema = named or connection.value(_ON_SEARCH_PATH, [name])
-        self.schema = schema or connection.current_schema()
+        self.schema = schema or self.engine.history_schema(connection, name)
         self.quoted = connection.quote(self.schema, name)
 
     def columns(self) -> list[str]:
         return [name.lower() for name in self.connection.column_names(self.name, self.schema)]
 
-    def neighbours(self) -> list[str]:
-        """The other tables in its schema, but for those of extensions."""
-        rows = self.connection.rows(_TABLES[self.engine], [self.schema])
-        return [name for (name,) in rows if name != self.name]
+    def other_tables(self) -> list[str]:
+        """Those in the same schema."""
+        return [name for name in self.engine.table_names(self.connection, self.schema) if name != self.name]
 
     def select(self, columns: Sequence[str]) -> list[tuple[Any, ...]]:
         """In the order of the first column."""
         try:
             return self.connection.rows(f"SELECT {', '.join(columns)} FROM {self.quoted} ORDER BY 1")
         except SqlError as error:
-            if error.state not in ("42501", "1142", "1143"):
+            if error.state not in _PERMISSION_DENIED:
                 raise
             raise DevtoolsError(
                 "history_unreadable",
@@ -62,9 +48,7 @@ class HistoryTable:
         """Asks first, because even IF NOT EXISTS needs the right to create."""
         if self.columns():
             return
-        exists = "SELECT 1 FROM pg_catalog.pg_namespace WHERE nspname = ?"
-        if self.engine == "postgresql" and not self.connection.value(exists, [self.schema]):
-            self.connection.execute(f"CREATE SCHEMA {self.connection.quote(self.schema)}")
+        self.engine.ensure_schema(self.connection, self.schema)
         self.connection.execute(f"CREATE TABLE {self.quoted} ({definition})")
 
     def insert(self, **values: object) -> None:
@@ -79,7 +63,9 @@ class HistoryTable:
         self._write(f"DELETE FROM {self.quoted}{_where(where)}", where)
 
     def _write(self, sql: str, *groups: dict[str, object]) -> None:
-        params = [value for group in groups for value in group.values() if not isinstance(value, Sql)]
+        params = []
+        for group in groups:
+            params += [value for value in group.values() if not isinstance(value, Sql)]
         self.connection.execute(sql, params)
 
 
@@ -88,7 +74,9 @@ def _equals(column: str, value: object) -> str:
 
 
 def _where(conditions: dict[str, object]) -> str:
-    return " WHERE " + " AND ".join(_equals(*pair) for pair in conditions.items()) if conditions else ""
+    if not conditions:
+        return ""
+    return " WHERE " + " AND ".join(_equals(column, value) for column, value in conditions.items())
 
 
 def is_true(value: object) -> bool:

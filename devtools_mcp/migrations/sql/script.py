@@ -1,11 +1,13 @@
 """From a file's SQL to the transactions that it runs in."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
-from devtools_mcp.databases.splitter import Statement, split, tokens
+from devtools_mcp.databases.splitter import Statement, split
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations.engines import Engine
+from devtools_mcp.migrations.sql.shape import head
 
 # What a format does with a file. `alone` is a statement that cannot run in a transaction.
 #   always:      one transaction, in which an `alone` statement fails, as it does in the format's own tool
@@ -14,26 +16,10 @@ from devtools_mcp.errors import DevtoolsError
 #   never:       only the transactions that the file itself begins
 Wrap = Literal["always", "around", "if_possible", "never"]
 
-_ALONE = {
-    "sqlite": re.compile(r"VACUUM\b|PRAGMA (\S+\.)?(JOURNAL_MODE|SYNCHRONOUS|WAL_CHECKPOINT)\b", re.I),
-    "postgresql": re.compile(
-        r"(CREATE (UNIQUE )?|DROP )INDEX CONCURRENTLY\b|VACUUM\b|CLUSTER$|DISCARD ALL|ALTER SYSTEM\b"
-        r"|REINDEX (\( .*? \) )?((SYSTEM|DATABASE|SCHEMA)\b|\S+ CONCURRENTLY\b)"
-        r"|(CREATE|DROP) (DATABASE|TABLESPACE|SUBSCRIPTION)\b|ALTER DATABASE \S+ SET TABLESPACE\b"
-        r"|ALTER TABLE .* DETACH PARTITION \S+ CONCURRENTLY\b",
-        re.I,
-    ),
-    # Anything but these may commit the open transaction.
-    "mysql": re.compile(
-        r"(?!(INSERT|UPDATE|DELETE|REPLACE|SELECT|WITH|DO|SAVEPOINT|RELEASE|ROLLBACK)\b"
-        r"|SET (?!.*\b(AUTOCOMMIT|PASSWORD|STATEMENT|TRANSACTION|SQL_LOG_BIN)\b))",
-        re.I,
-    ),
-}
+Role = Literal["begin", "commit", "rollback", "alone", "plain"]
+
 _BEGIN = re.compile(r"BEGIN\b(?! NOT ATOMIC)|START TRANSACTION\b", re.I)
 _END = re.compile(r"(COMMIT|END|ROLLBACK|ABORT)\b(?!.* TO | PREPARED)", re.I)
-_FOREIGN_KEYS = re.compile(r"PRAGMA (?:\S+\.)?FOREIGN_KEYS [=(] (\S+)", re.I)
-_HEAD = 600  # characters that are enough to tell what kind of statement it is
 
 
 @dataclass(frozen=True)
@@ -56,8 +42,7 @@ class Block:
 @dataclass
 class Script:
     statements: list[Statement]  # as written, with BEGIN and COMMIT
-    blocks: list[Block] = field(default_factory=list)
-    foreign_keys: bool | None = None  # what the file asks of SQLite
+    blocks: list[Block]
 
     @property
     def atomic(self) -> bool:
@@ -68,57 +53,50 @@ class Script:
         return sum(len(block.statements) for block in self.blocks)
 
 
-def shape(sql: str, engine: str) -> str:
-    """A statement for patterns to match: one space between tokens, no comments, no odd strings or names."""
-    parts = []
-    for token in tokens(sql, engine):
-        if token.kind == "name":
-            parts.append('"' + re.sub(r"[^\w$-]", "_", token.value) + '"')
-        elif token.kind == "string":
-            parts.append(token.text if re.fullmatch(r"'\w{0,20}'", token.text) else "'...'")
-        else:
-            parts.append(token.text)
-    return " ".join(parts).replace(" . ", ".")
-
-
-def head(statement: Statement, engine: str) -> str:
-    return shape(statement.sql[:_HEAD], engine)
-
-
-def role(statement: Statement, engine: str) -> Literal["begin", "commit", "rollback", "alone", "plain"]:
-    words = head(statement, engine)
+def role(statement: Statement, engine: Engine) -> Role:
+    words = head(statement, engine.name)
     if _BEGIN.match(words):
         return "begin"
     if end := _END.match(words):
         return "commit" if end[1].upper() in ("COMMIT", "END") else "rollback"
-    return "alone" if _ALONE[engine].match(words) else "plain"
+    return "alone" if engine.runs_alone.match(words) else "plain"
 
 
-def build(body: Body, engine: str, path: str) -> Script:
-    script = Script([each for each in split(body.text, engine) if _is_sql(each, path)])
-    roles = [role(statement, engine) for statement in script.statements]
-    wrap = "if_possible" if engine == "mysql" and body.wrap != "never" else body.wrap
-    wrapped = wrap in ("always", "around") or (wrap == "if_possible" and "alone" not in roles)
-    begin = ""  # the file's own BEGIN, while its transaction is open
-    block: Block | None = None
-    for statement, kind in zip(script.statements, roles, strict=True):
+def build(body: Body, engine: Engine, path: str) -> Script:
+    statements = [each for each in split(body.text, engine.name) if _is_sql(each, path)]
+    blocks = _group(statements, body.wrap, engine)
+    return Script(statements, blocks or [Block([], "BEGIN")])
+
+
+def _group(statements: list[Statement], wrap: Wrap, engine: Engine) -> list[Block]:
+    roles = [role(statement, engine) for statement in statements]
+    if engine.commits_implicitly and wrap != "never":
+        wrap = "if_possible"
+    is_wrapped = wrap in ("always", "around") or (wrap == "if_possible" and "alone" not in roles)
+    alone_interrupts = wrap == "around" or engine.commits_implicitly
+
+    blocks: list[Block] = []
+    own_begin = ""  # the file's own BEGIN, while its transaction is open
+    open_block: Block | None = None
+    for statement, kind in zip(statements, roles, strict=True):
+        in_transaction = is_wrapped or bool(own_begin)
         if kind == "begin":
-            begin = statement.sql
+            own_begin = statement.sql
         elif kind in ("commit", "rollback"):
-            if block:
-                block.rolls_back = kind == "rollback"
-            block, begin = None, begin if head(statement, engine).upper().endswith("AND CHAIN") else ""
-        elif not (wrapped or begin) or (kind == "alone" and (wrap == "around" or engine == "mysql")):
-            script.blocks.append(Block([statement]))
-            block = None
-        elif block:
-            block.statements.append(statement)
+            if open_block:
+                open_block.rolls_back = kind == "rollback"
+            open_block = None
+            if not head(statement, engine.name).upper().endswith("AND CHAIN"):
+                own_begin = ""
+        elif not in_transaction or (kind == "alone" and alone_interrupts):
+            blocks.append(Block([statement]))
+            open_block = None
+        elif open_block:
+            open_block.statements.append(statement)
         else:
-            script.blocks.append(block := Block([statement], begin or "BEGIN"))
-    script.blocks = script.blocks or [Block([], "BEGIN")]
-    if engine == "sqlite":
-        script.foreign_keys = _foreign_keys(script.statements)
-    return script
+            open_block = Block([statement], own_begin or "BEGIN")
+            blocks.append(open_block)
+    return blocks
 
 
 def _is_sql(statement: Statement, path: str) -> bool:
@@ -131,17 +109,3 @@ def _is_sql(statement: Statement, path: str) -> bool:
         f"{path}:{statement.line} is a shell's command ({statement.sql.split()[0][:20]}), not SQL.",
         "Write it as SQL.",
     )
-
-
-def _foreign_keys(statements: list[Statement]) -> bool | None:
-    """The pragma does nothing in a transaction, so it is set before. An ON after a rebuild is not."""
-    wanted, leading = None, True
-    for statement in statements:
-        leading = leading and statement.sql[:5].upper() in ("PRAGM", "BEGIN")
-        if statement.sql[:6].upper() == "PRAGMA" and (
-            found := _FOREIGN_KEYS.match(head(statement, "sqlite"))
-        ):
-            if found[1].strip("'\"").upper() not in ("ON", "1", "TRUE", "YES"):
-                return False
-            wanted = True if leading else wanted
-    return wanted

@@ -101,7 +101,7 @@ def test_the_copy_has_the_targets_schema_and_rows(server_database, rehearsing, r
     assert (effects.data, effects.schema, effects.locks, effects.rewritten) == ([], [], [], [])
     assert not [note for note in effects.notes if "of the schema" in note]
     with server_database.connect("admin") as admin:
-        assert rehearsal.reach.url.database not in shared_server.database_names(admin) or not shared
+        assert rehearsal.endpoint.url.database not in shared_server.database_names(admin) or not shared
 
 
 def test_without_programs_or_a_scratch_server_it_says_how_to_get_one(
@@ -173,7 +173,7 @@ def test_a_sqlite_copy_can_be_cancelled_and_keeps_values_exact(sqlite, rehearsin
             rehearsal.connection.execute(
                 "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT max(i) FROM n"
             )
-        assert bool(processes_with(str(rehearsal.reach.url.path))) == (sandbox == "auto")
+        assert bool(processes_with(str(rehearsal.endpoint.url.path))) == (sandbox == "auto")
     assert not sqlite.url().path.exists()
 
 
@@ -192,7 +192,7 @@ def test_sandboxed_project_code_reaches_the_copy(database, rehearsing, request, 
     if shared:
         request.getfixturevalue("no_programs")
     with rehearsing(database, rehearsal_url=database.admin) as rehearsal:
-        reach = rehearsal.reach
+        reach = rehearsal.endpoint
         read = [sys.prefix, sys.base_prefix, str(CHECKOUT / "devtools_mcp")]
         policy = Policy(str(root), str(tmp_path / "cache"), read=read, write=reach.write, relays=reach.relays)
         output = []
@@ -215,7 +215,7 @@ if scratch:
     database_servers._find = lambda *_: []
 database = Database(url=url, rehearsal_url=scratch or None)
 with rehearse(load_project(pathlib.Path(root)), database) as rehearsal:
-    print(json.dumps([rehearsal.reach.write, rehearsal.reach.url.database]), flush=True)
+    print(json.dumps([rehearsal.endpoint.write, rehearsal.endpoint.url.database]), flush=True)
     time.sleep(600)
 """
 
@@ -242,5 +242,5 @@ def test_the_next_rehearsal_sweeps_up_but_spares_a_live_one(sqlite, rehearsing, 
         stale.mkdir()
         with rehearsing(sqlite):
             assert not stale.exists()
-            assert first.reach.url.path.exists()
+            assert first.endpoint.url.path.exists()
     assert [each.name for each in stale.parent.iterdir()] == ["lock"]

@@ -1,6 +1,7 @@
 import pytest
 
-from devtools_mcp.migrations.rehearsal.statements import may_destroy, reaches_outside
+from devtools_mcp.migrations.rehearsal.destructive import may_destroy
+from devtools_mcp.migrations.rehearsal.outside import reaches_outside
 
 
 @pytest.mark.parametrize(

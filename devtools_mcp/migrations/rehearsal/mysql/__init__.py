@@ -1,5 +1,5 @@
 """A copy of a MySQL or MariaDB database."""
 
-from devtools_mcp.migrations.rehearsal.mysql.server import make_copy
+from devtools_mcp.migrations.rehearsal.mysql.copy import make_copy
 
 __all__ = ["make_copy"]

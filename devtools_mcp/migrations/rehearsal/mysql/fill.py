@@ -6,7 +6,7 @@ import re
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.mysql import read_schema
 from devtools_mcp.databases.mysql.connection import MysqlConnection
-from devtools_mcp.databases.schema import Column, Table
+from devtools_mcp.databases.schema import Column, Schema, Table
 from devtools_mcp.migrations.rehearsal.copy import CopyRequest, Omissions
 from devtools_mcp.migrations.rehearsal.restore import Restorer
 
@@ -16,40 +16,51 @@ _SAME_TEXT = "SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO', time_zone = '+00:00', sql_
 _SIZE = "SELECT coalesce(sum(data_length), 0) FROM information_schema.tables WHERE table_schema = DATABASE()"
 _DEFINER = re.compile(r"DEFINER=`(?:[^`]|``)*`(?:@`[^`]*`)? ")
 _DENIED = ("1142", "1143")
+_BATCH_CHARACTERS = 1 << 18
 
 
 def fill(
-    order: CopyRequest, source: MysqlConnection, copy: MysqlConnection, neighbours: frozenset[str] | None
+    request: CopyRequest, source: MysqlConnection, copy: MysqlConnection, neighbours: frozenset[str] | None
 ) -> Omissions:
-    gaps = Omissions()
-    restorer = Restorer(copy, gaps, neighbours)
+    omissions = Omissions()
+    restorer = Restorer(copy, omissions, neighbours)
     source.execute(_SAME_TEXT)
     copy.execute(f"{_SAME_TEXT}, foreign_key_checks = 0")
     schema = read_schema(source)
     tables = [table for table in schema.tables.values() if table.holds_rows]
     sequences = [rule.name for rule in schema.others if rule.kind == "sequence"]
-    restorer.run([sql for name in sequences if (sql := _show_create(source, "SEQUENCE", name))])
+    definitions = [_show_create(source, "SEQUENCE", name) for name in sequences]
+    restorer.run([sql for sql in definitions if sql])
     restorer.run([_show_create(source, "TABLE", table.name) or _stand_in(copy, table) for table in tables])
-    whole = source.value(_SIZE) <= order.limit_mb << 20
+    with_rows = source.value(_SIZE) <= request.limit_mb << 20
     source.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
     source.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT")
     for table in tables:
-        if why := _copy_table(order, source, copy, table, whole or table.name in order.history):
-            gaps.tables[table.label] = why
+        if why := _copy_table(request, source, copy, table, with_rows or table.name in request.history):
+            omissions.tables[table.label] = why
     source.rollback()
-    later = [(rule.kind, rule.name) for rule in schema.others if rule.kind != "sequence"]
-    later += [("view", table.name) for table in schema.tables.values() if table.kind == "view"]
-    later += [("trigger", rule.name) for table in tables for rule in table.rules if rule.kind == "trigger"]
-    found = [_show_create(source, kind.upper(), name) for kind, name in later]
+    found = [_show_create(source, kind.upper(), name) for kind, name in _made_after_rows(schema)]
     restorer.run([_DEFINER.sub("", sql, count=1) for sql in found if sql])
     restorer.report()
     grants = " ".join(row[0] for row in source.rows("SHOW GRANTS"))
     if not all(found) or not re.search(r"\b(ALL PRIVILEGES|TRIGGER)\b", grants):
-        gaps.notes.append("The copy lacks any trigger, routine or view that the read credential may not see.")
-    return gaps
+        omissions.notes.append(
+            "The copy lacks any trigger, routine or view that the read credential may not see."
+        )
+    return omissions
+
+
+def _made_after_rows(schema: Schema) -> list[tuple[str, str]]:
+    """The kind and the name of each routine, view and trigger."""
+    objects = [(rule.kind, rule.name) for rule in schema.others if rule.kind != "sequence"]
+    objects += [("view", table.name) for table in schema.tables.values() if table.kind == "view"]
+    for table in schema.tables.values():
+        objects += [("trigger", rule.name) for rule in table.rules if rule.kind == "trigger"]
+    return objects
 
 
 def _show_create(source: Connection, kind: str, name: str) -> str:
+    """Empty if the role may not see it. Sequences lose the database's name, which the copy may lack."""
     with contextlib.suppress(SqlError):
         row = source.rows(f"SHOW CREATE {kind} {source.quote(name)}")[0]
         sql = row[1 if kind in ("TABLE", "VIEW", "SEQUENCE") else 2] or ""
@@ -65,10 +76,11 @@ def _stand_in(copy: Connection, table: Table) -> str:
 
 
 def _copy_table(
-    order: CopyRequest, source: MysqlConnection, copy: Connection, table: Table, wanted: bool
+    request: CopyRequest, source: MysqlConnection, copy: Connection, table: Table, wanted: bool
 ) -> str:
     """Why the rows are not in the copy; nothing if they are."""
-    name, columns = source.quote(table.name), [column for column in table.columns if not column.generated]
+    name = source.quote(table.name)
+    columns = [column for column in table.columns if not column.generated]
     insert = f"INSERT INTO {name} ({', '.join(copy.quote(column.name) for column in columns)}) VALUES "
     literals = ", ".join(_literal(source, column) for column in columns)
     try:
@@ -76,12 +88,13 @@ def _copy_table(
         if not source.rows(f"SELECT 1 FROM {name} LIMIT 1"):
             return ""
         if not wanted:
-            return order.too_large
+            return request.too_large
         with copy.transaction(), source.stream(f"SELECT CONCAT_WS(',', {literals}) FROM {name}") as rows:
             batch, size = [], 0
             for (row,) in rows:
                 batch.append(f"({row})")
-                if (size := size + len(batch[-1])) > 1 << 18:
+                size += len(batch[-1])
+                if size > _BATCH_CHARACTERS:
                     copy.execute(insert + ",".join(batch))
                     batch, size = [], 0
             if batch:
@@ -100,8 +113,10 @@ def _literal(source: Connection, column: Column) -> str:
     name = source.quote(column.name)
     if BINARY.match(column.type):
         text = f"CONCAT('x''', HEX({name}), '''')"
-    elif column.type.startswith(("bit", "float")):  # FLOAT's own text has six digits only
-        text = f"{name} + {'0' if column.type.startswith('bit') else '0e0'}"
+    elif column.type.startswith("bit"):
+        text = f"{name} + 0"
+    elif column.type.startswith("float"):  # FLOAT's own text has six digits only
+        text = f"{name} + 0e0"
     else:
         text = f"QUOTE(CONVERT({name} USING utf8mb4))"
     return f"IF({name} <=> NULL, 'NULL', CONVERT({text} USING utf8mb4)) COLLATE utf8mb4_bin"

@@ -14,7 +14,7 @@ _BRIEF = "an exclusive metadata lock, which waits for open transactions and bloc
 _COPYING = "its rows are copied (ALGORITHM=COPY), which blocks writes"
 
 
-class MysqlMeter:
+class MysqlInspector:
     def __init__(self, connection: MysqlConnection) -> None:
         self._connection = connection
         self._labels = {name.casefold(): name for (name,) in connection.rows("SHOW TABLES")}
@@ -48,22 +48,22 @@ class MysqlMeter:
         if sql.lstrip()[:4].upper() not in ("ALTE", "CREA", "DROP", "RENA", "TRUN"):
             return
         statement = Mentions(sql, "mysql")
-        after = "ON" if {"INDEX", "TRIGGER"} & {statement.key(1), statement.key(2)} else "TABLE"
-        keys = [word.key for word in statement.words]
-        if after in keys and (after == "ON" or keys[0] != "CREATE"):
-            named = (
-                self._labels[name]
-                for name in statement.names[keys.index(after) :][:5]
-                if name in self._labels
-            )
-            if (label := next(named, None)) and self._locks.get(label) != _COPYING:
-                self._locks[label] = _COPYING if changed else _BRIEF
+        is_on_a_table = {"INDEX", "TRIGGER"} & {statement.key(1), statement.key(2)}
+        if statement.key(0) == "CREATE" and not is_on_a_table:
+            return
+        keyword = "ON" if is_on_a_table else "TABLE"  # the table's name is among the next few words
+        if keyword not in statement.keys:
+            return
+        start = statement.keys.index(keyword)
+        labels = [self._labels[name] for name in statement.names[start : start + 5] if name in self._labels]
+        if labels and self._locks.get(labels[0]) != _COPYING:
+            self._locks[labels[0]] = _COPYING if changed else _BRIEF
 
     def locks(self) -> dict[str, str]:
         return self._locks
 
     def _text(self, column: Column) -> str:
-        """One text for a value, whichever of its kindred types holds it."""
+        """One text for a value, whichever type holds it."""
         name, kind = self._connection.quote(column.name), column.type
         trimmed = (
             f"IF(LOCATE('.', {name}), TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM {name})), CONCAT({name}))"

@@ -1,5 +1,5 @@
 """A copy of a PostgreSQL database."""
 
-from devtools_mcp.migrations.rehearsal.postgresql.server import make_copy
+from devtools_mcp.migrations.rehearsal.postgresql.copy import make_copy
 
 __all__ = ["make_copy"]

@@ -44,7 +44,7 @@ _COLUMNS = f"""coalesce((
 _PARENTS = """(SELECT string_agg(inhparent::regclass::text, ', ' ORDER BY inhseqno)
     FROM pg_inherits WHERE inhrelid = c.oid)"""
 
-_BEFORE_ROWS = (
+BEFORE_ROWS = (
     f"SELECT format('CREATE SCHEMA IF NOT EXISTS %I', nspname) FROM pg_namespace n WHERE {_OURS}",
     """SELECT format('CREATE EXTENSION IF NOT EXISTS %I SCHEMA %s', extname, extnamespace::regnamespace)
        FROM pg_extension ORDER BY oid""",
@@ -75,7 +75,7 @@ _BEFORE_ROWS = (
         FROM {_CLASSES} JOIN pg_attribute a ON a.attrelid = c.oid, {_OWNED} AND d.deptype = 'a'""",
 )
 
-_AFTER_ROWS = (
+AFTER_ROWS = (
     f"""SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', c.oid::regclass, k.conname,
                       pg_get_constraintdef(k.oid))
         FROM {_CLASSES} JOIN pg_constraint k ON k.conrelid = c.oid
@@ -104,5 +104,3 @@ _AFTER_ROWS = (
        FROM pg_policies""",
     "SELECT format('CREATE PUBLICATION %I', pubname) FROM pg_publication",
 )
-
-QUERIES = (_BEFORE_ROWS, _AFTER_ROWS)

@@ -15,6 +15,11 @@ _SAME_TEXT = (
     "SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 3; SET row_security = off"
 )
 _SIZE = """SELECT coalesce(sum(pg_table_size(oid)), 0) FROM pg_class WHERE relkind = 'r' AND oid >= 16384"""
+_MATERIALIZED_VIEWS = "SELECT oid::regclass::text FROM pg_class WHERE relkind = 'm' ORDER BY oid"
+_LARGER_TABLES = """
+SELECT oid::regclass::text FROM pg_class
+WHERE relkind = 'r' AND oid >= 16384 AND pg_relation_size(oid) > 65536"""
+_BATCH_BYTES = 1 << 17
 _OWNED_SEQUENCES = """
 SELECT d.objid::regclass::text, d.refobjid::regclass::text, quote_ident(a.attname)
 FROM pg_depend d JOIN pg_sequence s ON s.seqrelid = d.objid AND s.seqincrement > 0
@@ -23,37 +28,34 @@ WHERE d.classid = 'pg_class'::regclass AND d.deptype IN ('a', 'i')"""
 
 
 def fill(
-    order: CopyRequest, source: PostgresqlConnection, copy: PostgresqlConnection, dump: Dump, shared: bool
+    request: CopyRequest, source: PostgresqlConnection, copy: PostgresqlConnection, dump: Dump, shared: bool
 ) -> Omissions:
-    gaps = Omissions(notes=list(dump.notes))
-    restorer = Restorer(copy, gaps, frozenset() if shared else None)
+    omissions = Omissions(notes=list(dump.notes))
+    restorer = Restorer(copy, omissions, frozenset() if shared else None)
     source.begin()
     source.execute(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; {_SAME_TEXT}")
     copy.execute(
         f"{_SAME_TEXT}; SET check_function_bodies = off; SET search_path = ''; SET xmloption = content"
     )
     restorer.run(dump.before_rows)
-    whole = source.value(_SIZE) <= order.limit_mb << 20
+    with_rows = source.value(_SIZE) <= request.limit_mb << 20
     for table in read_schema(source).tables.values():
         if table.holds_rows:
             source.execute("SAVEPOINT one_table")
-            if why := _copy_table(order, source, copy, table, whole or table.name in order.history):
-                gaps.tables[table.label] = why
+            if why := _copy_table(request, source, copy, table, with_rows or table.name in request.history):
+                omissions.tables[table.label] = why
                 source.execute("ROLLBACK TO one_table")
             source.execute("RELEASE one_table")
     _set_sequences(source, copy)
     source.rollback()
     restorer.run(dump.after_rows, _without_checking)
     restorer.report()
-    for (view,) in copy.rows("SELECT oid::regclass::text FROM pg_class WHERE relkind = 'm' ORDER BY oid"):
+    for (view,) in copy.rows(_MATERIALIZED_VIEWS):
         with contextlib.suppress(SqlError):
             copy.execute(f"REFRESH MATERIALIZED VIEW {view}")
-    for (name,) in copy.rows(
-        "SELECT oid::regclass::text FROM pg_class WHERE relkind = 'r' AND oid >= 16384"
-        " AND pg_relation_size(oid) > 65536"
-    ):
+    for (name,) in copy.rows(_LARGER_TABLES):
         copy.execute(f"ANALYZE {name}")
-    return gaps
+    return omissions
 
 
 def literal(text: str) -> str:
@@ -62,11 +64,12 @@ def literal(text: str) -> str:
 
 def rows_of(connection: Connection, table: Table) -> str:
     """For a FROM clause: a partition's rows count as its parent's, and a child table's as its own."""
-    return ("" if table.kind == "partitioned table" else "ONLY ") + connection.quote(table.schema, table.name)
+    name = connection.quote(table.schema, table.name)
+    return name if table.kind == "partitioned table" else f"ONLY {name}"
 
 
 def _copy_table(
-    order: CopyRequest, source: PostgresqlConnection, copy: PostgresqlConnection, table: Table, wanted: bool
+    request: CopyRequest, source: PostgresqlConnection, copy: PostgresqlConnection, table: Table, wanted: bool
 ) -> str:
     """Why the rows are not in the copy; nothing if they are."""
     columns = ", ".join(source.quote(column.name) for column in table.columns if not column.generated)
@@ -74,20 +77,18 @@ def _copy_table(
         if not columns or not source.rows(f"SELECT true FROM {rows_of(source, table)} LIMIT 1"):
             return ""
         if not wanted:
-            return order.too_large
+            return request.too_large
+        read = f"COPY (SELECT {columns} FROM {rows_of(source, table)}) TO STDOUT"
+        write = f"COPY {copy.quote(table.schema, table.name)} ({columns}) FROM STDIN"
         with (
             source.translated(),
-            source.raw.cursor().copy(
-                f"COPY (SELECT {columns} FROM {rows_of(source, table)}) TO STDOUT"
-            ) as rows,
-            copy.raw.cursor().copy(
-                f"COPY {copy.quote(table.schema, table.name)} ({columns}) FROM STDIN"
-            ) as into,
+            source.raw.cursor().copy(read) as rows,
+            copy.raw.cursor().copy(write) as into,
         ):
             batch = bytearray()
             for row in rows:
                 batch += row
-                if len(batch) > 1 << 17:
+                if len(batch) > _BATCH_BYTES:
                     into.write(bytes(batch))
                     batch.clear()
             into.write(bytes(batch))

@@ -20,7 +20,7 @@ _LOCKS = {  # the weakest first
 }
 _HELD = "SELECT relation, mode FROM pg_catalog.pg_locks WHERE locktype = 'relation' AND relation >= 16384"
 
-# A statement outside a transaction, or one that project code runs, has let go of its locks before we could
+# A statement outside a transaction, or one that project code runs, has released its locks before we can
 # look. So the copy notes them itself, in the one schema that no migration tool inspects.
 _RECORDER = f"""
 CREATE UNLOGGED TABLE information_schema.devtools_locks (relation oid, mode text);
@@ -43,7 +43,7 @@ SELECT a.attname, CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END
 FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid WHERE a.attrelid = ?::regclass AND a.attnum > 0"""
 
 _MOMENT = "replace({0}::timestamp::text, ' 00:00:00', '')"
-_CANONICAL = {  # by the type's oid: one text for a value, whichever of its kindred types holds it
+_CANONICAL = {  # by the type's oid: one text for a value, whichever type holds it
     16: "{0}::int::text",
     114: "{0}::jsonb::text",
     700: "{0}::float8::text",
@@ -53,7 +53,7 @@ _CANONICAL = {  # by the type's oid: one text for a value, whichever of its kind
 }
 
 
-class PostgresqlMeter:
+class PostgresqlInspector:
     def __init__(self, connection: PostgresqlConnection, watched: PostgresqlConnection) -> None:
         self._connection, self._watched = connection, watched
         self._pid = watched.value("SELECT pg_backend_pid()")
@@ -95,22 +95,21 @@ class PostgresqlMeter:
         if self._watched.in_transaction and sql[:6].upper() != "INSERT":
             self._seen.update(self._connection.rows(f"{_HELD} AND pid = {self._pid}"))
         elif re.match(r"(?i)\s*CREATE\s+(UNIQUE\s+)?INDEX\s+CONCURRENTLY", sql):
-            # It lets go of its lock before even the recorder runs.
+            # It releases its lock before even the recorder runs.
             names = Mentions(sql.partition("(")[0], "postgresql").all
-            tables = [
-                oid for oid, label in self._labels.items() if label.rpartition(".")[2].casefold() in names
-            ]
-            self._seen.update((oid, "ShareUpdateExclusiveLock") for oid in tables)
+            for oid, label in self._labels.items():
+                if label.rpartition(".")[2].casefold() in names:
+                    self._seen.add((oid, "ShareUpdateExclusiveLock"))
 
     def locks(self) -> dict[str, str]:
         with contextlib.suppress(SqlError):
             self._seen.update(self._connection.rows("SELECT * FROM information_schema.devtools_locks"))
-        return {
-            label: words
-            for mode, words in _LOCKS.items()
-            for oid, label in self._labels.items()
-            if (oid, mode) in self._seen
-        }
+        strongest = {}
+        for mode, words in _LOCKS.items():
+            for oid, label in self._labels.items():
+                if (oid, mode) in self._seen:
+                    strongest[label] = words
+        return strongest
 
     def _renamed_labels(self) -> dict[int, str]:
         """For each enum, the WHEN clauses that undo RENAME VALUE, which changes no row."""

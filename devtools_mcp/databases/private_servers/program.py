@@ -1,22 +1,44 @@
-"""Runs a copy's programs in the sandbox. They see the copy's own folders, and nothing of the project."""
+"""Runs a private server's programs in the sandbox. They see its own folders, and nothing of the project."""
 
 import contextlib
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.migrations.rehearsal.copy import CopyRequest, NoRehearsal
 from devtools_mcp.sandbox import process as sandboxed
 from devtools_mcp.sandbox.policy import Command, Limits, Policy
 from devtools_mcp.sandbox.process import Process, Request
+from devtools_mcp.settings.project import Project
 from devtools_mcp.storage import private_folder
 
 T = TypeVar("T")
 
 START_SECONDS = 90
-USE_SCRATCH_SERVER = "set the database's `rehearsal_url` to a scratch server, such as one in Docker."
+
+
+class CannotStart(DevtoolsError):
+    """`remedy` is the start of a sentence, so that the caller can add a way out of its own."""
+
+    def __init__(self, message: str, remedy: str) -> None:
+        super().__init__("server_unavailable", message, f"{remedy}.")
+        self.remedy = remedy
+
+
+@dataclass(frozen=True)
+class ServerHome:
+    """Two private folders, which are removed afterwards whatever happens."""
+
+    project: Project
+    folder: Path
+    sockets: Path  # its path is short enough for a socket
+
+    @property
+    def data(self) -> Path:
+        """The part of `folder` that sandboxed programs may write to."""
+        return private_folder(self.folder / "data")
 
 
 class Program:
@@ -42,29 +64,27 @@ class Program:
             raise self.failure()
         return value
 
-    def failure(self) -> NoRehearsal:
+    def failure(self) -> CannotStart:
         said = " ".join(self._tail.decode(errors="replace").split())[-500:]
         status = self.process.status
         if status and status.stopped:
             said = f"it went past the limit on {status.stopped}"
-        return NoRehearsal(
-            f"`{self.name}` did not start in the sandbox: {said or 'it gave no reason'}",
-            f"Repair that installation, or {USE_SCRATCH_SERVER}",
-        )
+        message = f"`{self.name}` did not start in the sandbox: {said or 'it gave no reason'}"
+        return CannotStart(message, "Repair that installation")
 
     def _keep_tail(self, chunk: bytes) -> None:
         self._tail = (self._tail + chunk)[-2000:]
 
 
 @contextlib.contextmanager
-def start(order: CopyRequest, argv: list[str], read: list[Path]) -> Iterator[Program]:
-    ceilings = order.project.user.limits
+def start(home: ServerHome, argv: list[str], read: list[Path]) -> Iterator[Program]:
+    ceilings = home.project.user.limits
     policy = Policy(
-        root=str(private_folder(order.folder / "empty")),
-        cache=str(private_folder(order.folder / "cache")),
-        backend=order.project.user.sandbox,
+        root=str(private_folder(home.folder / "empty")),
+        cache=str(private_folder(home.folder / "cache")),
+        backend=home.project.user.sandbox,
         read=[str(path) for path in read if os.path.exists(path)],
-        write=[str(data_folder(order)), str(order.sockets)],
+        write=[str(home.data), str(home.sockets)],
         never_root=True,
         env={"PATH": os.pathsep.join([os.path.dirname(argv[0]), os.defpath]), "LC_ALL": "C"},
         limits=Limits(ceilings.memory_mb, ceilings.processes, ceilings.disk_mb, ceilings.output_mb),
@@ -72,18 +92,14 @@ def start(order: CopyRequest, argv: list[str], read: list[Path]) -> Iterator[Pro
     try:
         process = sandboxed.start(Request(policy, lambda paths: Command(argv)))
     except DevtoolsError as error:
-        raise NoRehearsal(error.message, error.next) from None
+        raise CannotStart(error.message, error.next.rstrip(".")) from None
     with process:
         yield Program(process, os.path.basename(argv[0]))
 
 
-def run(order: CopyRequest, argv: list[str], read: list[Path]) -> None:
-    with start(order, argv, read) as program:
+def run(home: ServerHome, argv: list[str], read: list[Path]) -> None:
+    with start(home, argv, read) as program:
         program.succeed()
-
-
-def data_folder(order: CopyRequest) -> Path:
-    return private_folder(order.folder / "data")
 
 
 def installation(program: Path) -> list[Path]:
@@ -92,11 +108,9 @@ def installation(program: Path) -> list[Path]:
         brew = Path(*program.parts[: program.parts.index("Cellar")])
         return [brew / name for name in ("Cellar", "opt", "lib", "share")]
     prefix = program.parent.parent
-    shared = [
-        path
-        for name in ("postgres*", "mysql*", "mariadb*", "zoneinfo")
-        for path in prefix.glob(f"share/{name}")
-    ]
+    shared: list[Path] = []
+    for name in ("postgres*", "mysql*", "mariadb*", "zoneinfo"):
+        shared += prefix.glob(f"share/{name}")
     if prefix.name != ".local":
         shared.append(prefix / "share")
     return [program.parent, prefix / "lib", prefix / "lib64", prefix / "scripts", *shared]

@@ -1,0 +1,1 @@
+"""Throwaway database servers in the sandbox: found, initialised, started and stopped."""
