@@ -1,8 +1,8 @@
 #!/bin/sh
-# The real ESLint, TypeScript and Pyright, whose output run_check reads. Go and Rust come from runners.sh.
+# The real ESLint, TypeScript and Pyright, whose output run_check reads; Prettier and tsx for run_program.
 set -eu
 folder="$(cd "$(dirname "$0")/../.." && pwd)/.tools/checks"
-packages="eslint@9.39.1 typescript@5.9.3 pyright@1.1.407"
+packages="eslint@9.39.1 typescript@5.9.3 pyright@1.1.407 prettier@3.6.2 tsx@4.20.6"
 
 if [ "$(cat "$folder/installed" 2>/dev/null)" != "$packages" ]; then
     mkdir -p "$folder"

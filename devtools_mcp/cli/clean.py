@@ -18,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    from devtools_mcp.changes import recovery
     from devtools_mcp.jobs.store import JobStore
     from devtools_mcp.migrations.rehearsal.janitor import sweep
     from devtools_mcp.settings.project import project_cache, project_state
@@ -41,14 +42,17 @@ def run(options: Namespace) -> int:
     cache = project_cache(root)
     state = store.state if options.all else store.folder
     (store.state / "tests.json").unlink(missing_ok=True)
-    for folder in (cache, state):
+    if recovery.is_needed(store.state):  # the originals that it needs are about to go
+        recovery.recover(root, store.state)
+    folders = [cache, state, store.state / "changes"]
+    for folder in folders:
         remove_tree(folder)
         if folder.exists():
             raise DevtoolsError(
                 "state_unwritable", f"{folder} could not be removed.", "Check its permissions."
             )
     if options.json:
-        say_json({"jobs_removed": removed, "removed": [str(cache), str(state)]})
+        say_json({"jobs_removed": removed, "removed": [str(folder) for folder in folders]})
     else:
-        say(f"Removed {plural(removed, 'job')}, {cache} and {state}.")
+        say(f"Removed {plural(removed, 'job')}, all change sets and undo data, {cache} and {state}.")
     return 0

@@ -25,6 +25,8 @@ def describe(name: str, entry: dict[str, Any], root: Path) -> list[str]:
     table = name.partition(".")[0]
     if table == "grants":
         return _grants(entry, root, "tests and checks")
+    if table == "programs":
+        return _grants(entry, root, "any programs that the agent runs")
     if table == "files":
         return _files(entry)
     lines = _action(entry, root) if table == "actions" else _database(entry)
@@ -52,7 +54,7 @@ def _grants(grants: dict[str, Any], root: Path, who: str) -> list[str]:
         real = os.path.realpath(os.path.normpath(root / os.path.expanduser(path)))
         lines.append(f"{who} may read everything in {_quoted(real)}")
     for pattern in grants.get("keep", []):
-        lines.append(f"{who} may write {_quoted(pattern)} in the project, for good")
+        lines.append(_keep(pattern, who, grants.get("delete", False)))
     for name in grants.get("env", []):
         lines.append(f"{who} get the value of {name}, from the keyring or the environment")
     for pattern in grants.get("reveal", []):
@@ -62,6 +64,14 @@ def _grants(grants: dict[str, Any], root: Path, who: str) -> list[str]:
     if grants.get("loopback"):
         lines.append(f"{who} may reach EVERY local port on macOS, and send UDP ANYWHERE under Landlock")
     return lines
+
+
+def _keep(pattern: str, who: str, may_delete: bool) -> str:
+    from devtools_mcp.changes.keep import why_never_kept
+
+    if reason := why_never_kept(pattern):
+        return f"REFUSED, and nothing will be written there: keep = {_quoted(pattern)} ({reason})"
+    return f"{who} may write {'and DELETE ' if may_delete else ''}{_quoted(pattern)} in the project, for good"
 
 
 def _action(entry: dict[str, Any], root: Path) -> list[str]:

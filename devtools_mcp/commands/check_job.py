@@ -3,6 +3,7 @@
 import json
 import re
 
+from devtools_mcp.changes.report import report
 from devtools_mcp.commands import grouping
 from devtools_mcp.commands.execute import (
     ANSWER_CHARACTERS,
@@ -22,6 +23,7 @@ from devtools_mcp.sandbox import hints
 from devtools_mcp.text import plural
 
 _LINE_CHARACTERS = 2000
+_CHANGES_CHARACTERS = 600
 _NOT_INSTALLED = re.compile(
     r"GOPROXY=off|--offline|offline mode|ENOTCACHED|no such command: `|is not installed for the toolchain"
 )
@@ -47,7 +49,10 @@ def check(job: RunningJob, spec: CheckSpec) -> CheckFields:
     explained = result.passed or (not result.status.problem and any(each.is_error for each in found))
     notes += _notes_on_sandbox(job, spec, result, explained)
 
-    fields: CheckFields = {"total": len(problems)}
+    fields: CheckFields = {"name": command.name, "passed": result.passed, "total": len(problems)}
+    reported = report(fields, job, result.recorder, spec.policy, _CHANGES_CHARACTERS)
+    if reported.how_to_apply:
+        notes.append(reported.how_to_apply)
     describe_run(fields, job, command, result, notes)
     if found:
         fields["output"] = _output_beside_problems(job, places, explained)
@@ -66,8 +71,6 @@ def _notes_on_sandbox(job: RunningJob, spec: CheckSpec, result: CommandResult, e
         notes += hints.as_notes(hints.explain_failure(result.process, recent), spec.command.trust_command)
     if not result.passed and _NOT_INSTALLED.search(recent):
         notes.append("Something that it needs is not installed, and checks download nothing: ask a person.")
-    if result.writes.discarded:
-        notes.append(f"A check keeps no writes: {plural(len(result.writes.discarded), 'file')} discarded.")
     return notes
 
 

@@ -45,7 +45,9 @@ class DryRuns:
         """The last dry run, if it still speaks for this action on this project."""
         dry_run = self._store.load(self._key)
         if dry_run.definition != definition:
-            raise DryRunRequired("the action's settings changed after its dry run")
+            raise DryRunRequired(
+                "the action's settings changed after its dry run, or that had another `path`"
+            )
         if dry_run.fingerprint != state.fingerprint(root, hide):
             edited = state.edited_since(root, hide, dry_run.started_ns)
             what = f"`{display_path(edited)}`" if edited else "the project"

@@ -1,23 +1,28 @@
-"""Runs one declared command in the sandbox, and says how it ended."""
+"""Runs one check, action or program in the sandbox, and says how it ended."""
 
 import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from devtools_mcp.commands.spec import CommandFields, DeclaredCommand
+from devtools_mcp.changes.recorder import Recorder
+from devtools_mcp.commands import bytecode
+from devtools_mcp.commands.spec import Invocation
 from devtools_mcp.jobs.running import RunningJob
-from devtools_mcp.jobs.spec import RunFields, set_status
+from devtools_mcp.jobs.spec import JobFields, RunFields, set_status
 from devtools_mcp.sandbox import process as sandboxed
 from devtools_mcp.sandbox.exit_status import ExitStatus, StopReason, limit_reached, signal_name
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.process import Process, Request
-from devtools_mcp.sandbox.views.keep import Writes, copy_back
-from devtools_mcp.text import shorten
+from devtools_mcp.text import replace_surrogates, shorten
 from devtools_mcp.toolchains.programs import build_environment, cached_folders, find_program
 
 ANSWER_CHARACTERS = 7200  # of a run's 8,000; the tool adds a few fields
 OUTPUT_CHARACTERS = 3500
+
+_FILE_TOOLS = ("rm", "mv", "cp", "ls", "du", "find", "cat", "git")
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class CommandResult:
     process: Process  # closed
     program: str
     status: ExitStatus
-    writes: Writes
+    recorder: Recorder
 
     @property
     def passed(self) -> bool:
@@ -33,43 +38,69 @@ class CommandResult:
 
 
 def execute(
-    job: RunningJob, declared: DeclaredCommand, policy: Policy, may_keep: Callable[[], bool] = lambda: True
+    job: RunningJob,
+    invocation: Invocation,
+    policy: Policy,
+    *,
+    so_far: Callable[[], JobFields] | None = None,
+    variables: Callable[[SandboxPaths], dict[str, str]] | None = None,
 ) -> CommandResult:
-    """Writes are kept only after the command's own end, since a killed one leaves files half written."""
-    name, *arguments = declared.argv
-    toolchain = find_program(job.root, declared.directory, name, declared.python)
-    policy = replace(policy, cached=cached_folders(job.root, declared.directory))
-
-    def command(paths: SandboxPaths) -> Command:
-        defaults = build_environment(paths.cache, policy.network)
-        return Command([toolchain.program, *arguments], declared.directory, defaults=defaults)
+    """Changes are recorded only after the command's own end, since a killed one leaves files half written."""
+    request = request_for(job.root, invocation, policy, variables)
+    recorder = Recorder(job, invocation.scope)
 
     def report_progress() -> StopReason | None:
         last_line = job.output.recent[-400:].strip().rpartition("\n")[2]
-        job.progress(f"{declared.name}: {shorten(last_line, 120) or 'running'}")
+        job.progress(f"{invocation.name}: {shorten(last_line, 120) or 'running'}", result=so_far)
         return job.stop_reason()
 
-    with sandboxed.start(Request(policy, command, toolchain)) as process:
+    with sandboxed.start(request) as process:
         status = job.watch(process, should_stop=report_progress)
-        writes = copy_back(process.view) if status.reached_its_end and may_keep() else Writes()
-    return CommandResult(process, toolchain.description, status, writes)
+        if status.reached_its_end:
+            recorder.add(process.view)
+    if not status.reached_its_end or any(entry.path.endswith(".py") for entry in recorder.changes.entries):
+        bytecode.drop_stale(process.paths, everything=True)  # it may be of edits that are never applied
+    assert request.toolchain
+    return CommandResult(process, request.toolchain.description, status, recorder)
+
+
+def request_for(
+    root: Path,
+    invocation: Invocation,
+    policy: Policy,
+    variables: Callable[[SandboxPaths], dict[str, str]] | None = None,
+) -> Request:
+    name, *arguments = invocation.argv
+    toolchain = find_program(root, invocation.directory, name, invocation.python)
+    # With a build cache in its place, `rm -r target` or `ls target` would not be about the project's.
+    cached = [] if os.path.basename(name) in _FILE_TOOLS else cached_folders(root, invocation.directory)
+
+    def command(paths: SandboxPaths) -> Command:
+        bytecode.drop_stale(paths)
+        return Command(
+            [toolchain.program, *arguments],
+            invocation.directory,
+            env={**invocation.env, **(variables(paths) if variables else {})},
+            defaults=build_environment(paths.cache, policy.network),
+            input=replace_surrogates(invocation.input).encode(),
+        )
+
+    return Request(replace(policy, cached=cached, renames_folders=True), command, toolchain)
 
 
 def describe_run(
-    fields: CommandFields, job: RunningJob, declared: DeclaredCommand, result: CommandResult, notes: list[str]
+    fields: RunFields, job: RunningJob, invocation: Invocation, result: CommandResult, notes: list[str]
 ) -> None:
     if result.process.lacks:
         notes = [*notes, f"This sandbox lacks: {'; '.join(result.process.lacks)}."]
     set_status(fields, result.status.problem)
-    fields["name"] = declared.name
-    fields["next"] = _why_stopped(job, declared, result)
-    fields["passed"] = result.passed
+    fields["next"] = _why_stopped(job, invocation, result)
     fields["exit_code"] = result.status.exit_code
     fields["seconds"] = round(job.elapsed, 2)
     fields["root"] = str(job.root)
     fields["interpreter"] = shorten(result.program, 300)
     fields["sandbox"] = result.process.sandbox_name
-    fields["notes"] = [shorten(job.clean(note), 400) for note in notes[:5]]
+    fields["notes"] = [shorten(job.clean(note), 400) for note in notes[:6]]
 
 
 def add_output(fields: RunFields, job: RunningJob, limit: int) -> None:
@@ -90,12 +121,12 @@ def ends_of(text: str, limit: int) -> str:
         length = min(length, len(text)) * limit // size
 
 
-def _why_stopped(job: RunningJob, declared: DeclaredCommand, result: CommandResult) -> str:
+def _why_stopped(job: RunningJob, invocation: Invocation, result: CommandResult) -> str:
     status = result.status
     if status.stopped is StopReason.TIMEOUT:
         return (
             f"It was stopped after {job.timeout:g} s. Make sure that it neither watches nor asks, "
-            f"or raise `timeout_seconds` under [{declared.table}] in devtools.toml."
+            f"or raise `timeout_seconds` under [{invocation.table}] in devtools.toml."
         )
     if status.stopped and status.stopped.is_limit:
         return limit_reached(status.stopped, result.process.paths.policy.limits) + "."

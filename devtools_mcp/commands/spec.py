@@ -1,30 +1,37 @@
-"""The jobs behind run_check and run_action, and the fields that they return."""
+"""The jobs behind run_check, run_action and run_program, and the fields that they return."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, TypedDict
 
-from devtools_mcp.jobs.spec import JobSpec, RunFields
+from devtools_mcp.changes.scope import Scope
+from devtools_mcp.changes.summary import ChangeSetFields, SkippedFields
+from devtools_mcp.jobs.spec import JobSpec, RunFields, StandbySpec
 from devtools_mcp.sandbox.policy import Policy
 
 
 @dataclass(frozen=True)
-class DeclaredCommand:
-    table: str  # where devtools.toml declares it, such as "checks.lint"
+class Invocation:
+    table: str  # where its settings are in devtools.toml, such as "checks.lint"
     argv: list[str]
     directory: str
     python: str  # the setting of that name
     trust_command: str
+    scope: Scope
+    env: dict[str, str] = field(default_factory=dict)
+    input: str = ""
 
     @property
     def name(self) -> str:
-        return self.table.partition(".")[2]
+        return self.table.partition(".")[2] or os.path.basename(self.argv[0])
 
 
 @dataclass(frozen=True)
 class CheckSpec(JobSpec):
     work = "devtools_mcp.commands.check_job:check"
 
-    command: DeclaredCommand
+    command: Invocation
     policy: Policy
     within: str  # for a check that takes no path: the folder or file whose problems are wanted
     notes: list[str]
@@ -32,17 +39,18 @@ class CheckSpec(JobSpec):
 
 @dataclass(frozen=True)
 class ActionSpec(JobSpec):
-    command: DeclaredCommand
+    command: Invocation
     policy: Policy
     definition: str  # a digest of the action as it was trusted
     risks: list[str]
+    keep: list[str]  # the apply's, in the dry run too
+    delete: bool
 
 
 @dataclass(frozen=True)
 class DryRunSpec(ActionSpec):
     work = "devtools_mcp.commands.action_job:dry_run"
 
-    keep: list[str]  # what the apply would keep
     how_to_apply: str
 
 
@@ -51,6 +59,23 @@ class ApplyActionSpec(ActionSpec):
     work = "devtools_mcp.commands.action_job:apply"
 
     dry_run_id: str
+
+
+@dataclass(frozen=True)
+class ProgramSpec(JobSpec):
+    work = "devtools_mcp.commands.program_job:run_program"
+
+    command: Invocation
+    policy: Policy
+    notes: list[str]
+    offered: list[str]  # the names of the server's tools
+
+
+@dataclass(frozen=True)
+class ProgramStandbySpec(StandbySpec):
+    work = "devtools_mcp.commands.program_job:ready"
+
+    root: Path
 
 
 class CommandFields(RunFields, total=False):
@@ -66,7 +91,12 @@ class ProblemFields(TypedDict):
     also: list[str]
 
 
-class CheckFields(CommandFields, total=False):
+class ProgramFields(RunFields, ChangeSetFields, total=False):
+    problems: list[ProblemFields]
+    diff: str
+
+
+class CheckFields(CommandFields, ChangeSetFields, total=False):
     problems: list[ProblemFields]
     total: int
     rules: dict[str, int]
@@ -80,3 +110,7 @@ class ActionFields(CommandFields, total=False):
     files_count: int
     discarded: list[str]
     discarded_count: int
+    deleted_files: list[str]
+    deleted_count: int
+    dropped: list[SkippedFields]
+    dropped_count: int

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from devtools_mcp.changes import tool as changes
 from devtools_mcp.commands import tool as commands
 from devtools_mcp.dispatch import job_tools
 from devtools_mcp.errors import DevtoolsError, did_you_mean
@@ -17,10 +18,10 @@ from devtools_mcp.testing import tool as testing
 from devtools_mcp.toolkit.job_result import JobResult
 from devtools_mcp.toolkit.tool import AnyTool
 
-TOOLSETS = ("tests", "commands", "migrations", "database", "files", "git")
+TOOLSETS = ("tests", "commands", "programs", "migrations", "database", "files", "git")
 TOOLS: dict[str, AnyTool] = {
     tool.name: tool
-    for module in (testing, commands, job_tools, migrations, queries, files, git)
+    for module in (testing, commands, changes, job_tools, migrations, queries, files, git)
     for tool in module.TOOLS
 }
 

@@ -12,6 +12,7 @@ from typing import Any
 import anyio
 from pydantic import ValidationError
 
+from devtools_mcp.changes import recovery
 from devtools_mcp.dispatch import catalog, reply
 from devtools_mcp.dispatch.audit import AuditLog
 from devtools_mcp.dispatch.masks import Masks
@@ -45,7 +46,7 @@ class Dispatcher:
         self.root = root
         self.source = ProjectSource(root)
         self.masks = Masks(root)
-        self.session = Session(Workers(standby), read_only)
+        self.session = Session(Workers(standby), read_only, self._offered_names)
         self._toolsets = catalog.parse_toolsets(toolsets)
         self._audit = AuditLog(project_state(root))
         self._rates = Rates()
@@ -54,7 +55,12 @@ class Dispatcher:
 
     def offered(self) -> list[AnyTool]:
         """While the settings are broken the list stays as it was, and each call says what is wrong."""
-        project = self._project_or_last_good()
+        return self._offered_for(self._project_or_last_good())
+
+    def _offered_names(self, project: Project) -> list[str]:
+        return [tool.name for tool in self._offered_for(project)]
+
+    def _offered_for(self, project: Project) -> list[AnyTool]:
         return [
             tool
             for tool in catalog.TOOLS.values()
@@ -111,6 +117,7 @@ class Dispatcher:
                 project = await self._prepare()
                 if name not in _EVEN_UNLOGGED:
                     self._audit.check()
+                    await self._finish_interrupted_apply(project)
                 answer = await run(Call(name, project, self.masks.redactor, caller, self.session, started))
             except DevtoolsError as error:
                 answer = reply.from_error(error, self.masks.redactor)
@@ -137,6 +144,10 @@ class Dispatcher:
                     if not self.masks.is_current(project):
                         await anyio.to_thread.run_sync(self.masks.refresh, project)
         return project
+
+    async def _finish_interrupted_apply(self, project: Project) -> None:
+        if not self.session.read_only and recovery.is_needed(project.state):
+            await anyio.to_thread.run_sync(recovery.recover, project.root, project.state)
 
     def _project_or_last_good(self) -> Project:
         try:

@@ -21,7 +21,7 @@ from devtools_mcp.toolkit.waiting import result_of, wait_for
 
 LISTED_JOBS = 20
 CANCEL_SECONDS = 10
-TOOLSETS = ("tests", "commands", "migrations")
+TOOLSETS = ("tests", "commands", "migrations", "programs")
 
 
 class GetJob(Arguments):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from devtools_mcp.redaction import Redactor
+from devtools_mcp.storage import read_small
 from devtools_mcp.text import replace_controls, replace_surrogates, shorten, strip_ansi
 
 HEAD_BYTES = 8 << 20
@@ -17,6 +18,7 @@ DETAIL_CHARACTERS = 100_000  # for one test
 LINE_CHARACTERS = 2000  # longer lines are read as several
 _RUN_UP_BYTES = 64 << 10  # read before the tail and dropped, so that the tail starts inside no secret
 _RECENT_CHARACTERS = 64 << 10
+_APPENDIX = "appendix.txt"
 
 
 class OutputWriter:
@@ -96,6 +98,10 @@ class OutputWriter:
             "overview.txt", replace_controls(self._redactor.redact(replace_surrogates(text)))[:DETAILS_BYTES]
         )
 
+    def appendix(self, text: str) -> None:
+        """What a reader sees after the command's own output."""
+        self._append(_APPENDIX, replace_controls(self._redactor.redact(replace_surrogates(text))))
+
     def _feed(self, data: bytes, final: bool = False) -> None:
         # Escapes go before redaction, as colour can split a secret; one cut by the chunk's end waits.
         text = self._unfinished + self._decoder.decode(data, final)
@@ -123,7 +129,7 @@ class OutputWriter:
 
 
 def all_lines(folder: Path) -> Iterator[str]:
-    for name in ("overview.txt", "output.log"):
+    for name in ("overview.txt", "output.log", _APPENDIX):
         with (
             contextlib.suppress(FileNotFoundError),
             open(folder / name, encoding="utf-8", errors="replace") as file,
@@ -132,6 +138,10 @@ def all_lines(folder: Path) -> Iterator[str]:
                 yield line.removesuffix("\n")
     for test, text in details(folder):
         yield from detail_lines(test, text)
+
+
+def appendix_of(folder: Path) -> str:
+    return (read_small(folder / _APPENDIX, 64 << 20) or b"").decode(errors="replace")
 
 
 def details(folder: Path) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""Starts workers from a server or a command, and keeps one on standby."""
+"""Starts workers from a server or a command, and keeps one of each kind on standby."""
 
 import asyncio
 import contextlib
@@ -74,11 +74,11 @@ class Worker:
 class Workers:
     def __init__(self, keeps_standby: bool = False) -> None:
         self.keeps_standby = keeps_standby
-        self._standby: tuple[Worker, asyncio.TimerHandle] | None = None
+        self._standbys: dict[type[StandbySpec], tuple[Worker, asyncio.TimerHandle]] = {}
 
-    def start(self, request: JobRequest, use_standby: bool = False) -> Worker:
-        """The standby checks for itself whether what it has prepared still fits the request."""
-        worker = self._take_standby() if use_standby else None
+    def start(self, request: JobRequest, standby: type[StandbySpec] | None = None) -> Worker:
+        """A standby of that kind checks for itself whether what it has prepared still fits the request."""
+        worker = self._take(standby) if standby else None
         if worker is None or worker.ended.is_set() or not worker.send(request):
             if worker:
                 worker.detach()
@@ -87,29 +87,31 @@ class Workers:
         worker.detach()
         return worker
 
-    def prepare(self, spec: StandbySpec | None) -> Worker | None:
-        """Replace the standby with one for `spec`, or with none."""
-        if old := self._take_standby():
-            old.detach()
-        if spec is None or not self.keeps_standby:
-            return None
+    def prepare(self, spec: StandbySpec) -> None:
+        """Replace the standby of this kind."""
+        kind = type(spec)
+        self.dismiss(kind)
+        if not self.keeps_standby:
+            return
         try:
             worker = Worker()
         except OSError:  # no processes or descriptors to spare: the next run starts cold
-            return None
+            return
         worker.send(spec)
-        timer = asyncio.get_running_loop().call_later(STANDBY_IDLE_SECONDS, self.prepare, None)
-        self._standby = worker, timer
-        return worker
+        timer = asyncio.get_running_loop().call_later(STANDBY_IDLE_SECONDS, self.dismiss, kind)
+        self._standbys[kind] = worker, timer
 
-    @property
-    def has_standby(self) -> bool:
-        return self._standby is not None
+    def dismiss(self, kind: type[StandbySpec]) -> None:
+        if worker := self._take(kind):
+            worker.detach()
 
-    def _take_standby(self) -> Worker | None:
-        if self._standby is None:
+    def has_standby(self, kind: type[StandbySpec]) -> bool:
+        return kind in self._standbys
+
+    def _take(self, kind: type[StandbySpec]) -> Worker | None:
+        if kind not in self._standbys:
             return None
-        (worker, timer), self._standby = self._standby, None
+        worker, timer = self._standbys.pop(kind)
         timer.cancel()
         return worker
 

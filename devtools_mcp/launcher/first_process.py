@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import _socket
+import _thread
 import os
 import sys
 
-from devtools_mcp.launcher import channel, linux, supervisor
+from devtools_mcp.launcher import channel, linux, rename_broker, supervisor
 
 assert sys.platform == "linux"
 
@@ -20,6 +21,11 @@ _FIRST_ABI_WITH_SCOPES = 6
 
 
 class FirstProcess(supervisor.Supervisor):
+    def __init__(self, control: _socket.socket, plan: dict[str, Any]) -> None:
+        super().__init__(control, plan)
+        # The command's process sends its seccomp listener back through these.
+        self._parent_end, self._child_end = _socket.socketpair()
+
     def announce(self, descriptors: list[int]) -> None:
         """Hand the worker these descriptors, then a listener for each granted port, which it relays."""
         listeners = [] if self.plan["network"] else _listen(self.plan["ports"])
@@ -36,6 +42,26 @@ class FirstProcess(supervisor.Supervisor):
         if self.plan["network"] and linux.landlock_abi() >= _FIRST_ABI_WITH_SCOPES:
             linux.scope_abstract_sockets()
         linux.apply_seccomp(self.plan["seccomp"])
+        if self.plan["rename_filter"]:
+            try:
+                listener = linux.apply_seccomp(self.plan["rename_filter"], linux.SECCOMP_WITH_LISTENER)
+            except OSError:  # a container around us has the only listener, so folders cannot be renamed
+                return
+            channel.send(self._child_end, {}, [listener])
+            os.close(listener)
+
+    def handle(self, message: dict[str, Any], descriptors: list[int]) -> None:
+        super().handle(message, descriptors)
+        if "argv" not in message:
+            return
+        self._child_end.close()
+        try:
+            _, (listener,) = channel.receive(self._parent_end)
+        except EOFError:
+            return
+        _thread.start_new_thread(
+            rename_broker.serve, (listener, self.plan["root"], self.plan["rename_calls"])
+        )
 
     def signal_all(self, number: int) -> bool:
         try:

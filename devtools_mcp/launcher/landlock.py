@@ -16,10 +16,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-# Flags of seccomp(2).
-_NEW_LISTENER = 1 << 3
-_WAIT_KILLABLE = 1 << 5  # once the broker has taken a call, only a fatal signal interrupts it
-
 
 def main(descriptor: int) -> NoReturn:
     supervisor.run(descriptor, lambda control, plan: _LandlockLauncher(control, plan).serve())
@@ -43,7 +39,7 @@ class _LandlockLauncher(host_launcher.HostLauncher):
 
     def confine(self) -> None:
         linux.landlock_enforce(self._ruleset)
-        listener = linux.apply_seccomp(self.plan["seccomp"], _NEW_LISTENER | _WAIT_KILLABLE)
+        listener = linux.apply_seccomp(self.plan["seccomp"], linux.SECCOMP_WITH_LISTENER)
         channel.send(self._child_end, {}, [listener])
         os.close(listener)
 

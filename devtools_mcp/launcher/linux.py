@@ -11,6 +11,9 @@ assert sys.platform == "linux"
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.syscall.restype = ctypes.c_long
 
+# NEW_LISTENER, and WAIT_KILLABLE_RECV: once a broker has taken a call, only a fatal signal interrupts it.
+SECCOMP_WITH_LISTENER = 1 << 3 | 1 << 5
+
 DEVICES = ("null", "zero", "full", "random", "urandom", "tty")  # those that a sandbox may use
 
 # Options of prctl(2).

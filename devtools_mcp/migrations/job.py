@@ -36,7 +36,7 @@ def draft(job: RunningJob, spec: DraftSpec) -> DraftFields:
 
     target = open_target(load_project(job.root), spec.database)
     try:
-        return draft(job, target, spec.message)
+        return draft(job, target, spec.message, spec.scope)
     except DevtoolsError as error:
         return _stopped_or_raise(job, error, DraftFields())
 

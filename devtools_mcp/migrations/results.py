@@ -1,5 +1,6 @@
 """The results of the migration tools, and their text."""
 
+from devtools_mcp.changes.results import WithChanges
 from devtools_mcp.text import plural
 from devtools_mcp.toolkit.job_result import JobResult
 from devtools_mcp.toolkit.tool import Part
@@ -46,7 +47,7 @@ class DraftFile(Part):
     content: str
 
 
-class Draft(JobResult):
+class Draft(WithChanges, JobResult):
     database: str = ""
     format: str = ""
     files: list[DraftFile] = []
@@ -56,6 +57,7 @@ class Draft(JobResult):
     def text(self) -> str:
         lines = [] if self.status == "completed" else [self.status_line()]
         lines += [f"==== {file.path} ====\n{file.content}" for file in self.files]
+        lines += [f"Skipped {each.text()}" for each in self.skipped]
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes), self.next])
 
 

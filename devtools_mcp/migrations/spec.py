@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TypedDict
 
+from devtools_mcp.changes.scope import Scope
+from devtools_mcp.changes.summary import ChangeSetFields
 from devtools_mcp.jobs.spec import JobFields, JobSpec
 
 
@@ -19,6 +21,7 @@ class DraftSpec(JobSpec):
 
     database: str
     message: str
+    scope: Scope
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class DraftFileFields(TypedDict):
     content: str
 
 
-class DraftFields(JobFields, total=False):
+class DraftFields(JobFields, ChangeSetFields, total=False):
     database: str
     format: str
     files: list[DraftFileFields]

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from devtools_mcp.changes.scope import scope_of
 from devtools_mcp.migrations.python.signs import has_python_migrations
 from devtools_mcp.migrations.results import Draft, MigrationRun, Migrations
 from devtools_mcp.migrations.spec import DraftSpec
@@ -39,7 +40,7 @@ async def list_migrations(call: Call, given: ListArguments) -> Migrations:
 
 async def draft_migration(call: Call, given: DraftArguments) -> Draft:
     database, settings = call.project.database(given.database)
-    spec = DraftSpec(database, given.message)
+    spec = DraftSpec(database, given.message, scope_of(call))
     return await start_job(call, spec, Draft, timeout=settings.timeout_seconds, summary=database)
 
 
@@ -107,7 +108,7 @@ TOOLS: list[AnyTool] = [
         name="draft_migration",
         title="Draft a migration",
         description="Generate the next Alembic or Django migration from the models, or the merge of "
-        "conflicting ones. Returns each file's path and text for you to save; writes nothing.",
+        "conflicting ones. Writes nothing: apply_changes saves it.",
         toolsets=("migrations",),
         arguments=DraftArguments,
         result=Draft,

@@ -52,6 +52,10 @@ class Redactor:
             self._cache[text] = redacted
         return redacted
 
+    def known_values_in(self, text: str) -> set[str]:
+        """The parts of `text` that hold one of the given secrets, in any form that would be masked."""
+        return {text[span.start : span.end] for span in self._known.find(text, to_ascii(text))}
+
     def redact_data(self, value: Any) -> Any:
         """A copy with every string redacted, keys too. A key counts as the context of its value."""
         if isinstance(value, str):

@@ -34,6 +34,7 @@ def policy_for(project: Project, grants: Grants, *, may_keep: bool, test_env: bo
         hide=list(project.settings.files.hide),
         reveal=list(grants.reveal),
         keep=list(grants.keep) if may_keep else [],
+        delete=grants.delete,
         read=[str(path) for entry in grants.read if (path := granted_path(project.root, entry))],
         relays=[Relay(port) for port in dict.fromkeys(grants.ports)],
         network=grants.network,

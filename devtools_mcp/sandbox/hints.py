@@ -31,7 +31,6 @@ _QUOTED_NAME = re.compile(r"""['"]([A-Z][A-Z0-9_]{2,63})['"]|process\.env\.([A-Z
 _SETTING = re.compile(
     r"(?i)environ|getenv|dotenv|process\.env|ImproperlyConfigured|UndefinedValueError|Field required"
 )
-_SNAPSHOT = re.compile(r"(?i)snapshot|\.snap$|\.ambr$|golden|cassette|\.approved\.|baseline")
 _LIMITS = {
     StopReason.MEMORY: re.compile(r"MemoryError|Cannot allocate memory|out of memory"),
     StopReason.DISK: re.compile(r"No space left on device|File too large|ENOSPC"),
@@ -48,7 +47,6 @@ class HintKind(enum.Enum):
     REVEAL = enum.auto()
     READ = enum.auto()
     ENV = enum.auto()
-    KEEP = enum.auto()
     FACT = enum.auto()  # no grant would help
 
 
@@ -72,20 +70,6 @@ def explain_failure(process: Process, evidence: str) -> list[Hint]:
     hidden = process.view.scan.hidden
     if hidden and not any(hint.kind is HintKind.REVEAL for hint in hints):
         hints.append(Hint(HintKind.FACT, f"Absent in the sandbox: {few(hidden)}."))
-    return hints
-
-
-def explain_writes(kept: list[str], discarded: list[str]) -> list[Hint]:
-    hints = []
-    if snapshots := [path for path in discarded if _SNAPSHOT.search(path)]:
-        folder = os.path.dirname(snapshots[0])
-        pattern = f"{folder}/**" if folder else snapshots[0]
-        text = f'The sandbox discarded the writes to {few(snapshots)}. To keep them: keep = ["{pattern}"].'
-        hints.append(Hint(HintKind.KEEP, text))
-    elif discarded:
-        hints.append(Hint(HintKind.FACT, f"Writes to the project were discarded: {few(discarded)}."))
-    if kept:
-        hints.append(Hint(HintKind.FACT, f"Written to the project: {few(kept)}."))
     return hints
 
 

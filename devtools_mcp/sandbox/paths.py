@@ -18,10 +18,13 @@ class SandboxPaths:
     exchange: str  # for files to and from the command, such as its report
     exchange_outside: str  # the same folder as we see it; its content is untrusted
 
-    def put(self, name: str, data: bytes) -> str:
+    def put(self, name: str, data: bytes, modified_ns: int | None = None) -> str:
         """Leave a new file for the command. Returns its path inside the sandbox."""
-        with open(os.path.join(self.exchange_outside, name), "xb") as file:
+        path = os.path.join(self.exchange_outside, name)
+        with open(path, "xb") as file:
             file.write(data)
+        if modified_ns is not None:
+            os.utime(path, ns=(modified_ns, modified_ns))
         return os.path.join(self.exchange, name)
 
     def open(self, name: str) -> int | None:

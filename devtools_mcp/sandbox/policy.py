@@ -29,6 +29,7 @@ class Policy:
     hide: list[str] = field(default_factory=list)  # patterns that are absent, beside secret files
     reveal: list[str] = field(default_factory=list)  # patterns of secret files that stay
     keep: list[str] = field(default_factory=list)  # patterns whose writes are copied back
+    delete: bool = False  # whether `keep` also deletes
     read: list[str] = field(default_factory=list)  # outside paths, read-only, already vetted
     write: list[str] = field(default_factory=list)  # outside folders, really written: ours, never a grant's
     cached: list[str] = field(default_factory=list)  # project folders, such as `target`, kept in `cache`
@@ -36,6 +37,7 @@ class Policy:
     network: bool = False
     loopback: bool = False  # only matters where the backend has no private loopback
     never_root: bool = False  # for programs that refuse to run as root, such as database servers
+    renames_folders: bool = False  # an overlay needs help for that, which slows every rename down
     env: dict[str, str] = field(default_factory=dict)  # the allow-listed and granted variables
     limits: Limits = field(default_factory=Limits)
 
@@ -47,3 +49,4 @@ class Command:
     env: dict[str, str] = field(default_factory=dict)  # what it needs: no setting overrules these
     path: list[str] = field(default_factory=list)  # folders to put first on PATH
     defaults: dict[str, str] = field(default_factory=dict)  # variables that the settings may overrule
+    input: bytes = b""

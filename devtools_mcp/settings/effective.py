@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from devtools_mcp.settings.environment import variable
-from devtools_mcp.settings.schema import Database, Files, Grants, Reference, Settings
+from devtools_mcp.settings.schema import Database, Files, Grants, Programs, Reference, Settings
 from devtools_mcp.settings.trust import Entries, entries_of
 
 STAGING_READER = "STAGING_READONLY_DSN"
@@ -30,6 +30,7 @@ def in_force(root: Path, written: Settings, trusted: Entries) -> tuple[Settings,
         databases["staging"] = _restricted(root, "staging", staging, trusted)
     update = {
         "grants": Grants() if "grants" in off else written.grants,
+        "programs": _programs(written.programs, is_off="programs" in off),
         "files": _narrowest(written.files, trusted.get("files", {})),
         "actions": {name: action for name, action in written.actions.items() if f"actions.{name}" not in off},
         "databases": databases,
@@ -52,6 +53,10 @@ def sqlite_file(root: Path, url: object) -> Path | None:
     if "\0" in path:
         return None
     return Path(os.path.realpath(root / path))
+
+
+def _programs(written: Programs, is_off: bool) -> Programs:
+    return written.model_copy(update={"grants": Grants()}) if is_off else written
 
 
 def _needs_no_trust(root: Path, database: Database) -> bool:

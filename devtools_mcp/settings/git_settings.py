@@ -11,6 +11,11 @@ def line_end_settings() -> dict[str, str]:
     return {key: value for key, value in _core().items() if key in ("autocrlf", "eol") and value.isalnum()}
 
 
+def hooks_path() -> str:
+    """A relative one means a folder in each repository."""
+    return _core().get("hookspath", "")
+
+
 def ignore_file() -> Path:
     named = _core().get("excludesfile")
     return _home() / os.path.expanduser(named or _folder() / "ignore")

@@ -56,6 +56,7 @@ class Grants(Table):
     ports: Annotated[list[Annotated[int, Field(ge=1, le=65535)]], Field(max_length=64)] = []
     read: Words = []
     keep: Words = []
+    delete: bool = False  # whether `keep` also deletes
     env: list[VariableName] = []
     reveal: Words = []
     network: bool = False
@@ -74,6 +75,11 @@ class Action(Table):
     timeout_seconds: Seconds = 300
     grants: Grants = Grants()
     approval: Approval = "risky"
+
+
+class Programs(Table):
+    timeout_seconds: Seconds = 300
+    grants: Grants = Grants()
 
 
 class Reference(Table):
@@ -102,5 +108,6 @@ class Settings(Table):
     checks: Annotated[dict[Name, Check], Field(max_length=MAX_NAMED)] = {}
     files: Files = Files()
     grants: Grants = Grants()
+    programs: Programs = Programs()
     actions: Annotated[dict[Name, Action], Field(max_length=MAX_NAMED)] = {}
     databases: Annotated[dict[Name, Database], Field(max_length=MAX_DATABASES)] = {}

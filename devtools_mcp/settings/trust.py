@@ -21,13 +21,15 @@ _PASSWORDS = (
     re.compile(r"(?i)(password=|pwd=)([^&; ]*)"),
 )
 
-# "grants", "files", "actions.NAME" or "databases.NAME", each with the keys that were set.
+# "grants", "programs" (its grants), "files", "actions.NAME" or "databases.NAME",
+# each with the keys that were set.
 Entries = dict[str, dict[str, Any]]
 
 
 def entries_of(settings: Settings) -> Entries:
     tables = {
         "grants": settings.grants,
+        "programs": settings.programs.grants,
         "files": settings.files,
         **{f"actions.{name}": action for name, action in settings.actions.items()},
         **{f"databases.{name}": database for name, database in settings.databases.items()},

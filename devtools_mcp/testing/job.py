@@ -5,6 +5,8 @@ import time
 import zlib
 from dataclasses import asdict, replace
 
+from devtools_mcp.changes.recorder import Recorder
+from devtools_mcp.changes.report import report as report_changes
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.sandbox import hints
@@ -13,7 +15,6 @@ from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.process import Process, Request
-from devtools_mcp.sandbox.views.keep import copy_back
 from devtools_mcp.testing import history, standby, suites, summary
 from devtools_mcp.testing.ids import covers, file_of
 from devtools_mcp.testing.report import Failure, Report
@@ -25,29 +26,35 @@ from devtools_mcp.testing.verdict import SuiteRun, explain_ending
 from devtools_mcp.workspace.state import changed_since
 
 LINGER_SECONDS = 3  # after the runner's own end, for a thread or a socket that keeps it alive
+_CHANGES_CHARACTERS = 600
 _EDIT_CHECK_SECONDS = 2  # runs longer than this are checked for edits made meanwhile
 
 
 def run_tests(job: RunningJob, spec: RunTestsSpec) -> TestRunFields:
     started_ns = time.time_ns()
-    runs = _run_all(job, spec, list_only=False)
+    recorder = Recorder(job, spec.scope)
+    runs = _run_all(job, spec, recorder)
     notes = list(spec.notes)
-    wrote_to_project = any(run.writes.kept for run in runs)
-    check_for_edits = job.elapsed > _EDIT_CHECK_SECONDS and not wrote_to_project
+    check_for_edits = job.elapsed > _EDIT_CHECK_SECONDS
     if check_for_edits and (edited := changed_since(str(job.root), started_ns)):
         notes.append(f"`{edited}` changed during the run, which may have seen the old version or the new.")
     for run in runs:
         _remember(job, run)
     if not runs:
         notes.append('No test is known to be failing here, so none was run. Use only="all".')
-    return summary.of_run(job, runs, notes)
+    changes: TestRunFields = {}
+    reported = report_changes(changes, job, recorder, spec.policy, _CHANGES_CHARACTERS)
+    notes += filter(None, [*reported.notes, reported.how_to_apply])
+    return summary.of_run(job, runs, notes, changes)
 
 
 def list_tests(job: RunningJob, spec: ListTestsSpec) -> TestListFields:
-    return summary.of_listing(job, _run_all(job, spec, list_only=True), spec.notes)
+    return summary.of_listing(job, _run_all(job, spec, recorder=None), spec.notes)
 
 
-def _run_all(job: RunningJob, spec: RunTestsSpec, list_only: bool) -> list[SuiteRun]:
+def _run_all(job: RunningJob, spec: RunTestsSpec, recorder: Recorder | None) -> list[SuiteRun]:
+    """Without a recorder the tests are only listed."""
+    list_only = recorder is None
     past = history.load(job.state)
     found = suites.find_suites(job.root, spec.settings, spec.policy.hide)
     named = suites.named(job.root, found, spec.suite)
@@ -65,7 +72,7 @@ def _run_all(job: RunningJob, spec: RunTestsSpec, list_only: bool) -> list[Suite
         run = SuiteRun(suite, selection, report, failed_before, seconds_before)
         runs.append(run)
         try:
-            _run_suite(job, spec, run, runs)
+            _run_suite(job, spec, run, runs, recorder)
         except DevtoolsError as error:
             if len(selected) == 1:
                 raise
@@ -79,7 +86,9 @@ def _run_all(job: RunningJob, spec: RunTestsSpec, list_only: bool) -> list[Suite
     return runs
 
 
-def _run_suite(job: RunningJob, spec: RunTestsSpec, run: SuiteRun, runs: list[SuiteRun]) -> None:
+def _run_suite(
+    job: RunningJob, spec: RunTestsSpec, run: SuiteRun, runs: list[SuiteRun], recorder: Recorder | None
+) -> None:
     process, parser = _start(job, spec, run)
     with process:
         run.sandbox, run.lacks = process.sandbox_name, process.lacks
@@ -89,10 +98,9 @@ def _run_suite(job: RunningJob, spec: RunTestsSpec, run: SuiteRun, runs: list[Su
         parser.finish(run.status, run.output)
         run.seconds = time.monotonic() - run.started
         explain_ending(job, run, spec.policy.limits)
-        if not run.selection.list_only:
-            run.writes = copy_back(process.view)
+        if recorder and run.status.problem is None:  # a killed run leaves files half written
+            recorder.add(process.view)
         found = [] if run.passed else hints.explain_failure(process, summary.evidence(run))
-        found += hints.explain_writes(run.writes.kept, run.writes.discarded)
         run.report.notes += hints.as_notes(found, spec.trust_command)
 
 

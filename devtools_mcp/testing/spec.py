@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NotRequired, TypedDict
 
+from devtools_mcp.changes.scope import Scope
+from devtools_mcp.changes.summary import ChangeSetFields
 from devtools_mcp.jobs.spec import JobSpec, RunFields, StandbySpec
 from devtools_mcp.sandbox.policy import Policy
 
@@ -48,6 +50,7 @@ class RunTestsSpec(JobSpec):
     fail_fast: bool
     notes: list[str]
     trust_command: str
+    scope: Scope
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ class CountFields(TypedDict):
     skipped: int
 
 
-class TestRunFields(RunFields, total=False):
+class TestRunFields(RunFields, ChangeSetFields, total=False):
     passed: bool
     counts: CountFields
     xfailed: int

@@ -32,7 +32,7 @@ _NEXT = {
 }
 
 
-def of_run(job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> TestRunFields:
+def of_run(job: RunningJob, runs: list[SuiteRun], notes: list[str], changes: TestRunFields) -> TestRunFields:
     # Among several suites, one that the selection left empty does not spoil the others' pass.
     none_failed = all((run.passed or run.is_empty) and not run.cut_short for run in runs)
     result: TestRunFields = {
@@ -43,6 +43,7 @@ def of_run(job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> TestRunFi
     _describe_runs(result, job, runs, notes)
     result.update(_tally(runs))
     result.update(_since_last_run(job, runs))
+    result.update(changes)
     found = _causes(runs)
     if found and not result["next"]:
         result["next"] = _how_to_read_more(job, found)

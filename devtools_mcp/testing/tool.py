@@ -6,6 +6,8 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
 
+from devtools_mcp.changes.results import WithChanges
+from devtools_mcp.changes.scope import scope_of
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Policy
@@ -43,7 +45,7 @@ class Counts(Part):
     skipped: int = 0
 
 
-class TestRun(RunResult):
+class TestRun(WithChanges, RunResult):
     passed: bool = False
     counts: Counts = Field(default_factory=Counts)
     xfailed: int = 0
@@ -71,7 +73,7 @@ class TestRun(RunResult):
         if self.newly_fixed_count:
             lines.append(_changed_line("Newly fixed", self.newly_fixed, self.newly_fixed_count))
         lines += [failure.text(number) for number, failure in enumerate(self.failures, 1)]
-        return "\n".join([*lines, *self.closing_lines()])
+        return "\n".join([*lines, *self.output_lines(), *self.change_lines(), *self.footer_lines()])
 
     def _tally(self) -> str:
         numbers = {
@@ -139,16 +141,17 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
         fail_fast=arguments.fail_fast,
         notes=[untrusted] if untrusted else [],
         trust_command=project.command_line("trust"),
+        scope=scope_of(call),
     )
     given = arguments.model_dump(exclude_defaults=True)
     summary = " ".join(f"{key}={value}" for key, value in given.items())
     timeout = project.settings.tests.timeout_seconds
     if not _wants_standby(project):
-        session.workers.prepare(None)
-    answer = await start_job(call, spec, result, timeout=timeout, summary=summary, use_standby=True)
+        session.workers.dismiss(TestStandbySpec)
+    answer = await start_job(call, spec, result, timeout=timeout, summary=summary, standby=TestStandbySpec)
     ran = answer.suites if isinstance(answer, TestRun) else []
     session.memory(_LastRun).suite = ran[0] if ran else arguments.suite
-    if not session.workers.has_standby:
+    if not session.workers.has_standby(TestStandbySpec):
         renew_standby(project, session)
     return answer
 
@@ -160,12 +163,11 @@ class _LastRun:
 def renew_standby(project: Project, session: Session) -> None:
     """Get the next run ready, once this session has run tests at all."""
     suite = session.memory(_LastRun).suite
-    spec = None
+    session.workers.dismiss(TestStandbySpec)
     if suite is not None and _wants_standby(project):
         with contextlib.suppress(DevtoolsError):  # the next call will say what is wrong
             policy = _policy(project, session, may_keep=True)
-            spec = TestStandbySpec(policy, SuiteSettings.of(project.settings.tests), suite)
-    session.workers.prepare(spec)
+            session.workers.prepare(TestStandbySpec(policy, SuiteSettings.of(project.settings.tests), suite))
 
 
 def _wants_standby(project: Project) -> bool:

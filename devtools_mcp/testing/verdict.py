@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.sandbox.exit_status import ExitStatus, StopReason, limit_reached, signal_name
 from devtools_mcp.sandbox.policy import Limits
-from devtools_mcp.sandbox.views.keep import Writes
 from devtools_mcp.testing.ids import file_of, without_parameters
 from devtools_mcp.testing.report import Failure, Report
 from devtools_mcp.testing.runners.runner import Selection, Suite
@@ -27,7 +26,6 @@ class SuiteRun:
     lacks: list[str] = field(default_factory=list)
     status: ExitStatus | None = None
     output: str = ""  # the last of it
-    writes: Writes = field(default_factory=Writes)
     failing: list[str] = field(default_factory=list)  # redacted
     refused: bool = False  # it could not be started
     runner_broke: bool = False  # it gave up for a reason of its own, such as a bad option

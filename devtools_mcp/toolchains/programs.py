@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.toolchains import go, installs, jvm, node, rust
 from devtools_mcp.toolchains.installs import joined, nearest_file, program_in, project_folders, real
 from devtools_mcp.toolchains.python import find_python, install_advice
@@ -42,7 +42,7 @@ def find_program(root: Path, directory: str, name: str, python: str = "") -> Too
         own = _described(root, program, with_folder=True)
         path = joined(*around, own).path  # the project's toolchains stay first on PATH
         return replace(joined(own, *around), path=path)
-    raise _missing(root, directory, name, python)
+    raise _missing(root, directory, name, python, joined(*around).path if around else [])
 
 
 def build_environment(cache: str, network: bool = False) -> dict[str, str]:
@@ -168,7 +168,7 @@ def _global_package(target: Path) -> list[Path]:
     return []
 
 
-def _missing(root: Path, directory: str, name: str, python: str) -> DevtoolsError:
+def _missing(root: Path, directory: str, name: str, python: str, path: list[str]) -> DevtoolsError:
     advice = "A person can install it"
     folders = project_folders(root, directory)
     if name in _PYTHON_TOOLS:
@@ -179,6 +179,21 @@ def _missing(root: Path, directory: str, name: str, python: str) -> DevtoolsErro
         advice = f"A person can run {node.install_advice(root, directory)}"
     return DevtoolsError(
         "program_missing",
-        f"`{name[:200]}` was not found in the project's environment, in node_modules/.bin or on PATH.",
-        f"{advice}, or correct its name in devtools.toml.",
+        f"`{name[:200]}` was not found in the project's environment, in node_modules/.bin or on PATH."
+        + _instead(root / directory, name, path),
+        f"{advice}, or correct its name.",
     )
+
+
+def _instead(folder: Path, name: str, path: list[str]) -> str:
+    """A sentence on what may have been meant, with a leading space; or nothing."""
+    scripts = node.manifest_of(folder).get("scripts")
+    if isinstance(scripts, dict) and name in scripts:
+        return f" It is a script in package.json, which `npm run {name[:200]}` runs."
+    if os.path.isfile(folder / name[:255]):
+        return f" A file in the project is run as `./{name[:200]}`."
+    known = set()
+    for place in (*path, *os.defpath.split(os.pathsep)):
+        with contextlib.suppress(OSError):
+            known.update(os.listdir(place))
+    return did_you_mean(name, sorted(known), 3)

@@ -53,6 +53,7 @@ class Session:
 
     workers: Workers
     read_only: bool = False
+    offered: Callable[[Project], list[str]] = lambda project: []  # the names of the tools
     threads: anyio.CapacityLimiter = field(default_factory=lambda: anyio.CapacityLimiter(16))
     _memory: dict[type, Any] = field(default_factory=dict)
 
@@ -85,6 +86,10 @@ class Call:
         allowed = self.caller.wait_seconds
         allowed = self.project.user.limits.wait_seconds if allowed is None else allowed
         return max(allowed - (time.monotonic() - self.started), 0)
+
+    def offered(self) -> list[str]:
+        """So that a result never points to a tool that the agent does not have."""
+        return self.session.offered(self.project)
 
     async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
         """Run blocking work off the event loop. It must end by itself, as a thread cannot be cancelled."""

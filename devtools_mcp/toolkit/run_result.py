@@ -49,10 +49,15 @@ class RunResult(JobResult):
         return self.status_line() if self.status == "working" else f"STOPPED. {self.status_line()}"
 
     def closing_lines(self) -> list[str]:
-        lines = []
-        if self.output:
-            lines.append(f"Output:\n{self.output}" if "\n" in self.output else f"Output: {self.output}")
-        lines += [f"Note: {note}" for note in self.notes]
+        return [*self.output_lines(), *self.footer_lines()]
+
+    def output_lines(self) -> list[str]:
+        if not self.output:
+            return []
+        return [f"Output:\n{self.output}" if "\n" in self.output else f"Output: {self.output}"]
+
+    def footer_lines(self) -> list[str]:
+        lines = [f"Note: {note}" for note in self.notes]
         if self.truncated:
             lines.append("Some detail was left out; read_job_output has all of it.")
         if self.next:

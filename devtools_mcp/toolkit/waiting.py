@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.pool import Worker
-from devtools_mcp.jobs.spec import JobRequest, JobSpec
+from devtools_mcp.jobs.spec import JobRequest, JobSpec, StandbySpec
 from devtools_mcp.jobs.store import JobStore, Record, damaged
 from devtools_mcp.redaction import Secret
 from devtools_mcp.toolkit.call import Call
@@ -39,7 +39,7 @@ async def start_job(
     timeout: float,
     summary: str = "",
     secrets: Iterable[Secret] = (),
-    use_standby: bool = False,
+    standby: type[StandbySpec] | None = None,
 ) -> J:
     """Start a job, and wait for it as long as a call may. A cancelled call cancels the job."""
     store = JobStore(call.project.state)
@@ -56,7 +56,7 @@ async def start_job(
         timeout=min(timeout, limits.timeout_seconds),
         slots=limits.parallel_jobs,
     )
-    worker = call.session.workers.start(request, use_standby)
+    worker = call.session.workers.start(request, standby)
     try:
         with anyio.move_on_after(START_SECONDS):
             await worker.started.wait()

@@ -80,7 +80,7 @@ else:
         """An open folder. Each step down is taken from its descriptor and follows no link."""
 
         def __init__(self, descriptor: int) -> None:
-            self._descriptor = descriptor
+            self.descriptor = descriptor
 
         @classmethod
         def open(cls, root: str, relative: str) -> "Folder":
@@ -93,19 +93,19 @@ else:
         def child(self, name: str) -> "Folder":
             if name == "..":
                 raise OSError(errno.EINVAL, "it is not a normalised path")
-            return Folder(os.open(name, _FOLDER, dir_fd=self._descriptor))
+            return Folder(os.open(name, _FOLDER, dir_fd=self.descriptor))
 
         def entries(self) -> Iterable[os.DirEntry[str]]:
-            return os.scandir(self._descriptor)
+            return os.scandir(self.descriptor)
 
         def stat(self, name: str) -> os.stat_result:
-            return os.lstat(name, dir_fd=self._descriptor)
+            return os.lstat(name, dir_fd=self.descriptor)
 
         def open_file(self, name: str) -> int:
-            return os.open(name, _FILE, dir_fd=self._descriptor)
+            return os.open(name, _FILE, dir_fd=self.descriptor)
 
         def close(self) -> None:
-            os.close(self._descriptor)
+            os.close(self.descriptor)
 
         def __enter__(self) -> Self:
             return self

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -28,6 +29,10 @@ class Scan:
     hidden: list[str] = field(default_factory=list)  # files and folders to leave out
     secret_files: list[str] = field(default_factory=list)  # hidden or not: their values are masked
     installed: list[str] = field(default_factory=list)  # .git, environments, node_modules: never copied
+    links: list[str] = field(default_factory=list)
+    # These two tell whether a file is still the one that a command saw.
+    inodes: dict[str, int] = field(default_factory=dict)
+    started_ns: int = field(default_factory=time.time_ns)
 
     def hidden_in(self, folder: str) -> list[str]:
         """The hidden paths inside `folder`, relative to it."""
@@ -40,6 +45,9 @@ def scan(root: str, hide: Sequence[str] = (), reveal: Sequence[str] = ()) -> Sca
     opened: tuple[str, ...] = ()  # secret folders with something revealed: every file in them is secret
     among_tests = []  # secret files that may be fixtures
     for path, entry, is_folder in _candidates(root, found):
+        found.inodes[path] = entry.inode()
+        if entry.is_symlink():
+            found.links.append(path)
         if hide and hides(path + "/" if is_folder else path):
             found.hidden.append(path)
         elif is_folder and entry.name == ".git":

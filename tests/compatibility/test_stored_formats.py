@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sqlite3
+import sys
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -119,9 +120,29 @@ def dry_run(root, version):
     assert not path.exists()
 
 
+def change_set(root, version):
+    written_from(root, "change_set.json", "sets/1a2adcf566d-e56e1223", version, "old", "new", undo=False)
+
+
+def undo_record(root, version):
+    written_from(
+        root, "undo.json", "undo/1a2adcf566d-e56e1223.0123456789ab", version, "new", "old", undo=True
+    )
+
+
+def written_from(root, sample, name, version, before, after, undo):
+    if sys.platform == "win32":
+        pytest.skip("it has no change sets")
+    store = write(project_state(root) / "changes", {f"{name}.pack": after})
+    place(sample, store / f"{name}.json", version)
+    (write(root, {"a.txt": before}) / "a.txt").chmod(0o644)
+    answer(root, "apply_changes", job_id="1a2adcf566d-e56e1223", undo=undo)
+    assert (root / "a.txt").read_text() == after
+
+
 LASTING = [
     *(project_settings, user_settings, trust_record, names_of_secrets, what_init_added),
-    *(job, audit_log, journal, history_table),
+    *(job, audit_log, journal, history_table, change_set, undo_record),
 ]
 REFUSALS = {**dict.fromkeys(LASTING, "newer_format"), plan: "plan_stale", dry_run: "dry_run_required"}
 

@@ -20,7 +20,7 @@ def test_the_snapshot_and_all_else_made_from_the_catalog_is_current():
     assert not stale, "run scripts/generate, and review the difference as a change of interface"
 
 
-def test_the_catalog_fits_10000_bytes_with_the_most_and_longest_names(root):
+def test_the_catalog_fits_25_tools_and_16000_bytes_with_the_most_and_longest_names(root):
     def tables(kind, count, keys):
         return "".join(f"[{kind}.{f'n{number}':x<32}]\n{keys}\n" for number in range(count))
 
@@ -35,8 +35,9 @@ def test_the_catalog_fits_10000_bytes_with_the_most_and_longest_names(root):
     listed = [catalog.describe(tool, load_project(root)) for tool in catalog.TOOLS.values()]
     counted = [{key: tool[key] for key in ("name", "description", "inputSchema")} for tool in listed]
     assert (
-        "n19x" in json.dumps(counted) and len(json.dumps(counted, separators=(",", ":")).encode()) <= 10_000
+        "n19x" in json.dumps(counted) and len(json.dumps(counted, separators=(",", ":")).encode()) <= 16_000
     )
+    assert len(listed) <= 25
 
 
 @pytest.mark.parametrize("tool", catalog.TOOLS.values(), ids=catalog.TOOLS)

@@ -13,6 +13,7 @@ from tests.support import CHECKOUT
 TOOL_OF = {
     "RunTestsSpec": "run_tests",
     "ListTestsSpec": "list_tests",
+    "ProgramSpec": "run_program",
     "CheckSpec": "run_check",
     "DryRunSpec": "run_action",
     "ApplyActionSpec": "run_action",

@@ -23,7 +23,6 @@ from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.process import Process, open_process
 from devtools_mcp.sandbox.programs import own_python
-from devtools_mcp.sandbox.views.keep import Writes, copy_back
 from devtools_mcp.sandbox.views.view import DirectView
 from tests.support import CHECKOUT, missing, require
 
@@ -144,7 +143,7 @@ class Outcome:
     output: str
     exit_code: int | None
     stopped: str | None
-    writes: Writes
+    written: list[str]  # the files that it made or edited in its view
 
     @property
     def said(self):
@@ -223,7 +222,13 @@ def finish(process, during=lambda: None):
     )
     assert ending.stopped != "hung", b"".join(chunks)
     output = b"".join(chunks).decode(errors="replace")
-    return Outcome(process, output, ending.exit_code, ending.stopped, copy_back(process.view))
+    return Outcome(
+        process,
+        output,
+        ending.exit_code,
+        ending.stopped,
+        sorted(change.path for change in process.view.changes() if change.written),
+    )
 
 
 class BareSandbox(Sandbox):

@@ -10,8 +10,7 @@ import pytest
 
 from devtools_mcp.sandbox import guarantees
 from devtools_mcp.sandbox.policy import Relay
-from devtools_mcp.sandbox.views import keep
-from tests.sandbox.decoys import SECRET, arrived, state_of
+from tests.sandbox.decoys import SECRET, arrived
 from tests.sandbox.setups import OFF, SETUPS, VIEWS, each_view, linux_only, named, on, unix_only
 from tests.support import write
 
@@ -137,63 +136,9 @@ def test_reveal_and_hide(bench):
 
 
 @each_view
-def test_keep_brings_back_only_what_it_names(bench):
-    write(bench.root, {"snaps/old.txt": "old", "snaps/same.txt": "changed", "app.py": "old"})
-    (bench.root / "snaps/old.txt").chmod(0o640)
-    names = ["snaps/old.txt", "snaps/same.txt", "snaps/deep/new.txt", "app.py"]
-    script = "[put(name) for name in names]; os.chmod(names[0], 0o4777); os.chmod(names[2], 0o777)"
-    writes = bench.run(script, {"names": names}, keep=["snaps/**"]).writes
-    assert (writes.kept, writes.discarded) == (["snaps/deep/new.txt", "snaps/old.txt"], ["app.py"])
-    assert [(bench.root / name).read_text() for name in names] == ["changed"] * 3 + ["old"]
-    assert (bench.root / names[0]).stat().st_mode & 0o7777 == 0o640
-    assert not (bench.root / names[2]).stat().st_mode & 0o111
-
-
-@each_view
-def test_keep_never_writes_what_runs_outside_or_is_secret(bench):
-    environment = {"tools/pyvenv.cfg": "", "tools/bin/python": "", "tools/lib/a.py": ""}
-    write(bench.root, {".env": SECRET, "customers/a.csv": SECRET, ".git/HEAD": "", **environment})
-    names = [".git/hooks/pre-commit", ".GIT/config", "sub/.git/config", ".vscode/tasks.json", ".envrc"]
-    names += [
-        ".github/workflows/a.yml",
-        "devtools.toml",
-        "Devtools.toml.",
-        ".mcp.json",
-        ".claude/settings.json",
-    ]
-    names += [".venv/bin/python", "tools/lib/a.py", "a.pth", "__pycache__/a.pyc", "node_modules/a/index.js"]
-    names += [".env", "id_rsa", ".ssh/config", "customers/a.csv", "customers/b.csv", "a.code-workspace"]
-    before = state_of(bench.root)
-    outcome = bench.run(
-        "[put(name) for name in names]", {"names": [*names, "fine"]}, keep=["**"], hide=["customers"]
-    )
-    assert outcome.writes.kept == ["fine"]
-    (bench.root / "fine").unlink()
-    assert state_of(bench.root) == before
-
-
-@each_view
-def test_keep_follows_no_link_on_either_side(bench, home, monkeypatch):
-    monkeypatch.setattr(keep, "MAX_FILE_BYTES", 100)
-    write(home, {"file": SECRET, "folder/file": SECRET})
-    (bench.root / "to-file").symlink_to(home / "file")
-    (bench.root / "to-folder").symlink_to(home / "folder")
-    before = state_of(home), sorted(os.listdir(bench.root))
-    script = """
-        os.remove("to-file"), os.remove("to-folder")
-        os.symlink(home + "/file", "stolen"), os.symlink(home + "/folder", "stolen-folder"), os.mkfifo("fifo")
-        say([put("to-file"), put("to-folder/file"), put("large", "x" * 101)])
-    """
-    outcome = bench.run(script, {"home": home}, keep=["**"])
-    assert all(outcome.said)
-    assert (outcome.writes.kept, outcome.writes.discarded) == ([], ["large", "to-file", "to-folder/file"])
-    assert (state_of(home), sorted(os.listdir(bench.root))) == before
-
-
-@each_view
 def test_a_right_guess_at_a_secret_is_not_confirmed(bench):
     write(bench.root, {".env": "guess"})
-    assert bench.run("put('.env', 'guess')").writes.discarded == [".env"]
+    assert bench.run("put('.env', 'guess')").written == [".env"]
 
 
 @each_view

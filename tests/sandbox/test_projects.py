@@ -53,7 +53,7 @@ def test_a_worktree_sees_its_repository_and_not_the_main_checkout(bench, tmp_pat
     paths = [main / "untracked", main / ".git/config"]
     outcome = run_git(bench, script, paths=paths, hook=main / ".git/hooks/post-commit")
     assert (outcome.said[0], outcome.said[2]) == ("## topic\n M a\n", False)
-    assert outcome.writes.discarded == []
+    assert outcome.written == []
     assert SECRET not in outcome.output
 
 
@@ -110,8 +110,8 @@ def test_odd_characters_in_every_path(bench, tmp_path):
     )
     bench.cache = odd / "my cache"
     script = "say([read('x,y:z/.env'), read('x,y:z/a'), read('node_modules/a'), put('k, 1/new')])"
-    outcome = bench.run(script, keep=["k, 1/**"])
-    assert (outcome.said, outcome.writes.kept) == ([False, "text", "text", True], ["k, 1/new"])
+    outcome = bench.run(script)
+    assert (outcome.said, outcome.written) == ([False, "text", "text", True], ["k, 1/new"])
 
 
 @each_view
@@ -175,7 +175,7 @@ def test_editable_installs_and_scripts_lead_to_the_code_in_view(bench, place):
     ]
     outcome = bench.command(Command(argv, "", python.env, python.path), read=python.read)
     assert outcome.output == f"values 2 2 {root}/src/by_path.py\n"
-    assert outcome.writes.discarded == ["flat/by_finder.py", "src/by_path.py"]
+    assert outcome.written == ["flat/by_finder.py", "src/by_path.py"]
 
 
 @each_view

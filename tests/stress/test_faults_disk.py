@@ -124,3 +124,13 @@ def test_a_state_folder_that_turns_read_only_during_a_run(python_root, serve):
     assert outcome(server)["counts"]["failed"] == 1
     assert is_clear(other.call("get_job", job_id=job_id), "worker_died")
     set_writable(project_state(python_root), True)
+
+
+def test_a_project_disk_that_fills_during_an_apply_is_left_as_it_was(root, serve):
+    server = serve(root, on_a_small_disk(root))
+    seen = write(seen_by(server, root), {"a": "old", "gone": "old"})
+    code = "import os; os.remove('gone'); open('a', 'w').write('new'); open('z', 'w').write('x' * 5_000_000)"
+    job_id = server.call("run_program", argv=["python3", "-c", code])["job_id"]
+    refused = server.call("apply_changes", job_id=job_id)
+    assert is_clear(refused, "write_failed") and "No space left" in refused["message"]
+    assert {path.name: path.read_text() for path in seen.iterdir()} == {"a": "old", "gone": "old"}

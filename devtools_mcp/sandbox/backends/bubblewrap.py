@@ -10,9 +10,7 @@ from devtools_mcp.sandbox.backends import launched, namespaces
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.programs import own_python
-from devtools_mcp.sandbox.views import mirror
-from devtools_mcp.sandbox.views.copy import CopyView
-from devtools_mcp.sandbox.views.overlay import OverlayView
+from devtools_mcp.sandbox.views import copy, mirror, overlay
 from devtools_mcp.toolchains.installs import on_path
 
 assert sys.platform == "linux"
@@ -20,7 +18,7 @@ assert sys.platform == "linux"
 _PACKAGES = "/run/devtools/packages"  # where a copy's node_modules link to
 
 
-class _CopyWithLinkedPackages(CopyView):
+class _CopyWithLinkedPackages(copy.CopyView):
     """Other installed folders are mounted read-only, but bundlers write into node_modules."""
 
     def show_installed(self) -> None:
@@ -94,7 +92,7 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         steps = [["--bind", kept, f"{root}/{path}"] for path, kept in cached.items()]
         if not self._copy:
             mask, work = self._scratch.folder("mask"), self._scratch.folder("work")
-            self.view = OverlayView(self.policy, mask, written)
+            self.view = overlay.OverlayView(self.policy, mask, written)
             try:
                 self.view.prepare()
             except OSError as error:

@@ -6,8 +6,7 @@ import sys
 
 from devtools_mcp.launcher import linux
 from devtools_mcp.sandbox import guarantees, mounts
-from devtools_mcp.sandbox.backends import seccomp, shared_host
-from devtools_mcp.sandbox.backends.path_rules import PathRules
+from devtools_mcp.sandbox.backends import path_rules, seccomp, shared_host
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.network import relay
 
@@ -66,7 +65,7 @@ def _known_rights(level: int) -> int:
     return rights
 
 
-def _rules(allowed: PathRules) -> list[tuple[str, int]]:
+def _rules(allowed: path_rules.PathRules) -> list[tuple[str, int]]:
     writable = ~_MAKE_DEVICES
     rules = [("/proc", _READ_FILE | _READ_FOLDER), *((path, _READ_FOLDER) for path in allowed.listed)]
     for top in allowed.read:

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from devtools_mcp.sandbox import disk
 from devtools_mcp.sandbox.base import Sandbox, Unavailable, cannot_start
 from devtools_mcp.sandbox.network import relay
 from devtools_mcp.sandbox.policy import Command, Policy
-from devtools_mcp.sandbox.views.relocated import without_prefix
+from devtools_mcp.sandbox.views import relocated
 
 assert sys.platform != "win32"
 
@@ -62,7 +63,7 @@ class LaunchedSandbox(Sandbox):
         prefix = os.fsencode(self.paths.root.removesuffix(self.policy.root))
         while True:
             chunk = self._read_pipe(timeout)
-            text, self._unsent = without_prefix(self._unsent + chunk, prefix)
+            text, self._unsent = relocated.without_prefix(self._unsent + chunk, prefix)
             if not chunk and (timeout or self._exit_code is not None):  # no more is coming soon
                 text, self._unsent = text + self._unsent, b""
             if text or not chunk:
@@ -147,14 +148,33 @@ class LaunchedSandbox(Sandbox):
         return [f"/proc/self/fd/{descriptor}" for descriptor in descriptors[:count]]
 
     def _start(self, command: Command, stdin: Sequence[int] = ()) -> None:
+        """`stdin` is handed over, and closed here."""
         message = {
             "argv": self._argv(command),
             "directory": self.paths.directory(command.directory),
             "env": self.view.sandbox_environment(command.env),
         }
+        if command.input:
+            stdin = [self._feed(command.input)]
         self._started = True
-        if problem := self._ask(message, stdin)[0]["problem"]:
+        try:
+            problem = self._ask(message, stdin)[0]["problem"]
+        finally:
+            for descriptor in stdin:
+                os.close(descriptor)
+        if problem:
             raise cannot_start(command, problem)
+
+    def _feed(self, data: bytes) -> int:
+        """The reading end of a pipe that gets `data` and then ends."""
+        reading, writing = os.pipe()
+
+        def write() -> None:
+            with contextlib.suppress(BrokenPipeError), open(writing, "wb") as pipe:
+                pipe.write(data)
+
+        threading.Thread(target=write, daemon=True).start()
+        return reading
 
     def _argv(self, command: Command) -> list[str]:
         return [self.view.to_sandbox_paths(word) for word in command.argv]
@@ -183,7 +203,5 @@ def _readable(descriptors: list[int], timeout: float) -> list[int]:
 
 def _reap_later(launcher: subprocess.Popen[bytes]) -> None:
     """The kernel takes tens of milliseconds to take namespaces down, and nobody need wait."""
-    import threading
-
     launcher.kill()
     threading.Thread(target=launcher.wait, daemon=True).start()

@@ -13,9 +13,8 @@ from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command, Policy
+from devtools_mcp.sandbox.views import copy, overlay
 from devtools_mcp.sandbox.views.change import FileChange, Originals
-from devtools_mcp.sandbox.views.copy import CopyView
-from devtools_mcp.sandbox.views.overlay import OverlayView, changes_in_layer, write_whiteouts
 from devtools_mcp.toolchains.versions import parse_version
 from devtools_mcp.workspace.scan import Scan, scan
 
@@ -66,10 +65,16 @@ class NamespacedSandbox(launched.LaunchedSandbox):
         )
 
     def _confinement(self) -> dict[str, Any]:
+        machine = os.uname().machine
+        # Before Linux 5.19 a signal could interrupt a rename that the broker is busy with.
+        brokered = self.policy.renames_folders and not self._copy and _kernel() >= (5, 19)
         return {
+            "root": self.policy.root,
+            "rename_calls": seccomp.names(machine) if brokered else {},
             "network": self.policy.network,
             "ports": list(dict.fromkeys(each.port for each in self.policy.relays)),
-            "seccomp": seccomp.build_filter(os.uname().machine),
+            "seccomp": seccomp.build_filter(machine),
+            "rename_filter": seccomp.build_rename_filter(machine) if brokered else b"",
             # Before Linux 5.14 the limit would count the user's processes outside too.
             "rlimits": self._rlimits(self.policy.limits.processes if _kernel() >= (5, 14) else None),
         }
@@ -92,10 +97,7 @@ class NamespacesSandbox(NamespacedSandbox):
         )
         waiting, gate = os.pipe()
         self._gate = self._cleanup.enter_context(open(gate, "wb"))  # noqa: SIM115
-        try:
-            self._start(command, [waiting])
-        finally:
-            os.close(waiting)
+        self._start(command, [waiting])
 
     def resume(self) -> None:
         if mounts.git_configs(self.policy.root) != self._git_configs:
@@ -117,7 +119,7 @@ class NamespacesSandbox(NamespacedSandbox):
             self.view = _CopyWithOverlays(self.policy, found, scratch, layers or scratch)
         else:
             upper = f"{layers or scratch}/project-upper"
-            self.view = OverlayView(self.policy, f"{scratch}/project-mask", upper)
+            self.view = overlay.OverlayView(self.policy, f"{scratch}/project-mask", upper)
         # Under /usr/src, say, a prestarted command would see the project before its secrets are hidden.
         self.can_prestart = not self._copy and not any(
             mounts.within(self.policy.root, top) for top in plan["read"]
@@ -131,7 +133,6 @@ class NamespacesSandbox(NamespacedSandbox):
         writable = {CACHE: disk.shared_cache(policy), **{path: path for path in policy.write}}
         return {
             **self._confinement(),
-            "root": self.policy.root,
             "copy": self._copy,
             # Each with whether something in it is hidden.
             "installed": {f"{self.policy.root}/{top}": bool(found.hidden_in(top)) for top in found.installed},
@@ -174,7 +175,7 @@ class NamespacesSandbox(NamespacedSandbox):
             ) from None
 
 
-class _CopyWithOverlays(CopyView):
+class _CopyWithOverlays(copy.CopyView):
     """The launcher mounts an overlay on each installed folder, and numbers them in the scan's order."""
 
     def __init__(self, policy: Policy, found: Scan, scratch: str, layers: str) -> None:
@@ -186,13 +187,13 @@ class _CopyWithOverlays(CopyView):
     def show_installed(self) -> None:
         for index, top in enumerate(self.scan.installed):
             mask = f"{self._scratch}/installed{index}-mask"
-            write_whiteouts(f"{self.policy.root}/{top}", self.scan.hidden_in(top), mask)
+            overlay.write_whiteouts(f"{self.policy.root}/{top}", self.scan.hidden_in(top), mask)
 
     def changes(self) -> Iterator[FileChange]:
         yield from super().changes()
         originals = Originals(self.policy.root, self.scan)
         for index, top in enumerate(self.scan.installed):
-            yield from changes_in_layer(originals, f"{self._layers}/installed{index}-upper", top)
+            yield from overlay.changes_in_layer(originals, f"{self._layers}/installed{index}-upper", top)
 
 
 def tmpfs_has_user_attributes() -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from devtools_mcp.sandbox import disk, mounts
 from devtools_mcp.sandbox.paths import SandboxPaths
-from devtools_mcp.sandbox.views.relocated import RelocatedView
+from devtools_mcp.sandbox.views import relocated
 
 assert sys.platform != "win32"
 
@@ -23,7 +23,7 @@ class PathRules:
     listed: list[str]  # only the names in them can be read
 
 
-def rules_for(paths: SandboxPaths, view: RelocatedView, system: tuple[str, ...]) -> PathRules:
+def rules_for(paths: SandboxPaths, view: relocated.RelocatedView, system: tuple[str, ...]) -> PathRules:
     policy, scan = paths.policy, view.scan
     outside = mounts.outside_view(policy, paths.home, system)
 

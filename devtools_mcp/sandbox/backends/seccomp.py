@@ -50,6 +50,11 @@ def build_filter(machine: str) -> bytes:
     return _assemble(machine, _common())
 
 
+def build_rename_filter(machine: str) -> bytes:
+    """Sends renames to launcher/rename_broker.py first."""
+    return _assemble(machine, dict.fromkeys(("rename", "renameat", "renameat2"), _ASK_BROKER))
+
+
 def build_brokered_filter(machine: str, abi: int, network: bool, loopback: bool) -> bytes:
     """For a Landlock sandbox: what its ABI cannot stop is refused here, or goes to launcher/broker.py."""
     refuse, denied = _fail(errno.EPERM), _fail(errno.EACCES)

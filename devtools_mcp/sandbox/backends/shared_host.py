@@ -8,7 +8,7 @@ from devtools_mcp.launcher import processes
 from devtools_mcp.sandbox import disk
 from devtools_mcp.sandbox.backends import launched, path_rules, usage
 from devtools_mcp.sandbox.exit_status import StopReason
-from devtools_mcp.sandbox.views.relocated import RelocatedView
+from devtools_mcp.sandbox.views import relocated
 
 assert sys.platform != "win32"
 
@@ -34,7 +34,7 @@ class SharedHostSandbox(launched.LaunchedSandbox):
     def _relocate(self, system: tuple[str, ...]) -> path_rules.PathRules:
         """Set up a copy at another path. `system` is what may be read of the machine."""
         scratch = self._make_scratch()
-        self.view = view = RelocatedView(self.policy, scratch.folder("copy"))
+        self.view = view = relocated.RelocatedView(self.policy, scratch.folder("copy"))
         view.scan_project()
         self._make_folders(scratch, view.folder)
         return path_rules.rules_for(self.paths, view, system)

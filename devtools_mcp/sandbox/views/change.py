@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from devtools_mcp.workspace.scan import Scan
-from devtools_mcp.workspace.walk import walk_tree
+from devtools_mcp.workspace.skip_lists import CACHES
+from devtools_mcp.workspace.walk import DirEntry, walk_tree
 
 Kind = Literal["added", "modified", "deleted", "mode"]
 
@@ -86,15 +87,19 @@ class Originals:
 
     def deleted(self, path: str) -> Iterator[FileChange]:
         """For a path that is gone from the view: it, and all that it held."""
-        if before := self.state(path):
+        if os.path.basename(path) not in CACHES and (before := self.state(path)):
             yield FileChange(path, before, None)
             yield from self.deleted_below(path)
 
     def deleted_below(self, folder: str) -> Iterator[FileChange]:
         if not self._is_real_folder(folder):
             return
-        for path, _, _ in walk_tree(self._root, lambda path, _: path not in self._hidden, start=folder):
-            if before := self.state(path):
+
+        def enter(path: str, entry: DirEntry) -> bool:
+            return path not in self._hidden and entry.name not in CACHES
+
+        for path, entry, _ in walk_tree(self._root, enter, start=folder):
+            if entry.name not in CACHES and (before := self.state(path)):
                 yield FileChange(path, before, None)
 
     def _has_same_content(self, path: str, before: PathState | None, written: str) -> bool:

@@ -16,7 +16,7 @@ from devtools_mcp.workspace.walk import walk_project, walk_tree
 
 assert sys.platform != "win32"
 
-Stamp = tuple[int, int]  # an inode and its change time, which no program can set
+Stamp = tuple[int, int]  # an inode and its change time, which no program can set; for a folder, its mode
 
 
 class CopyView(View):
@@ -90,7 +90,7 @@ class CopyView(View):
         for path, entry, is_folder in walk_tree(self.folder, enter_written):
             if not (is_folder and entry.name in CACHES):
                 found = entry.stat(follow_symlinks=False)
-                yield path, (found.st_ino, found.st_ctime_ns)
+                yield path, (0, found.st_mode) if is_folder else (found.st_ino, found.st_ctime_ns)
 
 
 def _wait_for_file_clock(folder: str) -> None:

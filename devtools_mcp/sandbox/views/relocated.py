@@ -13,8 +13,7 @@ from pathlib import Path
 
 from devtools_mcp.sandbox import disk, mounts
 from devtools_mcp.sandbox.policy import Policy
-from devtools_mcp.sandbox.views import mirror
-from devtools_mcp.sandbox.views.copy import CopyView
+from devtools_mcp.sandbox.views import copy, mirror
 from devtools_mcp.settings.repository import find_repository
 from devtools_mcp.storage import read_small
 from devtools_mcp.toolchains import python_installs
@@ -26,7 +25,7 @@ _NAMING_PATHS = re.compile(r".*\.(?:pth|egg-link)|_+editable.*\.py|_.*_editable.
 _SCRIPT_BYTES = 64 << 10
 
 
-class RelocatedView(CopyView):
+class RelocatedView(copy.CopyView):
     def __init__(self, policy: Policy, prefix: str) -> None:
         super().__init__(policy, prefix + policy.root)
         self.prefix = prefix

@@ -145,4 +145,4 @@ def test_the_project_can_be_written_and_read_again(bench):
     names = ["old.txt", "same.txt", "new/file.txt", ".env"]
     outcome = bench.run("say([put(name) and read(name) for name in names])", {"names": names})
     assert outcome.said == ["changed"] * 4
-    assert outcome.writes.discarded == ([".env", "new/file.txt", "old.txt"] if bench.setup.confined else [])
+    assert outcome.written == ([".env", "new/file.txt", "old.txt"] if bench.setup.confined else [])

@@ -120,7 +120,7 @@ def check(data):
     run.status = ExitStatus(exit_code=1, stopped=None)
     follow(runner, run.report, data, run.status)
     explain_ending(job, run, Limits())
-    result = catalog.TOOLS["run_tests"].result.model_validate(summary.of_run(job, [run], []))
+    result = catalog.TOOLS["run_tests"].result.model_validate(summary.of_run(job, [run], [], {}))
     answer = reply.from_result(result, job.redactor, RUN_LIMIT)
     assert not answer.data["passed"], "nothing that is written makes a pass of exit code 1"
     assert len(answer.text) <= RUN_LIMIT and b"\x1b" not in answer.text.encode()

@@ -1,0 +1,184 @@
+"""Applies a stored change set, or undoes one. Nothing is run."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from devtools_mcp.changes import screen, transaction
+from devtools_mcp.changes.deletions import MAX_UNASKED, count_deletions
+from devtools_mcp.changes.diff import diff_of
+from devtools_mcp.changes.model import ChangeSet, Entry, Outcome, is_within, with_parents
+from devtools_mcp.changes.project_files import ProjectFiles
+from devtools_mcp.changes.rules import Rules
+from devtools_mcp.changes.scope import Scope
+from devtools_mcp.changes.store import KEEP_SECONDS, KEEP_SETS, ChangeStore, Packs, read_record
+from devtools_mcp.errors import DevtoolsError, did_you_mean
+from devtools_mcp.jobs.store import JobStore
+from devtools_mcp.redaction import Redactor
+from devtools_mcp.text import plural
+from devtools_mcp.workspace.paths import display_path
+from devtools_mcp.workspace.scan import scan
+
+assert sys.platform != "win32"
+
+_DIFF_CHARACTERS = 4000  # for the person who approves
+
+
+@dataclass(frozen=True)
+class Request:
+    root: Path
+    state: Path
+    scope: Scope
+    redactor: Redactor
+    job_id: str
+    paths: list[str]  # relative to the root; none means all
+    approved: list[str]  # the risks that a person has accepted
+
+
+def apply(request: Request) -> Outcome:
+    store = ChangeStore(request.state)
+    with transaction.writing_alone(request.root, store) as files, Packs(store) as packs:
+        changes = store.load(request.job_id) or _no_change_set(request)
+        rules = Rules(request.root, request.scope, scan(str(request.root), request.scope.hide))
+        _narrow(changes, request.paths)
+        screen.screen(changes, rules, files, packs.chunks, request.redactor)
+        outcome = _pending(changes, files)
+
+        risky = _risky_paths(changes.entries, rules)
+        outcome.risks = _by_reason(risky) + _many_deletions(request.root, changes.entries)
+        size = transaction.bytes_to_undo(changes.entries)
+        outcome.can_undo = size is not None and size <= store.undo_bytes_left()
+        if not outcome.can_undo:
+            outcome.risks.append("What it replaces is too large to be stored, so it cannot be undone.")
+        if not set(outcome.risks) <= set(request.approved):
+            outcome.diff = _diff_for_approval(request, risky, files, packs)
+            return outcome
+        _write(outcome, files, store, "undoable" if outcome.can_undo else "forward")
+    store.prune()
+    return outcome
+
+
+def undo(request: Request) -> Outcome:
+    store = ChangeStore(request.state)
+    with transaction.writing_alone(request.root, store) as files, Packs(store) as packs:
+        records = {path: _entries_in(path) for path in store.undo_records(request.job_id)}
+        if not records:
+            raise DevtoolsError(
+                "nothing_to_undo",
+                f"Job `{request.job_id[:40]}` has no applied changes that can be undone.",
+                f"An apply can be undone once, for {KEEP_SECONDS // 86400} days.",
+            )
+        by_path = {entry.path: entry for entries in records.values() for entry in entries}
+        changes = ChangeSet(request.job_id, [by_path[path] for path in sorted(by_path)])
+        rules = Rules(request.root, request.scope, scan(str(request.root), request.scope.hide))
+        _narrow(changes, request.paths)
+        # The originals were the project's own, so only their paths are judged, not their content.
+        refused = {each.path: rules.never(each.path, each.is_folder) for each in changes.entries}
+        for entry in changes.entries:
+            if entry.kind == "deleted" and rules.is_env_file(entry.path):  # the copy that a person approved
+                refused[entry.path] = None
+        screen.remove(changes, {path: match for path, match in refused.items() if match})
+        try:
+            outcome = _pending(changes, files)
+        except transaction.Conflict as conflict:
+            raise transaction.Conflict(conflict.paths, undoing=True) from None
+
+        risky = _risky_paths(changes.entries, rules, undoing=True)
+        outcome.risks = _by_reason(risky)
+        if not set(outcome.risks) <= set(request.approved):
+            outcome.diff = _diff_for_approval(request, risky, files, packs)
+            return outcome
+        size = transaction.bytes_to_undo(changes.entries)
+        _write(outcome, files, store, "forward" if size is None else "atomic")
+        for path, entries in records.items():
+            if all(entry.is_folder or files.version(entry.path) == entry.after for entry in entries):
+                store.discard_undo(path)
+    return outcome
+
+
+def _entries_in(record: Path) -> list[Entry]:
+    stored = read_record(record)
+    return stored["entries"] if stored else []
+
+
+def _no_change_set(request: Request) -> ChangeSet:
+    record = JobStore(request.state).load(request.job_id)  # raises for an unknown or expired job
+    if record.status == "working":
+        raise DevtoolsError("busy", "That job is still working.", "Wait for it with get_job.", retryable=True)
+    raise DevtoolsError(
+        "no_changes",
+        f"Job {request.job_id} ({record.tool}) has no changes that can be applied.",
+        "Only programs, tests, checks, drafts and git hooks have them, when they reach their end and change "
+        f"a file. The last {KEEP_SETS} change sets are kept, unless a person declined them.",
+    )
+
+
+def _narrow(changes: ChangeSet, paths: list[str]) -> None:
+    if not paths:
+        return
+    known = [*(entry.path for entry in changes.entries), *changes.skipped]
+    for path in paths:
+        if not any(
+            is_within(each, path) or (each in changes.skipped and is_within(path, each)) for each in known
+        ):
+            raise DevtoolsError(
+                "not_found",
+                f"Nothing was written: that job changed nothing at `{display_path(path)}`."
+                + did_you_mean(path, known[:2000]),
+                "Use paths from its `changes`, relative to the project root.",
+            )
+    chosen = [entry for entry in changes.entries if any(is_within(entry.path, path) for path in paths)]
+    changes.entries = with_parents(chosen, changes.entries)
+    changes.skipped = {
+        top: reason
+        for top, reason in changes.skipped.items()
+        if any(is_within(top, path) or is_within(path, top) for path in paths)
+    }
+
+
+def _pending(changes: ChangeSet, files: ProjectFiles) -> Outcome:
+    wanted = sum(not entry.is_folder for entry in changes.entries)
+    changes.entries = transaction.still_to_do(changes.entries, files)
+    return Outcome(changes, unchanged=wanted - sum(not entry.is_folder for entry in changes.entries))
+
+
+def _write(outcome: Outcome, files: ProjectFiles, store: ChangeStore, safety: transaction.Safety) -> None:
+    changes = outcome.changes
+    if changes.entries:
+        left = set(transaction.write(changes.job_id, changes.entries, files, store, safety))
+        changes.entries = [entry for entry in changes.entries if entry.path not in left]
+        innermost = left - {path.rpartition("/")[0] for path in left}
+        changes.skipped |= dict.fromkeys(sorted(innermost), transaction.FOLDER_STAYS)
+    outcome.written = True
+
+
+def _risky_paths(entries: list[Entry], rules: Rules, undoing: bool = False) -> dict[Entry, str]:
+    new_links = {each.path: each.after.digest for each in entries if each.after and each.after.type == "link"}
+    risky = {}
+    for entry in entries:
+        match = rules.needs_approval(entry.path)
+        if not match and entry.path in new_links and not undoing:
+            # An editor's rule against that path does not see through the link.
+            target = rules.link_target(entry.path, new_links[entry.path], new_links)
+            match = rules.needs_approval(target) if target else None
+        if match and not (entry.is_folder and entry.kind != "mode"):
+            risky[entry] = match.reason
+        elif rules.is_env_file(entry.path):
+            risky[entry] = "programs outside the sandbox read their settings from it"
+    return risky
+
+
+def _by_reason(risky: dict[Entry, str]) -> list[str]:
+    return [
+        f"It changes `{display_path(entry.path)}` ({entry.kind}): {reason}."
+        for entry, reason in risky.items()
+    ]
+
+
+def _many_deletions(root: Path, entries: list[Entry]) -> list[str]:
+    count = count_deletions(root, entries)
+    return [f"It deletes {plural(count, 'file')} that git does not ignore."] if count > MAX_UNASKED else []
+
+
+def _diff_for_approval(request: Request, risky: dict[Entry, str], files: ProjectFiles, packs: Packs) -> str:
+    return diff_of(list(risky), files, packs, request.redactor, _DIFF_CHARACTERS)

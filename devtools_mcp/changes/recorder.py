@@ -1,0 +1,286 @@
+"""Turns what commands changed in their views into a job's stored change set."""
+
+import contextlib
+import hashlib
+import os
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from devtools_mcp.changes import screen
+from devtools_mcp.changes.model import CHUNK_BYTES, UNKNOWN, ChangeSet, Entry, Version, parents_of
+from devtools_mcp.changes.project_files import ProjectFiles
+from devtools_mcp.changes.rules import Rules
+from devtools_mcp.changes.scope import Scope
+from devtools_mcp.changes.store import ChangeStore
+from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.jobs.running import RunningJob
+from devtools_mcp.sandbox.views.change import FileChange, PathState, state_of
+from devtools_mcp.sandbox.views.view import View
+from devtools_mcp.storage import private_folder
+from devtools_mcp.workspace import protected
+from devtools_mcp.workspace.protected import Match
+from devtools_mcp.workspace.scan import Scan, scan
+
+MAX_PATHS = 100_000
+MAX_BYTES = 512 << 20  # of new content
+
+# Tools make these again by themselves. Views leave out Python's caches already.
+_CACHE = re.compile(
+    r"""(?:^|/)(?: \.cache | \.turbo | \.parcel-cache | \.gradle | \.tox | \.nox | \.nyc_output
+        | \.next/cache | node_modules/\.(?:vite|vite-temp|vitest|tmp) | \.git/index
+        | \.eslintcache | \.stylelintcache
+        | \.DS_Store | \.coverage(?:\.[^/]+\.\d+\.[^/]+)? | [^/]*\.(?:tsbuildinfo|pyc) )(?=/|\Z)""",
+    re.VERBOSE,
+)
+
+
+class _TooLarge(Exception):
+    pass
+
+
+class Recorder:
+    """`add` each view before its sandbox is closed, then `finish`."""
+
+    def __init__(self, job: RunningJob, scope: Scope) -> None:
+        self.changes = ChangeSet(job.id)
+        self.caches: set[str] = set()  # that were written, and are left out
+        self.rules: Rules | None = None  # once there is a change
+        self._job = job
+        self.scope = scope
+        self._store = ChangeStore(job.state)
+        self._pack = f"sets/{job.id}.pack"
+        self._file: BinaryIO | None = None
+        self._is_void = False
+
+    def add(self, view: View) -> None:
+        # A build cache that is mounted in the project needs a folder there, which is not the command's doing.
+        cached = view.policy.cached
+        self._record((each for each in view.changes() if each.path not in cached), view.scan)
+
+    def add_new_files(self, contents: dict[str, bytes]) -> None:
+        """For files that no view holds, such as a draft. The paths must be normalised, from the root."""
+        import tempfile
+
+        root = self._job.root
+        folders = {parent for path in contents for parent in parents_of(path) if not (root / parent).is_dir()}
+        changes = [FileChange(folder, None, PathState("folder", 0o755)) for folder in folders]
+        with tempfile.TemporaryDirectory(dir=private_folder(self._store.folder)) as scratch:
+            for number, (path, content) in enumerate(contents.items()):
+                written = Path(scratch, str(number))
+                written.write_bytes(content)
+                changes.append(FileChange(path, None, state_of(str(written)), str(written)))
+            self._record(changes, scan(str(root), self.scope.hide))
+
+    def finish(self) -> ChangeSet:
+        """The change set, stored unless it is empty."""
+        try:
+            if self._file:
+                self._file.close()
+            if self.changes.entries:
+                self._store.save(self.changes)
+        except (OSError, DevtoolsError):
+            self._give_up("the disk has no room to store the changes")
+        if not self.changes.entries:
+            self._store.discard(self._job.id)
+        return self.changes
+
+    def _record(self, found: Iterable[FileChange], scan: Scan) -> None:
+        if self._is_void:
+            return
+        try:
+            with ProjectFiles(self._job.root) as files:
+                self._record_all(found, scan, files)
+        except _TooLarge:
+            self._give_up(
+                f"a change set holds at most {MAX_PATHS:,} paths and {MAX_BYTES >> 20} MB: do it in parts"
+            )
+        except (OSError, DevtoolsError) as error:
+            self._give_up(f"the changes could not be stored ({getattr(error, 'strerror', None) or error})")
+
+    def _record_all(self, found: Iterable[FileChange], scan: Scan, files: ProjectFiles) -> None:
+        wanted, installed, left_out = self._sort_out(found)
+        if not (wanted or installed):
+            return
+        self.rules = Rules(self._job.root, self.scope, scan)
+        written = {change.path: change.written for change in wanted}
+        originals = _Originals(files, scan)
+        entries = [
+            _entry(change, originals.version(change)) for change in sorted(wanted, key=lambda each: each.path)
+        ]
+        entries = [entry for entry in entries if entry.before != entry.after]
+        entries = screen.without_idle_folders(_with_renames(entries), left_out)
+        part = ChangeSet(self._job.id, entries, dict.fromkeys(installed, ""))
+        for top in installed:
+            match = protected.find_never(top)
+            part.skipped[top] = match.reason if match else protected.INSTALLED
+        screen.remove(part, _moved_among_installed(entries, installed))
+        screen.screen(part, self.rules, files, lambda entry: _chunks(written[entry.path]), self._job.redactor)
+        self._merge(part, written)
+
+    def _sort_out(
+        self, found: Iterable[FileChange]
+    ) -> tuple[list[FileChange], dict[str, list[FileChange]], set[str]]:
+        """The project's own changes; those to .git and installed packages; and the folders above those."""
+        wanted = []
+        installed: dict[str, list[FileChange]] = defaultdict(
+            list
+        )  # they can be very many, and are never read
+        bytes_left = MAX_BYTES
+        for change in found:
+            path = change.path
+            cache = _CACHE.search(path) if change.after else None
+            match = protected.find_never(path)
+            if cache:
+                self.caches.add(path[: cache.end()])
+            elif match and match.top != path and not protected.is_generated_client(path):
+                if len(installed[match.top]) < MAX_PATHS:
+                    installed[match.top].append(change)
+            else:
+                wanted.append(change)
+                bytes_left -= change.after.size if change.after and change.written else 0
+                if bytes_left < 0 or len(wanted) + len(self.changes.entries) > MAX_PATHS:
+                    raise _TooLarge
+        above = {parent for path in (*self.caches, *installed) for parent in parents_of(path)}
+        return wanted, installed, above
+
+    def _merge(self, part: ChangeSet, written: dict[str, str]) -> None:
+        """Several suites make one change set. Where two changed the same path, the first stands."""
+        earlier = {entry.path: entry for entry in self.changes.entries}
+        self.changes.skipped |= part.skipped
+        self.changes.skipped_deletions |= part.skipped_deletions
+        for entry in part.entries:
+            if entry.path in earlier:
+                if earlier[entry.path].after != entry.after:
+                    self.changes.skipped[entry.path] = (
+                        "two suites changed it, and only the first change is kept"
+                    )
+            elif entry.writes_content:
+                self.changes.entries.append(self._stored(entry, written[entry.path]))
+            else:
+                self.changes.entries.append(entry)
+        self.changes.entries.sort(key=lambda entry: entry.path)
+
+    def _stored(self, entry: Entry, written: str) -> Entry:
+        self._file = self._file or self._store.new_pack(self._pack)
+        offset = self._file.tell()
+        self._file.writelines(_chunks(written))
+        if self._file.tell() > MAX_BYTES:
+            raise _TooLarge
+        return entry._replace(pack=self._pack, offset=offset)
+
+    def _give_up(self, reason: str) -> None:
+        """A part of the changes could do harm, so none is kept."""
+        self._is_void = True
+        self.changes = ChangeSet(self._job.id, skipped={".": reason})
+        if self._file:
+            with contextlib.suppress(OSError):
+                self._file.close()
+
+
+class _Originals:
+    """The real files, if they are still what the command saw."""
+
+    def __init__(self, files: ProjectFiles, scan: Scan) -> None:
+        self._files = files
+        self._scan = scan
+        self._hidden = set(scan.hidden)
+        self._inodes: dict[str, dict[str, int]] = {}
+
+    def version(self, change: FileChange) -> Version | None:
+        path = change.path
+        if change.before is None:
+            was_deleted = (
+                path in self._scan.inodes and path not in self._hidden and not self._files.exists(path)
+            )
+            return UNKNOWN if was_deleted else None
+        version = self._files.version(path)
+        if version is None:
+            return UNKNOWN
+        if version.type == "folder":
+            return version
+        _, changed_ns = self._files.stamps[path]
+        # A folder that was swapped in brings old times with it, but other inodes.
+        is_another = self._scan.inodes.get(path, self._inode(path)) != self._inode(path)
+        return UNKNOWN if is_another or self._scan.started_ns <= changed_ns <= time.time_ns() else version
+
+    def _inode(self, path: str) -> int | None:
+        """As a listing gives it, like the scan's: on some file systems `stat` has other numbers."""
+        parent, _, name = path.rpartition("/")
+        if parent not in self._inodes:
+            folder = self._files.folder(parent)
+            self._inodes[parent] = {entry.name: entry.inode() for entry in folder.entries()} if folder else {}
+        return self._inodes[parent].get(name)
+
+
+def _entry(change: FileChange, before: Version | None) -> Entry:
+    state = change.after
+    if state is None:
+        after = None
+    elif state.type != "file":
+        after = Version(state.type, state.mode, digest=state.target)
+    elif change.written:
+        after = Version("file", state.mode, state.size, _digest(change.written))
+    else:  # only its mode has changed
+        after = (before or UNKNOWN)._replace(mode=state.mode)
+    return Entry(change.path, before, after)
+
+
+def _digest(written: str) -> str:
+    digest = hashlib.sha256()
+    for chunk in _chunks(written):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _chunks(written: str) -> Iterator[bytes]:
+    if not os.access(written, os.R_OK):  # its mode is noted by now
+        os.chmod(written, 0o600)
+    with open(written, "rb", buffering=0) as file:
+        while chunk := file.read(CHUNK_BYTES):
+            yield chunk
+
+
+def _with_renames(entries: list[Entry]) -> list[Entry]:
+    """Pairs each addition with a deletion of the same content, one with the same name if there is any."""
+    by_name: dict[tuple[str, str], list[str]] = defaultdict(list)
+    by_content: dict[str, list[str]] = defaultdict(list)
+    for entry in reversed(entries):
+        if entry.before and entry.before.digest and entry.after is None:
+            by_name[entry.before.digest, os.path.basename(entry.path)].append(entry.path)
+            if entry.before.size:  # all empty files are alike
+                by_content[entry.before.digest].append(entry.path)
+    if not by_name:
+        return entries
+    added = [(entry.path, entry.after.digest) for entry in entries if entry.after and not entry.before]
+    old_paths: dict[str, str] = {}
+    taken: set[str] = set()
+    for same_name in (True, False):
+        for path, digest in added:
+            candidates = by_name[digest, os.path.basename(path)] if same_name else by_content[digest]
+            while candidates and path not in old_paths:
+                if (old_path := candidates.pop()) not in taken:
+                    taken.add(old_path)
+                    old_paths[path] = old_path
+    return [entry._replace(old_path=old_paths.get(entry.path, "")) for entry in entries]
+
+
+def _moved_among_installed(entries: list[Entry], installed: dict[str, list[FileChange]]) -> dict[str, Match]:
+    """The deletions whose content went to where nothing is applied."""
+    renamed = {entry.old_path for entry in entries}
+    deleted = {
+        entry.before.digest: entry
+        for entry in entries
+        if entry.before and entry.before.size and entry.after is None and entry.path not in renamed
+    }
+    sizes = {entry.before.size for entry in deleted.values() if entry.before}
+    refused = {}
+    for changes in installed.values():
+        for change in changes:
+            may_be_one = change.after and change.written and change.after.size in sizes
+            if may_be_one and (entry := deleted.get(_digest(change.written))):
+                refused[entry.path] = screen.moved_to(entry.path, change.path)
+    return refused

@@ -1,0 +1,152 @@
+"""Takes out of a change set what can never be written. Done at the run, and again at the apply."""
+
+import os
+from collections.abc import Callable, Iterable
+
+from devtools_mcp.changes.model import ChangeSet, Entry, parents_of
+from devtools_mcp.changes.project_files import ProjectFiles
+from devtools_mcp.changes.rules import Rules
+from devtools_mcp.changes.scope import SQLITE_SIDE_FILES
+from devtools_mcp.redaction import Redactor
+from devtools_mcp.workspace import protected
+from devtools_mcp.workspace.protected import Match, one_spelling
+
+Content = Callable[[Entry], Iterable[bytes]]
+
+MOVED = "it was moved to"
+
+_MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
+_OVERLAP_BYTES = 1 << 14  # between two chunks, so that no value is split
+
+
+def screen(
+    changes: ChangeSet, rules: Rules, files: ProjectFiles, content: Content, redactor: Redactor
+) -> None:
+    entries = changes.entries
+    new_links = {each.path: each.after.digest for each in entries if each.after and each.after.type == "link"}
+    environments = _new_environments(entries)
+    deleted = {entry.path for entry in entries if entry.after is None and not rules.never(entry.path, False)}
+    busy = _busy_databases(entries, deleted, files)
+    refused: dict[str, Match] = {}
+    for entry in entries:
+        match = _by_path(entry, rules) or _in_environment(entry.path, environments)
+        if not match and entry.path in new_links:
+            match = _by_link(entry.path, new_links, rules)
+        if not match and entry.path in busy:
+            match = Match(entry.path, "it is part of a SQLite database that was left open")
+        is_moved = entry.old_path in deleted  # so it gains nothing
+        if (
+            not match
+            and entry.writes_content
+            and not is_moved
+            and _gains_a_secret(entry, files, content, redactor)
+        ):
+            match = Match(entry.path, "it would gain the value of a known secret")
+        if match:
+            refused[entry.path] = match
+    remove(changes, refused)
+
+
+def remove(changes: ChangeSet, refused: dict[str, Match]) -> None:
+    """Skip these entries, and those that would do harm without them."""
+    if not refused:
+        return
+    refused = dict(refused)
+    for entry in changes.entries:  # a folder comes before its content
+        parent = entry.path.rpartition("/")[0]
+        if entry.after and parent in refused and entry.path not in refused:
+            refused[entry.path] = refused[parent]
+        if entry.old_path and entry.path in refused:
+            refused.setdefault(entry.old_path, moved_to(entry.old_path, entry.path))
+    holding = {parent for path in refused for parent in parents_of(path)}
+    for entry in changes.entries:
+        replaces_folder = entry.before and entry.before.type == "folder" and not entry.is_folder
+        if replaces_folder and entry.path in holding:
+            refused.setdefault(entry.path, Match(entry.path, "it holds something that cannot be deleted"))
+    for match in refused.values():
+        changes.skipped.setdefault(match.top, match.reason)
+    deleted = [entry.path for entry in changes.entries if entry.after is None and entry.path in refused]
+    changes.skipped_deletions.update(refused[path].top for path in deleted)
+    kept = [entry for entry in changes.entries if entry.path not in refused]
+    changes.entries = without_idle_folders(kept, holding)
+
+
+def moved_to(old_path: str, path: str) -> Match:
+    return Match(old_path, f"{MOVED} {path}, which is skipped")
+
+
+def without_idle_folders(entries: list[Entry], holding: set[str]) -> list[Entry]:
+    """`holding` are folders with something skipped in them: make none for that alone, and remove none."""
+    needed = set()
+    for entry in entries:
+        if entry.after and not (entry.is_folder and entry.path in holding):
+            needed.update(parents_of(entry.path))
+    return [
+        entry
+        for entry in entries
+        if not (entry.is_folder and entry.path in holding) or entry.path in needed or entry.kind == "mode"
+    ]
+
+
+def _by_path(entry: Entry, rules: Rules) -> Match | None:
+    match = rules.never(entry.path, entry.is_folder)
+    return None if match and rules.is_missing_env_file(entry) else match
+
+
+def _new_environments(entries: list[Entry]) -> set[str]:
+    """The folders that these changes would turn into Python environments."""
+    found = set()
+    for entry in entries:
+        folder, _, name = entry.path.rpartition("/")
+        if folder and entry.after and one_spelling(name) in _MARKS_OF_AN_ENVIRONMENT:
+            found.add(folder)
+    return found
+
+
+def _in_environment(path: str, environments: set[str]) -> Match | None:
+    if not environments:
+        return None
+    top = next((each for each in (path, *parents_of(path)) if each in environments), None)
+    return Match(top, protected.INSTALLED) if top else None
+
+
+def _by_link(path: str, new_links: dict[str, str], rules: Rules) -> Match | None:
+    target = rules.link_target(path, new_links[path], new_links)
+    if target is None:
+        return Match(path, "it is a link that leaves the project, or climbs with `..` after a name")
+    if target and (match := rules.never(target, is_folder=False) or rules.never(target, is_folder=True)):
+        return Match(path, f"it is a link to {match.top}, and {match.reason}")
+    return None
+
+
+def _busy_databases(entries: list[Entry], deleted: set[str], files: ProjectFiles) -> set[str]:
+    """A database and its log only make sense together, and a program outside may be using the real ones."""
+    busy = set()
+    for entry in entries:
+        database, dash, ending = entry.path.rpartition("-")
+        if entry.writes_content and dash + ending in SQLITE_SIDE_FILES and "." in os.path.basename(database):
+            busy |= {entry.path, database}
+        elif entry.kind == "modified":
+            logs = [entry.path + ending for ending in SQLITE_SIDE_FILES]
+            if any(files.exists(log) and log not in deleted for log in logs):
+                busy.add(entry.path)
+    return busy
+
+
+def _gains_a_secret(entry: Entry, files: ProjectFiles, content: Content, redactor: Redactor) -> bool:
+    if not redactor.secrets:
+        return False
+    values = _known_values(content(entry), redactor)
+    if values and entry.removes_content:
+        values -= _known_values(files.chunks(entry.path), redactor)
+    return bool(values)
+
+
+def _known_values(chunks: Iterable[bytes], redactor: Redactor) -> set[str]:
+    values: set[str] = set()
+    tail = b""
+    for chunk in chunks:
+        # Without its NULs, UTF-16 reads as ASCII.
+        values |= redactor.known_values_in((tail + chunk).replace(b"\0", b"").decode(errors="replace"))
+        tail = chunk[-_OVERLAP_BYTES:]
+    return values

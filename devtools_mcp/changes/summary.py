@@ -1,0 +1,136 @@
+"""Fits a change set of any size into a result: by file if it can, else by folder."""
+
+import json
+import os
+from collections import defaultdict
+from pathlib import Path
+from typing import NotRequired, TypedDict
+
+from devtools_mcp.changes.ignored import IgnoredPaths
+from devtools_mcp.changes.model import ChangeSet, Entry, Kind, parents_of
+from devtools_mcp.changes.screen import MOVED
+from devtools_mcp.workspace.paths import display_path
+
+_FEW = 10  # so few files of build output are named one by one
+_KINDS: tuple[Kind, ...] = ("deleted", "modified", "mode", "added")
+
+
+class ChangeFields(TypedDict):
+    path: str  # a folder's ends in a slash
+    kind: Kind
+    count: NotRequired[int]  # of the files that a folder stands for
+    old_path: NotRequired[str]
+
+
+class SkippedFields(TypedDict):
+    path: str
+    reason: str
+
+
+class ChangeSetFields(TypedDict, total=False):
+    changes: list[ChangeFields]
+    changes_count: int
+    skipped: list[SkippedFields]
+    skipped_count: int
+
+
+def summarise(fields: ChangeSetFields, root: Path, changes: ChangeSet, characters: int) -> None:
+    """`characters` is for the changes, and half as much again for what is skipped."""
+    entries = visible(changes.entries)
+    fields["changes"] = _fit(entries, build_folders(root, entries), characters)
+    fields["changes_count"] = len(entries)
+    fields["skipped"] = fit_reasons(changes.skipped, characters // 2)
+    fields["skipped_count"] = len(changes.skipped)
+
+
+def visible(entries: list[Entry]) -> list[Entry]:
+    """Without the folders that go without saying, since something in them changed."""
+    implied = {entry.path.rpartition("/")[0] for entry in entries}
+    return [each for each in entries if not (each.is_folder and each.kind != "mode" and each.path in implied)]
+
+
+def build_folders(root: Path, entries: list[Entry]) -> dict[str, str]:
+    """Path -> the git-ignored folder that it lies in, for folders with many changes."""
+    if len(entries) <= _FEW:
+        return {}
+    ignored = IgnoredPaths(root)
+    by_folder = defaultdict(list)
+    for entry in entries:
+        if parents := parents_of(entry.path):
+            by_folder[ignored.top(parents[0], is_folder=True)].append(entry.path)
+    return {path: top for top, paths in by_folder.items() if top and len(paths) > _FEW for path in paths}
+
+
+def fit_reasons(reasons: dict[str, str], characters: int) -> list[SkippedFields]:
+    """By path if they fit, else one line for each reason."""
+    listed: list[SkippedFields] = [
+        {"path": display_path(path), "reason": why} for path, why in reasons.items()
+    ]
+    if len(json.dumps(listed)) <= characters:
+        return listed
+    by_reason = defaultdict(list)
+    for path, why in reasons.items():
+        by_reason[f"{MOVED} a path that is skipped" if why.startswith(MOVED) else why].append(path)
+    listed = []
+    for why, paths in by_reason.items():
+        if len(paths) > 1:
+            folder = os.path.commonpath(paths) or "."
+            listed.append(
+                {"path": f"{display_path(folder)[:200]}/", "reason": f"{len(paths):,} paths: {why}"}
+            )
+        else:
+            listed.append({"path": display_path(paths[0])[:200], "reason": why})
+    while len(listed) > 1 and len(json.dumps(listed)) > max(characters, 600):
+        listed.pop()
+    return listed
+
+
+def _fit(entries: list[Entry], folded: dict[str, str], characters: int) -> list[ChangeFields]:
+    """Folders stand for their files from ever nearer the root. Deletions are the last to be summed up."""
+    deepest = max((entry.path.count("/") + 1 for entry in entries), default=0)
+    groups = {kind: [entry for entry in entries if entry.kind == kind] for kind in _KINDS}
+    depths = dict.fromkeys(_KINDS, deepest)
+    lines = {kind: _at_depth(groups[kind], folded, deepest, characters) for kind in _KINDS}
+    while sum(len(json.dumps(each)) for each in lines.values()) > characters:
+        kinds = [kind for kind in _KINDS if depths[kind] > 0 and len(lines[kind]) > 1]
+        if not kinds:
+            break
+        others = [kind for kind in kinds if kind != "deleted"]
+        deletions_fit = len(json.dumps(lines["deleted"])) <= characters // 2
+        kind = max(others if others and deletions_fit else kinds, key=lambda kind: len(lines[kind]))
+        depths[kind] -= 1
+        lines[kind] = _at_depth(groups[kind], folded, depths[kind], characters)
+    return [line for kind in _KINDS for line in lines[kind]]
+
+
+def _at_depth(
+    entries: list[Entry], folded: dict[str, str], depth: int, characters: int
+) -> list[ChangeFields]:
+    """A path of more than `depth` names is summed up in its folder of at most that many."""
+    groups = defaultdict(list)
+    for entry in entries:
+        names = entry.path.split("/")
+        key = folded.get(entry.path) or entry.path
+        if len(names) > depth:
+            key = min(key, "/".join(names[:depth]), key=len)
+        groups[key].append(entry)
+    most = characters // 20  # more than this could never fit, so they need not be made
+    return [_line(folder, group) for folder, group in list(groups.items())[: most + 1]]
+
+
+def _line(folder: str, group: list[Entry]) -> ChangeFields:
+    first = group[0]
+    if len(group) == 1:
+        line: ChangeFields = {
+            "path": display_path(first.path) + ("/" if first.is_folder else ""),
+            "kind": first.kind,
+        }
+        if first.old_path:
+            line["old_path"] = display_path(first.old_path)
+        return line
+    folder = os.path.commonpath([entry.path for entry in group])
+    line = {"path": f"{display_path(folder) or '.'}/", "kind": first.kind, "count": len(group)}
+    if all(entry.old_path for entry in group):
+        old_folder = os.path.commonpath([entry.old_path for entry in group])
+        line["old_path"] = f"{display_path(old_folder) or '.'}/"
+    return line

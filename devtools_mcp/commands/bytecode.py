@@ -1,0 +1,44 @@
+"""Drops the project's cached bytecode where Python would wrongly accept it.
+
+Python compares only a source's size and its mtime in whole seconds. Test runs check for themselves
+(guest/python/bytecode.py), but a check or a program runs none of our code.
+"""
+
+import contextlib
+import os
+import sys
+
+from devtools_mcp.sandbox import disk
+from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.workspace.opening import Folder
+
+_COMPILING_NS = 1_000_000_000  # an edit may fall between reading a source and storing its bytecode
+
+
+def drop_stale(paths: SandboxPaths, everything: bool = False) -> None:
+    """Sandboxed code writes that cache, so no link in it is followed."""
+    if sys.platform == "win32":
+        return
+    with (
+        contextlib.suppress(OSError),
+        Folder.open(disk.shared_cache(paths.policy), f"bytecode{paths.root}") as top,
+    ):
+        moved_ns = {"": 0}  # a folder that was swapped in brings its files' old times with it
+        for cached, folders, files, descriptor in os.fwalk(dir_fd=top.descriptor):
+            folders[:] = [name for name in folders if name != "site-packages"]
+            source = os.path.join(paths.policy.root, cached)
+            own_ns = 0 if cached == "." else _changed_ns(source)
+            moved_ns[cached] = max(own_ns, moved_ns[os.path.dirname(cached)])
+            for name in files:
+                changed_ns = max(moved_ns[cached], _changed_ns(f"{source}/{name.partition('.')[0]}.py"))
+                with contextlib.suppress(OSError):
+                    compiled_ns = os.lstat(name, dir_fd=descriptor).st_mtime_ns
+                    if everything or compiled_ns < changed_ns + _COMPILING_NS:
+                        os.unlink(name, dir_fd=descriptor)
+
+
+def _changed_ns(path: str) -> int:
+    try:
+        return os.stat(path).st_ctime_ns
+    except OSError:
+        return sys.maxsize
