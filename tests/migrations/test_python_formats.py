@@ -114,6 +114,19 @@ async def test_from_a_changed_model_to_the_database(make_python_site, kind):
 
 
 @full
+def test_a_draft_that_shows_a_mask_is_saved_exactly(make_python_site):
+    site = make_python_site("django")
+    example = f"Like https://user:{fake_secret('draft', 12)}@example.com"
+    field = f"    link = models.TextField(null=True, help_text={example!r})\n"
+    site.edit("shop/models.py", "    class Meta", field + "    class Meta")
+    draft = site.call("draft_migration", message="link").data
+    (file,) = draft["files"]
+    assert "REDACTED" in file["content"] and draft["changes"] == [{"path": file["path"], "kind": "added"}]
+    assert site.call("apply_changes", job_id=draft["job_id"]).data["applied"]
+    assert example in (site.root / file["path"]).read_text()
+
+
+@full
 def test_a_draft_writes_nothing_even_without_a_sandbox(python_site, monkeypatch):
     monkeypatch.setenv("DEVTOOLS_SANDBOX", "off")
     python_site.path(python_site.names[0]).unlink()

@@ -337,7 +337,7 @@ def test_the_sandbox_is_named_when_it_is_the_likely_cause(python_root):
                 open("__snapshots__/a.txt", "w").write("new")
         """
         notes = "\n".join(run(write(python_root, {"test_a.py": tests, ".env": "A=1"}))["notes"])
-    for hint in (f"ports = [{port}]", 'reveal = [".env"]', 'keep = ["__snapshots__/**"]', " trust --root "):
+    for hint in (f"ports = [{port}]", 'reveal = [".env"]', "apply_changes(job_id=", " trust --root "):
         assert hint in notes
     assert not (python_root / "__snapshots__").exists()
 
