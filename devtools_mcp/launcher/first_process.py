@@ -7,7 +7,7 @@ import _thread
 import os
 import sys
 
-from devtools_mcp.launcher import channel, linux, rename_broker, supervisor
+from devtools_mcp.launcher import channel, linux, loopback, rename_broker, supervisor
 
 assert sys.platform == "linux"
 
@@ -84,7 +84,8 @@ def _under_bubblewrap(control: _socket.socket, plan: dict[str, Any]) -> None:
             linux.restrict(device, linux.READ_ONLY)
             os.close(device)
     first = FirstProcess(control, plan)
-    first.announce([os.open("/proc", os.O_PATH)])
+    sockets = [] if plan["network"] else loopback.open_sockets()
+    first.announce([os.open("/proc", os.O_PATH), *sockets])
     linux.drop_privileges()
     first.serve()
 

@@ -9,11 +9,10 @@ from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
 import _socket
-import fcntl
 import os
 import sys
 
-from devtools_mcp.launcher import channel, filesystem, first_process, linux, supervisor
+from devtools_mcp.launcher import channel, filesystem, first_process, linux, loopback, supervisor
 
 assert sys.platform == "linux"
 
@@ -27,10 +26,6 @@ _CLONE_NEWIPC = 0x8000000
 _CLONE_NEWUSER = 0x10000000
 _CLONE_NEWPID = 0x20000000
 _CLONE_NEWNET = 0x40000000
-
-_SIOCSIFFLAGS = 0x8914  # sets the flags of a network interface
-_UP_AND_RUNNING = 0x41
-_INTERFACE_NAME_SIZE = 16
 
 
 def main(descriptor: int) -> NoReturn:
@@ -65,20 +60,13 @@ def _unshare(plan: dict[str, Any]) -> None:
             file.write(content.encode())
 
 
-def _bring_up_loopback() -> None:
-    request = b"lo".ljust(_INTERFACE_NAME_SIZE, b"\0") + linux.words(_UP_AND_RUNNING, 0, 0)  # struct ifreq
-    any_socket = _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM)
-    fcntl.ioctl(any_socket, _SIOCSIFFLAGS, request)
-    any_socket.close()
-
-
 class _NamespacesLauncher(first_process.FirstProcess):
     def __init__(self, control: _socket.socket, plan: dict[str, Any]) -> None:
         super().__init__(control, plan)
         self._files = filesystem.FileSystem(plan)
         self._privileged = True
         if not plan["network"]:
-            _bring_up_loopback()
+            loopback.set_up()
         self.announce([self._files.scratch, self._files.exchange, self._files.proc])
 
     def handle(self, message: dict[str, Any], descriptors: list[int]) -> None:

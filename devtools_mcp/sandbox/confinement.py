@@ -7,6 +7,7 @@ from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.policy import Limits, Policy, Relay
+from devtools_mcp.settings import git_settings
 from devtools_mcp.settings.environment import variable
 from devtools_mcp.settings.folders import cache_folder, config_folder, state_folder
 from devtools_mcp.settings.project import Project
@@ -17,6 +18,7 @@ from devtools_mcp.settings.secrets import find_secret, missing_secret
 _PASSED = re.compile(r"LANG|LANGUAGE|LC_[A-Z]+|TZ|TERM|USER|LOGNAME")
 _PASSED_ON_WINDOWS = re.compile(r"SYSTEMROOT|SYSTEMDRIVE|WINDIR|COMSPEC|PATHEXT|OS|USERNAME|\w*PROCESSOR\w*")
 _PASSED_WITH_NETWORK = re.compile(r"(?i:(?:https?|no|all)_proxy)|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS")
+_XDG_FOLDERS = {"XDG_CACHE_HOME": ".cache", "XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share"}
 _SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 
 
@@ -26,6 +28,7 @@ def policy_for(project: Project, grants: Grants, *, may_keep: bool, test_env: bo
     `test_env` adds `env` under [tests], which needs no trust: leave it out of what the agent may not steer.
     """
     limits = project.user.limits
+    read = [path for entry in grants.read if (path := granted_path(project.root, entry))]
     return Policy(
         root=str(project.root),
         cache=str(project.cache),
@@ -35,7 +38,9 @@ def policy_for(project: Project, grants: Grants, *, may_keep: bool, test_env: bo
         reveal=list(grants.reveal),
         keep=list(grants.keep) if may_keep else [],
         delete=grants.delete,
-        read=[str(path) for entry in grants.read if (path := granted_path(project.root, entry))],
+        read=[str(path) for path in read],
+        home_links=_home_links(read),
+        git_branch=git_settings.default_branch(),
         relays=[Relay(port) for port in dict.fromkeys(grants.ports)],
         network=grants.network,
         loopback=grants.loopback,
@@ -59,6 +64,20 @@ def granted_path(root: Path, entry: str) -> Path | None:
             "Name the folder inside it that is needed.",
         )
     return path
+
+
+def _home_links(granted: list[Path]) -> dict[str, str]:
+    """Where a program that starts from the home folder would look for each granted path."""
+    places = {Path.home(): "", Path.home().resolve(): ""}
+    for name, usual in _XDG_FOLDERS.items():  # these variables are not passed on
+        if moved := variable(name):
+            places[Path(moved)] = usual
+    links = {}
+    for path in granted:
+        for folder, in_home in places.items():
+            if path.is_relative_to(folder):
+                links[Path(in_home, path.relative_to(folder)).as_posix()] = str(path)
+    return links
 
 
 def _environment(root: Path, grants: Grants, plain: dict[str, str]) -> dict[str, str]:

@@ -85,6 +85,7 @@ def paths_in(scratch: Scratch, policy: Policy, root: str) -> SandboxPaths:
         cache=shared_cache(policy),
         exchange=exchange,
         exchange_outside=exchange,
+        home_outside=scratch.folder("home"),
     )
 
 

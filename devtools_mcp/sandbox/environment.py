@@ -11,7 +11,10 @@ def environment_for(paths: SandboxPaths, command: Command, toolchain: Toolchain 
     """Later ones win: our defaults, the project's settings, the toolchain, what the command needs."""
     settings = paths.policy.env
     of_toolchain = toolchain.env if toolchain else {}
-    env = {"HOME": paths.home, "TMPDIR": paths.temp, **command.defaults, **settings, **of_toolchain}
+    env = {"HOME": paths.home, "TMPDIR": paths.temp, **command.defaults}
+    if any(name.startswith(".cache/") for name in paths.policy.home_links):
+        env.pop("XDG_CACHE_HOME", None)  # or programs would not look in ~/.cache for what was granted
+    env |= settings | of_toolchain
     if "PYTHONPATH" in settings and "PYTHONPATH" in of_toolchain:
         env["PYTHONPATH"] = settings["PYTHONPATH"] + os.pathsep + of_toolchain["PYTHONPATH"]
     env |= command.env

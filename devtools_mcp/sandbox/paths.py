@@ -17,6 +17,7 @@ class SandboxPaths:
     cache: str  # lasts between runs
     exchange: str  # for files to and from the command, such as its report
     exchange_outside: str  # the same folder as we see it; its content is untrusted
+    home_outside: str = ""  # likewise
 
     def put(self, name: str, data: bytes, modified_ns: int | None = None) -> str:
         """Leave a new file for the command. Returns its path inside the sandbox."""

@@ -31,6 +31,8 @@ class Policy:
     keep: list[str] = field(default_factory=list)  # patterns whose writes are copied back
     delete: bool = False  # whether `keep` also deletes
     read: list[str] = field(default_factory=list)  # outside paths, read-only, already vetted
+    home_links: dict[str, str] = field(default_factory=dict)  # a path in the home folder -> one in `read`
+    git_branch: str = ""  # the user's init.defaultBranch
     write: list[str] = field(default_factory=list)  # outside folders, really written: ours, never a grant's
     cached: list[str] = field(default_factory=list)  # project folders, such as `target`, kept in `cache`
     relays: list[Relay] = field(default_factory=list)

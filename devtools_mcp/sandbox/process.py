@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
+from devtools_mcp.sandbox import home
 from devtools_mcp.sandbox.backends.registry import open_sandbox
 from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.sandbox.environment import environment_for
@@ -154,7 +155,11 @@ class Process:
 
 def open_process(policy: Policy) -> Process:
     """A sandbox with no command yet. Setting one up is also the only way to learn which backend works."""
-    return Process(open_sandbox(policy))
+    with contextlib.ExitStack() as on_failure:
+        process = on_failure.enter_context(Process(open_sandbox(policy)))
+        home.furnish(process.paths)
+        on_failure.pop_all()
+    return process
 
 
 def start(request: Request) -> Process:

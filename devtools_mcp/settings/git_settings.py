@@ -1,10 +1,12 @@
-"""The user's own git settings for ignored files and line ends."""
+"""The user's own git settings for ignored files, line ends and new repositories."""
 
 import os
+import re
 from pathlib import Path
 
 from devtools_mcp.settings.environment import variable
 from devtools_mcp.settings.git_config import read_section
+from devtools_mcp.storage import read_small
 
 
 def line_end_settings() -> dict[str, str]:
@@ -21,11 +23,27 @@ def ignore_file() -> Path:
     return _home() / os.path.expanduser(named or _folder() / "ignore")
 
 
+def default_branch() -> str:
+    """Every run asks, so the parser is loaded only if a file could hold the setting."""
+    if not any(re.search(rb"(?i)defaultbranch|include", read_small(path) or b"") for path in _files()):
+        return ""
+    name = _section("init").get("defaultbranch", "")
+    return name if re.fullmatch(r"[\w./-]{1,100}", name) else ""
+
+
 def _core() -> dict[str, str]:
+    return _section("core")
+
+
+def _section(name: str) -> dict[str, str]:
     settings: dict[str, str] = {}
-    for path in (_folder() / "config", _home() / ".gitconfig"):
-        settings |= read_section(path, "core", follow_includes=True)
+    for path in _files():
+        settings |= read_section(path, name, follow_includes=True)
     return settings
+
+
+def _files() -> list[Path]:
+    return [_folder() / "config", _home() / ".gitconfig"]
 
 
 def _folder() -> Path:

@@ -1,16 +1,16 @@
 """Finds the project's Node.js and its installed packages."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.root import too_wide
-from devtools_mcp.toolchains import installs
+from devtools_mcp.toolchains import installs, node_managers
 from devtools_mcp.toolchains.installs import home_folder, nearest_file, on_path, project_folders, real
+from devtools_mcp.toolchains.package_json import dependencies_of as dependencies_of
+from devtools_mcp.toolchains.package_json import manifest_of as manifest_of
 from devtools_mcp.toolchains.toolchain import Toolchain, display_path, table_at, text_of
 from devtools_mcp.toolchains.versions import newest_first
 
@@ -19,13 +19,6 @@ _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".
 # Each file, and what stands before the version in it.
 _VERSION_FILES = {".nvmrc": "", ".node-version": "", ".tool-versions": "node(?:js)? +"}
 _VERSION = r"\d{1,4}(?:\.\d{1,4}){0,2}"
-_LOCKS = {
-    "pnpm-lock.yaml": "pnpm install",
-    "yarn.lock": "yarn install",
-    "bun.lock": "bun install",
-    "bun.lockb": "bun install",
-    "package-lock.json": "npm install",
-}
 
 
 def find_node(root: Path, directory: str = "") -> Toolchain:
@@ -39,22 +32,41 @@ def find_node(root: Path, directory: str = "") -> Toolchain:
         links = [program.with_name(name) for name in _COMPANIONS]
         read += [link for link in links if real(link).is_relative_to(packages)]
         read += [packages / name for name in _COMPANIONS if not (packages / name).is_symlink()]
-    corepack = home_folder("COREPACK_HOME", ".cache/node/corepack")
+    corepack = home_folder("COREPACK_HOME", str(home_folder("XDG_CACHE_HOME", ".cache") / "node/corepack"))
     modules = module_folders(root, folders)
     if any((each / ".modules.yaml").is_file() for each in modules):  # pnpm can link into its store
-        read += home_folder("PNPM_HOME", ".local/share/pnpm").glob("store/v*/links")
+        read += node_managers.pnpm_home().glob("store/v*/links")
     read += [real(each) for each in modules if not real(each).is_relative_to(root)]
     notes = []
     if wanted and origin != source and not _is_version(prefix, wanted):
         notes.append(f"{source} asks for Node.js {wanted}, which was not found; {program} was used.")
-    return Toolchain(
+    env = node_managers.script_settings(folders)
+    if corepack.is_dir():
+        env["COREPACK_HOME"] = str(corepack)
+    choice = node_managers.chosen_manager(folders)
+    managers = [node_managers.find_manager(root, name, choice) for name in node_managers.MANAGERS]
+    installed = [manager for manager in managers if manager]
+    own = Toolchain(
         program=str(program),
         description=f"{display_path(program, root)} (from {origin})",
         read=installs.existing([*read, corepack]),
-        path=[*(str(each / ".bin") for each in modules), str(program.parent)],
-        env={"COREPACK_HOME": str(corepack)} if corepack.is_dir() else {},
-        notes=notes,
+        path=[*(str(each / ".bin") for each in modules), *_search_order(program.parent, installed)],
+        env=env,
+        notes=[*notes, *(note for manager in installed for note in manager.notes)],
     )
+    return installs.joined(own, *installed)
+
+
+def _search_order(node_folder: Path, managers: list[Toolchain]) -> list[str]:
+    """The start of PATH: a manager goes before Node.js only where another version could take its place."""
+    first = []
+    for manager in managers:
+        program = Path(manager.program)
+        is_shadowed = installs.program_in(node_folder, program.stem)
+        is_downloaded = program.is_relative_to(node_managers.pnpm_home())
+        if (is_shadowed or is_downloaded) and not installs.program_in(program.parent, "node"):
+            first.append(str(program.parent))
+    return [*first, str(node_folder)]
 
 
 def module_folders(root: Path, folders: list[Path]) -> list[Path]:
@@ -97,24 +109,10 @@ def find_package(root: Path, directory: str, name: str) -> Path:
 
 
 def install_advice(root: Path, directory: str, add: str = "") -> str:
-    lock = nearest_file(project_folders(root, directory), *_LOCKS)
-    command = _LOCKS[lock.name] if lock else "npm install"
+    manager = node_managers.chosen_manager(project_folders(root, directory))
     if add:
-        return f"`{command.split()[0]} add -D {add}` in {root / directory}"
-    return f"`{command}` in {lock.parent if lock else root / directory}"
-
-
-def manifest_of(folder: Path) -> dict[str, Any]:
-    """A folder's package.json; empty if there is none that parses."""
-    try:
-        manifest = json.loads(text_of(folder / "package.json") or "{}")
-    except (ValueError, RecursionError):
-        return {}
-    return manifest if isinstance(manifest, dict) else {}
-
-
-def dependencies_of(manifest: dict[str, Any]) -> set[str]:
-    return {*table_at(manifest, "dependencies"), *table_at(manifest, "devDependencies")}
+        return f"`{manager.name} add -D {add}` in {root / directory}"
+    return f"`{manager.name} install` in {manager.folder}"
 
 
 def _wanted(folders: list[Path]) -> tuple[str, str]:
@@ -153,7 +151,7 @@ def _managed(version: str) -> list[Path]:
         home_folder("FNM_DIR", ".local/share/fnm") / "node-versions",
         Path.home() / "Library/Application Support/fnm/node-versions",
         home_folder("VOLTA_HOME", ".volta") / "tools/image/node",
-        home_folder("PNPM_HOME", ".local/share/pnpm") / "nodejs",
+        node_managers.pnpm_home() / "nodejs",
         home_folder("ASDF_DATA_DIR", ".asdf") / "installs/nodejs",
         home_folder("MISE_DATA_DIR", ".local/share/mise") / "installs/node",
     ]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError, did_you_mean
-from devtools_mcp.toolchains import go, installs, jvm, node, rust
+from devtools_mcp.toolchains import go, installs, jvm, node, node_managers, rust
 from devtools_mcp.toolchains.installs import joined, nearest_file, program_in, project_folders, real
 from devtools_mcp.toolchains.python import find_python, install_advice
 from devtools_mcp.toolchains.toolchain import Toolchain, display_path
@@ -16,7 +16,7 @@ Finder = Callable[[Path, str], Toolchain]
 
 # A toolchain, the programs that need it, and the files that show that a project uses it.
 _FAMILIES: list[tuple[Finder, tuple[str, ...], tuple[str, ...]]] = [
-    (node.find_node, ("node", "npm", "npx", "pnpm", "yarn", "corepack"), ("package.json",)),
+    (node.find_node, ("node", "npm", "npx", "pnpm", "pnpx", "yarn", "corepack"), ("package.json",)),
     (go.find_go, ("go", "gofmt"), ("go.mod", "go.work")),
     (rust.find_cargo, ("cargo", "rustc", "rustfmt", "rustdoc"), ("Cargo.toml",)),
     (jvm.find_java, ("java", "javac", "mvn", "gradle"), ("pom.xml", "build.gradle", "build.gradle.kts")),
@@ -37,7 +37,8 @@ def find_program(root: Path, directory: str, name: str, python: str = "") -> Too
             # From a shared folder such as /usr/bin, take only the toolchain's own programs.
             is_its_own = name in _family_of(toolchain) or not installs.is_system(folder)
             if is_its_own and (program := program_in(folder, name)):
-                return joined(_described(root, program, with_folder=False), *around)
+                own = _described(root, program, with_folder=False)
+                return joined(replace(own, notes=toolchain.notes), *around)
     if program := next(installs.installed_programs(name), None):
         own = _described(root, program, with_folder=True)
         path = joined(*around, own).path  # the project's toolchains stay first on PATH
@@ -61,6 +62,8 @@ def build_environment(cache: str, network: bool = False) -> dict[str, str]:
     }
     env = {name: os.path.join(cache, folder) for name, folder in folders.items()}
     env |= {"NO_COLOR": "1", "CARGO_TERM_COLOR": "never", "npm_config_update_notifier": "false"}
+    # These task runners would drop our variables, and wait on a daemon that ends with the sandbox.
+    env |= {"TURBO_ENV_MODE": "loose", "TURBO_DAEMON": "false", "NX_DAEMON": "false"}
     # Lets the test harness write JSON. The value names no real crate, so the compiler stays stable.
     # It is set for every build, because some crates are rebuilt when it changes.
     env["RUSTC_BOOTSTRAP"] = "devtools_no_crate"
@@ -68,6 +71,8 @@ def build_environment(cache: str, network: bool = False) -> dict[str, str]:
         env |= {"GOPROXY": "off", "GOSUMDB": "off", "CARGO_NET_OFFLINE": "true", "MAVEN_ARGS": "--offline"}
         env |= {"npm_config_offline": "true", "npm_config_yes": "false", "COREPACK_ENABLE_NETWORK": "0"}
         env |= {"UV_OFFLINE": "1", "UV_NO_SYNC": "1"}
+        # Before a script, pnpm would take a copy of the project for an outdated install, and install again.
+        env |= {"npm_config_verify_deps_before_run": "false", "pnpm_config_verify_deps_before_run": "false"}
     return env
 
 
@@ -159,8 +164,9 @@ def _described(root: Path, program: Path, with_folder: bool) -> Toolchain:
 
 def _global_package(target: Path) -> list[Path]:
     """The folders behind a program that npm or pnpm installed for all projects."""
-    pnpm_home = installs.home_folder("PNPM_HOME", ".local/share/pnpm")
-    if target.parent.name == "pnpm" or target.parent == pnpm_home:
+    if target.is_relative_to(real(node_managers.pnpm_home())):
+        return node_managers.pnpm_folders()
+    if target.parent.name == "pnpm":  # its home, which the server was not told of
         return [target.parent / "global", target.parent / ".tools"]
     for folder in reversed(target.parents):
         if folder.name == "node_modules" and folder.parent.name in ("lib", "global", "npm"):

@@ -40,10 +40,29 @@ def install_node_modules(root, source=TOOLS):
     require("node")
     if not (source / "node_modules").is_dir():
         missing("vitest")
-    words = [source / "node_modules", root / "node_modules"]
-    if subprocess.run(["cp", "-al", *words], capture_output=True).returncode:
-        shutil.rmtree(root / "node_modules", ignore_errors=True)
-        shutil.copytree(*words, symlinks=True)
+    link_tree(source / "node_modules", root / "node_modules")
+
+
+def script_tool(name):
+    """The folder of a package that test scripts call."""
+    folder = TOOLS.with_name("runners-scripts") / "node_modules" / name
+    return folder.resolve() if folder.is_dir() else missing(name)
+
+
+def install_globally(prefix, monkeypatch, name, program):
+    """As `npm install --global --prefix` leaves it, with its folder on PATH."""
+    link_tree(script_tool(name), prefix / "lib/node_modules" / name)
+    (prefix / "bin").mkdir(exist_ok=True)
+    (prefix / "bin" / name).symlink_to(f"../lib/node_modules/{name}/{program}")
+    monkeypatch.setenv("PATH", f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}")
+
+
+def link_tree(source, target):
+    """A copy that is quick to make."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if subprocess.run(["cp", "-al", source, target], capture_output=True).returncode:
+        shutil.rmtree(target, ignore_errors=True)
+        shutil.copytree(source, target, symlinks=True)
 
 
 def install_django(root):

@@ -5,6 +5,7 @@ import stat
 import sys
 from pathlib import Path
 
+from devtools_mcp.launcher import loopback
 from devtools_mcp.sandbox import disk, mounts
 from devtools_mcp.sandbox.backends import launched, namespaces
 from devtools_mcp.sandbox.base import Unavailable
@@ -22,8 +23,11 @@ class _CopyWithLinkedPackages(copy.CopyView):
     """Other installed folders are mounted read-only, but bundlers write into node_modules."""
 
     def show_installed(self) -> None:
+        dependents = self.dependents()
         for top in filter(mirror.is_node_modules, self.scan.installed):
-            mirror.node_modules(f"{self.policy.root}/{top}", f"{self.folder}/{top}", f"{_PACKAGES}/{top}")
+            source, target = f"{self.policy.root}/{top}", f"{self.folder}/{top}"
+            hidden = self.scan.hidden_in(top)
+            mirror.node_modules(source, target, f"{_PACKAGES}/{top}", hidden, dependents=dependents)
 
 
 class BubblewrapSandbox(namespaces.NamespacedSandbox):
@@ -39,7 +43,7 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         program, plan = self._program(), self._confinement()
         python, needs = own_python()
         self._scratch = self._make_scratch()
-        self._set_paths(self._scratch.folder("exchange"))
+        self._set_paths(self._scratch.folder("exchange"), self._scratch.folder("home"))
         uid, gid = mounts.identity(self.policy)
         argv = [program, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--as-pid-1"]
         argv += ["--uid", str(uid), "--gid", str(gid), *([] if self.policy.network else ["--unshare-net"])]
@@ -49,12 +53,14 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         argv += [word for path in ("/proc", "/dev", "/") for word in ("--remount-ro", path)]
         self._spawn("first_process", [*argv, "--"], python)
         try:
-            (self._proc,) = self._take_over(*self._ask(plan))
+            self._proc, *sockets = self._take_over(*self._ask(plan))
         except Unavailable as reason:
             # Before 0.11 it has no overlays, and some file systems cannot hold one.
             if not self._copy and "overlay" in str(reason):
                 raise launched.OverlayRefused(reason) from None
             raise
+        # bubblewrap leaves the launcher no right to do this. We have it, as the owner of its namespaces.
+        loopback.add_addresses([int(os.path.basename(path)) for path in sockets])
 
     def _program(self) -> str:
         for found in (*on_path("bwrap"), Path("/usr/bin/bwrap")):
@@ -67,9 +73,10 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
 
     def _outside(self, needs: list[str]) -> list[list[str]]:
         outside = mounts.outside_view(self.policy, self.paths.home, (*mounts.SYSTEM, *needs))
-        private = (self.paths.home, self.paths.temp, "/var/tmp", "/dev/shm")
+        private = (self.paths.temp, "/var/tmp", "/dev/shm")
         writable = {path: self._scratch.folder(f"private{index}") for index, path in enumerate(private)}
         writable |= {
+            self.paths.home: self.paths.home_outside,
             self.paths.exchange: self.paths.exchange_outside,
             self.paths.cache: disk.shared_cache(self.policy),
         }

@@ -59,9 +59,9 @@ class NamespacedSandbox(launched.LaunchedSandbox):
         pids = [name for name in os.listdir(self._proc) if name.isdigit() and name != "1"]
         return usage.over_limit(self._proc, pids, self.policy.limits) or self._disk.exceeded()
 
-    def _set_paths(self, exchange_outside: str) -> None:
+    def _set_paths(self, exchange_outside: str, home_outside: str) -> None:
         self.paths = SandboxPaths(
-            self.policy, self.policy.root, HOME, TEMP, CACHE, EXCHANGE, exchange_outside
+            self.policy, self.policy.root, HOME, TEMP, CACHE, EXCHANGE, exchange_outside, home_outside
         )
 
     def _confinement(self) -> dict[str, Any]:
@@ -114,7 +114,7 @@ class NamespacesSandbox(NamespacedSandbox):
         layers = "" if tmpfs_has_user_attributes() else self._make_scratch().path
         plan = self._plan(layers, found)
         scratch, exchange, self._proc = self._take_over(*self._ask(plan))
-        self._set_paths(exchange)
+        self._set_paths(exchange, f"{scratch}/home")
         if self._copy:
             self.view = _CopyWithOverlays(self.policy, found, scratch, layers or scratch)
         else:

@@ -9,7 +9,9 @@ from collections.abc import Iterator
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.policy import Policy
+from devtools_mcp.sandbox.views import mirror
 from devtools_mcp.sandbox.views.change import FileChange, Originals
+from devtools_mcp.sandbox.views.dependents import dependents_of_project
 from devtools_mcp.sandbox.views.view import View, enter_written
 from devtools_mcp.workspace.skip_lists import CACHES
 from devtools_mcp.workspace.walk import walk_project, walk_tree
@@ -37,6 +39,12 @@ class CopyView(View):
 
     def show_installed(self) -> None:
         """Fill the empty installed folders, unless the backend mounts something on them."""
+
+    def dependents(self) -> set[str]:
+        """The installed packages that must be copied, for a backend that shows the others by links."""
+        root = self.policy.root
+        folders = [f"{root}/{top}" for top in self.scan.installed if mirror.is_node_modules(top)]
+        return dependents_of_project(root, folders)
 
     def link_text(self, link: str) -> str:
         """What the copy of a link in the project says."""

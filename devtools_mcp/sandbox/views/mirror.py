@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import stat
 from collections.abc import Callable, Collection, Mapping
 
@@ -15,15 +16,18 @@ def mirror(
     opened: Collection[str] = (),
     links_to: str = "",
     relink: Callable[[str], str] = os.readlink,
+    copied: Collection[str] = (),
 ) -> None:
     """`changed` files get other content, or with None are left out; `opened` folders are real ones.
 
+    `copied` folders are copied with all that is in them.
     Paths are relative to `source`. `relink` gives the text for each link that is found there.
     """
     if os.path.realpath(target) != target:  # the project changed under us, and this would write outside
         return
-    real = {"", *opened}
-    for path in (*changed, *opened):
+    real = {"", *opened, *copied}
+    inside_copied = tuple(os.path.join(path, "") for path in copied)
+    for path in (*changed, *opened, *copied):
         while path := os.path.dirname(path):
             real.add(path)
     pending = [""]
@@ -42,8 +46,10 @@ def mirror(
                     with open(copy, "xb") as file:
                         file.write(content)
                     os.chmod(copy, stat.S_IMODE(entry.stat().st_mode) & 0o777 | 0o600)
-                elif path in real and entry.is_dir():
+                elif entry.is_dir() and (path in real or path.startswith(inside_copied)):
                     pending.append(path)
+                elif entry.is_file() and path.startswith(inside_copied):
+                    shutil.copy2(entry.path, copy, follow_symlinks=False)
                 else:
                     os.symlink(os.path.join(links_to or source, path), copy)
 
@@ -58,8 +64,20 @@ def node_modules(
     links_to: str = "",
     hidden: Collection[str] = (),
     relink: Callable[[str], str] = os.readlink,
+    dependents: Collection[str] = (),
 ) -> None:
-    """Bundlers write their caches here, and a workspace's links must lead to the copy's packages."""
-    with contextlib.suppress(FileNotFoundError, PermissionError):
-        scopes = [name for name in os.listdir(source) if name.startswith("@") or name == ".bin"]
-        mirror(source, target, dict.fromkeys([*_BUILD_CACHES, *hidden]), scopes, links_to, relink)
+    """Bundlers write their caches here, and a workspace's links must lead to the copy's packages.
+
+    `dependents` are the absolute paths of the packages to copy: see dependents.py.
+    """
+    copied = [os.path.relpath(path, source) for path in dependents if path.startswith(source + os.sep)]
+    # Each folder in which a copied package looks for others. pnpm keeps the hoisted ones in its store.
+    searched = {"", *(path.rpartition("node_modules")[0] + "node_modules" for path in copied)}
+    if copied:
+        searched.add(".pnpm/node_modules")
+    opened = [".bin"]
+    for folder in searched:
+        with contextlib.suppress(OSError):
+            scopes = [name for name in os.listdir(os.path.join(source, folder)) if name.startswith("@")]
+            opened += [folder, *(os.path.join(folder, scope) for scope in scopes)]
+    mirror(source, target, dict.fromkeys([*_BUILD_CACHES, *hidden]), opened, links_to, relink, copied)

@@ -38,10 +38,12 @@ class RelocatedView(copy.CopyView):
         root = self.policy.root
         self._mirror_repository()
         installed = [f"{root}/{top}" for top in self.scan.installed]
+        dependents = self.dependents()
         for folder in (*self._outer, *installed):
             hidden = self.scan.hidden_in(folder.removeprefix(root + "/"))
             if mirror.is_node_modules(folder):
-                mirror.node_modules(folder, self.prefix + folder, hidden=hidden, relink=self.link_text)
+                target = self.prefix + folder
+                mirror.node_modules(folder, target, "", hidden, self.link_text, dependents)
             elif os.path.basename(folder) == ".git":
                 self._mirror(folder, self._git_files([f"{folder}/config"]) | dict.fromkeys(hidden))
             else:

@@ -116,6 +116,17 @@ def test_its_own_servers_work(bench):
 
 @unix_only
 @everywhere
+def test_loopback_resolves_for_programs_that_ask_only_for_configured_addresses(bench):
+    script = """
+        def resolve(host, family):
+            return attempt(lambda: socket.getaddrinfo(host, 80, family, flags=socket.AI_ADDRCONFIG)[0][4][0])
+        say([resolve("127.0.0.1", socket.AF_INET), resolve("localhost", socket.AF_INET)])
+    """
+    assert bench.run(script).said == ["127.0.0.1", "127.0.0.1"]
+
+
+@unix_only
+@everywhere
 def test_its_own_unix_sockets_work(bench):
     script = """
         import asyncio, multiprocessing
