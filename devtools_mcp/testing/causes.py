@@ -10,7 +10,7 @@ from devtools_mcp.testing.spec import FailureFields
 from devtools_mcp.text import shorten
 
 MAX_ID = 300
-MAX_MESSAGE = 2400
+_MESSAGE_CHARACTERS = 2400
 _SMALLEST_ENTRY = 60
 _CHARS_FOR_DETAIL = 600  # kept free however many causes there are
 _SOURCE_LINES = 30
@@ -54,7 +54,7 @@ def fit(
     for position, index in enumerate(named):
         # Two thirds of what is left go to the remaining messages, in equal shares.
         share = chars_left * 2 // 3 // (len(named) - position)
-        share = min(max(share, 300), MAX_MESSAGE)
+        share = min(max(share, 300), _MESSAGE_CHARACTERS)
         width = len(entries[index]["message"]) + share
         set_if_it_fits(index, "message", shorten(full[index]["message"], width))
     for index in named:

@@ -9,7 +9,7 @@ from devtools_mcp.migrations.detect import detect
 from devtools_mcp.migrations.target import open_target
 from devtools_mcp.settings.project import load_project
 from tests.migrations.python_projects import DJANGO, ENV, INI
-from tests.support import add_environment, call, connect, write
+from tests.support import add_environment, call, connect, fake_secret, write
 
 full = pytest.mark.full
 DATABASE = '[databases.dev]\nurl = "sqlite:///dev.db"\n'
