@@ -3,7 +3,6 @@
 import os
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from devtools_mcp.errors import DevtoolsError, did_you_mean
@@ -17,7 +16,7 @@ SHOWN_COMMITS = 20
 _USUAL_DEFAULTS = ("main", "master", "trunk")
 _REF = re.compile(r"(?m)^\0(refs/[^\0]+)\0([0-9a-f]+)\0([^\0]*)\0(.?)")
 # A rebase or a bisection detaches HEAD, and comes back to the branch at its end.
-_HOLDERS = (
+_FILES_NAMING_A_BRANCH = (
     "HEAD",
     "rebase-merge/head-name",
     "rebase-apply/head-name",
@@ -32,6 +31,11 @@ class _Ref(NamedTuple):
     checked_out: bool
 
 
+class Obstacle(NamedTuple):
+    code: str
+    reason: str
+
+
 @dataclass(frozen=True)
 class Branch:
     name: str
@@ -39,64 +43,47 @@ class Branch:
     default: str
     unmerged: list[tuple[str, str]]  # the newest commits and their subjects
     unmerged_count: int
-    obstacle: tuple[str, str] | None  # a code and a sentence
+    obstacle: Obstacle | None  # to deleting it
 
 
 def inspect_branch(git: Git, name: str) -> Branch:
     """`name` is only looked up in git's list, and reaches no command."""
-    refs = _refs(git)
-    if HEADS + name not in refs:
-        name = name.removeprefix(HEADS)
-    if HEADS + name not in refs:
-        local = [ref.removeprefix(HEADS) for ref in refs if ref.startswith(HEADS)]
-        raise DevtoolsError(
-            "not_found",
-            f"There is no local branch `{name[:200]}`.{did_you_mean(name, local[:2000])}",
-            f"Local branches: {', '.join(local[:30]) or 'none'}{', ...' * (len(local) > 30)}.",
-        )
+    refs = _read_refs(git)
+    name = _local_branch(refs, name)
     ref = refs[HEADS + name]
-    default, tips = _default(refs)
-    outside = [ref.commit, *(f"^{refs[tip].commit}" for tip in tips), "--"]
-    counted = git.on_history(["rev-list", "--count", *outside]).printed
+    default, default_refs = _default_branch(refs)
+    only_in_branch = [ref.commit, *(f"^{refs[each].commit}" for each in default_refs), "--"]
+    counted = git.on_history(["rev-list", "--count", *only_in_branch]).printed
     count = int(counted.split()[-1])
-    unmerged = []
-    if count:
-        words = [
-            "log",
-            "--output",
-            f"--max-count={SHOWN_COMMITS}",
-            "--encoding=UTF-8",
-            "-z",
-            "--format=%H %s",
-        ]
-        entries = git.on_history([*words, *outside]).result.decode(errors="replace").split("\0")
-        unmerged = [(entry.partition(" ")[0], entry.partition(" ")[2]) for entry in entries if entry]
+    unmerged = _newest_commits(git, only_in_branch) if count else []
+
+    has_alias = any(other.points_to == HEADS + name for other in refs.values())
     obstacle = None
     if name == default:
-        obstacle = "default_branch", "It is the default branch."
-    elif ref.points_to or any(other.points_to == HEADS + name for other in refs.values()):
-        obstacle = "symbolic_ref", "It is an alias of another branch, or another is an alias of it."
+        obstacle = Obstacle("default_branch", "It is the default branch.")
+    elif ref.points_to or has_alias:
+        obstacle = Obstacle("symbolic_ref", "It is an alias of another branch, or another is an alias of it.")
     elif ref.checked_out or is_in_use(git.repository, name):
-        obstacle = (
-            "checked_out",
-            "It is checked out, or being rebased or bisected, here or in another worktree.",
-        )
+        reason = "It is checked out, or being rebased or bisected, here or in another worktree."
+        obstacle = Obstacle("checked_out", reason)
     elif count:
-        obstacle = (
-            "not_merged",
-            f"It has commits that `{default}` lacks. (A squash or a rebase makes new ones.)",
-        )
+        reason = f"It has commits that `{default}` lacks. (A squash or a rebase makes new ones.)"
+        obstacle = Obstacle("not_merged", reason)
     return Branch(name, ref.commit, default, unmerged, count, obstacle)
 
 
 def is_in_use(repository: Repository, name: str) -> bool:
     common = repository.common_dir
-    folders: list[Path] = [common, *common.glob("worktrees/*")]
-    texts = [os.fsdecode(read_small(folder / file) or b"") for folder in folders for file in _HOLDERS]
-    return any(word in (name, HEADS + name) for text in texts for word in re.split(r"[ \r\n]", text))
+    for folder in (common, *common.glob("worktrees/*")):
+        for file in _FILES_NAMING_A_BRANCH:
+            text = os.fsdecode(read_small(folder / file) or b"")
+            words = re.split(r"[ \r\n]", text)  # a name may hold other kinds of space
+            if name in words or HEADS + name in words:
+                return True
+    return False
 
 
-def _refs(git: Git) -> dict[str, _Ref]:
+def _read_refs(git: Git) -> dict[str, _Ref]:
     # A worktree's path could hold anything, so only its presence is printed.
     fields = "%00%(refname)%00%(objectname)%00%(symref)%00%(if)%(worktreepath)%(then)*%(end)"
     printed = git.on_history(["for-each-ref", f"--format={fields}", "refs/heads", "refs/remotes"]).printed
@@ -104,14 +91,47 @@ def _refs(git: Git) -> dict[str, _Ref]:
     return {name: _Ref(commit, target, mark == "*") for name, commit, target, mark in found}
 
 
-def _default(refs: dict[str, _Ref]) -> tuple[str, list[str]]:
+def _local_branch(refs: dict[str, _Ref], name: str) -> str:
+    """The branch's short name. `name` may start with refs/heads/."""
+    if HEADS + name not in refs:
+        name = name.removeprefix(HEADS)
+    if HEADS + name in refs:
+        return name
+    local = [ref.removeprefix(HEADS) for ref in refs if ref.startswith(HEADS)]
+    listed = ", ".join(local[:30]) or "none"
+    if len(local) > 30:
+        listed += ", ..."
+    raise DevtoolsError(
+        "not_found",
+        f"There is no local branch `{name[:200]}`.{did_you_mean(name, local[:2000])}",
+        f"Local branches: {listed}.",
+    )
+
+
+def _newest_commits(git: Git, selection: list[str]) -> list[tuple[str, str]]:
+    options = [f"--max-count={SHOWN_COMMITS}", "--encoding=UTF-8", "-z", "--format=%H %s"]
+    output = git.on_history(["log", "--output", *options, *selection])
+    commits = []
+    for entry in output.result.decode(errors="replace").split("\0"):
+        if entry:
+            commit, _, subject = entry.partition(" ")
+            commits.append((commit, subject))
+    return commits
+
+
+def _default_branch(refs: dict[str, _Ref]) -> tuple[str, list[str]]:
     """The default branch's name, and its refs: the local one, and the remote's as last fetched."""
-    heads = {name.removesuffix("HEAD"): ref.points_to for name, ref in refs.items() if name.endswith("/HEAD")}
-    remotes = [remote for remote, target in heads.items() if target.startswith(remote) and remote != HEADS]
-    remote = remotes[0] if len(remotes) == 1 else "refs/remotes/origin/"
-    for name in [heads[remote].removeprefix(remote)] if remote in remotes else _USUAL_DEFAULTS:
-        if tips := [ref for ref in (HEADS + name, remote + name) if ref in refs]:
-            return name, tips
+    defaults = {}  # such as "refs/remotes/origin/" -> "main"
+    for name, ref in refs.items():
+        remote = name.removesuffix("HEAD")
+        if name.endswith("/HEAD") and remote != HEADS and ref.points_to.startswith(remote):
+            defaults[remote] = ref.points_to.removeprefix(remote)
+    remote = next(iter(defaults)) if len(defaults) == 1 else "refs/remotes/origin/"
+    candidates = [defaults[remote]] if remote in defaults else _USUAL_DEFAULTS
+    for name in candidates:
+        existing = [ref for ref in (HEADS + name, remote + name) if ref in refs]
+        if existing:
+            return name, existing
     raise DevtoolsError(
         "no_default_branch",
         f"No remote names a default branch, and there is no {' or '.join(_USUAL_DEFAULTS)}.",

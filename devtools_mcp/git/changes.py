@@ -20,6 +20,7 @@ from devtools_mcp.workspace import paths
 FILES_ROOM = 8000
 MAX_FILE_BYTES = 8 << 20
 _ENTRY_BYTES = 80  # of JSON around a file's names
+_HEADING_LINES = 8  # a file with fewer lines on the page shows little but its heading
 _DIFF = [
     *("--patch", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", "--submodule=short"),
     *("--ignore-submodules=dirty", "--src-prefix=a/", "--dst-prefix=b/", f"--unified={patch.WIDE_CONTEXT}"),
@@ -36,39 +37,58 @@ class Page:
 def read_page(
     git: Git, status: Status, hide: Sequence[str], redactor: Redactor, cursor: str, chars_left: int
 ) -> Page:
-    stamp = f"{zlib.crc32(ascii([status.start, [each.names for each in status.changes]]).encode()):x}"
-    first, skip = _position(cursor, stamp)
-    files: list[Change] = []
-    used = 0
-    for change in status.changes[first:]:
-        size = _ENTRY_BYTES + sum(_size(redactor.redact(paths.display_path(name))) for name in change.names)
-        if files and used + size > FILES_ROOM:
-            break
-        files.append(change)
-        used += size
+    checksum = _checksum(status)
+    first, skip = _position(cursor, checksum)
+    files, used = _files_that_fit(status.changes[first:], redactor)
     diffs = _Diffs(git, status, files, hide, redactor)
     lines: list[str] = []
     for index, change in enumerate(files, first):
         if skip:
-            lines.append(f"[{diffs.named(change.path)}, continued]")
-        for number, line in itertools.islice(enumerate(diffs.of(change)), skip, None):
+            lines.append(f"[{diffs.shown_name(change.path)}, continued]")
+        numbered = enumerate(diffs.lines_of(change))
+        for number, line in itertools.islice(numbered, skip, None):
             used += _size(line)
             if used > chars_left and len(lines) > 1:
-                if number and number < 8 and index > first:  # not just a file's heading
+                if 0 < number < _HEADING_LINES and index > first:  # move the whole file to the next page
                     del lines[-number:]
                     number = 0
-                return Page(files, _text(lines), f"{index}.{number}.{stamp}")
+                return Page(files, _text(lines), f"{index}.{number}.{checksum}")
             lines.append(line)
         skip = 0
     end = first + len(files)
-    return Page(files, _text(lines), f"{end}.0.{stamp}" if end < len(status.changes) else None)
+    next_cursor = f"{end}.0.{checksum}" if end < len(status.changes) else None
+    return Page(files, _text(lines), next_cursor)
+
+
+def _checksum(status: Status) -> str:
+    """Ties a cursor to this list of files."""
+    names = [change.names for change in status.changes]
+    checksum = zlib.crc32(ascii([status.start, names]).encode())
+    return f"{checksum:x}"
+
+
+def _files_that_fit(changes: list[Change], redactor: Redactor) -> tuple[list[Change], int]:
+    """The first of the changes, and the room that their list takes."""
+    files: list[Change] = []
+    used = 0
+    for change in changes:
+        shown_names = [redactor.redact(paths.display_path(name)) for name in change.names]
+        size = _ENTRY_BYTES + sum(map(_size, shown_names))
+        if files and used + size > FILES_ROOM:
+            break
+        files.append(change)
+        used += size
+    return files, used
 
 
 class _Diffs:
     def __init__(
         self, git: Git, status: Status, files: list[Change], hide: Sequence[str], redactor: Redactor
     ) -> None:
-        self._git, self._status, self._hide, self._redactor = git, status, hide, redactor
+        self._git = git
+        self._status = status
+        self._hide = hide
+        self._redactor = redactor
         self._sections: dict[str, list[patch.Section]] = {}
         self._covered: set[str] = set()
         tracked = {name for change in files if change.status != "untracked" for name in change.names}
@@ -76,32 +96,41 @@ class _Diffs:
             return
         output = git.on_files(["diff", "--output", *_DIFF, status.start, "--", *sorted(tracked)])
         for section in patch.sections_of(output.result):
-            names = [name.removeprefix(git.prefix) for name in (section.old_path, section.path)]
+            old, new = self._paths_of(section)
             # A name also selects what lies under it, where a folder was replaced by a file.
-            if tracked.issuperset(names):
-                self._sections.setdefault(names[1], []).append(section)
-                self._covered.update(names)
+            if old in tracked and new in tracked:
+                self._sections.setdefault(new, []).append(section)
+                self._covered.update((old, new))
 
-    def named(self, path: str) -> str:
+    def shown_name(self, path: str) -> str:
         return self._redactor.redact(paths.display_path(path))
 
-    def of(self, change: Change) -> Iterator[str]:
+    def lines_of(self, change: Change) -> Iterator[str]:
         if change.status == "untracked":
             yield from self._untracked(change.path)
             return
         if self._covered.isdisjoint(change.names):
-            yield f"[{self.named(change.path)}: no difference to show; its staged change may be undone]"
+            yield f"[{self.shown_name(change.path)}: no difference to show; its staged change may be undone]"
         for name in change.names:
             for section in self._sections.pop(name, []):
-                old, new = (each.removeprefix(self._git.prefix) for each in (section.old_path, section.path))
-                yield from self._heading(old, new, section.facts, bool(section.body))
-                yield from ["[binary, or larger than 8 MB]"] * section.binary
+                old, new = map(self.shown_name, self._paths_of(section))
+                yield from patch.heading(old, new, section.facts, has_hunks=bool(section.body))
+                if section.binary:
+                    yield "[binary, or larger than 8 MB]"
                 yield from patch.hunks_of(section.body, self._redactor)
+
+    def _paths_of(self, section: patch.Section) -> tuple[str, str]:
+        """The old and the new one, from the root."""
+        return section.old_path.removeprefix(self._git.prefix), section.path.removeprefix(self._git.prefix)
 
     def _untracked(self, path: str) -> Iterator[str]:
         text, instead = self._content(path)
-        yield from self._heading(path, path, ["new file (untracked)"], bool(text))
-        yield from [f"[{instead}]"] if instead else patch.hunk_of_new_file(text, self._redactor)
+        name = self.shown_name(path)
+        yield from patch.heading(name, name, ["new file (untracked)"], has_hunks=bool(text))
+        if instead:
+            yield f"[{instead}]"
+        else:
+            yield from patch.hunk_of_new_file(text, self._redactor)
 
     def _content(self, path: str) -> tuple[str, str]:
         """An untracked file's text, or what to say in its place."""
@@ -114,29 +143,28 @@ class _Diffs:
                 data = file.read(MAX_FILE_BYTES + 1)
         except (DevtoolsError, OSError):
             return "", "it cannot be read"
-        if len(data) > MAX_FILE_BYTES or "\0" in (text := decode(data, WESTERN_OR_ASIAN))[:8000]:
+        if len(data) > MAX_FILE_BYTES:
             return "", "binary, or larger than 8 MB"
-        blob = b"blob %d\0%s" % (len(data), data)
-        ids = {hashlib.new(kind, blob, usedforsecurity=False).hexdigest() for kind in ("sha1", "sha256")}
-        return (
-            ("", "the content of a hidden file") if data and ids & self._status.hidden_objects else (text, "")
-        )
-
-    def _heading(self, old: str, new: str, facts: list[str], has_hunks: bool) -> Iterator[str]:
-        old, new = self.named(old), self.named(new)
-        yield f"diff --git a/{old} b/{new}"
-        yield from facts
-        yield from [f"rename from {old}", f"rename to {new}"] * (old != new)
-        if has_hunks:
-            yield "--- /dev/null" if any(fact.startswith("new file") for fact in facts) else f"--- a/{old}"
-            yield "+++ /dev/null" if any(fact.startswith("deleted") for fact in facts) else f"+++ b/{new}"
+        text = decode(data, WESTERN_OR_ASIAN)
+        if "\0" in text[:8000]:
+            return "", "binary, or larger than 8 MB"
+        if data and _blob_ids(data) & self._status.hidden_objects:
+            return "", "the content of a hidden file"
+        return text, ""
 
 
-def _position(cursor: str, stamp: str) -> tuple[int, int]:
+def _blob_ids(data: bytes) -> set[str]:
+    """The id that git would give this content, in each of its hash formats."""
+    blob = b"blob %d\0%s" % (len(data), data)
+    return {hashlib.new(kind, blob, usedforsecurity=False).hexdigest() for kind in ("sha1", "sha256")}
+
+
+def _position(cursor: str, checksum: str) -> tuple[int, int]:
+    """The file to start at, and how many of its lines were shown already."""
     if not cursor:
         return 0, 0
     found = re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,9})\.([0-9a-f]+)", cursor)
-    if not found or found[3] != stamp:
+    if not found or found[3] != checksum:
         raise DevtoolsError(
             "invalid_cursor",
             "The cursor is out of date: other files have changed since, or the arguments differ.",

@@ -67,7 +67,9 @@ class Git:
         repository = find_repository(project.root)
         if repository is None:
             raise DevtoolsError("no_repository", "The project is in no git repository.", "Go on without git.")
-        self.root, self.repository = project.root, repository
+        self.root = project.root
+        self.repository = repository
+        # The way from the top of the checkout to the root, such as "" or "web/".
         self.prefix = "".join(f"{part}/" for part in project.root.relative_to(repository.top).parts)
         self._deadline = after(SECONDS)
         self._program = _find_git(repository.top)
@@ -83,8 +85,9 @@ class Git:
         self._nowhere = str(private_folder(project.cache / "git" / "empty").resolve())
         self._switched_off: dict[str, str] = {}
         settings = text_of(repository.common_dir / "config") + text_of(repository.git_dir / "config.worktree")
-        self._needs_files = "[include" in settings.lower()  # which may name a file in the project
-        self.root_pathspec = "." if self._needs_files else self.prefix or "."  # for `on_history`
+        self._needs_files = "[include" in settings.lower()  # an include may name a file in the project
+        # How `on_history` names the root: with a view it starts there, and without one at the top.
+        self.root_pathspec = self.prefix if self.prefix and not self._needs_files else "."
 
     def switch_off_drivers(self) -> None:
         """Filters and configured hooks have names of the repository's choosing, so they are looked up."""
@@ -96,7 +99,7 @@ class Git:
     def on_history(
         self, words: Sequence[str], *, ok: Sequence[int] = (0,), write: Sequence[Path] = ()
     ) -> Output:
-        """Spares the view of the project where it can. It can change only the folders in `write`."""
+        """For a command that reads no project file. It can change only the folders in `write`."""
         if self._needs_files and not write:
             return self.on_files(words, ok)
         read = [*self._policy.read, str(self.repository.common_dir)]
@@ -128,7 +131,9 @@ class Git:
 
     def _run(self, process: Process, words: Sequence[str], ok: Sequence[int], seen: Repository) -> Output:
         """The word "--output" is given a file, which keeps git's answer apart from its warnings."""
-        options = [word for key, value in _SETTINGS.items() for word in ("-c", f"{key}={value}")]
+        options = []
+        for key, value in _SETTINGS.items():
+            options += ["-c", f"{key}={value}"]
         name, *rest = words
         if rest[:1] == ["--output"]:
             rest[0] = f"--output={os.path.join(process.paths.exchange, _RESULT)}"
@@ -138,9 +143,8 @@ class Git:
             "GIT_COMMON_DIR": str(seen.common_dir),
             "GIT_WORK_TREE": str(seen.top),
         }
-        env |= outside.prepare_git_home(
-            process, self.root, self.repository, with_index=name in ("status", "diff")
-        )
+        with_index = name in ("status", "diff")
+        env |= outside.prepare_git_home(process, self.root, self.repository, with_index)
         env["GIT_CONFIG_COUNT"] = str(len(self._switched_off))
         for number, (key, value) in enumerate(self._switched_off.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}

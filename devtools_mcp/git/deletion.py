@@ -26,9 +26,11 @@ def delete(git: Git, branch: Branch) -> None:
     if (common / "reftable" / "tables.list").is_file():
         git.switch_off_drivers()
         words = ["update-ref", "--no-deref", "-d", ref, branch.commit]
-        git.on_history(words, write=[_unlinked(common, "reftable")])
+        git.on_history(words, write=[_without_links(common, "reftable")])
         return
-    loose, log, packed = (_unlinked(common, path) for path in (ref, f"logs/{ref}", "packed-refs"))
+    loose = _without_links(common, ref)
+    log = _without_links(common, f"logs/{ref}")
+    packed = _without_links(common, "packed-refs")
     try:
         loose.parent.mkdir(parents=True, exist_ok=True)
         with _locked(loose), _locked(packed):
@@ -36,8 +38,10 @@ def delete(git: Git, branch: Branch) -> None:
             if table is None:
                 raise OSError(0, "it cannot be read, or is too large", str(packed))
             entry = re.search(rb"(?m)^([0-9a-f]+) %s\n(?:\^.*\n)?" % re.escape(os.fsencode(ref)), table)
-            now = read_small(loose) if loose.exists() else entry and entry[1]
-            if (now or b"").strip() != branch.commit.encode() or is_in_use(git.repository, branch.name):
+            commit_now = entry[1] if entry else b""
+            if loose.exists():
+                commit_now = (read_small(loose) or b"").strip()
+            if commit_now != branch.commit.encode() or is_in_use(git.repository, branch.name):
                 raise DevtoolsError(
                     "branch_changed",
                     f"Nothing was deleted: `{branch.name}` moved, or was checked out, just now.",
@@ -61,7 +65,7 @@ def delete(git: Git, branch: Branch) -> None:
             _remove_empty_folders(path, branch.name.count("/"))
 
 
-def _unlinked(common: Path, relative: str) -> Path:
+def _without_links(common: Path, relative: str) -> Path:
     path = common / relative
     if ".." in path.parts or Path(os.path.realpath(path)) != path:
         raise DevtoolsError(

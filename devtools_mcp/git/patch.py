@@ -1,6 +1,5 @@
 """Turns git's patch into the one that is shown: redacted as whole text, then cut into hunks."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterator
@@ -31,14 +30,26 @@ class Section:
 
 def sections_of(patch: bytes) -> Iterator[Section]:
     for part in (b"\n" + patch).split(b"\ndiff --git ")[1:]:
-        head, mark, body = part.partition(b"\n@@ ")
+        head, hunk_mark, hunks = part.partition(b"\n@@ ")
         names, *lines = os.fsdecode(head).split("\n")
-        moved = [line.split(" ", 2)[2] for line in lines if line.startswith(("rename from ", "rename to "))]
-        same = _unquoted(names[: len(names) // 2]).removeprefix("a/")
-        old_path, path = map(_unquoted, moved) if moved else (same, same)
+        old_path, path = _paths_in_heading(names, lines)
         facts = [line for line in lines if line.startswith(_FACTS)]
         binary = any(line.startswith("Binary files ") for line in lines)
-        yield Section(old_path, path, facts, binary, mark[1:] + body)
+        yield Section(old_path, path, facts, binary, hunk_mark.removeprefix(b"\n") + hunks)
+
+
+def heading(old: str, new: str, facts: list[str], *, has_hunks: bool) -> Iterator[str]:
+    """The lines before a file's hunks. The names must be fit to show."""
+    yield f"diff --git a/{old} b/{new}"
+    yield from facts
+    if old != new:
+        yield f"rename from {old}"
+        yield f"rename to {new}"
+    if has_hunks:
+        is_new = any(fact.startswith("new file") for fact in facts)
+        is_deleted = any(fact.startswith("deleted") for fact in facts)
+        yield "--- /dev/null" if is_new else f"--- a/{old}"
+        yield "+++ /dev/null" if is_deleted else f"+++ b/{new}"
 
 
 def hunks_of(body: bytes, redactor: Redactor) -> Iterator[str]:
@@ -46,64 +57,108 @@ def hunks_of(body: bytes, redactor: Redactor) -> Iterator[str]:
     for hunk in re.split(rb"(?m)^(?=@@ )", body)[1:]:
         header, *lines = _decoded(hunk.removesuffix(b"\n").split(b"\n"))
         if numbers := _HUNK.match(header):
-            # An empty side is numbered by the line before it.
-            old, new = (int(numbers[at]) + (numbers[at + 1] == "0") for at in (1, 3))
+            old = _first_line(numbers[1], numbers[2])
+            new = _first_line(numbers[3], numbers[4])
             yield from _narrowed(_redacted(lines, redactor), old, new)
 
 
 def hunk_of_new_file(text: str, redactor: Redactor) -> Iterator[str]:
-    lines = [f"+{line}" for line in text.removesuffix("\n").split("\n")] if text else []
-    lines += [_NO_NEWLINE] * (bool(text) and not text.endswith("\n"))
-    return _narrowed(_redacted(lines, redactor), 1, 1)
+    if not text:
+        return
+    lines = [f"+{line}" for line in text.removesuffix("\n").split("\n")]
+    if not text.endswith("\n"):
+        lines.append(_NO_NEWLINE)
+    yield from _narrowed(_redacted(lines, redactor), 1, 1)
+
+
+def _paths_in_heading(names: str, lines: list[str]) -> tuple[str, str]:
+    renamed = [line.split(" ", 2)[2] for line in lines if line.startswith(("rename from ", "rename to "))]
+    if renamed:
+        return _unquoted(renamed[0]), _unquoted(renamed[1])
+    # `names` is "a/PATH b/PATH", and the path may hold spaces.
+    path = _unquoted(names[: len(names) // 2]).removeprefix("a/")
+    return path, path
+
+
+def _first_line(start: str, count: str | None) -> int:
+    """git numbers an empty side by the line before it."""
+    return int(start) + 1 if count == "0" else int(start)
 
 
 def _redacted(lines: list[str], redactor: Redactor) -> list[str]:
-    """Each side is redacted as the file that it is: a rule may need the lines around, and no + or -."""
+    """Redacts the old and the new text apart, without + and -, since a rule may need the lines around."""
     shown = list(lines)
     for signs in (" -", " +"):
-        side = [at for at, line in enumerate(lines) if line[:1] in signs]
-        clean = redactor.redact("\n".join(lines[at][1:] for at in side)).split("\n")
-        for at, text in zip(side, clean if side else [], strict=True):
-            if text != lines[at][1:]:
-                shown[at] = lines[at][:1] + text
+        side = [index for index, line in enumerate(lines) if line[:1] in signs]
+        if not side:
+            continue
+        text = "\n".join(lines[index][1:] for index in side)
+        for index, clean in zip(side, redactor.redact(text).split("\n"), strict=True):
+            sign, original = lines[index][:1], lines[index][1:]
+            if clean != original:
+                shown[index] = sign + clean
     return shown
 
 
 def _narrowed(lines: list[str], old: int, new: int) -> Iterator[str]:
     """`old` and `new` are the numbers of the first line on each side."""
-    ranges: list[list[int]] = []
-    for at, line in enumerate(lines):
-        if line.startswith(("+", "-")):
-            if not ranges or at - CONTEXT > ranges[-1][1]:
-                ranges.append([max(at - CONTEXT, 0), 0])
-            end = at + 1 + CONTEXT
-            ranges[-1][1] = end + (lines[end : end + 1] == [_NO_NEWLINE])
-    done, heading = 0, ""
-    for first, end in ranges:
-        passed = lines[done:first]
-        old, new = old + _count(passed, "-"), new + _count(passed, "+")
-        heading = next(
-            (line[1:81] for line in reversed(passed) if re.match(r"[ -][A-Za-z_$]", line)), heading
-        )
-        hunk = lines[first:end]
-        yield f"@@ -{_span(old, _count(hunk, '-'))} +{_span(new, _count(hunk, '+'))} @@ {heading}".rstrip()
-        yield from (shorten(line, LINE_CHARACTERS) for line in hunk)
-        done = first
+    previous_start = 0
+    title = ""
+    for start, end in _hunk_ranges(lines):
+        passed = lines[previous_start:start]
+        old += _count(passed, "-")
+        new += _count(passed, "+")
+        title = _last_definition(passed) or title
+        hunk = lines[start:end]
+        old_span = _span(old, _count(hunk, "-"))
+        new_span = _span(new, _count(hunk, "+"))
+        yield f"@@ -{old_span} +{new_span} @@ {title}".rstrip()
+        for line in hunk:
+            yield shorten(line, LINE_CHARACTERS)
+        previous_start = start
+
+
+def _hunk_ranges(lines: list[str]) -> list[tuple[int, int]]:
+    """The start and end of each run of changes with its context. Runs that touch are joined."""
+    ranges: list[tuple[int, int]] = []
+    for index, line in enumerate(lines):
+        if not line.startswith(("+", "-")):
+            continue
+        start = max(index - CONTEXT, 0)
+        end = index + 1 + CONTEXT
+        if lines[end : end + 1] == [_NO_NEWLINE]:
+            end += 1
+        if ranges and start <= ranges[-1][1]:
+            start = ranges.pop()[0]
+        ranges.append((start, end))
+    return ranges
+
+
+def _last_definition(lines: list[str]) -> str:
+    """What git puts after a hunk's numbers: the last old line that starts with a word."""
+    for line in reversed(lines):
+        if re.match(r"[ -][A-Za-z_$]", line):
+            return line[1:81]
+    return ""
 
 
 def _count(lines: list[str], sign: str) -> int:
+    """The lines of the old side for "-", of the new side for "+"."""
     return sum(line.startswith((" ", sign)) for line in lines)
 
 
 def _span(first: int, count: int) -> str:
-    return str(first) if count == 1 else f"{first - (not count)},{count}"
+    if count == 0:
+        return f"{first - 1},0"
+    return str(first) if count == 1 else f"{first},{count}"
 
 
 def _decoded(lines: list[bytes]) -> list[str]:
     """Added lines get a guess of their own, since a change can convert a file to another encoding."""
     added = b"\n".join(line for line in lines if line.startswith(b"+"))
     others = b"\n".join(line for line in lines if not line.startswith(b"+"))
-    new, old = guess_encoding(added, ASCII_BASED).name, guess_encoding(others, ASCII_BASED).name
+    new = guess_encoding(added, ASCII_BASED).name
+    old = guess_encoding(others, ASCII_BASED).name
     return [line.decode(new if line.startswith(b"+") else old, "replace") for line in lines]
 
 
@@ -111,5 +166,6 @@ def _unquoted(name: str) -> str:
     """git quotes an unusual name as C would."""
     if not name.startswith('"'):
         return name
-    escaped = os.fsencode(name[1:-1]).decode("latin-1")
-    return os.fsdecode(codecs.decode(escaped.encode("latin-1"), "unicode_escape").encode("latin-1"))
+    escaped = os.fsencode(name[1:-1])
+    one_character_a_byte = escaped.decode("unicode_escape")
+    return os.fsdecode(one_character_a_byte.encode("latin-1"))

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from devtools_mcp.changes.model import is_within, parents_of
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.git.confined import Git
 from devtools_mcp.workspace import hidden, paths
@@ -14,7 +15,9 @@ _EMPTY_TREES = {
     40: "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
     64: "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
 }
-_START = re.compile(rb"# branch\.oid (\(initial\)|[0-9a-f]+)\0# branch\.head ([^\0]*)\0")
+_ORDINARY, _RENAMED, _CONFLICTED, _UNTRACKED = "1 ", "2 ", "u ", "? "  # how a record starts
+_FIELDS_BEFORE_PATH = {_ORDINARY: 8, _RENAMED: 9, _CONFLICTED: 10}
+_HEADER = re.compile(rb"# branch\.oid (\(initial\)|[0-9a-f]+)\0# branch\.head ([^\0]*)\0")
 
 
 @dataclass
@@ -30,6 +33,9 @@ class Change:
     def names(self) -> list[str]:
         return [self.old_path, self.path] if self.old_path else [self.path]
 
+    def is_under(self, places: Collection[str]) -> bool:
+        return any(is_within(name, place) for name in self.names for place in places)
+
 
 @dataclass
 class Status:
@@ -41,33 +47,26 @@ class Status:
 
 
 def read_status(git: Git, base: str, hide: Sequence[str], roots: Sequence[str]) -> Status:
-    """Of the whole root: among fewer files, git would miss that one was renamed from a hidden one."""
+    """Always of the whole root: among fewer files, git would miss a rename from a hidden one."""
     options = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all"]
     output = git.on_files(["status", *options, "--find-renames", "--ignore-submodules=dirty", "--", "."])
-    head = _START.search(output.printed)
-    if head is None:
+    header = _HEADER.search(output.printed)
+    if header is None:
         raise DevtoolsError(
             "git_failed", "git status gave an answer of an unknown form.", "Use git 2.31 or later."
         )
-    changes = list(_uncommitted(output.printed[head.end() :], git.prefix))
-    start, branch = head[1].decode(), os.fsdecode(head[2])
+    changes = list(_uncommitted(output.printed[header.end() :], git.prefix))
+    start = header[1].decode()
+    branch = os.fsdecode(header[2])
     if base:
         start = _fork_point(git, base)
         # Like the status, this sees renames in the index, where the hidden files are not absent.
         changes = _joined(list(_in_index(git, start)), changes)
     elif start == "(initial)":
-        start = _EMPTY_TREES[max((len(each) for change in changes for each in change.objects), default=40)]
+        start = _empty_tree(changes)
+
     status = Status(None if branch == "(detached)" else branch, start, [])
-    absent = set(output.hidden)
-    forbidden = {
-        name
-        for change in changes
-        for name in change.names
-        if _is_hidden(name.rstrip("/"), hide, roots, absent)
-    }
-    renames = [change.names for change in changes if change.old_path]
-    for names in renames + renames[::-1]:  # a file may be renamed in a commit, in the index and after that
-        forbidden.update(() if forbidden.isdisjoint(names) else names)
+    forbidden = _hidden_names(changes, hide, roots, set(output.hidden))
     for change in sorted(changes, key=lambda change: change.path):
         if forbidden.isdisjoint(change.names):
             status.changes.append(change)
@@ -77,30 +76,56 @@ def read_status(git: Git, base: str, hide: Sequence[str], roots: Sequence[str]) 
     return status
 
 
+def _empty_tree(changes: list[Change]) -> str:
+    """Its id, in the hash format that the changes' ids are in."""
+    lengths = [len(each) for change in changes for each in change.objects]
+    return _EMPTY_TREES[max(lengths, default=40)]
+
+
+def _hidden_names(
+    changes: list[Change], hide: Sequence[str], roots: Sequence[str], absent: set[str]
+) -> set[str]:
+    """The hidden paths among the changes, and what they were renamed from or to."""
+    names = {name for change in changes for name in change.names}
+    forbidden = {name for name in names if _is_hidden(name.rstrip("/"), hide, roots, absent)}
+    renames = [change.names for change in changes if change.old_path]
+    for pair in renames + renames[::-1]:  # a file may be renamed in a commit, in the index and after that
+        if not forbidden.isdisjoint(pair):
+            forbidden.update(pair)
+    return forbidden
+
+
 def _is_hidden(path: str, hide: Sequence[str], roots: Sequence[str], absent: set[str]) -> bool:
-    parts = path.split("/")
-    return bool(
-        hidden.reason(path, False, hide)
-        or (hide and hidden.reason(path, True, hide))  # a submodule
-        or not paths.in_roots(path, False, roots)
-        or any("/".join(parts[:depth]) in absent for depth in range(1, len(parts) + 1))
-    )
+    if hidden.reason(path, False, hide) or not paths.in_roots(path, False, roots):
+        return True
+    if hide and hidden.reason(path, True, hide):  # a submodule is a folder
+        return True
+    return not absent.isdisjoint([path, *parents_of(path)])
 
 
 def _uncommitted(data: bytes, prefix: str) -> Iterator[Change]:
+    """Reads the records of `git status --porcelain=v2 -z`."""
     records = iter(os.fsdecode(data).split("\0"))
     for record in records:
         kind = record[:2]
-        if kind == "? ":
+        if kind == _UNTRACKED:
             yield Change(record[2:].removeprefix(prefix) or "./", "untracked", unstaged=True)
-        elif kind in ("1 ", "2 ", "u "):
-            *fields, path = record.split(" ", {"1 ": 8, "2 ": 9, "u ": 10}[kind])
-            old_path = next(records).removeprefix(prefix) if kind == "2 " else ""
-            staged, unstaged = fields[1][0], fields[1][1]
-            letter = "U" if kind == "u " else unstaged if staged == "." or unstaged == "D" else staged
-            objects = tuple(fields[7:10] if kind == "u " else fields[6:8])
-            word = _WORDS.get(letter, "modified")
-            yield Change(path.removeprefix(prefix), word, old_path, staged != ".", unstaged != ".", objects)
+        elif kind in _FIELDS_BEFORE_PATH:
+            *fields, path = record.split(" ", _FIELDS_BEFORE_PATH[kind])
+            in_index, on_disk = fields[1][0], fields[1][1]  # a letter each; "." is no change
+            yield Change(
+                path=path.removeprefix(prefix),
+                status="conflicted" if kind == _CONFLICTED else _word_for(in_index, on_disk),
+                old_path=next(records).removeprefix(prefix) if kind == _RENAMED else "",
+                staged=in_index != ".",
+                unstaged=on_disk != ".",
+                objects=tuple(fields[7:10] if kind == _CONFLICTED else fields[6:8]),
+            )
+
+
+def _word_for(in_index: str, on_disk: str) -> str:
+    letter = on_disk if in_index == "." or on_disk == "D" else in_index
+    return _WORDS.get(letter, "modified")
 
 
 def _fork_point(git: Git, base: str) -> str:
@@ -112,29 +137,19 @@ def _fork_point(git: Git, base: str) -> str:
     output = git.on_history(["merge-base", "--end-of-options", base, "HEAD"], ok=(0, 1, 128))
     if output.exit_code == 0 and (found := re.search(rb"(?m)^[0-9a-f]{40,64}$", output.printed)):
         return found[0].decode()
-    why = (
-        "shares no history with HEAD in this clone"
-        if output.exit_code == 1
-        else "is no branch, tag or commit here"
-    )
+    why = "is no branch, tag or commit here"
+    if output.exit_code == 1:
+        why = "shares no history with HEAD in this clone"
     raise DevtoolsError(
         "not_found", f"`{base}` {why}.", "Give one such as `main`, `origin/main` or `HEAD~3`."
     )
 
 
 def _in_index(git: Git, start: str) -> Iterator[Change]:
-    words = [
-        "diff-index",
-        "--output",
-        "--cached",
-        "--raw",
-        "-z",
-        "--find-renames",
-        start,
-        "--",
-        git.root_pathspec,
-    ]
-    records = iter(os.fsdecode(git.on_history(words).result).split("\0")[:-1])
+    """How the index differs from the commit `start`."""
+    options = ["--cached", "--raw", "-z", "--find-renames"]
+    output = git.on_history(["diff-index", "--output", *options, start, "--", git.root_pathspec])
+    records = iter(os.fsdecode(output.result).split("\0")[:-1])
     for record in records:
         _, _, old, new, letters = record.split(" ")
         old_path = next(records).removeprefix(git.prefix) if letters[0] == "R" else ""
@@ -143,14 +158,19 @@ def _in_index(git: Git, start: str) -> Iterator[Change]:
 
 
 def _joined(since_base: list[Change], uncommitted: list[Change]) -> list[Change]:
+    """The changes since the base, marked as staged or not, and then the other uncommitted ones."""
     by_path = {change.path: change for change in since_base}
+    joined = list(since_base)
     for change in uncommitted:
         same = by_path.get(change.path)
-        if same is None or change.status == "untracked" or change.old_path not in ("", same.old_path):
-            if same and change.old_path:
-                same.staged = change.staged
-            since_base.append(change)
+        if same is None or change.status == "untracked":
+            joined.append(change)
+        elif change.old_path not in ("", same.old_path):  # renamed again since it was committed
+            same.staged = change.staged
+            joined.append(change)
         else:
-            same.staged, same.unstaged = change.staged, change.unstaged
-            same.status = change.status if change.status in ("deleted", "conflicted") else same.status
-    return since_base
+            same.staged = change.staged
+            same.unstaged = change.unstaged
+            if change.status in ("deleted", "conflicted"):
+                same.status = change.status
+    return joined

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from devtools_mcp.git.status import Change
 
 _ROOM = PAGE_LIMIT - 1500
+_LEFT_OUT = "Hidden files are left out, whether or not they have changed."
 
 
 class ShowChanges(Arguments):
@@ -35,9 +36,15 @@ class ChangedFile(Part):
     unstaged: bool
 
     def text(self) -> str:
-        where = " and ".join(["staged"] * self.staged + ["unstaged"] * self.unstaged) or "committed"
-        moved = f"{self.old_path} -> " if self.old_path else ""
-        return f"{self.status} {moved}{self.path}" + f" ({where})" * (self.status != "untracked")
+        name = f"{self.old_path} -> {self.path}" if self.old_path else self.path
+        if self.status == "untracked":
+            return f"untracked {name}"
+        return f"{self.status} {name} ({self._where()})"
+
+    def _where(self) -> str:
+        if self.staged:
+            return "staged and unstaged" if self.unstaged else "staged"
+        return "unstaged" if self.unstaged else "committed"
 
 
 class Changes(Result):
@@ -53,9 +60,12 @@ class Changes(Result):
     def text(self) -> str:
         found = f"{plural(self.total, 'file')} changed" if self.total else "No changes"
         lines = [f"{found} on {self.branch or 'a detached HEAD'} since {self.base[:12]}"]
-        lines += [file.text() for file in self.files] + [f"Note: {note}" for note in self.notes]
-        lines += ["", self.diff.removesuffix("\n")] * bool(self.diff)
-        lines += [f'[More: pass cursor="{self.next_cursor}", or a `path`]'] * bool(self.next_cursor)
+        lines += [file.text() for file in self.files]
+        lines += [f"Note: {note}" for note in self.notes]
+        if self.diff:
+            lines += ["", self.diff.removesuffix("\n")]
+        if self.next_cursor:
+            lines.append(f'[More: pass cursor="{self.next_cursor}", or a `path`]')
         return "\n".join(lines)
 
 
@@ -79,15 +89,12 @@ def _show_changes(call: Call, arguments: ShowChanges) -> Changes:
         if error.code != "not_found":
             raise
         missing = error  # it may have been deleted
-        wanted = {os.path.relpath(root / arguments.path.replace("\\", "/"), root).replace(os.sep, "/")}
+        full = root / arguments.path.replace("\\", "/")
+        wanted = {os.path.relpath(full, root).replace(os.sep, "/")}
     git = Git(call.project)
     git.switch_off_drivers()
     status = read_status(git, arguments.base.strip(), view.hide, view.roots)
-    if "" not in wanted:
-        within = tuple(f"{path}/" for path in wanted)
-        status.changes = [
-            each for each in status.changes if any(f"{n}/".startswith(within) for n in each.names)
-        ]
+    status.changes = [change for change in status.changes if change.is_under(wanted)]
     if missing and not status.changes:
         raise missing
     page = read_page(git, status, view.hide, call.redactor, arguments.cursor, _ROOM)
@@ -99,7 +106,7 @@ def _show_changes(call: Call, arguments: ShowChanges) -> Changes:
         diff=page.diff,
         truncated=page.next_cursor is not None,
         next_cursor=page.next_cursor,
-        notes=["Hidden files are left out, whether or not they have changed."] * status.left_out,
+        notes=[_LEFT_OUT] if status.left_out else [],
     )
 
 
@@ -138,7 +145,8 @@ class Deletion(Result):
         if self.unmerged_count:
             lines.append(f"{plural(self.unmerged_count, 'commit')} not in {self.default_branch}:")
         lines += [f"  {each.commit[:12]} {each.subject}" for each in self.unmerged]
-        lines += ["  ..."] * (self.unmerged_count > len(self.unmerged))
+        if self.unmerged_count > len(self.unmerged):
+            lines.append("  ...")
         return "\n".join([*lines, f"Next: {self.next}"])
 
 
@@ -156,22 +164,23 @@ async def delete_branch(call: Call, arguments: DeleteBranch) -> Deletion:
             await call.in_thread(delete, git, branch)
         step = f"A person can restore it with `git branch -- {shlex.quote(branch.name)} {branch.commit}`."
     elif branch.obstacle:
-        step = f"It cannot be deleted from here. {branch.obstacle[1]}"
+        step = f"It cannot be deleted from here. {branch.obstacle.reason}"
     elif call.session.read_only:
         step = "It is fully merged, but this server is read-only."
     else:
         step = f"It is fully merged into `{branch.default}`: confirm=true deletes it."
+    unmerged = []
+    for commit, subject in branch.unmerged:
+        redacted = call.redactor.redact(strip_ansi(subject))
+        unmerged.append(Commit(commit=commit, subject=shorten(redacted, 120)))
     return Deletion(
         name=display_path(branch.name),
         deleted=deleted,
         commit=branch.commit,
         default_branch=display_path(branch.default),
-        unmerged=[
-            Commit(commit=commit, subject=shorten(call.redactor.redact(strip_ansi(subject)), 120))
-            for commit, subject in branch.unmerged
-        ],
+        unmerged=unmerged,
         unmerged_count=branch.unmerged_count,
-        code=branch.obstacle[0] if branch.obstacle else None,
+        code=branch.obstacle.code if branch.obstacle else None,
         next=step,
     )
 
