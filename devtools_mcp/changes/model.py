@@ -66,6 +66,7 @@ class ChangeSet:
     entries: list[Entry] = field(default_factory=list)  # sorted, so a folder comes before its content
     skipped: dict[str, str] = field(default_factory=dict)  # path -> why it can never be applied
     skipped_deletions: set[str] = field(default_factory=set)  # those of `skipped` that were deleted
+    searched_for: str = ""  # a digest of the secrets that its content is known not to gain
 
 
 @dataclass

@@ -151,6 +151,7 @@ class Recorder:
         """Several suites make one change set. Where two changed the same path, the first stands."""
         earlier = {entry.path: entry for entry in self.changes.entries}
         self.changes.skipped |= part.skipped
+        self.changes.searched_for = part.searched_for
         self.changes.skipped_deletions |= part.skipped_deletions
         for entry in part.entries:
             if entry.path in earlier:

@@ -1,5 +1,6 @@
 """Takes out of a change set what can never be written. Done at the run, and again at the apply."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterable
 
@@ -27,6 +28,8 @@ def screen(
     environments = _new_environments(entries)
     deleted = {entry.path for entry in entries if entry.after is None and not rules.never(entry.path, False)}
     busy = _busy_databases(entries, deleted, files)
+    secrets = hashlib.sha256(ascii([changes.job_id, sorted(redactor.secrets)]).encode()).hexdigest()
+    was_searched, changes.searched_for = changes.searched_for == secrets, secrets
     refused: dict[str, Match] = {}
     for entry in entries:
         match = _by_path(entry, rules) or _in_environment(entry.path, environments)
@@ -34,13 +37,9 @@ def screen(
             match = _by_link(entry.path, new_links, rules)
         if not match and entry.path in busy:
             match = Match(entry.path, "it is part of a SQLite database that was left open")
-        is_moved = entry.old_path in deleted  # so it gains nothing
-        if (
-            not match
-            and entry.writes_content
-            and not is_moved
-            and _gains_a_secret(entry, files, content, redactor)
-        ):
+        # A moved file gains nothing, but it is a copy if its deletion was left out.
+        needs_search = entry.old_path not in deleted if entry.old_path else not was_searched
+        if not match and needs_search and _gains_a_secret(entry, files, content, redactor):
             match = Match(entry.path, "it would gain the value of a known secret")
         if match:
             refused[entry.path] = match
@@ -134,7 +133,7 @@ def _busy_databases(entries: list[Entry], deleted: set[str], files: ProjectFiles
 
 
 def _gains_a_secret(entry: Entry, files: ProjectFiles, content: Content, redactor: Redactor) -> bool:
-    if not redactor.secrets:
+    if not (redactor.secrets and entry.writes_content):
         return False
     values = _known_values(content(entry), redactor)
     if values and entry.removes_content:

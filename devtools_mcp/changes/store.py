@@ -38,13 +38,21 @@ class ChangeStore:
         return open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb")
 
     def save(self, changes: ChangeSet) -> None:
-        record = {"version": VERSION, "entries": changes.entries, "skipped": changes.skipped}
+        record = {
+            "version": VERSION,
+            "entries": changes.entries,
+            "skipped": changes.skipped,
+            "searched_for": changes.searched_for,
+        }
         write_json(private_folder(self._sets) / f"{changes.job_id}.json", record)
         self.prune()
 
     def load(self, job_id: str) -> ChangeSet | None:
         record = read_record(self._sets / f"{job_id}.json") if JOB_ID.fullmatch(job_id) else None
-        return ChangeSet(job_id, record["entries"], record.get("skipped", {})) if record else None
+        if record is None:
+            return None
+        skipped, searched_for = record.get("skipped", {}), record.get("searched_for", "")
+        return ChangeSet(job_id, record["entries"], skipped, searched_for=searched_for)
 
     def discard(self, job_id: str) -> None:
         _remove(self._sets / f"{job_id}.json")

@@ -107,18 +107,19 @@ def _at_depth(
     entries: list[Entry], folded: dict[str, str], depth: int, characters: int
 ) -> list[ChangeFields]:
     """A path of more than `depth` names is summed up in its folder of at most that many."""
-    groups = defaultdict(list)
+    groups: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
+        if len(groups) > characters // 20:  # so many can never fit, and the caller will try fewer names
+            break
         names = entry.path.split("/")
         key = folded.get(entry.path) or entry.path
         if len(names) > depth:
             key = min(key, "/".join(names[:depth]), key=len)
         groups[key].append(entry)
-    most = characters // 20  # more than this could never fit, so they need not be made
-    return [_line(folder, group) for folder, group in list(groups.items())[: most + 1]]
+    return [_line(group) for group in groups.values()]
 
 
-def _line(folder: str, group: list[Entry]) -> ChangeFields:
+def _line(group: list[Entry]) -> ChangeFields:
     first = group[0]
     if len(group) == 1:
         line: ChangeFields = {
@@ -128,9 +129,13 @@ def _line(folder: str, group: list[Entry]) -> ChangeFields:
         if first.old_path:
             line["old_path"] = display_path(first.old_path)
         return line
-    folder = os.path.commonpath([entry.path for entry in group])
+    folder = _common_folder([entry.path for entry in group])
     line = {"path": f"{display_path(folder) or '.'}/", "kind": first.kind, "count": len(group)}
     if all(entry.old_path for entry in group):
-        old_folder = os.path.commonpath([entry.old_path for entry in group])
+        old_folder = _common_folder([entry.old_path for entry in group])
         line["old_path"] = f"{display_path(old_folder) or '.'}/"
     return line
+
+
+def _common_folder(paths: list[str]) -> str:
+    return os.path.commonpath(list({os.path.dirname(path) for path in paths}))

@@ -184,16 +184,11 @@ def _recoverable(entries: list[Entry], files: ProjectFiles) -> list[Entry]:
         parent = entry.path.rpartition("/")[0]
         has_place = entry.after is None or parent in to_be_made or files.folder(parent) is not None
         # A path is missing for a moment while it changes between a folder and a file.
-        is_ours = now is None or _is_as(now, entry.before, entry) or _is_unfinished_folder(now, entry)
-        if has_place and is_ours and now != entry.after:
+        is_ours = now is None or _is_as(now, entry.before, entry)
+        if has_place and is_ours and not _is_as(now, entry.after, entry):
             pending.append(entry._replace(before=now))
             to_be_made.add(entry.path)
     return pending
-
-
-def _is_unfinished_folder(now: Version, entry: Entry) -> bool:
-    """It was made, and did not get its mode."""
-    return now.type == "folder" and entry.after is not None and entry.after.type == "folder"
 
 
 def _is_as(now: Version | None, wanted: Version | None, entry: Entry) -> bool:

@@ -31,8 +31,7 @@ class Writer:
         self._files = files
         self._packs = packs
         self._prefix = f".devtools-{token}-"
-        self._staged: dict[str, str] = {}  # path -> its temporary file, relative to the root
-        self._made: set[str] = set()  # folders
+        self._staged: dict[str, str] = {}  # path -> its temporary name, in the same folder
         self.left: list[str] = []  # folders that were not removed, since they hold something else
 
     def write(self, entries: list[Entry]) -> None:
@@ -54,27 +53,31 @@ class Writer:
         for folder in sorted(folders):
             for name in self._files.names_in(folder):
                 if name.startswith(self._prefix):
-                    with contextlib.suppress(OSError):
-                        os.unlink(name, dir_fd=self._descriptor(folder))
+                    self._discard(folder, name)
 
     def _stage(self, entries: list[Entry]) -> None:
-        """Each new file or link is made in the nearest folder that exists, so on its own file system."""
-        to_be_made = {each.path for each in entries if each.after and _is_new_folder(each, each.after)}
-        nearest: dict[str, str] = {}
+        """Each new file, link or folder is made beside its place, so on the right file system.
+
+        What a new folder holds is made in it under its final name, and one rename puts all of it in place.
+        """
+        new_folders: dict[str, str] = {}  # path -> where it is for now
         for number, entry in enumerate(entries):
-            if entry.after is None or entry.after.type == "folder" or entry.kind == "mode":
+            after = entry.after
+            if after is None or entry.kind == "mode":
                 continue
-            parent = entry.path.rpartition("/")[0]
-            if parent not in nearest:
-                nearest[parent] = next(
-                    (each for each in parents_of(entry.path) if each not in to_be_made), ""
-                )
-            name = f"{self._prefix}{number}"
-            self._staged[entry.path] = os.path.join(nearest[parent], name)
-            if entry.after.type == "link":
-                os.symlink(entry.after.digest, name, dir_fd=self._descriptor(nearest[parent]))
+            parent, _, name = entry.path.rpartition("/")
+            if parent in new_folders:
+                parent = new_folders[parent]
             else:
-                self._stage_file(entry, entry.after, nearest[parent], name)
+                name = self._staged[entry.path] = f"{self._prefix}{number}"
+            if after.type == "folder":
+                os.mkdir(name, 0o700, dir_fd=self._descriptor(parent))
+                self._set_mode(parent, name, after.mode)
+                new_folders[entry.path] = os.path.join(parent, name)
+            elif after.type == "link":
+                os.symlink(after.digest, name, dir_fd=self._descriptor(parent))
+            else:
+                self._stage_file(entry, after, parent, name)
 
     def _stage_file(self, entry: Entry, version: Version, folder: str, name: str) -> None:
         original = self._files.status(entry.path) if entry.before else None
@@ -112,25 +115,26 @@ class Writer:
         if not _LITTER.issuperset(names):
             return False
         for name in names:
-            try:
-                os.unlink(name, dir_fd=self._descriptor(path))
-            except OSError:
-                remove_tree(self._files.root / path / name)
+            self._discard(path, name)
         parent, _, name = path.rpartition("/")
         os.rmdir(name, dir_fd=self._descriptor(parent))
         return True
 
+    def _discard(self, folder: str, name: str) -> None:
+        try:
+            os.unlink(name, dir_fd=self._descriptor(folder))
+        except OSError:
+            remove_tree(self._files.root / folder / name)
+
     def _put(self, entry: Entry, version: Version) -> None:
         parent, _, name = entry.path.rpartition("/")
-        if _is_new_folder(entry, version):
-            os.mkdir(name, 0o700, dir_fd=self._descriptor(parent))
-            self._made.add(entry.path)
-        elif version.type != "folder" and parent not in self._made:
-            self._check(entry.path)
         if entry.path in self._staged:
-            temporary = self._files.root / self._staged[entry.path]  # a name that nobody else can know
-            os.replace(temporary, name, dst_dir_fd=self._descriptor(parent))
-        else:
+            self._check(entry.path)
+            folder = self._descriptor(parent)
+            os.replace(self._staged[entry.path], name, src_dir_fd=folder, dst_dir_fd=folder)
+        elif entry.kind == "mode":
+            if version.type != "folder":
+                self._check(entry.path)
             self._set_mode(parent, name, version.mode)
 
     def _set_mode(self, parent: str, name: str, mode: int) -> None:
@@ -167,7 +171,3 @@ def _must_go_first(entry: Entry) -> bool:
     if entry.before is None:
         return False
     return entry.after is None or (entry.before.type == "folder") != (entry.after.type == "folder")
-
-
-def _is_new_folder(entry: Entry, after: Version) -> bool:
-    return after.type == "folder" and not (entry.before and entry.before.type == "folder")

@@ -176,7 +176,7 @@ def test_a_kill_at_each_step_loses_nothing(root, undo):
         half_done += tree(root) not in (before, after)
         assert not call(root, "list_directory").is_error
         assert tree(root) in (before, after), step
-    assert half_done > 15 and tree(root) == (before if undo else after)
+    assert half_done > 10 and tree(root) == (before if undo else after)
 
 
 def test_an_edit_after_a_kill_is_left_alone(root):
