@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from devtools_mcp.dispatch.catalog import TOOLSETS
 from devtools_mcp.editors import guarded
 from devtools_mcp.editors.editor import MCP_SERVERS, Reader, Setup
 from devtools_mcp.editors.files.document import Keys, listed
@@ -18,7 +17,6 @@ SERVER_KEYS: Keys = MCP_SERVERS
 CANNOT_READ: tuple[str, ...] = ()
 NEXT = "enable the devtools server in its settings, and switch its web and browser tools off there."
 
-_WITHOUT_FILES = ",".join(name for name in TOOLSETS if name != "files")
 _HOOKS = ".cursor/hooks.json"
 _EDITING = "Write|Delete|Edit|StrReplace"  # Cursor documents the first two; users report the others
 # Exit code 2 blocks the call. In a shell that reads this line otherwise, failClosed does.
@@ -28,8 +26,7 @@ _REFUSAL = {"command": "echo This tool is off: use the devtools tools; exit 2", 
 def files(setup: Setup) -> list[File]:
     safe_tools = [f"{SERVER}:{tool}" for tool in setup.profile.safe_tools(our_files=False)]
     # Cursor may start the server in the home folder, so it is told the root.
-    server = setup.server(SERVER_KEYS, "--root", "${workspaceFolder}")
-    server += defaults((*SERVER_KEYS, "env"), {"DEVTOOLS_TOOLSETS": _WITHOUT_FILES})
+    server = setup.server(SERVER_KEYS, "--root", "${workspaceFolder}", our_files=False)
     return [
         SharedFile(SERVER_FILE, server, SERVER_KEYS),
         SharedFile(_HOOKS, _hooks(setup)),

@@ -15,7 +15,7 @@ WHERE = {
 
 def snippet(setup: Setup, uvx: str, root: str, search_path: str) -> str:
     """Paths are absolute, as a desktop app lacks the shell's PATH. uvx needs git on `search_path`."""
-    env = {"PATH": search_path}
+    env = {"PATH": search_path, **setup.toolsets_variable()}
     if not setup.profile.edits:
         env[READ_ONLY] = "1"
     entry = {"command": uvx, "args": arguments(setup.source, "--root", root), "env": env}

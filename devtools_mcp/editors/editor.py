@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from devtools_mcp.dispatch.catalog import TOOLSETS
 from devtools_mcp.editors import guarded, launch_line
 from devtools_mcp.editors.files.document import Keys
 from devtools_mcp.editors.files.entries import Entry, File, SharedFile, defaults, values
@@ -32,14 +33,22 @@ class Setup:
         """Globs for the files that the host's own tools must not read."""
         return [*guarded.SECRET_FILES, *guarded.hidden_globs(self.hide)]
 
-    def server(self, keys: Keys, *options: str, **more: Any) -> list[Entry]:
+    def server(self, keys: Keys, *options: str, our_files: bool = True, **more: Any) -> list[Entry]:
         """The entry that starts the server, a key at a time, so that the user's own keys in it stay."""
         arguments = launch_line.arguments(self.source, *options)
         entries = values(keys, {"command": "uvx", "args": arguments})
         entries += defaults(keys, more)
+        entries += defaults((*keys, "env"), self.toolsets_variable(our_files))
         if not self.profile.edits:
             entries += values((*keys, "env"), {READ_ONLY: "1"})
         return entries
+
+    def toolsets_variable(self, our_files: bool = True) -> dict[str, str]:
+        """For the server's environment. Empty if it is to offer every toolset."""
+        toolsets = [name for name in self.profile.server_toolsets if our_files or name != "files"]
+        if set(toolsets) == set(TOOLSETS):
+            return {}
+        return {launch_line.TOOLSETS_VARIABLE: ",".join(toolsets)}
 
 
 class Editor(Protocol):

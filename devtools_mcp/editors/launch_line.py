@@ -7,6 +7,7 @@ from devtools_mcp.editors.files.document import listed
 
 SERVER = "devtools"  # no underscore: Gemini splits tool names at them
 PROGRAM = "devtools-mcp"
+TOOLSETS_VARIABLE = "DEVTOOLS_TOOLSETS"
 
 _OUR_PROGRAM = re.compile(r"(?:^|[\\/])devtools[-_]mcp(?:\.exe)?$")
 

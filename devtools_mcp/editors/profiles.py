@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
-from devtools_mcp.dispatch.catalog import TOOLS, TOOLSETS
+from devtools_mcp.dispatch.catalog import TOOLS
 from devtools_mcp.toolkit.tool import AnyTool
 
+# The toolsets of the first release. This list never grows, so that an upgrade gives a profile that is
+# built on it no new tool that writes.
+BASIC_TOOLSETS = ("tests", "commands", "migrations", "database", "files", "git")
 _FILES = "files"
 _DATA = ("migrations", "database")
 NO_TERMINAL = (
@@ -18,7 +21,9 @@ class Profile:
     name: str
     summary: str
     instructions: str
-    toolsets: tuple[str, ...]
+    toolsets: tuple[str, ...]  # those that the agent is given
+    # Those that the server starts with. They are more, as VS Code and Zed run several profiles on one server.
+    server_toolsets: tuple[str, ...] = BASIC_TOOLSETS
     edits: bool = True
 
     def tools(self, our_files: bool) -> list[str]:
@@ -32,7 +37,7 @@ class Profile:
     def refused_tools(self, our_files: bool) -> list[str]:
         """Those to switch off in a host that holds one profile at a time.
 
-        Tools of other toolsets are left on, so that a database that is set up later works at once.
+        The server's other toolsets are left on, so that a database that is set up later works at once.
         """
         return [tool.name for tool in TOOLS.values() if not self._admits(tool, our_files)]
 
@@ -52,6 +57,8 @@ class Profile:
         is_file_tool = tool.toolsets == (_FILES,)
         if is_file_tool and not our_files:
             return False
+        if not any(toolset in self.server_toolsets for toolset in tool.toolsets):
+            return False
         return self.edits or tool.read_only
 
 
@@ -60,14 +67,14 @@ TEST_AND_FIX = Profile(
     "Read and edit code, and run its tests and checks, without a terminal.",
     "Run the tests, read the code at the line that a failure names, and fix the cause. Rerun what failed, "
     "then everything. Do not weaken a test to make it pass.",
-    tuple(name for name in TOOLSETS if name not in _DATA),
+    tuple(name for name in BASIC_TOOLSETS if name not in _DATA),
 )
 REVIEW = Profile(
     "review",
     "Read the code, its changes and its test results, and change nothing.",
     "Read the changes and the code around them, and run the tests. Report each finding with its file and "
     "line, the most serious first. You cannot edit.",
-    TOOLSETS,
+    BASIC_TOOLSETS,
     edits=False,
 )
 MIGRATE = Profile(
@@ -75,6 +82,6 @@ MIGRATE = Profile(
     "Write, rehearse and apply database migrations, with all that test-and-fix has.",
     "Look at the schema and the migrations' states first. Preview a migration before you apply it, and tell "
     "the user of any data loss or hazard in the plan. Run the tests afterwards.",
-    TOOLSETS,
+    BASIC_TOOLSETS,
 )
 PROFILES = {profile.name: profile for profile in (TEST_AND_FIX, REVIEW, MIGRATE)}

@@ -198,7 +198,10 @@ def test_a_desktop_snippet_has_absolute_paths(root, home):
     assert server["devtools"] == {
         "command": str(home / "bin/uvx"),
         "args": ["--from", SOURCE, "devtools-mcp", "--root", str(root)],
-        "env": {"PATH": str(home / "bin")},
+        "env": {
+            "PATH": str(home / "bin"),
+            "DEVTOOLS_TOOLSETS": "tests,commands,migrations,database,files,git",
+        },
     }
     assert snapshot(root) == {}
 

@@ -112,7 +112,7 @@ def test_a_profile_replaces_the_last_and_stays(root):
     assert {key: set(rules) for key, rules in last.items()} == {
         key: set(rules) for key, rules in first.items()
     }
-    assert "env" not in load(root / ".mcp.json")["mcpServers"]["devtools"]
+    assert "DEVTOOLS_READ_ONLY" not in load(root / ".mcp.json")["mcpServers"]["devtools"]["env"]
     assert "sandbox_mode" not in (root / ".codex/config.toml").read_text()
 
 

@@ -10,16 +10,27 @@ from devtools_mcp.editors.profiles import MIGRATE, PROFILES, REVIEW, TEST_AND_FI
 from devtools_mcp.editors.registry import EDITORS
 from devtools_mcp.workspace import hidden
 from release.profiles import files
+from tests.compatibility.test_released_tools import RELEASED
 
 FILES = files()
 
 
 def test_profiles_follow_the_catalog():
-    assert MIGRATE.tools(our_files=True) == list(TOOLS)
+    assert {tool["name"] for tool in RELEASED} <= set(MIGRATE.tools(our_files=True))
     assert "run_tests" in TEST_AND_FIX.safe_tools(False) and "run_migration" not in TEST_AND_FIX.tools(True)
     assert all(TOOLS[name].read_only for name in REVIEW.tools(True))
     assert "run_migration" in REVIEW.refused_tools(True) and "run_migration" not in MIGRATE.safe_tools(True)
-    assert MIGRATE.refused_tools(False) == ["list_directory", "read_document", "search_documents"]
+    only_for_files = set(MIGRATE.refused_tools(False)) - set(MIGRATE.refused_tools(True))
+    assert only_for_files == {"list_directory", "read_document", "search_documents"}
+
+
+@pytest.mark.parametrize("profile", [TEST_AND_FIX, REVIEW, MIGRATE], ids=lambda profile: profile.name)
+def test_a_released_profile_has_no_new_tool_that_writes(profile):
+    assert set(profile.server_toolsets) == {name for tool in RELEASED for name in tool["toolsets"]}
+    new_tools = set(TOOLS) - {tool["name"] for tool in RELEASED}
+    left_on = new_tools - set(profile.refused_tools(our_files=True))
+    assert all(TOOLS[name].read_only for name in left_on)
+    assert not {"run_program", "apply_changes"} & {*left_on, *profile.tools(our_files=True)}
 
 
 @pytest.mark.parametrize("profile", PROFILES)
