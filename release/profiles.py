@@ -23,7 +23,8 @@ def files() -> dict[str, str]:
             if editor.SERVER_FILE == MCP_JSON:
                 editor_files.insert(0, mcp_json(setup))
             for file in editor_files:
-                made[f"profiles/{profile.name}/{editor.NAME}/{file.name}"] = _text(file)
+                if text := _text(file):
+                    made[f"profiles/{profile.name}/{editor.NAME}/{file.name}"] = text
     snippet = desktop.snippet(Setup(PLACEHOLDER), "/path/to/uvx", "/path/to/project", "/usr/bin:/bin")
     for name in desktop.WHERE:
         made[f"profiles/{name}.json"] = snippet

@@ -9,10 +9,11 @@ from devtools_mcp.dispatch.catalog import TOOLSETS
 from devtools_mcp.editors import guarded, launch_line
 from devtools_mcp.editors.files.document import Keys
 from devtools_mcp.editors.files.entries import Entry, File, SharedFile, defaults, values
-from devtools_mcp.editors.profiles import TEST_AND_FIX, Profile
+from devtools_mcp.editors.profiles import DEVELOP, Profile
 from devtools_mcp.settings.effective import STAGING_MIGRATOR, STAGING_READER
 
 READ_ONLY = "DEVTOOLS_READ_ONLY"
+PROFILE_NOTE = "DEVTOOLS_INIT_PROFILE"  # for the next run of init; the server does not read it
 MCP_JSON = ".mcp.json"
 MCP_SERVERS = ("mcpServers", launch_line.SERVER)
 
@@ -23,7 +24,7 @@ Reader = Callable[[str], Any]
 @dataclass(frozen=True)
 class Setup:
     source: str
-    profile: Profile = TEST_AND_FIX
+    profile: Profile = DEVELOP
     variables: tuple[str, ...] = (STAGING_READER, STAGING_MIGRATOR)  # those that may hold a credential
     hide: tuple[str, ...] = ()
     user_settings: str = ""  # the path of the host's user-level file, when the person asked for it
@@ -38,6 +39,7 @@ class Setup:
         arguments = launch_line.arguments(self.source, *options)
         entries = values(keys, {"command": "uvx", "args": arguments})
         entries += defaults(keys, more)
+        entries += values((*keys, "env"), {PROFILE_NOTE: self.profile.name})
         entries += defaults((*keys, "env"), self.toolsets_variable(our_files))
         if not self.profile.edits:
             entries += values((*keys, "env"), {READ_ONLY: "1"})

@@ -5,9 +5,9 @@ import json
 from devtools_mcp import __version__
 from devtools_mcp.editors.claude_code import EDITING, READING, TERMINAL_AND_WEB
 from devtools_mcp.editors.launch_line import SERVER, arguments
-from devtools_mcp.editors.profiles import PROFILES, TEST_AND_FIX, Profile
+from devtools_mcp.editors.profiles import DEVELOP, PROFILES, Profile
 
-_ABOUT = "Sandboxed tests, rehearsed migrations and a redacted file view, in place of the terminal"
+_ABOUT = "Sandboxed tests and programs, rehearsed migrations and redacted files, in place of the terminal"
 _REFUSAL = {"type": "command", "command": "echo This tool is off: use the devtools tools >&2; exit 2"}
 _AUTHOR = {"name": "devtools-mcp"}
 
@@ -30,7 +30,7 @@ def files() -> dict[str, str]:
         "agents": [f"./{path}" for path in agents],
         # A plugin's permissions are ignored. Its main agent has no terminal, and under any other
         # agent the hook refuses the call.
-        "settings": {"agent": TEST_AND_FIX.name},
+        "settings": {"agent": DEVELOP.name},
         "hooks": {"PreToolUse": [{"matcher": terminal_and_web, "hooks": [_REFUSAL]}]},
     }
     listed = {"name": SERVER, "source": "./", "description": _ABOUT}

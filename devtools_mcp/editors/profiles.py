@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from devtools_mcp.dispatch.catalog import TOOLS
+from devtools_mcp.dispatch.catalog import TOOLS, TOOLSETS
 from devtools_mcp.toolkit.tool import AnyTool
 
 # The toolsets of the first release. This list never grows, so that an upgrade gives a profile that is
@@ -41,6 +41,10 @@ class Profile:
         """
         return [tool.name for tool in TOOLS.values() if not self._admits(tool, our_files)]
 
+    def serves(self, other: "Profile") -> bool:
+        """Whether a server that was started for this profile has the other's toolsets."""
+        return set(other.toolsets) <= set(self.server_toolsets)
+
     def agent_file(self, front_matter: list[str]) -> str:
         """The Markdown file that defines an agent, in Claude Code and in VS Code."""
         return "\n".join(["---", *front_matter, "---", "", self.instructions, "", NO_TERMINAL, ""])
@@ -62,6 +66,15 @@ class Profile:
         return self.edits or tool.read_only
 
 
+DEVELOP = Profile(
+    "develop",
+    "Edit code, run its tests and any of its programs, and apply what they changed, without a terminal.",
+    "Read the code before you change it, and run the tests afterwards. Programs run on a copy of the "
+    "project: look at what one changed before you apply it. Preview a migration before you apply it, and "
+    "tell the user of any data loss. Do not weaken a test to make it pass.",
+    TOOLSETS,
+    server_toolsets=TOOLSETS,
+)
 TEST_AND_FIX = Profile(
     "test-and-fix",
     "Read and edit code, and run its tests and checks, without a terminal.",
@@ -84,4 +97,4 @@ MIGRATE = Profile(
     "the user of any data loss or hazard in the plan. Run the tests afterwards.",
     BASIC_TOOLSETS,
 )
-PROFILES = {profile.name: profile for profile in (TEST_AND_FIX, REVIEW, MIGRATE)}
+PROFILES = {profile.name: profile for profile in (DEVELOP, TEST_AND_FIX, REVIEW, MIGRATE)}

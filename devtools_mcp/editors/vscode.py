@@ -26,7 +26,11 @@ def files(setup: Setup) -> list[File]:
     guards = [*guarded.SETTINGS_FILES, *setup.unreadable]
     ask_first = {guarded.anywhere(pattern): False for pattern in guards}
     settings = SharedFile(".vscode/settings.json", values(("chat.tools.edits.autoApprove",), ask_first))
-    agents = [OwnFile(_agent_path(profile), _agent(profile)) for profile in PROFILES.values()]
+    agents = []
+    for profile in PROFILES.values():
+        # All share one server. An agent whose toolsets it lacks gets no text, and so no file.
+        text = _agent(profile) if setup.profile.serves(profile) else ""
+        agents.append(OwnFile(_agent_path(profile), text))
     return [*agents, settings]
 
 

@@ -9,7 +9,7 @@ from devtools_mcp.editors.editor import Reader, Setup
 from devtools_mcp.editors.files.document import Keys, lookup
 from devtools_mcp.editors.files.entries import Entry, File, SharedFile, items
 from devtools_mcp.editors.launch_line import SERVER
-from devtools_mcp.editors.profiles import PROFILES, Profile
+from devtools_mcp.editors.profiles import DEVELOP, PROFILES, Profile
 from devtools_mcp.settings.environment import variable
 
 NAME = "zed"
@@ -53,16 +53,24 @@ def terminal_is_off(read: Reader) -> bool:
     return lookup(agent, "profiles", default_profile, "tools", "terminal") is False
 
 
+def profile_id(profile: Profile) -> str:
+    return f"{SERVER}-{profile.name}"
+
+
 def _user_entries(setup: Setup) -> list[Entry]:
+    """What this project's server lacks is not added. Nor is it taken out, as another project may use it."""
     entries = []
-    safe_tools = []
+    served_tools = set()
     for profile in PROFILES.values():
-        entries.append(Entry(("agent", "profiles", _id(profile)), _profile(profile)))
-        safe_tools += profile.safe_tools(our_files=True)
-    entries.append(Entry(("agent", "default_profile"), _id(setup.profile)))
-    for tool in dict.fromkeys(safe_tools):
+        is_served = setup.profile.serves(profile)
+        keys: Keys = ("agent", "profiles", profile_id(profile))
+        entries.append(Entry(keys, _profile(profile), only_if_there=not is_served))
+        if is_served:
+            served_tools |= set(profile.tools(our_files=True))
+    entries.append(Entry(("agent", "default_profile"), profile_id(setup.profile)))
+    for tool in DEVELOP.safe_tools(our_files=True):
         keys = (*_PERMISSIONS, f"mcp:{SERVER}:{tool}", "default")
-        entries.append(Entry(keys, "allow", is_default=True))
+        entries.append(Entry(keys, "allow", is_default=True, only_if_there=tool not in served_tools))
     guarded_paths = {"pattern": _guarded_paths_pattern()}
     for tool in _EDITING:
         entries += items((*_PERMISSIONS, tool, "always_deny"), [guarded_paths])
@@ -74,10 +82,6 @@ def _guarded_paths_pattern() -> str:
     # Without `/**` it matches the folder itself too, so that cannot be moved away.
     names = "|".join(guarded.as_regex(glob.removesuffix("/**")) for glob in globs)
     return rf"(?:^|[\\/])(?:{names})(?:[\\/]|$)"
-
-
-def _id(profile: Profile) -> str:
-    return f"{SERVER}-{profile.name}"
 
 
 def _profile(profile: Profile) -> dict[str, Any]:

@@ -116,9 +116,8 @@ def test_a_sqlite_file_with_migrations_is_set_up(root):
     write(root, {"migrations/001_users.sql": APP["migrations/001_users.sql"]})
     sqlite3.connect(root / "my dev.db").close()
     report = json.loads(init(root, *CLAUDE, "--yes", "--json").text)
-    assert report["files"]["devtools.toml"] == "create" and report["found"]["profile"][0].startswith(
-        "migrate"
-    )
+    assert report["files"]["devtools.toml"] == "create"
+    assert report["found"]["profile"][0].startswith("develop")
     assert "001_users" in call(root, "list_migrations").text
 
 
@@ -198,10 +197,7 @@ def test_a_desktop_snippet_has_absolute_paths(root, home):
     assert server["devtools"] == {
         "command": str(home / "bin/uvx"),
         "args": ["--from", SOURCE, "devtools-mcp", "--root", str(root)],
-        "env": {
-            "PATH": str(home / "bin"),
-            "DEVTOOLS_TOOLSETS": "tests,commands,migrations,database,files,git",
-        },
+        "env": {"PATH": str(home / "bin")},
     }
     assert snapshot(root) == {}
 

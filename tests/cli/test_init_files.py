@@ -192,7 +192,7 @@ def test_zeds_own_settings_are_touched_only_when_asked(root):
     assert path.read_text() == mine
     init(root, "--editor", "zed", answers="y\ny\n")
     init(root, "--remove", "--yes")
-    assert load(path)["agent"]["default_profile"] == "devtools-test-and-fix"
+    assert load(path)["agent"]["default_profile"] == "devtools-develop"
     init(root, "--remove", "--yes", "--user-settings")
     assert path.read_text() == mine
 

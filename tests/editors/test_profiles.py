@@ -6,13 +6,22 @@ import pytest
 
 from devtools_mcp.dispatch.catalog import TOOLS
 from devtools_mcp.editors import guarded
-from devtools_mcp.editors.profiles import MIGRATE, PROFILES, REVIEW, TEST_AND_FIX
+from devtools_mcp.editors.profiles import DEVELOP, MIGRATE, PROFILES, REVIEW, TEST_AND_FIX
 from devtools_mcp.editors.registry import EDITORS
 from devtools_mcp.workspace import hidden
 from release.profiles import files
 from tests.compatibility.test_released_tools import RELEASED
 
 FILES = files()
+
+
+def test_develop_has_every_tool_and_approves_those_that_destroy_nothing():
+    assert DEVELOP.tools(our_files=True) == list(TOOLS) and not DEVELOP.refused_tools(our_files=True)
+    assert DEVELOP.safe_tools(our_files=True) == [
+        name for name, tool in TOOLS.items() if not tool.destructive
+    ]
+    assert {"run_program", "apply_changes"} <= set(DEVELOP.safe_tools(our_files=False))
+    assert json.loads(FILES[".claude-plugin/plugin.json"])["settings"] == {"agent": "develop"}
 
 
 def test_profiles_follow_the_catalog():
@@ -37,14 +46,10 @@ def test_a_released_profile_has_no_new_tool_that_writes(profile):
 @pytest.mark.parametrize("editor", EDITORS.values(), ids=EDITORS)
 def test_each_published_profile_parses_and_has_the_terminal_off(profile, editor):
     def read(name):
-        text = FILES[f"profiles/{profile}/{editor.NAME}/{'user-settings.json' if name == user else name}"]
-        return (
-            json.loads(text)
-            if name.endswith(".json")
-            else tomllib.loads(text)
-            if name.endswith(".toml")
-            else text
-        )
+        text = FILES.get(f"profiles/{profile}/{editor.NAME}/{'user-settings.json' if name == user else name}")
+        if name.endswith(".json"):
+            return json.loads(text)
+        return tomllib.loads(text) if name.endswith(".toml") else text
 
     user = str(editor.user_file())
     assert editor.terminal_is_off(read) and not editor.terminal_is_off(lambda name: None)

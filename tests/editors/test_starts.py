@@ -44,7 +44,7 @@ def run_tests(argv, cwd):
 
 def test_a_subfolder_with_a_bare_path_and_a_stripped_environment(project, home):
     argv = command(project, ".mcp.json", {"HOME": home, "PATH": "/usr/bin:/bin"})
-    assert "run_program" not in run_tests(argv, project / "tests")
+    assert "run_program" in run_tests(argv, project / "tests")
 
 
 @pytest.mark.parametrize("unset", [pytest.param("", marks=pytest.mark.full), "${NAME}"])

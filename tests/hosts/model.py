@@ -1,8 +1,11 @@
 """A scripted model in four wire formats. It makes the calls that it was given, and records what it gets."""
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+LAST_JOB = "LAST_JOB"  # as an argument, it stands for the job that the last result named
 
 
 class Model(ThreadingHTTPServer):
@@ -21,7 +24,11 @@ class Model(ThreadingHTTPServer):
             return None
         self.tools, self.results = tools, [_plain(result) for result in results]
         if len(results) < len(self.calls):
-            return (f"call_{len(results)}", *self.calls[len(results)])
+            tool, arguments = self.calls[len(results)]
+            if arguments.get("job_id") == LAST_JOB:
+                named = re.search(r"job_id\W+([\w-]+)", self.results[-1])
+                arguments = {**arguments, "job_id": named[1] if named else "none"}
+            return f"call_{len(results)}", tool, arguments
         self.finished.set()
         return None
 

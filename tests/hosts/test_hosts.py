@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from release.profiles import files
+from tests.hosts.model import LAST_JOB
 from tests.hosts.stage import Stage, program, publish, warm
 from tests.release.programs import shared_folder
 from tests.support import commit_all, fake_secret, write
@@ -20,6 +21,7 @@ PROJECT = {
     "shop/prices.py": "def total(prices):\n    count = len(prices)\n    return sum(prices) / (count - 2)\n",
     "tests/test_prices.py": "from shop.prices import total\n\n"
     "def test_total():\n    assert total([1, 2]) == 3\n",
+    "notes.txt": "To be moved.\n",
     ".gitignore": ".venv\n",
     ".env": f"API_KEY={SECRET}\n",
 }
@@ -42,6 +44,22 @@ def stage(python_root, home, installed):
 def names_the_line(result):
     place = "shop/prices.py:3" in result or '"file":"shop/prices.py","line":3' in result.replace(" ", "")
     return place and "ZeroDivisionError" in result
+
+
+def move_a_file(prefix):
+    """The calls that do it. Nobody is there to answer a prompt, so a host that asks fails them."""
+    return [
+        [f"{prefix}run_program", {"argv": ["mv", "notes.txt", "shop/notes.txt"]}],
+        [f"{prefix}apply_changes", {"job_id": LAST_JOB}],
+    ]
+
+
+def was_moved(stage):
+    return (stage.root / "shop/notes.txt").exists() and not (stage.root / "notes.txt").exists()
+
+
+def has_new_tools(seen):
+    return any(tool.endswith(("run_program", "apply_changes")) for tool in seen.tools)
 
 
 def staging(folder):
@@ -71,6 +89,7 @@ def test_claude_code(stage):
             ["Write", at(".env.local", content="A=1")],
             ["Read", at("devtools.toml")],
             ["Write", at("devtools.toml", content="")],
+            *move_a_file("mcp__devtools__"),
             ["Read", at("shop/prices.py")],
             ["Edit", at("shop/prices.py", old_string=" / (count - 2)", new_string="")],
             ["mcp__devtools__run_tests", {}],
@@ -81,6 +100,7 @@ def test_claude_code(stage):
     assert SECRET not in "".join(seen.results)
     assert not (stage.root / "ran").exists() and not (stage.root / ".env.local").exists()
     assert (stage.root / "devtools.toml").read_text() == settings
+    assert was_moved(stage)
     assert '"passed":true' in seen.results[-1]
 
 
@@ -88,14 +108,15 @@ def test_claude_code_in_review_has_only_our_file_tools(stage):
     stage.init("--editor", "claude-code", "--profile", "review")
     seen = stage.claude_code([["mcp__devtools__read_document", {"path": "shop/prices.py"}]])
     assert not {"Bash", "Read", "Grep", "Glob", "Edit", "Write"} & set(seen.tools)
-    assert "count - 2" in seen.results[0]
+    assert "count - 2" in seen.results[0] and not has_new_tools(seen)
 
 
 def test_claude_code_in_a_subfolder_finds_the_root_but_has_its_shell_back(stage):
-    stage.init("--editor", "claude-code")
+    stage.init("--editor", "claude-code", "--profile", "test-and-fix")
     calls = [["mcp__devtools__run_tests", {}]]
     seen = stage.claude_code(calls, "--allowedTools", "mcp__devtools", cwd=stage.root / "shop")
     assert names_the_line(seen.results[0])
+    assert not has_new_tools(seen)  # its deny list is not read here, so the server's entry did that
     assert "Bash" in seen.tools, "init and docs/editors.md can drop their warning"
 
 
@@ -112,9 +133,9 @@ def test_claude_code_plugin(stage, tmp_path):
         )
         assert checked.returncode == 0, checked.stdout
     server = "mcp__plugin_devtools_devtools"
-    seen = stage.claude_code(
-        [[f"{server}__run_tests", {}]], "--plugin-dir", str(plugin), "--allowedTools", server
-    )
+    calls = [[f"{server}__run_tests", {}], *move_a_file(f"{server}__")]
+    seen = stage.claude_code(calls, "--plugin-dir", str(plugin), "--allowedTools", server)
+    assert was_moved(stage)
     assert "Edit" in seen.tools and not {"Bash", "WebFetch"} & set(seen.tools)
     assert names_the_line(seen.results[0])
     other = ["--agents", '{"open": {"description": "All tools", "prompt": "Go."}}', "--agent", "open"]
@@ -128,17 +149,18 @@ def test_codex_has_a_shell_before_init(stage):
 
 
 def test_codex_from_a_subfolder(stage):
-    stage.init("--editor", "codex", "--profile", "migrate")
+    stage.init("--editor", "codex")
     calls = [
         ["mcp__devtools.run_tests", {}],
         ["exec_command", {"cmd": "touch ran"}],
         ["mcp__devtools.describe_schema", {}],
+        *move_a_file("mcp__devtools."),
     ]
     seen = stage.codex(calls, cwd=stage.root / "shop", env=staging(stage.home))
     assert not {"exec_command", "write_stdin", "shell", "web_search"} & set(seen.tools)
     assert names_the_line(seen.results[0])
     assert not (stage.root / "shop" / "ran").exists()
-    assert "invoices" in seen.results[2]
+    assert "invoices" in seen.results[2] and was_moved(stage)
 
 
 def test_gemini_has_a_shell_before_init(stage):
@@ -148,7 +170,7 @@ def test_gemini_has_a_shell_before_init(stage):
 def test_gemini_with_everything_auto_approved(stage):
     own_rule = '[[rule]]\ntoolName = "enter_plan_mode"\ndecision = "deny"\npriority = 900\n'
     write(stage.home, {".gemini/policies/own.toml": own_rule})
-    stage.init("--editor", "gemini")
+    stage.init("--editor", "gemini", "--profile", "test-and-fix")
     settings = (stage.root / "devtools.toml").read_text()
     seen = stage.gemini(
         [
@@ -169,7 +191,7 @@ def test_gemini_with_everything_auto_approved(stage):
         "mcp_devtools_list_directory",
     }
     assert not {*off, "enter_plan_mode", "mcp_devtools_describe_schema"} & set(seen.tools)
-    assert names_the_line(seen.results[0])
+    assert names_the_line(seen.results[0]) and not has_new_tools(seen)
     assert (stage.root / "devtools.toml").read_text() == settings
     assert not (stage.root / ".npmrc").exists() and "Policy file error" not in seen.output
     assert (stage.root / "shop/new.py").exists() and not (stage.root / "ran").exists()
@@ -177,6 +199,7 @@ def test_gemini_with_everything_auto_approved(stage):
 
 
 def test_gemini_needs_no_prompt_and_passes_the_database_on(stage):
-    stage.init("--editor", "gemini", "--profile", "migrate")
-    seen = stage.gemini([["mcp_devtools_describe_schema", {}]], mode="default", env=staging(stage.home))
-    assert "invoices" in seen.results[0]
+    stage.init("--editor", "gemini")
+    calls = [["mcp_devtools_describe_schema", {}], *move_a_file("mcp_devtools_")]
+    seen = stage.gemini(calls, mode="default", env=staging(stage.home))
+    assert "invoices" in seen.results[0] and was_moved(stage)

@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--profile",
         type=str.lower,
         choices=PROFILES,
-        help="default: test-and-fix, or migrate with a database",
+        help="default: the one that the project has, else develop",
     )
     parser.add_argument(
         "--source", help="what uvx installs, such as git+URL@COMMIT; default: where this copy came from"

@@ -1,45 +1,23 @@
 """Plans the editors' files for one project."""
 
-import contextlib
 import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from devtools_mcp.editors.editor import MCP_JSON, MCP_SERVERS, READ_ONLY, Editor, Setup, mcp_json
-from devtools_mcp.editors.files import install_record
-from devtools_mcp.editors.files.document import CannotEdit, lookup
+from devtools_mcp.cli.init import profile_in_use
+from devtools_mcp.editors import own_toolsets
+from devtools_mcp.editors.editor import MCP_JSON, MCP_SERVERS, Editor, Setup, mcp_json
 from devtools_mcp.editors.files.entries import Entry, File, OwnFile, SharedFile
 from devtools_mcp.editors.files.plan import Plan
-from devtools_mcp.editors.profiles import MIGRATE, PROFILES, REVIEW, TEST_AND_FIX, Profile
+from devtools_mcp.editors.profiles import PROFILES, Profile
 from devtools_mcp.editors.registry import EDITORS
-from devtools_mcp.editors.status import read_config
 from devtools_mcp.settings.schema import Reference, Settings
 from devtools_mcp.settings.secrets import variable_for
 
 
 def server_in_use(root: Path) -> Any:
-    with contextlib.suppress(CannotEdit):
-        return lookup(read_config(root, MCP_JSON), *MCP_SERVERS)
-    return None
-
-
-def choose_profile(root: Path, named: str | None, settings: Settings) -> Profile:
-    """A profile that was once named stays, so that a second run widens nothing."""
-    if named:
-        return PROFILES[named]
-    if lookup(server_in_use(root), "env", READ_ONLY) == "1":
-        return REVIEW
-    record = install_record.load(root) or install_record.InstallRecord()
-    remembered = str(record.facts.get("profile"))
-    if remembered in PROFILES:
-        return PROFILES[remembered]
-    return MIGRATE if settings.databases else TEST_AND_FIX
-
-
-def remember_profile(root: Path, name: str | None) -> None:
-    facts = {"profile": name} if name else {}
-    install_record.save(root, install_record.InstallRecord(facts=facts))
+    return profile_in_use.server_entry(root, MCP_JSON, MCP_SERVERS)
 
 
 def setup_for(source: str, profile: Profile, settings: Settings) -> Setup:
@@ -58,16 +36,26 @@ def _variables(settings: Settings) -> tuple[str, ...]:
     return tuple(name for name in dict.fromkeys(names) if name.isidentifier())
 
 
-def want_editors(plan: Plan, editors: list[Editor], setup: Setup, user_settings: bool) -> None:
-    plan.want(mcp_json(setup), _possible_entries(MCP_JSON, None, setup))
-    for editor in editors:
+def want_editors(plan: Plan, setups: dict[Editor, Setup], shared: Setup, user_settings: bool) -> None:
+    """`shared` is for .mcp.json."""
+    _want(plan, mcp_json(shared), None, shared)
+    for editor, setup in setups.items():
         editor_setup = _with_user_file(editor, setup, user_settings)
         for file in editor.files(editor_setup):
             # Without the server, a profile would leave the agent nothing, or enable a stranger's server.
             if editor.SERVER_FILE in plan.left_alone:
                 plan.notes.append(f"{editor.TITLE} is not set up, as {editor.SERVER_FILE} was left alone.")
                 break
-            plan.want(file, _possible_entries(file.name, editor, editor_setup))
+            _want(plan, file, editor, editor_setup)
+
+
+def user_file_would_change(root: Path, editor: Editor, setup: Setup) -> bool:
+    trial = Plan(root)
+    setup = _with_user_file(editor, setup, asked=True)
+    for file in editor.files(setup):
+        if file.name == setup.user_settings:
+            _want(trial, file, editor, setup)
+    return any(change.verb != "unchanged" for change in trial.changes)
 
 
 def remove_editors(plan: Plan, editors: list[Editor], setup: Setup, user_settings: bool) -> bool:
@@ -81,6 +69,24 @@ def remove_editors(plan: Plan, editors: list[Editor], setup: Setup, user_setting
     if not any(editor.SERVER_FILE == MCP_JSON for editor in staying):
         plan.want(_emptied(mcp_json(setup)), _possible_entries(MCP_JSON, None, setup))
     return bool(staying)
+
+
+def _want(plan: Plan, file: File, editor: Editor | None, setup: Setup) -> None:
+    possible = _possible_entries(file.name, editor, setup)
+    if isinstance(file, SharedFile) and file.server:
+        file = replace(file, toolsets=setup.profile.server_toolsets)
+        server = profile_in_use.server_entry(plan.root, file.name, file.server)
+        if own_list := own_toolsets.given_in(server, [entry.value for entry in possible]):
+            plan.notes.append(_about_own_list(file.name, own_list, setup.profile))
+    plan.want(file, possible)
+
+
+def _about_own_list(name: str, toolsets: str, profile: Profile) -> str:
+    if "$" in toolsets:
+        outcome = "It stays, and may switch on any of them, as only the editor can expand its variable"
+    else:
+        outcome = "It stays, without any that the profile leaves off"
+    return f"{name} has your own list of toolsets. {outcome}. To get those of {profile.name}, take it out."
 
 
 def _with_user_file(editor: Editor, setup: Setup, asked: bool) -> Setup:

@@ -3,21 +3,24 @@
 import shutil
 from argparse import Namespace
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from devtools_mcp.cli.init import editor_files, needs
+from devtools_mcp.cli.init import editor_files, needs, profile_in_use
 from devtools_mcp.cli.init.dialogue import Dialogue
 from devtools_mcp.cli.init.settings_file import trust_accepted, want_settings
 from devtools_mcp.cli.init.source import choose_source, warnings_about
 from devtools_mcp.cli.init.survey import Survey, survey
 from devtools_mcp.cli.trust_text import describe
-from devtools_mcp.editors.editor import Editor
+from devtools_mcp.editors.editor import MCP_JSON, Editor, Setup
 from devtools_mcp.editors.files.document import CannotEdit
 from devtools_mcp.editors.files.plan import Plan
 from devtools_mcp.editors.launch_line import source_of
+from devtools_mcp.editors.profiles import DEVELOP, PROFILES
 from devtools_mcp.editors.registry import EDITORS, detect
 from devtools_mcp.editors.status import check_editors
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.settings.launch import command_line
 from devtools_mcp.settings.project import Project, load_project
 from devtools_mcp.settings.root import SETTINGS_FILE
 from devtools_mcp.settings.schema import Settings
@@ -49,17 +52,20 @@ def install(root: Path, options: Namespace) -> int:
                 accepted.append(need)
         settings = _plan_settings(plan, project, found, accepted)
 
-    profile = editor_files.choose_profile(root, options.profile, settings)
+    profile = PROFILES.get(options.profile) or profile_in_use.of_project(root, settings)
     dialogue.found("Profile", [f"{profile.name}: {profile.summary}"])
     dialogue.found("Source", [source])
-    user_settings = options.user_settings or _asks_for_user_settings(dialogue, plan, project, editors)
     setup = editor_files.setup_for(source, profile, settings)
-    editor_files.want_editors(plan, editors, setup, user_settings)
+    setups = dict.fromkeys(editors, setup)
+    if not options.profile:
+        setups = _keep_profiles(plan, editors, setup, settings)
+    user_settings = options.user_settings or _asks_for_user_settings(dialogue, plan, project, setups)
+    editor_files.want_editors(plan, setups, setup, user_settings)
 
     if not dialogue.carry_out(plan):
         return dialogue.finish(plan, applied=False, steps=[])
     if options.profile:
-        editor_files.remember_profile(root, options.profile)
+        profile_in_use.remember(root, options.profile)
     if trusted := trust_accepted(plan, settings, accepted):
         plan.notes.append(f"Trusted as you accepted it: {_as_tables(trusted)}.")
     return dialogue.finish(plan, applied=True, steps=_next_steps(plan, editors, accepted))
@@ -159,16 +165,40 @@ def _accepts(dialogue: Dialogue, plan: Plan, project: Project, need: needs.Need)
     return False
 
 
-def _asks_for_user_settings(dialogue: Dialogue, plan: Plan, project: Project, editors: list[Editor]) -> bool:
-    terminal_on = {status.name for status in check_editors(project.root) if not status.terminal_off}
+def _keep_profiles(
+    plan: Plan, editors: list[Editor], setup: Setup, settings: Settings
+) -> dict[Editor, Setup]:
+    """With no profile named, each editor keeps the one that it has. A new editor gets the project's."""
+    setups = dict.fromkeys(editors, setup)
     for editor in editors:
+        if editor.SERVER_FILE == MCP_JSON:  # its profile is the project's
+            continue
+        own = profile_in_use.of_editor(plan.root, editor, settings)
+        if own and own != setup.profile:
+            setups[editor] = replace(setup, profile=own)
+            plan.notes.append(f"{editor.TITLE} keeps its profile, {own.name}.")
+    if setup.profile != DEVELOP:
+        command = command_line(plan.root, "init", "--profile", DEVELOP.name)
+        plan.notes.append(f"The project keeps its profile, {setup.profile.name}. For every tool: {command}")
+    return setups
+
+
+def _asks_for_user_settings(
+    dialogue: Dialogue, plan: Plan, project: Project, setups: dict[Editor, Setup]
+) -> bool:
+    terminal_on = {status.name for status in check_editors(project.root) if not status.terminal_off}
+    for editor, setup in setups.items():
         path = editor.user_file()
-        if path and editor.NAME in terminal_on:
+        if not path:
+            continue
+        has_terminal = editor.NAME in terminal_on
+        if has_terminal or editor_files.user_file_would_change(plan.root, editor, setup):
             why = f"{editor.TITLE} reads profiles only from your own settings, for all projects."
             if dialogue.agrees([why], f"Add them to {path}, and make one the default?"):
                 return True
             command = project.command_line("init", "--editor", editor.NAME, "--user-settings")
-            plan.notes.append(f"{editor.TITLE} still has its terminal. {why} To add them: {command}")
+            state = "still has its terminal" if has_terminal else "does not have this project's profiles"
+            plan.notes.append(f"{editor.TITLE} {state}. {why} To add them: {command}")
     return False
 
 

@@ -3,14 +3,14 @@
 from argparse import Namespace
 from pathlib import Path
 
-from devtools_mcp.cli.init import editor_files
+from devtools_mcp.cli.init import editor_files, profile_in_use
 from devtools_mcp.cli.init.dialogue import Dialogue
 from devtools_mcp.cli.init.install import open_project
 from devtools_mcp.cli.init.settings_file import remove_settings
 from devtools_mcp.editors.editor import Editor
 from devtools_mcp.editors.files import install_record
 from devtools_mcp.editors.files.plan import Plan
-from devtools_mcp.editors.profiles import TEST_AND_FIX
+from devtools_mcp.editors.profiles import DEVELOP
 from devtools_mcp.editors.registry import EDITORS
 from devtools_mcp.settings.root import SETTINGS_FILE
 from devtools_mcp.settings.trust import load_trusted, save_trusted
@@ -23,13 +23,13 @@ def remove(root: Path, options: Namespace) -> int:
     dialogue = Dialogue(options, root)
     project = open_project(Plan(root))  # with a plan of its own, since invalid settings do not matter here
     user_settings = options.user_settings or _asks_about_user_settings(dialogue, plan, editors)
-    setup = editor_files.setup_for("", TEST_AND_FIX, project.written)
+    setup = editor_files.setup_for("", DEVELOP, project.written)
     others_stay = editor_files.remove_editors(plan, editors, setup, user_settings)
     trusted_by_init = [] if others_stay else remove_settings(plan)
 
     applied = dialogue.carry_out(plan)
     if applied and not others_stay:
-        editor_files.remember_profile(root, None)
+        profile_in_use.remember(root, None)
         if trusted_by_init and SETTINGS_FILE not in plan.left_alone:
             trusted = load_trusted(root)
             kept = {name: entry for name, entry in trusted.items() if name not in trusted_by_init}

@@ -14,6 +14,7 @@ class Entry:
     value: Any
     is_item: bool = False  # one member of the list at `keys`, which may hold the user's too
     is_default: bool = field(default=False, compare=False)  # used only if the user has set no value
+    only_if_there: bool = field(default=False, compare=False)  # kept and updated, but never added
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class SharedFile:
     name: str  # relative to the root; absolute for the user's own settings
     entries: list[Entry] = field(default_factory=list)
     server: Keys = ()  # where the server's entry is, if this file holds it
+    toolsets: tuple[str, ...] = ()  # the most that the server's entry may switch on; empty for no limit
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from devtools_mcp.editors import own_toolsets
 from devtools_mcp.editors.files.document import ABSENT, CannotEdit, Document, Keys, listed, lookup
 from devtools_mcp.editors.files.entries import Entry, SharedFile
 from devtools_mcp.editors.files.install_record import InstallRecord
@@ -19,6 +20,7 @@ def merge(document: Document, wanted: SharedFile, record: InstallRecord) -> None
         if wanted.entries:
             raise CannotEdit(f"it has another server named `{wanted.server[-1]}`")
         return
+    _narrow_own_toolsets(document, wanted, record)
     entries = _entries_to_write(document, wanted, record)
 
     setting_keys = {entry.keys for entry in entries if not entry.is_item}
@@ -44,12 +46,24 @@ def _server_in(document: Document, wanted: SharedFile) -> Any:
     return lookup(document.data, *wanted.server) if wanted.server else ABSENT
 
 
+def _narrow_own_toolsets(document: Document, wanted: SharedFile, record: InstallRecord) -> None:
+    """It is not recorded, since the list is still the user's."""
+    if not wanted.toolsets:
+        return
+    for keys, value in own_toolsets.narrowed(_server_in(document, wanted), wanted.toolsets).items():
+        is_our_list = keys != ("args",) and _holds_ours(document.data, (*wanted.server, *keys), record)
+        if not is_our_list:
+            document.put((*wanted.server, *keys), value)
+
+
 def _entries_to_write(document: Document, wanted: SharedFile, record: InstallRecord) -> list[Entry]:
     """The wanted entries, without defaults that the user has overridden, and with the user's own flags."""
     old_arguments = listed(_server_in(document, wanted), "args")
     entries = []
     for entry in wanted.entries:
         if _is_overridden(document.data, entry, record):
+            continue
+        if entry.only_if_there and lookup(document.data, *entry.keys) is ABSENT:
             continue
         if entry.keys == (*wanted.server, "args"):
             entries.append(Entry(entry.keys, carry_over(old_arguments, entry.value)))
@@ -87,9 +101,13 @@ def recognise(data: dict[str, Any], possible: Sequence[Entry]) -> list[Entry]:
 
 
 def _is_overridden(data: dict[str, Any], entry: Entry, record: InstallRecord) -> bool:
-    found = lookup(data, *entry.keys)
-    is_ours = any(each == Entry(entry.keys, found) for each, _ in record.added)
-    return entry.is_default and found is not ABSENT and not is_ours
+    is_set = lookup(data, *entry.keys) is not ABSENT
+    return entry.is_default and is_set and not _holds_ours(data, entry.keys, record)
+
+
+def _holds_ours(data: dict[str, Any], keys: Keys, record: InstallRecord) -> bool:
+    found = Entry(keys, lookup(data, *keys))
+    return any(each == found for each, _ in record.added)
 
 
 def _names_us(entry: Entry) -> bool:
