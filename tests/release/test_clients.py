@@ -1,8 +1,11 @@
 """Clients that share no code with the server call every tool, in both protocol eras."""
 
+import contextlib
+import itertools
 import json
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -15,41 +18,66 @@ from tests.support import COMMAND, user_config
 
 pytestmark = pytest.mark.full
 
-_TOOL_FAILED = 5  # the Inspector's exit code
+_PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
 
 
 @pytest.fixture
 def server(python_root, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("NODE_COMPILE_CACHE", str(shared_folder(tmp_path_factory, "node")))
-    user_config("standby = false")  # the Inspector starts a server for each call
+    user_config("standby = false")  # the tour runs the tests only once
     return [*COMMAND, "--root", str(tour.build(python_root))]
+
+
+@contextlib.contextmanager
+def inspector_session():
+    """Gives a function that runs one command of mcpdo."""
+    with tempfile.TemporaryDirectory() as folder:  # pytest's folders are too long for a socket's path
+        env = {**with_clients(), "MCP_INSPECTOR_DAEMON_DIR": folder, "MCP_INSPECTOR_SECRET_STORE": "file"}
+        with subprocess.Popen(
+            ["node", Path(__file__).with_name("inspector_session.cjs")], env=env, **_PIPES
+        ) as node:
+
+            def mcpdo(*words):
+                print(json.dumps(words), file=node.stdin, flush=True)
+                lines = itertools.takewhile(lambda line: line != "END\n", node.stdout)
+                return json.loads("".join(lines))
+
+            try:
+                yield mcpdo
+            finally:
+                node.communicate()
+    assert node.returncode == 0
 
 
 @pytest.mark.parametrize("era", ["legacy", "modern"])
 def test_the_inspector(server, era, tmp_path):
     entry = {"command": server[0], "args": server[1:], "env": dict(os.environ)}
-    (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"devtools": entry}}))
+    config = str(tmp_path / "mcp.json")
+    Path(config).write_text(json.dumps({"mcpServers": {"devtools": entry}}))
+    connection = ["--config", config, "--server", "devtools", "--protocol-era", era]
+    listing = run(
+        "mcp-inspector", "--cli", *connection, "--method", "tools/list", "--strict", env=with_clients()
+    )
 
-    def inspect(method, *options):
-        connection = ["--config", tmp_path / "mcp.json", "--server", "devtools", "--protocol-era", era]
-        argv = ["mcp-inspector", "--cli", *connection, "--method", method, *options]
-        return json.loads(run(*argv, env=with_clients(), codes=(0, _TOOL_FAILED)).stdout)
+    with inspector_session() as mcpdo:
 
-    def call(tool, arguments):
-        result = inspect("tools/call", "--tool-name", tool, "--tool-args-json", json.dumps(arguments))
-        assert ("resultType" in result) == (era == "modern")
-        return result
+        def call(tool, arguments):
+            result = mcpdo(
+                "--connection", "devtools", "tools/call", tool, "--tool-args-json", json.dumps(arguments)
+            )
+            assert ("resultType" in result) == (era == "modern")
+            return result
 
-    visit = tour.Tour(inspect("tools/list", "--strict")["tools"], call)
-    visit.call_every_tool()
-    assert visit.error("read_document", path="absent.md") == "not_found"
+        mcpdo("--config", config, "connect", "devtools", "--era", era, "--elicit", "off")
+        visit = tour.Tour(json.loads(listing.stdout)["tools"], call)
+        visit.call_every_tool()
+        assert visit.error("read_document", path="absent.md") == "not_found"
 
 
 @pytest.mark.parametrize(("client", "era"), [("sdk-1", "legacy"), ("legacy", "legacy"), ("modern", "modern")])
 def test_the_typescript_clients(server, client, era):
     argv = ["node", Path(__file__).with_name("typescript_client.cjs"), client, *server]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(argv, env=with_clients(), encoding="utf-8", **pipes) as node:
+    with subprocess.Popen(argv, env=with_clients(), **_PIPES) as node:
 
         def ask(method, **params):
             print(json.dumps([method, params]), file=node.stdin, flush=True)

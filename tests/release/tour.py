@@ -101,4 +101,8 @@ class Tour:
         assert result("search_documents", query="One more")["matches"][0]["line"] == 2
         assert "+One more line." in result("show_changes")["diff"]
         assert result("delete_branch", name="old", confirm=True)["deleted"]
+        moved = result("run_program", argv=["mv", "README.md", "SUMS.md"])
+        assert result("apply_changes", job_id=moved["job_id"])["applied"]
+        assert result("read_document", path="SUMS.md")["content"].startswith("# Sums")
+        assert result("apply_changes", job_id=moved["job_id"], undo=True)["applied"]
         assert self._answered == set(TOOLS), "Each tool needs a call here"
