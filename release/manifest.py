@@ -6,6 +6,7 @@ from typing import Any
 from devtools_mcp import __version__
 from devtools_mcp.dispatch.catalog import TOOLS
 from devtools_mcp.dispatch.prompts import PROMPTS, Prompt
+from devtools_mcp.editors.profiles import BASIC_TOOLSETS
 from devtools_mcp.settings.effective import STAGING_MIGRATOR, STAGING_READER
 from release import CHECKOUT
 from release.repository import Repository
@@ -16,15 +17,17 @@ TAG = f"v{__version__}"
 ENTRY_POINT = "release/launch.py"
 
 _ABOUT = (
-    "Gives a coding agent constrained tools in place of a shell, for one project folder. Tests run in a "
-    "sandbox with no network or secret files, migrations are rehearsed on a copy before they are applied, "
-    "and secrets are masked in every result.\n\n"
+    "Gives a coding agent constrained tools in place of a shell, for one project folder. Tests and other "
+    "programs run in a sandbox with no network or secret files, and what they changed is applied in a step "
+    "that can be undone. Migrations are rehearsed on a copy before they are applied, and secrets are masked "
+    "in every result.\n\n"
     "Privacy: the server runs on this computer, has no telemetry, and contacts only the databases and ports "
     "that you give it. Its results go to the host's model. PRIVACY.md, in the bundle, says what is read and "
     "stored."
 )
 _SECRET_TEXT = {"type": "string", "required": False, "sensitive": True, "default": ""}
 _SWITCH = {"type": "boolean", "required": False, "default": False}
+_BEYOND_BASIC = [name for name, tool in TOOLS.items() if set(tool.toolsets).isdisjoint(BASIC_TOOLSETS)]
 
 # The form: key -> the variable that carries it, and the field.
 _FORM: dict[str, tuple[str, dict[str, Any]]] = {
@@ -55,11 +58,20 @@ _FORM: dict[str, tuple[str, dict[str, Any]]] = {
             **_SECRET_TEXT,
         },
     ),
+    "basic_tools_only": (
+        "DEVTOOLS_BUNDLE_BASIC_TOOLS",  # launch.py turns it into DEVTOOLS_TOOLSETS
+        {
+            "title": "Basic tools only",
+            "description": "Keep to tests, checks, actions, migrations and reading. "
+            f"This switches off {', '.join(_BEYOND_BASIC)}.",
+            **_SWITCH,
+        },
+    ),
     "read_only": (
         "DEVTOOLS_READ_ONLY",
         {
             "title": "Read-only",
-            "description": "Apply no migration or action, delete no branch, and let no test change a file.",
+            "description": "Apply no change, migration or action, delete no branch, and let no test write.",
             **_SWITCH,
         },
     ),
@@ -91,10 +103,8 @@ def manifest(repository: Repository | None = None) -> dict[str, Any]:
         "license": PROJECT["license"],
         "icon": "icon.png",
         "keywords": ["tests", "sandbox", "migrations", "database", "git"],
-        "compatibility": {
-            "platforms": ["darwin", "linux", "win32"],
-            "runtimes": {"python": f"{PROJECT['requires-python']} <4"},  # semver, so no comma
-        },
+        # No `runtimes`: Claude Desktop would hold it against the system's Python, though uv brings its own.
+        "compatibility": {"platforms": ["darwin", "linux", "win32"]},
         "server": {
             "type": "uv",
             "entry_point": ENTRY_POINT,

@@ -32,6 +32,7 @@ def test_the_manifest_lists_the_catalog_and_asks_only_for_the_folder():
     ]
     assert all(field["sensitive"] for key, field in form.items() if key.endswith("_url"))
     assert not any(field.get("default") for field in form.values())
+    assert "runtimes" not in made["compatibility"]  # a Mac's own Python would be found too old
 
 
 def test_no_committed_file_names_a_repository():

@@ -86,6 +86,14 @@ def test_from_the_bundle_as_its_manifest_says(project, tmp_path, home):
     with start() as server:
         assert is_confined(run_tests(server))
         assert server.call("describe_schema")["code"] == "tool_off"
+        touched = server.call("run_program", argv=["touch", "new.txt"])
+        assert server.call("apply_changes", job_id=touched["job_id"])["applied"]
+        assert (project / "new.txt").exists()
+
+    with start(basic_tools_only=True) as server:
+        assert is_confined(run_tests(server))
+        assert server.call("run_program", argv=["true"])["code"] == "tool_off"
+        assert server.call("apply_changes", job_id=touched["job_id"], undo=True)["code"] == "tool_off"
 
     write(project, {"migrations/001_a.sql": "CREATE TABLE a (x);"})
     url = "sqlite:///staging.db"
