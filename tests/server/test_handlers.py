@@ -1,6 +1,10 @@
+import re
+
 import jsonschema
 import pytest
 
+from devtools_mcp.dispatch.catalog import TOOLS
+from devtools_mcp.server.instructions import HABITS, instructions
 from tests.server.test_tasks import ended_job
 from tests.support import RawServer, connect, fake_secret, write
 
@@ -24,6 +28,33 @@ async def test_results_and_errors_fit_the_output_schema(root, mode):
         assert [prompt.name for prompt in (await client.list_prompts()).prompts] == ["fix_failing_tests"]
         prompt = await client.get_prompt("fix_failing_tests", {"test_path": "a{b}"})
         assert '{"test_path": "a{b}"}' in prompt.messages[0].content.text
+
+
+def tools_named_in(text):
+    return set(re.findall(r"\w+", text)) & set(TOOLS)
+
+
+def test_each_habit_names_one_tool_and_all_are_short():
+    assert not tools_named_in(instructions([]))
+    for name in HABITS:
+        assert tools_named_in(instructions([TOOLS[name]])) == {name}
+    assert len(instructions(list(TOOLS.values()))) < 2000  # Claude Code cuts them at 2 KB
+
+
+@pytest.mark.full
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("mode", "options", "named"),
+    [
+        ("auto", [], {"run_program", "apply_changes"}),
+        ("auto", ["--toolsets", "tests"], set()),
+        ("legacy", ["--toolsets", "tests"], set()),
+        ("legacy", ["--read-only"], {"run_program"}),
+    ],
+)
+async def test_the_instructions_name_only_what_is_offered(root, mode, options, named):
+    async with connect(root, *options, mode=mode) as client:
+        assert tools_named_in(client.instructions) == {"run_tests", "get_job", "read_job_output", *named}
 
 
 def test_what_is_not_a_tools_failure_is_a_protocol_error(root):
