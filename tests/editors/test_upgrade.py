@@ -132,6 +132,11 @@ def test_a_clone_of_develop_stays_so_and_can_go_back(root):
     assert "apply_changes" not in str(load(root / ".cursor/permissions.json"))
 
 
+def test_a_setting_of_review_that_may_be_the_users_is_pointed_out(root):
+    done = init(old_project(root, "review", ["codex"]), "--editor", "codex", "--yes", "--profile", "develop")
+    assert "`sandbox_mode` may be yours" in done.text and not entry(root, "codex").get("disabled_tools")
+
+
 def test_the_files_count_before_the_record(root):
     init(root, "--editor", "claude-code", "--yes", "--profile", "develop")
     old_project(root, "test-and-fix", ["claude-code"])  # as after switching to an older branch

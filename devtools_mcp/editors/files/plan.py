@@ -101,6 +101,9 @@ class Plan:
         if document.text == untouched:
             return
         change.text = document.text
+        if stored is None:
+            unwanted = [entry for entry in possible if entry not in file.entries]
+            self._note_unsure(file.name, [entry for entry in unwanted if is_present(document.data, entry)])
         if file.entries:
             return
         # Our entries were taken out. So is whatever was only there to hold them.
@@ -108,10 +111,12 @@ class Plan:
             change.text = document.text.removesuffix(record.braces)
         elif document.text.strip() in ("", "{}") and () not in record.empty:
             change.text = None
-        unsure = {".".join(entry.keys) for entry in possible if is_present(document.data, entry)}
-        if stored is None and unsure:
+
+    def _note_unsure(self, name: str, left_in: list[Entry]) -> None:
+        keys = sorted({".".join(entry.keys) for entry in left_in})
+        if keys:
             self.notes.append(
-                f"{file.name}: `{'`, `'.join(sorted(unsure))}` may be yours or may come from an init "
+                f"{name}: `{'`, `'.join(keys)}` may be yours or may come from an init "
                 "on another machine, so it stays."
             )
 
