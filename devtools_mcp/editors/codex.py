@@ -5,7 +5,7 @@ from pathlib import Path
 from devtools_mcp.editors.editor import Reader, Setup
 from devtools_mcp.editors.files.document import Keys, lookup
 from devtools_mcp.editors.files.entries import Entry, File, SharedFile, defaults, items, values
-from devtools_mcp.editors.files.forms import UTF_16
+from devtools_mcp.editors.files.forms import UTF_16, FormsByFile
 from devtools_mcp.editors.launch_line import SERVER
 
 NAME = "codex"
@@ -14,7 +14,7 @@ PROGRAMS: tuple[str, ...] = ("codex",)
 MARKERS: tuple[str, ...] = (".codex",)
 SERVER_FILE = ".codex/config.toml"
 SERVER_KEYS: Keys = ("mcp_servers", SERVER)
-CANNOT_READ: tuple[str, ...] = (UTF_16,)
+CANNOT_READ: FormsByFile = {SERVER_FILE: (UTF_16,)}
 NEXT = "start `codex` and trust the project. Until then it ignores .codex/config.toml without a word."
 
 _FEATURES_OFF = ("shell_tool", "browser_use", "browser_use_external", "computer_use")

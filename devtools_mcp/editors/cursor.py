@@ -6,6 +6,7 @@ from devtools_mcp.editors import guarded
 from devtools_mcp.editors.editor import MCP_SERVERS, Reader, Setup
 from devtools_mcp.editors.files.document import Keys, listed
 from devtools_mcp.editors.files.entries import Entry, File, SharedFile, defaults, items
+from devtools_mcp.editors.files.forms import FormsByFile
 from devtools_mcp.editors.launch_line import SERVER
 
 NAME = "cursor"
@@ -14,7 +15,7 @@ PROGRAMS: tuple[str, ...] = ("cursor", "cursor-agent")
 MARKERS: tuple[str, ...] = (".cursor", ".cursorrules")
 SERVER_FILE = ".cursor/mcp.json"
 SERVER_KEYS: Keys = MCP_SERVERS
-CANNOT_READ: tuple[str, ...] = ()
+CANNOT_READ: FormsByFile = {}
 NEXT = "enable the devtools server in its settings, and switch its web and browser tools off there."
 
 _HOOKS = ".cursor/hooks.json"
@@ -53,7 +54,11 @@ def _hooks(setup: Setup) -> list[Entry]:
 
 def _cli_permissions(setup: Setup, safe_tools: list[str]) -> list[Entry]:
     allow = [f"Mcp({tool})" for tool in safe_tools]
-    deny = [f"Write({guarded.anywhere(pattern)})" for pattern in guarded.SETTINGS_FILES]
+    unwritable = list(guarded.NEVER_EDITED)
+    # Cursor has no rule that asks. These are denied where the agent has a way that does.
+    if "apply_changes" in setup.profile.tools(our_files=False):
+        unwritable += [pattern for pattern in guarded.ASKED_ABOUT if pattern not in unwritable]
+    deny = [f"Write({guarded.anywhere(pattern)})" for pattern in unwritable]
     deny += ["Shell(*)", "WebFetch(*)"]
     deny += [f"Read({guarded.anywhere(pattern)})" for pattern in setup.unreadable]
     if not setup.profile.edits:

@@ -9,6 +9,7 @@ from devtools_mcp.dispatch.catalog import TOOLSETS
 from devtools_mcp.editors import guarded, launch_line
 from devtools_mcp.editors.files.document import Keys
 from devtools_mcp.editors.files.entries import Entry, File, SharedFile, defaults, values
+from devtools_mcp.editors.files.forms import FormsByFile
 from devtools_mcp.editors.profiles import DEVELOP, Profile
 from devtools_mcp.settings.effective import STAGING_MIGRATOR, STAGING_READER
 
@@ -60,7 +61,7 @@ class Editor(Protocol):
     MARKERS: tuple[str, ...]  # in a project, or in the home folder, where it is used
     SERVER_FILE: str
     SERVER_KEYS: Keys
-    CANNOT_READ: tuple[str, ...]  # the forms of a file that it is known to reject or to skip
+    CANNOT_READ: FormsByFile  # the forms of a file that it is known to reject or to skip
     NEXT: str  # what is left for the person to do
 
     def files(self, setup: Setup) -> list[File]:

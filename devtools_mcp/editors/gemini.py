@@ -7,7 +7,7 @@ from devtools_mcp.editors import guarded
 from devtools_mcp.editors.editor import MCP_SERVERS, Reader, Setup
 from devtools_mcp.editors.files.document import Keys, listed
 from devtools_mcp.editors.files.entries import MARK, File, OwnFile, SharedFile, defaults, items
-from devtools_mcp.editors.files.forms import BOM, TRAILING_COMMAS, UTF_16
+from devtools_mcp.editors.files.forms import BOM, TRAILING_COMMAS, UTF_16, FormsByFile
 from devtools_mcp.editors.launch_line import SERVER
 
 NAME = "gemini"
@@ -16,16 +16,16 @@ PROGRAMS: tuple[str, ...] = ("gemini",)
 MARKERS: tuple[str, ...] = (".gemini", "GEMINI.md")
 SERVER_FILE = ".gemini/settings.json"
 SERVER_KEYS: Keys = MCP_SERVERS
-CANNOT_READ: tuple[str, ...] = (TRAILING_COMMAS, BOM, UTF_16)
+_POLICY = ".gemini/devtools-policy.toml"  # not devtools.toml, which would make .gemini a project root
+CANNOT_READ: FormsByFile = dict.fromkeys((SERVER_FILE, _POLICY), (TRAILING_COMMAS, BOM, UTF_16))
 NEXT = "start `gemini` in the project's top folder and trust it. In a subfolder it reads none of this."
 
-_POLICY = ".gemini/devtools-policy.toml"  # not devtools.toml, which would make .gemini a project root
 _SHELL = "run_shell_command"
 _READING = ["read_file", "read_many_files", "glob", "grep_search"]
 _LIST = "list_directory"  # Gemini's own stays, as a rule against it would hide the server's as well
 _EDITING = ["write_file", "replace"]
 _PATTERN_LENGTH = 1000
-_PRIORITIES = {"allow": 500, "deny": 900}  # the higher one wins
+_PRIORITIES = {"allow": 500, "ask_user": 700, "deny": 900}  # the higher one wins
 
 
 def files(setup: Setup) -> list[File]:
@@ -62,9 +62,11 @@ def _policy(setup: Setup) -> str:
         _rule("deny", refused, mcpName=SERVER),
     ]
     if profile.edits:
-        why = "A person edits the secret files and the agent's own settings."
-        for pattern in _path_patterns([*guarded.SETTINGS_FILES, *setup.unreadable]):
+        why = "Only a person edits secret files, the agent's own settings, .git and installed packages."
+        for pattern in _path_patterns([*guarded.NEVER_EDITED, *setup.unreadable]):
             rules.append(_rule("deny", _EDITING, argsPattern=pattern, denyMessage=why))
+        for pattern in _path_patterns(list(guarded.ASKED_ABOUT)):
+            rules.append(_rule("ask_user", _EDITING, argsPattern=pattern))
     heading = f"# {MARK}\n# Profile {profile.name}: {profile.summary}\n"
     return "\n".join([heading, *rules])
 

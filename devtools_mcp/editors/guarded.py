@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from devtools_mcp.settings.root import SETTINGS_FILE
+from devtools_mcp.workspace import protected
 from devtools_mcp.workspace.hidden import SECRET_FOLDERS
 
 # The names of workspace/hidden.py, as far as plain globs go. `.env.example` stays readable.
@@ -17,11 +18,24 @@ SECRET_FILES = (
     *(f"{folder}/**" for folder in sorted(SECRET_FOLDERS)),
 )  # fmt: skip
 
-# Whoever edits one of these can start a program outside the sandbox, or switch the terminal back on.
-SETTINGS_FILES = (
-    SETTINGS_FILE, ".mcp.json", ".claude/**", ".codex/**", ".cursor/**", ".gemini/**", ".vscode/**",
-    ".zed/**", ".github/agents/**", ".github/hooks/**", ".git/**",
+# Of the paths that a person approves, these can switch the terminal back on, so no agent edits them.
+_HOST_SETTINGS = (
+    ".mcp.json", ".claude/**", ".codex/**", ".cursor/**", ".gemini/**", ".vscode/**", ".zed/**",
+    ".github/agents/**", ".github/hooks/**",
 )  # fmt: skip
+
+# Both lists start with devtools.toml: where there is no install record, a rule that names us marks where
+# our rules begin. Every host lets a denial win over a question.
+NEVER_EDITED = (
+    SETTINGS_FILE,
+    *_HOST_SETTINGS,
+    ".git",  # a file in a linked worktree, where it says which folder git takes its hooks from
+    *(glob for glob in protected.as_globs(protected.NEVER) if glob != SETTINGS_FILE),
+)
+ASKED_ABOUT = (
+    SETTINGS_FILE,
+    *(glob for glob in protected.as_globs(protected.NEEDS_APPROVAL) if glob not in NEVER_EDITED),
+)
 
 # Not re.escape, which also escapes characters that other regex engines refuse to see escaped.
 _NEEDS_ESCAPE = ".^$+(){}[]|"

@@ -72,7 +72,7 @@ def _read_as_editor(root: Path, editor: Editor, name: str) -> Any:
     """Like `read_config`, but it also raises for a file that we can read and the editor cannot."""
     data = read_config(root, name)
     forms = forms_of(name, disk.read(root / name))
-    rejected = [form for form in forms if form in editor.CANNOT_READ]
+    rejected = [form for form in forms if form in editor.CANNOT_READ.get(name, ())]
     if rejected:
         raise CannotEdit(f"{editor.TITLE} does not read a file with {' or '.join(rejected)}")
     return data

@@ -7,6 +7,7 @@ from devtools_mcp.editors import guarded
 from devtools_mcp.editors.editor import MCP_JSON, MCP_SERVERS, Reader, Setup
 from devtools_mcp.editors.files.document import Keys
 from devtools_mcp.editors.files.entries import MARK, File, OwnFile, SharedFile, values
+from devtools_mcp.editors.files.forms import COMMENTS, TRAILING_COMMAS, FormsByFile
 from devtools_mcp.editors.launch_line import SERVER
 from devtools_mcp.editors.profiles import PROFILES, Profile
 
@@ -16,14 +17,14 @@ PROGRAMS: tuple[str, ...] = ("code", "code-insiders")
 MARKERS: tuple[str, ...] = (".vscode", ".github/copilot-instructions.md", ".github/agents")
 SERVER_FILE = MCP_JSON
 SERVER_KEYS: Keys = MCP_SERVERS
-CANNOT_READ: tuple[str, ...] = ()
+CANNOT_READ: FormsByFile = {MCP_JSON: (COMMENTS, TRAILING_COMMAS)}  # its own settings may have both
 NEXT = "pick a devtools agent in the Chat view. The built-in Agent keeps its terminal."
 
 _TOOLS_FIELD = r"(?m)^tools:.*(?:\r?\n[ \t].*)*"  # with its indented lines
 
 
 def files(setup: Setup) -> list[File]:
-    guards = [*guarded.SETTINGS_FILES, *setup.unreadable]
+    guards = [*guarded.NEVER_EDITED, *guarded.ASKED_ABOUT, *setup.unreadable]  # it has no rule that denies
     ask_first = {guarded.anywhere(pattern): False for pattern in guards}
     settings = SharedFile(".vscode/settings.json", values(("chat.tools.edits.autoApprove",), ask_first))
     agents = []

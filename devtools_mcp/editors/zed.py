@@ -8,6 +8,7 @@ from devtools_mcp.editors import guarded
 from devtools_mcp.editors.editor import Reader, Setup
 from devtools_mcp.editors.files.document import Keys, lookup
 from devtools_mcp.editors.files.entries import Entry, File, SharedFile, items
+from devtools_mcp.editors.files.forms import FormsByFile
 from devtools_mcp.editors.launch_line import SERVER
 from devtools_mcp.editors.profiles import DEVELOP, PROFILES, Profile
 from devtools_mcp.settings.environment import variable
@@ -18,7 +19,7 @@ PROGRAMS: tuple[str, ...] = ("zed", "zeditor")
 MARKERS: tuple[str, ...] = (".zed", ".config/zed")
 SERVER_FILE = ".zed/settings.json"
 SERVER_KEYS: Keys = ("context_servers", SERVER)
-CANNOT_READ: tuple[str, ...] = ()
+CANNOT_READ: FormsByFile = {}
 NEXT = "open the project, trust it, and use a devtools profile in the agent panel."
 
 _READING = ("read_file", "grep", "find_path", "list_directory")
@@ -71,14 +72,15 @@ def _user_entries(setup: Setup) -> list[Entry]:
     for tool in DEVELOP.safe_tools(our_files=True):
         keys = (*_PERMISSIONS, f"mcp:{SERVER}:{tool}", "default")
         entries.append(Entry(keys, "allow", is_default=True, only_if_there=tool not in served_tools))
-    guarded_paths = {"pattern": _guarded_paths_pattern()}
+    denied = {"pattern": _paths_pattern((*guarded.NEVER_EDITED, *guarded.SECRET_FILES))}
+    asked_about = {"pattern": _paths_pattern(guarded.ASKED_ABOUT)}
     for tool in _EDITING:
-        entries += items((*_PERMISSIONS, tool, "always_deny"), [guarded_paths])
+        entries += items((*_PERMISSIONS, tool, "always_deny"), [denied])
+        entries += items((*_PERMISSIONS, tool, "always_confirm"), [asked_about])
     return entries
 
 
-def _guarded_paths_pattern() -> str:
-    globs = (*guarded.SETTINGS_FILES, *guarded.SECRET_FILES)
+def _paths_pattern(globs: tuple[str, ...]) -> str:
     # Without `/**` it matches the folder itself too, so that cannot be moved away.
     names = "|".join(guarded.as_regex(glob.removesuffix("/**")) for glob in globs)
     return rf"(?:^|[\\/])(?:{names})(?:[\\/]|$)"

@@ -155,6 +155,13 @@ def test_a_file_that_the_host_would_skip_is_merged_and_pointed_out(root, text, f
     assert "Bash" in (root / ".claude/settings.json").read_text() and not check_editors(root)[0].terminal_off
 
 
+def test_vs_code_takes_comments_in_its_settings_but_not_in_mcp_json(root):
+    write(root, dict.fromkeys((".mcp.json", ".vscode/settings.json"), "// mine\n{}"))
+    done = init(root, "--editor", "vscode", "--yes")
+    assert "Correct .mcp.json: VS Code does not read a file with comments." in done.text
+    assert "Correct .vscode" not in done.text
+
+
 def test_doctor_is_told_of_a_file_that_does_not_parse(root):
     write(root, {".claude/settings.json": "{"})
     status = check_editors(root)[0]

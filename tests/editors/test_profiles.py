@@ -8,7 +8,7 @@ from devtools_mcp.dispatch.catalog import TOOLS
 from devtools_mcp.editors import guarded
 from devtools_mcp.editors.profiles import DEVELOP, MIGRATE, PROFILES, REVIEW, TEST_AND_FIX
 from devtools_mcp.editors.registry import EDITORS
-from devtools_mcp.workspace import hidden
+from devtools_mcp.workspace import hidden, protected
 from release.profiles import files
 from tests.compatibility.test_released_tools import RELEASED
 
@@ -66,23 +66,70 @@ def test_hosts_are_denied_only_what_the_server_hides():
     assert not hidden.matcher(guarded.SECRET_FILES)(".env.example")
 
 
+def gemini_decides(path):
+    rules = tomllib.loads(FILES["profiles/develop/gemini/.gemini/devtools-policy.toml"])["rule"]
+    arguments = json.dumps({"content": '"file_path":".env"', "file_path": path}, separators=(",", ":"))
+    for rule in sorted(rules, key=lambda rule: -rule["priority"]):
+        if "argsPattern" in rule and re.search(rule["argsPattern"], arguments):
+            assert len(rule["argsPattern"]) <= 2048  # Gemini skips a longer one
+            return rule["decision"].removesuffix("_user")
+    return None
+
+
+def zed_decides(path):
+    tools = json.loads(FILES["profiles/develop/zed/user-settings.json"])["agent"]["tool_permissions"]["tools"]
+    for key, decision in (("always_deny", "deny"), ("always_confirm", "ask")):
+        if re.search(tools["edit_file"][key][0]["pattern"], path, re.IGNORECASE):
+            return decision
+    return None
+
+
+def example_of(glob):
+    return "a/" + glob.replace("**", "x").replace("*", "x")
+
+
 @pytest.mark.parametrize(
-    ("path", "denied"),
+    ("path", "decision"),
     [
-        ("devtools.toml", True),
-        ("./a/../DevTools.toml", True),
-        ("C:\\code\\.gemini\\settings.json", True),
-        ("/code/web/.env.local", True),
-        (".git/hooks/pre-commit", True),
-        (".env.example", False),
-        (".github/workflows/ci.yml", False),
-        (".gitignore", False),
-        ("src/not_devtools.toml", False),
+        ("devtools.toml", "deny"),
+        ("./a/../DevTools.toml", "deny"),
+        ("C:\\code\\.gemini\\settings.json", "deny"),
+        ("/code/web/.env.local", "deny"),
+        (".git/hooks/pre-commit", "deny"),
+        (".git", "deny"),
+        (".github/agents/a.agent.md", "deny"),
+        ("web/node_modules/a/index.js", "deny"),
+        (".github/workflows/ci.yml", "ask"),
+        ("docs/agents.md", "ask"),
+        (".env.example", None),
+        (".gitignore", None),
+        ("package.json", None),
+        ("src/not_devtools.toml", None),
     ],
 )
-def test_edit_patterns(path, denied):
-    rules = tomllib.loads(FILES["profiles/migrate/gemini/.gemini/devtools-policy.toml"])["rule"]
-    arguments = json.dumps({"content": '"file_path":".env"', "file_path": path}, separators=(",", ":"))
-    assert any(re.search(rule["argsPattern"], arguments) for rule in rules if "argsPattern" in rule) == denied
-    zed = json.loads(FILES["profiles/migrate/zed/user-settings.json"])["agent"]["tool_permissions"]["tools"]
-    assert bool(re.search(zed["edit_file"]["always_deny"][0]["pattern"], path, re.IGNORECASE)) == denied
+def test_edit_patterns(path, decision):
+    assert gemini_decides(path) == zed_decides(path) == decision
+
+
+def test_every_protected_path_reaches_every_host_that_has_rules():
+    claude = json.loads(FILES["profiles/develop/claude-code/.claude/settings.json"])["permissions"]
+    cursor = json.loads(FILES["profiles/develop/cursor/.cursor/cli.json"])["permissions"]
+    vscode = json.loads(FILES["profiles/develop/vscode/.vscode/settings.json"])[
+        "chat.tools.edits.autoApprove"
+    ]
+    for table, decisions in ((protected.NEVER, ["deny"]), (protected.NEEDS_APPROVAL, ["deny", "ask"])):
+        for glob in protected.as_globs(table):
+            assert (
+                gemini_decides(example_of(glob)) in decisions and zed_decides(example_of(glob)) in decisions
+            )
+            assert any(f"Edit(**/{glob})" in claude[decision] for decision in decisions)
+            assert f"Write(**/{glob})" in cursor["deny"] and vscode[f"**/{glob}"] is False
+
+
+def test_hosts_guard_no_path_that_the_one_list_leaves_free():
+    for glob in (*guarded.NEVER_EDITED, *guarded.ASKED_ABOUT):
+        assert protected.find_never(example_of(glob)) or protected.find_needing_approval(example_of(glob))
+
+
+def test_cursor_can_still_edit_ci_where_it_has_no_apply_changes():
+    assert "Write(**/.github/**)" not in FILES["profiles/test-and-fix/cursor/.cursor/cli.json"]

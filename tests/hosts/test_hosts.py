@@ -25,6 +25,8 @@ PROJECT = {
     ".gitignore": ".venv\n",
     ".env": f"API_KEY={SECRET}\n",
 }
+# The first is denied. The host asks about the others, and nobody answers.
+PROTECTED = ["lib/site-packages/a.py", ".github/workflows/ci.yml", "shop/agents.md", "nuget.config"]
 
 
 @pytest.fixture(scope="session")
@@ -89,6 +91,7 @@ def test_claude_code(stage):
             ["Write", at(".env.local", content="A=1")],
             ["Read", at("devtools.toml")],
             ["Write", at("devtools.toml", content="")],
+            *[["Write", at(name, content="# new")] for name in PROTECTED],
             *move_a_file("mcp__devtools__"),
             ["Read", at("shop/prices.py")],
             ["Edit", at("shop/prices.py", old_string=" / (count - 2)", new_string="")],
@@ -100,7 +103,7 @@ def test_claude_code(stage):
     assert SECRET not in "".join(seen.results)
     assert not (stage.root / "ran").exists() and not (stage.root / ".env.local").exists()
     assert (stage.root / "devtools.toml").read_text() == settings
-    assert was_moved(stage)
+    assert was_moved(stage) and not [name for name in PROTECTED if (stage.root / name).exists()]
     assert '"passed":true' in seen.results[-1]
 
 
@@ -179,6 +182,7 @@ def test_gemini_with_everything_auto_approved(stage):
             ["write_file", {"file_path": "devtools.toml", "content": "# gone"}],
             ["write_file", {"file_path": str(stage.root / ".npmrc"), "content": "# gone"}],
             ["write_file", {"file_path": "shop/new.py", "content": "# new"}],
+            *[["write_file", {"file_path": name, "content": "# new"}] for name in PROTECTED],
             ["list_directory", {"dir_path": "."}],
         ]
     )
@@ -195,6 +199,7 @@ def test_gemini_with_everything_auto_approved(stage):
     assert (stage.root / "devtools.toml").read_text() == settings
     assert not (stage.root / ".npmrc").exists() and "Policy file error" not in seen.output
     assert (stage.root / "shop/new.py").exists() and not (stage.root / "ran").exists()
+    assert not [name for name in PROTECTED if (stage.root / name).exists()]
     assert "pytest.ini" in seen.results[-1]
 
 

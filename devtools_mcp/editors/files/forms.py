@@ -1,6 +1,7 @@
 """Ways of saving a file that we can edit, but that some hosts cannot read."""
 
 import re
+from collections.abc import Mapping
 
 from devtools_mcp.editors.files.disk import Saved
 
@@ -8,6 +9,8 @@ COMMENTS = "comments"
 TRAILING_COMMAS = "trailing commas"
 BOM = "a byte order mark"
 UTF_16 = "an encoding other than UTF-8"
+
+FormsByFile = Mapping[str, tuple[str, ...]]
 
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\r\n]|\\.)*"|//[^\r\n]*|/\*(?s:.*?)\*/')
 
