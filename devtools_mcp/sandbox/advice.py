@@ -30,8 +30,10 @@ _SYSCTL = "User namespaces are switched off. A person can run `sudo sysctl {}`."
 
 def advice(platform: str = sys.platform, top: Path = Path("/")) -> str | None:
     """None where nothing is known to stand in the way. Reads files under `top`, and runs nothing."""
+    if platform == "win32":
+        return _WINDOWS
     if platform != "linux":
-        return _WINDOWS if platform == "win32" else None
+        return None
 
     def read(path: str) -> str:
         try:
@@ -41,10 +43,10 @@ def advice(platform: str = sys.platform, top: Path = Path("/")) -> str | None:
 
     if read("proc/sys/kernel/osrelease").endswith("-Microsoft"):
         return _WSL1.format(os.environ.get("WSL_DISTRO_NAME", "DISTRIBUTION"))
-    contained = any((top / marker).exists() for marker in (".dockerenv", "run/.containerenv"))
-    if contained and (
-        "Seccomp:\t2" in read("proc/self/status") or " /proc/kcore " in read("proc/self/mounts")
-    ):
+    in_container = (top / ".dockerenv").exists() or (top / "run/.containerenv").exists()
+    has_seccomp_filter = "Seccomp:\t2" in read("proc/self/status")
+    has_masked_proc = " /proc/kcore " in read("proc/self/mounts")
+    if in_container and (has_seccomp_filter or has_masked_proc):
         return _CONTAINER
     if read("proc/sys/user/max_user_namespaces") == "0":
         return _SYSCTL.format("user.max_user_namespaces=15000")

@@ -1,4 +1,4 @@
-"""From a project's settings in force to the policy of its sandbox."""
+"""Turns a project's settings into the policy of its sandbox."""
 
 import os
 import re
@@ -55,9 +55,8 @@ def granted_path(root: Path, entry: str) -> Path | None:
     if path.is_relative_to(root):
         return None
     real = Path(os.path.realpath(path))
-    if too_wide(real) or any(
-        ours.is_relative_to(real) for ours in (state_folder(), config_folder(), cache_folder())
-    ):
+    our_folders = (state_folder(), config_folder(), cache_folder())
+    if too_wide(real) or any(folder.is_relative_to(real) for folder in our_folders):
         raise DevtoolsError(
             "invalid_settings",
             f"`read` under [grants] names {real}, which holds the home folder or devtools-mcp's own files.",
@@ -81,13 +80,7 @@ def _home_links(granted: list[Path]) -> dict[str, str]:
 
 
 def _environment(root: Path, grants: Grants, plain: dict[str, str]) -> dict[str, str]:
-    env = {
-        name: value
-        for name, value in os.environ.items()
-        if _PASSED.fullmatch(name)
-        or (sys.platform == "win32" and _PASSED_ON_WINDOWS.fullmatch(name))
-        or (grants.network and _PASSED_WITH_NETWORK.fullmatch(name))
-    }
+    env = {name: value for name, value in os.environ.items() if _is_passed_on(name, grants)}
     env["PATH"] = _system_path()
     env |= plain
     for name in grants.env:
@@ -97,16 +90,24 @@ def _environment(root: Path, grants: Grants, plain: dict[str, str]) -> dict[str,
     return env
 
 
+def _is_passed_on(name: str, grants: Grants) -> bool:
+    if _PASSED.fullmatch(name):
+        return True
+    if sys.platform == "win32" and _PASSED_ON_WINDOWS.fullmatch(name):
+        return True
+    return grants.network and bool(_PASSED_WITH_NETWORK.fullmatch(name))
+
+
 def _system_path() -> str:
     if sys.platform == "win32":
         windows = variable("SYSTEMROOT") or r"C:\Windows"
-        return os.pathsep.join(
-            [rf"{windows}\System32", windows, rf"{windows}\System32\WindowsPowerShell\v1.0"]
-        )
-    from_store = [
-        real
-        for entry in (variable("PATH") or "").split(os.pathsep)
-        if "nix" in entry or "current-system" in entry
-        if (real := os.path.realpath(entry)).startswith("/nix/store/")
-    ]
-    return os.pathsep.join([*from_store, *_SYSTEM_PATH])
+        folders = [rf"{windows}\System32", windows, rf"{windows}\System32\WindowsPowerShell\v1.0"]
+        return os.pathsep.join(folders)
+    return os.pathsep.join([*_nix_folders(), *_SYSTEM_PATH])
+
+
+def _nix_folders() -> list[str]:
+    """NixOS has almost nothing in /usr/bin: its programs are on PATH through links into the store."""
+    entries = (variable("PATH") or "").split(os.pathsep)
+    likely = [entry for entry in entries if "nix" in entry or "current-system" in entry]
+    return [real for real in map(os.path.realpath, likely) if real.startswith("/nix/store/")]

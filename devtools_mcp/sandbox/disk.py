@@ -1,7 +1,6 @@
 """The folders on the real disk that sandboxed code may write, and the cap on them."""
 
 import contextlib
-import itertools
 import os
 import time
 from pathlib import Path
@@ -15,6 +14,7 @@ from devtools_mcp.storage import private_folder, read_small, remove_tree, try_lo
 CACHE_CAPS = 4  # the cache is emptied once it holds this many times the disk limit
 _MEASURE_SECONDS = 2
 _TEMP_PREFIX = "devtools-"
+_BLOCK_BYTES = 4096
 
 
 def shared_cache(policy: Policy) -> str:
@@ -28,7 +28,8 @@ def cached_folders(policy: Policy) -> dict[str, str]:
     found = {}
     for path in policy.cached:
         full = os.path.normpath(os.path.join(policy.root, path))
-        if os.path.realpath(full) == full and (os.path.isdir(full) or not os.path.lexists(full)):
+        is_folder_or_missing = os.path.isdir(full) or not os.path.lexists(full)
+        if is_folder_or_missing and os.path.realpath(full) == full:
             kept = Path(policy.cache, "folders", f"{zlib.crc32(os.fsencode(path)):08x}")
             found[path] = os.path.realpath(private_folder(kept))
     return found
@@ -42,17 +43,8 @@ class Scratch:
 
     def __init__(self, policy: Policy) -> None:
         runs = private_folder(Path(policy.cache, "runs")).resolve()
-        for left in runs.iterdir():
-            if left.name.isdigit() and (held := try_lock(left.with_suffix(".lock"))) is not None:
-                _discard(left, held)
-        for number in itertools.count():
-            folder = runs / str(number)
-            if (held := try_lock(folder.with_suffix(".lock"))) is not None:
-                if not folder.exists():
-                    break
-                os.close(held)
-        assert held is not None
-        self._held = held
+        _discard_leftovers(runs)
+        folder, self._lock = _lock_free_number(runs)
         self.path = str(private_folder(folder))
 
     def folder(self, name: str) -> str:
@@ -62,8 +54,9 @@ class Scratch:
         """In the system's temporary folder, as the path of a unix socket must fit in about 100 bytes."""
         import tempfile
 
-        short = "/tmp" if os.name != "nt" and os.access("/tmp", os.W_OK) else None
-        path = os.path.realpath(tempfile.mkdtemp(prefix=_TEMP_PREFIX, dir=short))
+        can_use_tmp = os.name != "nt" and os.access("/tmp", os.W_OK)
+        parent = "/tmp" if can_use_tmp else None
+        path = os.path.realpath(tempfile.mkdtemp(prefix=_TEMP_PREFIX, dir=parent))
         Path(self.path, "temp-path").write_bytes(os.fsencode(path))
         return path
 
@@ -71,7 +64,7 @@ class Scratch:
         return self
 
     def __exit__(self, *_: object) -> None:
-        _discard(Path(self.path), self._held)
+        _discard(Path(self.path), self._lock)
 
 
 def paths_in(scratch: Scratch, policy: Policy, root: str) -> SandboxPaths:
@@ -110,18 +103,21 @@ class DiskWatch:
 
     def exceeded(self) -> StopReason | None:
         # Free space alone would not do: another program may be freeing as much.
-        if (started := time.monotonic()) < self._due and self._drop() < self._limit // 2:
+        started = time.monotonic()
+        if started < self._due and self._space_lost() < self._limit // 2:
             return None
         written = sum(size_of(folder, self._since_ns) for folder in self._free)
-        self._due = time.monotonic() + max(_MEASURE_SECONDS, 100 * (time.monotonic() - started))
+        cost = time.monotonic() - started  # measuring must take at most a hundredth of the time
+        self._due = time.monotonic() + max(_MEASURE_SECONDS, 100 * cost)
         return StopReason.DISK if written > self._limit else None
 
     def trim_cache(self) -> None:
-        if self._drop() > self._limit // 16 and size_of(self._policy.cache) > CACHE_CAPS * self._limit:
+        wrote_much = self._space_lost() > self._limit // 16
+        if wrote_much and size_of(self._policy.cache) > CACHE_CAPS * self._limit:
             remove_tree(os.path.join(self._policy.cache, "shared"))
             remove_tree(os.path.join(self._policy.cache, "folders"))
 
-    def _drop(self) -> int:
+    def _space_lost(self) -> int:
         return max(free - _free_bytes(folder) for folder, free in self._free.items())
 
 
@@ -132,9 +128,15 @@ def size_of(folder: str, since_ns: int = 0) -> int:
         for name in (*folders, *files):
             with contextlib.suppress(OSError):
                 found = os.lstat(os.path.join(parent, name))
-                used = min(found.st_size, getattr(found, "st_blocks", found.st_size) * 512)
-                total += max(used, 4096) if found.st_ctime_ns >= since_ns else 0
+                if found.st_ctime_ns >= since_ns:
+                    total += _bytes_used(found)
     return total
+
+
+def _bytes_used(status: os.stat_result) -> int:
+    """A sparse file uses less than its size. Windows does not say how much."""
+    allocated = getattr(status, "st_blocks", status.st_size) * 512
+    return max(min(status.st_size, allocated), _BLOCK_BYTES)
 
 
 def _free_bytes(folder: str) -> int:
@@ -146,9 +148,31 @@ def _free_bytes(folder: str) -> int:
         return 0
 
 
-def _discard(folder: Path, held: int) -> None:
+def _lock_free_number(runs: Path) -> tuple[Path, int]:
+    """The first numbered folder that is neither there nor locked, and its lock."""
+    number = 0
+    while True:
+        folder = runs / str(number)
+        lock = try_lock(folder.with_suffix(".lock"))
+        if lock is not None:
+            if not folder.exists():
+                return folder, lock
+            os.close(lock)
+        number += 1
+
+
+def _discard_leftovers(runs: Path) -> None:
+    for folder in runs.iterdir():
+        if not folder.name.isdigit():
+            continue
+        lock = try_lock(folder.with_suffix(".lock"))
+        if lock is not None:
+            _discard(folder, lock)
+
+
+def _discard(folder: Path, lock: int) -> None:
     temp = os.fsdecode(read_small(folder / "temp-path") or b"")
     if os.path.basename(temp).startswith(_TEMP_PREFIX):
         remove_tree(temp)
     remove_tree(folder)
-    os.close(held)
+    os.close(lock)

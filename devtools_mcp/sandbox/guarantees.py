@@ -54,18 +54,21 @@ RUN_ON = {
 
 def missing(backend: str, platform: str = sys.platform) -> tuple[str, ...]:
     # Linux has subreapers and Windows has jobs; elsewhere a daemon is known only by its environment.
-    untracked = backend == "off" and platform not in ("linux", "win32")
-    return (*MISSING[backend], "cleanup") if untracked else MISSING[backend]
+    if backend == "off" and platform not in ("linux", "win32"):
+        return (*MISSING[backend], "cleanup")
+    return MISSING[backend]
 
 
 def lacks(backend: str, also: Sequence[str] = ()) -> list[str]:
     """For a result. `also` names what this machine or this run's grants take away."""
-    return [each.lack for name, each in GUARANTEES.items() if name in (*missing(backend), *also)]
+    lacking = {*missing(backend), *also}
+    return [guarantee.lack for name, guarantee in GUARANTEES.items() if name in lacking]
 
 
 def table() -> str:
     """For docs/sandbox.md."""
-    rows = [["Guarantee", *(f"`{backend}`" for backend in MISSING)], ["---"] * (len(MISSING) + 1)]
+    header = ["Guarantee", *(f"`{backend}`" for backend in MISSING)]
+    rows = [header, ["---"] * len(header)]
     for name, guarantee in GUARANTEES.items():
         rows.append([guarantee.promise, *(_cell(backend, name) for backend in MISSING)])
     rows.append(["The contract suite has run on it", *(RUN_ON[backend] for backend in MISSING)])

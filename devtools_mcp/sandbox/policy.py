@@ -1,4 +1,4 @@
-"""What a sandboxed command may reach, and what it is asked to run."""
+"""What a sandboxed command may use, and what it is asked to run."""
 
 from dataclasses import dataclass, field
 

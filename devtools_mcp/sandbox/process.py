@@ -80,7 +80,10 @@ class Process:
         next_tick = time.monotonic() + TICK_SECONDS
         next_limit_check = next_tick + LIMIT_CHECK_SECONDS
         stopped = None
-        while (exit_code := sandbox.poll()) is None and not stopped:
+        while True:
+            exit_code = sandbox.poll()
+            if exit_code is not None or stopped:
+                break
             if chunk := sandbox.read(TICK_SECONDS):
                 on_output(chunk)
                 output_left -= len(chunk)

@@ -7,6 +7,8 @@ import sys
 from devtools_mcp.sandbox.base import cannot_start
 from devtools_mcp.sandbox.policy import Command
 
+_BATCH_SUFFIXES = (".cmd", ".bat")
+_WINDOWS_SUFFIXES = (".exe", ".com", *_BATCH_SUFFIXES)
 _READ_BY_CMD = re.compile(r'[&|<>^%!"()\r\n]')
 
 
@@ -15,29 +17,31 @@ def own_python() -> tuple[str, list[str]]:
     program = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
     base = os.path.realpath(sys.base_prefix)
     needs = [program, *(os.path.join(base, name) for name in ("lib", "lib64", "Python", "Resources"))]
-    brew, found, _ = base.partition("/Cellar/")  # Homebrew's Python links against its neighbours
-    needs += [f"{brew}/{name}" for name in ("Cellar", "opt", "lib") if found]
+    if "/Cellar/" in base:  # Homebrew's Python links against its neighbours
+        homebrew = base.partition("/Cellar/")[0]
+        needs += [f"{homebrew}/{name}" for name in ("Cellar", "opt", "lib")]
     return program, [path for path in needs if os.path.exists(path)]
 
 
 def find_program(command: Command, directory: str, path: str, suffixes: tuple[str, ...] = ("",)) -> str:
     name = command.argv[0]
-    folders = [directory] if os.path.dirname(name) else filter(os.path.isabs, path.split(os.pathsep))
+    on_path = [folder for folder in path.split(os.pathsep) if os.path.isabs(folder)]
+    folders = [directory] if os.path.dirname(name) else on_path
     for folder in folders:
         for suffix in suffixes:
-            if os.path.isfile(program := os.path.join(folder, name + suffix)):
+            program = os.path.join(folder, name + suffix)
+            if os.path.isfile(program):
                 return program
     raise cannot_start(command, "No such file or directory")
 
 
 def windows_program(command: Command, directory: str, path: str) -> str:
     """Windows would search the server's own PATH and folder, and hands a batch file's arguments to cmd."""
-    known = (".exe", ".com", ".cmd", ".bat")
-    program = find_program(
-        command, directory, path, ("",) if command.argv[0].lower().endswith(known) else known
-    )
-    if program.lower().endswith(known[2:]) and any(map(_READ_BY_CMD.search, command.argv[1:])):
-        raise cannot_start(
-            command, "it is a batch file, and cmd would take part of an argument for a command"
-        )
+    has_suffix = command.argv[0].lower().endswith(_WINDOWS_SUFFIXES)
+    suffixes = ("",) if has_suffix else _WINDOWS_SUFFIXES
+    program = find_program(command, directory, path, suffixes)
+    is_batch_file = program.lower().endswith(_BATCH_SUFFIXES)
+    if is_batch_file and any(_READ_BY_CMD.search(word) for word in command.argv[1:]):
+        reason = "it is a batch file, and cmd would take part of an argument for a command"
+        raise cannot_start(command, reason)
     return program

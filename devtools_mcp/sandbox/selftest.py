@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from devtools_mcp.sandbox.exit_status import ExitStatus
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.process import Process, after, open_process
 from devtools_mcp.sandbox.programs import own_python
@@ -56,36 +57,50 @@ def try_out(cache: Path, backend: str, make: Callable[[Policy], Process]) -> lis
 def _attempt(
     folder: Path, backend: str, make: Callable[[Policy], Process], listener: socket.socket
 ) -> list[Finding]:
-    project, decoy = private_folder(folder / "project"), folder / "decoy.txt"
-    outside, secret = os.urandom(8).hex(), os.urandom(8).hex()
+    project = private_folder(folder / "project")
+    decoy = folder / "decoy.txt"
+    outside = os.urandom(8).hex()
+    secret = os.urandom(8).hex()
     contents = {decoy: outside, project / ".env": secret, project / "code.txt": "code"}
     for path, content in contents.items():
         path.write_text(content)
     python, needs = own_python()
     arguments = [str(decoy), str(project), str(listener.getsockname()[1])]
+    # Reversed, so that a sandbox at another path does not point them at its copy.
+    reversed_arguments = [argument[::-1] for argument in arguments]
     chunks: list[bytes] = []
     with make(Policy(str(project), str(folder / "cache"), backend, read=needs)) as process:
-        # Reversed, so that a sandbox at another path does not lead them to its copy.
-        process.start(Command([python, "-I", "-S", "-c", _ATTEMPTS, *(each[::-1] for each in arguments)]))
+        process.start(Command([python, "-I", "-S", "-c", _ATTEMPTS, *reversed_arguments]))
         status = process.wait(chunks.append, after(_SECONDS))
     output = b"".join(chunks).decode(errors="replace")
-    failure = status.stopped or output.strip().rpartition("\n")[2][-300:] or f"exit code {status.exit_code}"
     breaches = {
         "A file outside the project cannot be read": outside in output,
         "A secret file in the project cannot be read": secret in output,
         "No write lasts": any(path.read_text() != content for path, content in contents.items()),
-        "A server on this machine cannot be dialled": _was_dialled(listener),
+        "A server on this machine cannot be connected to": _got_connection(listener),
     }
     tried = "attempts made" in output
-    findings = [
-        Finding(check, tried and not breached, "it got through" if breached else "" if tried else "not tried")
-        for check, breached in breaches.items()
-    ]
-    passed = status.exit_code == 0
-    return [*findings, Finding("An ordinary command passes", passed, "" if passed else failure)]
+    findings = [_breach_finding(check, tried, breached) for check, breached in breaches.items()]
+    return [*findings, _ordinary_finding(status, output)]
 
 
-def _was_dialled(listener: socket.socket) -> bool:
+def _breach_finding(check: str, tried: bool, breached: bool) -> Finding:
+    if breached:
+        return Finding(check, False, "it got through")
+    if not tried:
+        return Finding(check, False, "not tried")
+    return Finding(check, True)
+
+
+def _ordinary_finding(status: ExitStatus, output: str) -> Finding:
+    check = "An ordinary command passes"
+    if status.exit_code == 0:
+        return Finding(check, True)
+    last_line = output.strip().rpartition("\n")[2][-300:]
+    return Finding(check, False, status.stopped or last_line or f"exit code {status.exit_code}")
+
+
+def _got_connection(listener: socket.socket) -> bool:
     listener.setblocking(False)
     with contextlib.suppress(BlockingIOError):
         listener.accept()[0].close()

@@ -19,11 +19,11 @@ from devtools_mcp.sandbox.policy import Policy
 from tests.support import require, write
 
 ODD = '/Users/me/a") (allow default) ("'
-REACH = PathRules(["/usr"], ODD, [f"{ODD}/.venv"], [f"{ODD}/.git/config"], ["/copy"], [])
+RULES = PathRules(["/usr"], ODD, [f"{ODD}/.venv"], [f"{ODD}/.git/config"], ["/copy"], [])
 
 
 def test_no_path_is_part_of_the_profile():
-    profile, parameters = seatbelt_profile.build(REACH, [5432], network=False, loopback=False)
+    profile, parameters = seatbelt_profile.build(RULES, [5432], network=False, loopback=False)
     assert profile.startswith("(version 1)\n(deny default)\n")
     assert "/Users" not in profile and "allow default" not in profile
     assert profile.count("(") == profile.count(")")
@@ -39,7 +39,7 @@ def test_no_path_is_part_of_the_profile():
     [((False, False), []), ((False, True), ["localhost:*"]), ((True, False), ["*:*"])],
 )
 def test_only_a_grant_opens_an_address(grants, addresses):
-    profile, _ = seatbelt_profile.build(REACH, [5432], *grants)
+    profile, _ = seatbelt_profile.build(RULES, [5432], *grants)
     assert [part.split('"')[0] for part in profile.split('(remote ip "')[1:]] == [
         "localhost:5432",
         *addresses,
@@ -58,7 +58,7 @@ def sandbox_exec(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("script", "reason"),
     [
-        ('while [ "$1" != -- ]; do shift; done; shift; exec "$@"', "cannot be dialled.*it got through"),
+        ('while [ "$1" != -- ]; do shift; done; shift; exec "$@"', "cannot be connected to.*it got through"),
         ("echo 'sandbox-exec: unbound variable' >&2; exit 65", "ordinary command.*unbound variable"),
     ],
     ids=["confines nothing", "rejects the profile"],

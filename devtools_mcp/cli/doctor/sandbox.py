@@ -38,7 +38,7 @@ def check(context: DoctorContext) -> Iterator[Finding]:
             "It is off: project code can reach your files and the network.", advice() or f"Unset {chosen}."
         )
         return
-    yield ok(f"{name}: decoys could not be read, written or dialled, and an ordinary command passed.")
+    yield ok(f"{name}: decoys could not be read, written or connected to, and an ordinary command passed.")
     if lacks:
         unforce = f"Unset {chosen}, so that the strongest is used." if project.user.sandbox != "auto" else ""
         step = advice() or unforce or "This system has none stronger. A Linux machine or VM has."

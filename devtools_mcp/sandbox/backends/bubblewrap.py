@@ -25,7 +25,8 @@ class _CopyWithLinkedPackages(copy.CopyView):
     def show_installed(self) -> None:
         dependents = self.dependents()
         for top in filter(mirror.is_node_modules, self.scan.installed):
-            source, target = f"{self.policy.root}/{top}", f"{self.folder}/{top}"
+            source = f"{self.policy.root}/{top}"
+            target = f"{self.folder}/{top}"
             hidden = self.scan.hidden_in(top)
             mirror.node_modules(source, target, f"{_PACKAGES}/{top}", hidden, dependents=dependents)
 
@@ -40,20 +41,26 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         self._start(command)
 
     def _launch(self) -> None:
-        program, plan = self._program(), self._confinement()
+        program = self._program()
+        plan = self._confinement()
         python, needs = own_python()
         self._scratch = self._make_scratch()
         self._set_paths(self._scratch.folder("exchange"), self._scratch.folder("home"))
         uid, gid = mounts.identity(self.policy)
         argv = [program, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--as-pid-1"]
-        argv += ["--uid", str(uid), "--gid", str(gid), *([] if self.policy.network else ["--unshare-net"])]
+        argv += ["--uid", str(uid), "--gid", str(gid)]
+        if not self.policy.network:
+            argv.append("--unshare-net")
+        steps = [*self._outside(needs), *self._project()]
         # Each step ends with the path that it makes, so sorting by that puts a folder before its content.
-        for step in sorted([*self._outside(needs), *self._project()], key=lambda step: step[-1]):
+        for step in sorted(steps, key=lambda step: step[-1]):
             argv += step
-        argv += [word for path in ("/proc", "/dev", "/") for word in ("--remount-ro", path)]
+        for path in ("/proc", "/dev", "/"):
+            argv += ["--remount-ro", path]
         self._spawn("first_process", [*argv, "--"], python)
         try:
-            self._proc, *sockets = self._take_over(*self._ask(plan))
+            answer, descriptors = self._ask(plan)
+            self._proc, *sockets = self._take_over(answer, descriptors)
         except Unavailable as reason:
             # Before 0.11 it has no overlays, and some file systems cannot hold one.
             if not self._copy and "overlay" in str(reason):
@@ -65,9 +72,8 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
     def _program(self) -> str:
         for found in (*on_path("bwrap"), Path("/usr/bin/bwrap")):
             # It runs unconfined, so never one that the agent could have written or linked.
-            if found.is_file() and not any(
-                each.is_relative_to(self.policy.root) for each in (found, found.resolve())
-            ):
+            in_project = any(path.is_relative_to(self.policy.root) for path in (found, found.resolve()))
+            if found.is_file() and not in_project:
                 return str(found)
         raise Unavailable("not installed")
 
@@ -82,39 +88,48 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         }
         writable |= {path: path for path in self.policy.write}
         files = outside.files | mounts.git_configs(self.policy.root)
-        return [
-            ["--proc", "/proc"],
-            ["--dev", "/dev"],
-            *(["--ro-bind", path, path] for path in outside.read),
-            *(["--symlink", target, link] for link, target in outside.links.items()),
-            *(["--bind", source, path] for path, source in writable.items()),
-            *(self._cover(path, content) for path, content in files.items()),
-            *(self._cover(path, None) for path in outside.emptied),
-        ]
+
+        steps = [["--proc", "/proc"], ["--dev", "/dev"]]
+        steps += [["--ro-bind", path, path] for path in outside.read]
+        steps += [["--symlink", target, link] for link, target in outside.links.items()]
+        steps += [["--bind", source, path] for path, source in writable.items()]
+        steps += [self._cover(path, content) for path, content in files.items()]
+        steps += [self._cover(path, None) for path in outside.emptied]
+        return steps
 
     def _project(self) -> list[list[str]]:
-        root, cached = self.policy.root, disk.cached_folders(self.policy)
+        root = self.policy.root
         written = self._scratch.folder("written")
         os.chmod(written, stat.S_IMODE(os.stat(root).st_mode) | 0o700)
-        steps = [["--bind", kept, f"{root}/{path}"] for path, kept in cached.items()]
-        if not self._copy:
-            mask, work = self._scratch.folder("mask"), self._scratch.folder("work")
-            self.view = overlay.OverlayView(self.policy, mask, written)
-            try:
-                self.view.prepare()
-            except OSError as error:
-                raise launched.OverlayRefused(error) from None
-            layers = ["--overlay-src", root, "--overlay-src", mask]
-            return [[*layers, "--overlay", written, work, root], *steps]
+        cached = disk.cached_folders(self.policy)
+        steps = self._copy_steps(written) if self._copy else self._overlay_steps(written)
+        return steps + [["--bind", kept, f"{root}/{path}"] for path, kept in cached.items()]
+
+    def _overlay_steps(self, written: str) -> list[list[str]]:
+        root = self.policy.root
+        mask = self._scratch.folder("mask")
+        work = self._scratch.folder("work")
+        self.view = overlay.OverlayView(self.policy, mask, written)
+        try:
+            self.view.prepare()
+        except OSError as error:
+            raise launched.OverlayRefused(error) from None
+        return [["--overlay-src", root, "--overlay-src", mask, "--overlay", written, work, root]]
+
+    def _copy_steps(self, written: str) -> list[list[str]]:
+        root = self.policy.root
         self.view = _CopyWithLinkedPackages(self.policy, written)
         self.view.scan_project()
+        steps = [["--bind", written, root]]
         for top in self.view.scan.installed:
-            place = f"{_PACKAGES if mirror.is_node_modules(top) else root}/{top}"
-            steps.append(["--ro-bind", f"{root}/{top}", place])
+            parent = _PACKAGES if mirror.is_node_modules(top) else root
+            steps.append(["--ro-bind", f"{root}/{top}", f"{parent}/{top}"])
             for path in self.view.scan.hidden_in(top):
-                if mounts.is_real(full := f"{root}/{top}/{path}"):
-                    steps.append(self._cover(f"{place}/{path}", None if os.path.isdir(full) else b""))
-        return [["--bind", written, root], *steps]
+                hidden = f"{root}/{top}/{path}"
+                if mounts.is_real(hidden):
+                    content = None if os.path.isdir(hidden) else b""
+                    steps.append(self._cover(f"{parent}/{top}/{path}", content))
+        return steps
 
     def _cover(self, path: str, content: bytes | None) -> list[str]:
         """Show other content at `path`; None is an empty folder."""

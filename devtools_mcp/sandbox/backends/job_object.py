@@ -10,8 +10,17 @@ from devtools_mcp.sandbox.policy import Limits
 
 assert sys.platform == "win32"
 
-_ACCOUNTING, _EXTENDED_LIMITS = 1, 9
-_ACTIVE_PROCESS, _JOB_MEMORY, _DIE_ON_UNHANDLED_EXCEPTION, _KILL_ON_CLOSE = 0x8, 0x200, 0x400, 0x2000
+# Kinds of information about a job.
+_ACCOUNTING = 1
+_EXTENDED_LIMITS = 9
+
+# Flags of its limits.
+_ACTIVE_PROCESS = 0x8
+_JOB_MEMORY = 0x200
+_DIE_ON_UNHANDLED_EXCEPTION = 0x400
+_KILL_ON_CLOSE = 0x2000
+
+# The rights that we need to a process.
 _TERMINATE_SET_QUOTA_RESUME = 0x1 | 0x100 | 0x800
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)

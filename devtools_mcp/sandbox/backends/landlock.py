@@ -14,9 +14,15 @@ assert sys.platform == "linux"
 
 OLDEST_ABI = 3  # before it, any file could be truncated
 
-_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_FOLDER = 1, 1 << 1, 1 << 2, 1 << 3
+# Landlock's rights to files.
+_EXECUTE = 1 << 0
+_WRITE_FILE = 1 << 1
+_READ_FILE = 1 << 2
+_READ_FOLDER = 1 << 3
 _MAKE_DEVICES = 1 << 6 | 1 << 11
-_TRUNCATE, _DEVICE_IOCTL, _CONNECT_UNIX = 1 << 14, 1 << 15, 1 << 16
+_TRUNCATE = 1 << 14
+_DEVICE_IOCTL = 1 << 15
+_CONNECT_UNIX = 1 << 16
 _READ = _EXECUTE | _READ_FILE | _READ_FOLDER
 _ABSTRACT_SOCKETS_AND_SIGNALS = 0b11
 
@@ -25,11 +31,13 @@ class LandlockSandbox(shared_host.SharedHostSandbox):
     backend = "landlock"
 
     def _set_up(self) -> None:
-        policy, machine = self.policy, os.uname().machine
-        if (level := abi()) < OLDEST_ABI:
-            raise Unavailable(
-                f"ABI {level} is too old (Linux 6.2 has 3)" if level else "not enabled in this kernel"
-            )
+        policy = self.policy
+        machine = os.uname().machine
+        level = abi()
+        if level == 0:
+            raise Unavailable("not enabled in this kernel")
+        if level < OLDEST_ABI:
+            raise Unavailable(f"ABI {level} is too old (Linux 6.2 has 3)")
         program = seccomp.build_brokered_filter(machine, level, policy.network, policy.loopback)
         self._spawn("landlock")
         allowed = self._relocate(mounts.SYSTEM)
@@ -48,8 +56,8 @@ class LandlockSandbox(shared_host.SharedHostSandbox):
         self._ask(plan | self._launcher_plan())
         self.name = f"landlock (ABI {level}, copy)"
         # Datagrams carry their address in memory, where it cannot be checked.
-        datagrams = ("network", "ports") if policy.loopback and not policy.network else ()
-        self.lacks = guarantees.lacks(self.backend, datagrams)
+        allows_udp = policy.loopback and not policy.network
+        self.lacks = guarantees.lacks(self.backend, ["network", "ports"] if allows_udp else [])
 
 
 def abi() -> int:
@@ -67,26 +75,29 @@ def _known_rights(level: int) -> int:
 
 def _rules(allowed: path_rules.PathRules) -> list[tuple[str, int]]:
     writable = ~_MAKE_DEVICES
-    rules = [("/proc", _READ_FILE | _READ_FOLDER), *((path, _READ_FOLDER) for path in allowed.listed)]
+    rules = [("/proc", _READ_FILE | _READ_FOLDER)]
+    rules += [(path, _READ_FOLDER) for path in allowed.listed]
     for top in allowed.read:
         rules += _readable(top, [allowed.project, *allowed.withheld])
     for top in allowed.installed:
         rules += _readable(top, allowed.withheld)
     rules += [(path, writable) for path in allowed.write]
     # Semaphores live in /dev/shm under names that cannot be foreseen.
-    shared = [("/dev/shm", writable & ~_CONNECT_UNIX)]
-    shared += [
-        (f"/dev/{name}", _READ_FILE | _WRITE_FILE | _DEVICE_IOCTL) for name in (*linux.DEVICES, "ptmx")
-    ]
-    return rules + [(os.path.realpath(path), rights) for path, rights in shared if os.path.exists(path)]
+    devices = {"/dev/shm": writable & ~_CONNECT_UNIX}
+    for name in (*linux.DEVICES, "ptmx"):
+        devices[f"/dev/{name}"] = _READ_FILE | _WRITE_FILE | _DEVICE_IOCTL
+    rules += [(os.path.realpath(path), rights) for path, rights in devices.items() if os.path.exists(path)]
+    return rules
 
 
 def _readable(path: str, withheld: list[str]) -> list[tuple[str, int]]:
     """A rule cannot leave anything out, so a folder with something withheld gets one for each other entry."""
     if path in withheld or os.path.islink(path):
         return []
-    if not (below := [each for each in withheld if mounts.within(each, path)]):
-        return [(path, _READ if os.path.isdir(path) else _EXECUTE | _READ_FILE)]
+    below = [each for each in withheld if mounts.within(each, path)]
+    if not below:
+        rights = _READ if os.path.isdir(path) else _EXECUTE | _READ_FILE
+        return [(path, rights)]
     rules = [(path, _READ_FOLDER)]
     with contextlib.suppress(OSError):
         for name in os.listdir(path):

@@ -70,13 +70,18 @@ class LaunchedSandbox(Sandbox):
                 return text
 
     def _read_pipe(self, timeout: float) -> bytes:
-        watched = [self._output] if self._exit_code is not None else [self._output, self._control.fileno()]
-        return os.read(self._output, 1 << 20) if self._output in _readable(watched, timeout) else b""
+        watched = [self._output]
+        if self._exit_code is None:
+            watched.append(self._control.fileno())  # the command's end also ends the wait
+        if self._output not in _readable(watched, timeout):
+            return b""
+        return os.read(self._output, 1 << 20)
 
     def poll(self) -> int | None:
         if self._exit_code is None and _readable([self._control.fileno()], 0):
             try:
-                self._exit_code = channel.receive(self._control)[0]["exit_code"]
+                message, _ = channel.receive(self._control)
+                self._exit_code = message["exit_code"]
             except (EOFError, KeyError):
                 self._exit_code = -signal.SIGKILL  # the launcher itself was killed
         return self._exit_code
@@ -134,18 +139,20 @@ class LaunchedSandbox(Sandbox):
         return rlimits
 
     def _take_over(self, answer: dict[str, Any], descriptors: list[int]) -> list[str]:
-        """Relay the listeners that a pid 1 announced; returns paths for the folders that came before them."""
-        count = len(descriptors) - len(answer["ports"])
+        """A pid 1 sends folders, then a listener for each port. Relays those, and returns the folders."""
         for descriptor in descriptors:
             os.set_inheritable(descriptor, False)
-        for descriptor in descriptors[:count]:
+        folder_count = len(descriptors) - len(answer["ports"])
+        folders = descriptors[:folder_count]
+        listeners = descriptors[folder_count:]
+        for descriptor in folders:
             self._cleanup.callback(os.close, descriptor)
         relays = {each.port: each for each in self.policy.relays}
-        for port, descriptor in zip(answer["ports"], descriptors[count:], strict=True):
+        for port, descriptor in zip(answer["ports"], listeners, strict=True):
             listener = socket.socket(fileno=descriptor)
             self._cleanup.callback(relay.stop, listener)
             relay.serve(listener, relays[port])
-        return [f"/proc/self/fd/{descriptor}" for descriptor in descriptors[:count]]
+        return [f"/proc/self/fd/{descriptor}" for descriptor in folders]
 
     def _start(self, command: Command, stdin: Sequence[int] = ()) -> None:
         """`stdin` is handed over, and closed here."""
@@ -158,12 +165,12 @@ class LaunchedSandbox(Sandbox):
             stdin = [self._feed(command.input)]
         self._started = True
         try:
-            problem = self._ask(message, stdin)[0]["problem"]
+            answer, _ = self._ask(message, stdin)
         finally:
             for descriptor in stdin:
                 os.close(descriptor)
-        if problem:
-            raise cannot_start(command, problem)
+        if answer["problem"]:
+            raise cannot_start(command, answer["problem"])
 
     def _feed(self, data: bytes) -> int:
         """The reading end of a pipe that gets `data` and then ends."""
@@ -195,7 +202,8 @@ class LaunchedSandbox(Sandbox):
 
 def _readable(descriptors: list[int], timeout: float) -> list[int]:
     # select() fails on descriptors from 1024 up, and some builds for macOS have no poll().
-    with getattr(selectors, "PollSelector", selectors.SelectSelector)() as watch:
+    selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
+    with selector() as watch:
         for descriptor in descriptors:
             watch.register(descriptor, selectors.EVENT_READ)
         return [key.fd for key, _ in watch.select(timeout)]

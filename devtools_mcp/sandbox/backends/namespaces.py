@@ -43,7 +43,8 @@ class NamespacedSandbox(launched.LaunchedSandbox):
             self._cleanup.close()
             self._copy = True
             self._launch()
-        self.name = f"{self.backend} ({'copy' if self._copy else 'overlay'})"
+        view_name = "copy" if self._copy else "overlay"
+        self.name = f"{self.backend} ({view_name})"
         # Abstract sockets belong to the network, and only Landlock can then keep them out.
         shares_sockets = self.policy.network and linux.landlock_abi() < 6
         self.lacks = guarantees.lacks(self.backend, ["sockets"] if shares_sockets else [])
@@ -68,6 +69,8 @@ class NamespacedSandbox(launched.LaunchedSandbox):
         machine = os.uname().machine
         # Before Linux 5.19 a signal could interrupt a rename that the broker is busy with.
         brokered = self.policy.renames_folders and not self._copy and _kernel() >= (5, 19)
+        # Before Linux 5.14 the limit would count the user's processes outside too.
+        most_processes = self.policy.limits.processes if _kernel() >= (5, 14) else None
         return {
             "root": self.policy.root,
             "rename_calls": seccomp.names(machine) if brokered else {},
@@ -75,8 +78,7 @@ class NamespacedSandbox(launched.LaunchedSandbox):
             "ports": list(dict.fromkeys(each.port for each in self.policy.relays)),
             "seccomp": seccomp.build_filter(machine),
             "rename_filter": seccomp.build_rename_filter(machine) if brokered else b"",
-            # Before Linux 5.14 the limit would count the user's processes outside too.
-            "rlimits": self._rlimits(self.policy.limits.processes if _kernel() >= (5, 14) else None),
+            "rlimits": self._rlimits(most_processes),
         }
 
 
@@ -88,13 +90,13 @@ class NamespacesSandbox(NamespacedSandbox):
         self._start(command)
 
     def prestart(self, command: Command, folders: list[str]) -> None:
-        hidden = scan(self.policy.root, self.policy.hide, self.policy.reveal).hidden
-        for path in (*(f"{self.policy.root}/{each}" for each in hidden), *self._git_configs):
+        root = self.policy.root
+        hidden = [f"{root}/{path}" for path in scan(root, self.policy.hide, self.policy.reveal).hidden]
+        for path in (*hidden, *self._git_configs):
             if any(mounts.within(path, top) or mounts.within(top, path) for top in self._early()):
                 raise Unavailable(f"a prestarted command would see {path}, which is hidden")
-        channel.send(
-            self._control, {"placeholders": [os.path.join(self.policy.root, path) for path in folders]}
-        )
+        placeholders = [os.path.join(root, path) for path in folders]
+        channel.send(self._control, {"placeholders": placeholders})
         waiting, gate = os.pipe()
         self._gate = self._cleanup.enter_context(open(gate, "wb"))  # noqa: SIM115
         self._start(command, [waiting])
@@ -113,7 +115,8 @@ class NamespacesSandbox(NamespacedSandbox):
             found = scan(self.policy.root, self.policy.hide, self.policy.reveal)
         layers = "" if tmpfs_has_user_attributes() else self._make_scratch().path
         plan = self._plan(layers, found)
-        scratch, exchange, self._proc = self._take_over(*self._ask(plan))
+        answer, descriptors = self._ask(plan)
+        scratch, exchange, self._proc = self._take_over(answer, descriptors)
         self._set_paths(exchange, f"{scratch}/home")
         if self._copy:
             self.view = _CopyWithOverlays(self.policy, found, scratch, layers or scratch)
@@ -121,9 +124,8 @@ class NamespacesSandbox(NamespacedSandbox):
             upper = f"{layers or scratch}/project-upper"
             self.view = overlay.OverlayView(self.policy, f"{scratch}/project-mask", upper)
         # Under /usr/src, say, a prestarted command would see the project before its secrets are hidden.
-        self.can_prestart = not self._copy and not any(
-            mounts.within(self.policy.root, top) for top in plan["read"]
-        )
+        is_shown_already = any(mounts.within(self.policy.root, top) for top in plan["read"])
+        self.can_prestart = not self._copy and not is_shown_already
 
     def _plan(self, layers: str, found: Scan) -> dict[str, Any]:
         policy = self.policy
@@ -131,6 +133,7 @@ class NamespacesSandbox(NamespacedSandbox):
         self._git_configs = mounts.git_configs(self.policy.root)
         uid, gid = mounts.identity(policy)
         writable = {CACHE: disk.shared_cache(policy), **{path: path for path in policy.write}}
+        cached = disk.cached_folders(policy)
         return {
             **self._confinement(),
             "copy": self._copy,
@@ -143,9 +146,7 @@ class NamespacesSandbox(NamespacedSandbox):
             "files": outside.files | self._git_configs,
             "emptied": outside.emptied,
             "write": {inside: os.path.realpath(path) for inside, path in writable.items()},
-            "cached": {
-                f"{self.policy.root}/{path}": kept for path, kept in disk.cached_folders(policy).items()
-            },
+            "cached": {f"{policy.root}/{path}": kept for path, kept in cached.items()},
             "temporary": [TEMP, "/var/tmp", "/dev/shm"],
             "home": HOME,
             "exchange": EXCHANGE,
@@ -156,11 +157,8 @@ class NamespacesSandbox(NamespacedSandbox):
 
     def _early(self) -> list[str]:
         """What a prestarted command sees of the project, as it really is: its environment."""
-        return [
-            path
-            for path in self.policy.read
-            if mounts.within(path, self.policy.root) and mounts.is_real(path)
-        ]
+        in_project = [path for path in self.policy.read if mounts.within(path, self.policy.root)]
+        return [path for path in in_project if mounts.is_real(path)]
 
     def _show_project(self) -> None:
         self.view.prepare()

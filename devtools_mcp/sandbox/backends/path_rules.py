@@ -1,4 +1,4 @@
-"""What Landlock and Seatbelt share: the command works in a copy, and lists say what else it may reach."""
+"""What Landlock and Seatbelt share: the command works in a copy, and lists say what else it may use."""
 
 import os
 import sys

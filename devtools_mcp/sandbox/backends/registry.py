@@ -25,24 +25,29 @@ def open_sandbox(policy: Policy) -> Sandbox:
     """A sandbox from the first backend that can set one up. Setting it up is the probe."""
     reasons = []
     for name in _candidates(policy.backend):
-        module, _, attribute = BACKENDS[name][sys.platform].partition(":")
         try:
-            sandbox: Sandbox = getattr(
-                importlib.import_module(f"devtools_mcp.sandbox.backends.{module}"), attribute
-            )(policy)
+            return _backend_class(name)(policy)
         except Unavailable as reason:
             reasons.append(f"{name}: {reason}")
-        else:
-            return sandbox
     raise _no_sandbox(policy.backend, reasons)
+
+
+def _backend_class(name: str) -> type[Sandbox]:
+    module_name, _, class_name = BACKENDS[name][sys.platform].partition(":")
+    module = importlib.import_module(f"devtools_mcp.sandbox.backends.{module_name}")
+    backend: type[Sandbox] = getattr(module, class_name)
+    return backend
 
 
 def _no_sandbox(choice: str, reasons: list[str]) -> DevtoolsError:
     from devtools_mcp.sandbox.advice import advice
 
-    why = (
-        "; ".join(reasons) or f"{'there is none' if choice == 'auto' else f'{choice} is not'} for this system"
-    )
+    if reasons:
+        why = "; ".join(reasons)
+    elif choice == "auto":
+        why = "there is none for this system"
+    else:
+        why = f"{choice} is not for this system"
     steps = [advice()]
     if choice != "auto":
         steps.append(f"Only `{choice}` was tried, as DEVTOOLS_SANDBOX or the user's config.toml asks.")

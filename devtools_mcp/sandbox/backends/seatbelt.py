@@ -27,12 +27,8 @@ class UntriedSeatbeltSandbox(shared_host.SharedHostSandbox):
         allowed = self._relocate(seatbelt_profile.SYSTEM)
         ports = list(relay.serve_on_host(self._cleanup, policy.relays))
         profile, parameters = seatbelt_profile.build(allowed, ports, policy.network, policy.loopback)
-        self._wrapper = [
-            SANDBOX_EXEC,
-            "-p",
-            profile,
-            *(f"-D{name}={path}" for name, path in parameters.items()),
-        ]
+        definitions = [f"-D{name}={path}" for name, path in parameters.items()]
+        self._wrapper = [SANDBOX_EXEC, "-p", profile, *definitions]
         self._ask(self._launcher_plan())
         opens_ports = policy.loopback and not policy.network
         self.lacks = guarantees.lacks(self.backend, ["ports"] if opens_ports else [])
@@ -59,13 +55,16 @@ def _require_self_test(cache: Path) -> None:
     """Once for each version of the system and of the profile."""
     if not os.path.exists(SANDBOX_EXEC):
         raise Unavailable(f"there is no {SANDBOX_EXEC}")
-    version = zlib.crc32(os.uname().version.encode() + Path(seatbelt_profile.__file__).read_bytes())
-    if (passed := cache / f"seatbelt-passed-{version:08x}").exists():
+    profile_source = Path(seatbelt_profile.__file__).read_bytes()
+    version = zlib.crc32(os.uname().version.encode() + profile_source)
+    passed = cache / f"seatbelt-passed-{version:08x}"
+    if passed.exists():
         return
     from devtools_mcp.sandbox.process import Process
     from devtools_mcp.sandbox.selftest import try_out
 
     findings = try_out(cache, "seatbelt", lambda policy: Process(UntriedSeatbeltSandbox(policy)))
-    if failed := [each for each in findings if not each.ok]:
+    failed = [finding for finding in findings if not finding.ok]
+    if failed:
         raise Unavailable(f'it failed the self-test at "{failed[-1].check}": {failed[-1].detail}')
     passed.touch()

@@ -70,31 +70,35 @@ _NETWORK = """(allow network-bind network-inbound (local ip "*:*"))
 
 
 def build(
-    reach: path_rules.PathRules, ports: list[int], network: bool, loopback: bool
+    allowed: path_rules.PathRules, ports: list[int], network: bool, loopback: bool
 ) -> tuple[str, dict[str, str]]:
     """The profile and its parameters."""
     names: dict[str, str] = {}
 
     def parameter(path: str) -> str:
-        return f'(param "{names.setdefault(path, f"P{len(names)}")}")'
+        name = names.setdefault(path, f"P{len(names)}")
+        return f'(param "{name}")'
 
     reading = "file-read* file-map-executable"
-    rules = [f"(allow {reading} (subpath {parameter(path)}))" for path in reach.read]
-    rules.append(f"(deny {reading} (subpath {parameter(reach.project)}))")
-    rules += [f"(allow {reading} (subpath {parameter(path)}))" for path in reach.installed]
-    rules += [f"(deny {reading} (subpath {parameter(path)}))" for path in reach.withheld]
-    rules.append(
-        f"(allow file-read-metadata (subpath {parameter(reach.project)}))"
-    )  # on the way to `installed`
-    for path in map(parameter, reach.write):
+    rules = [f"(allow {reading} (subpath {parameter(path)}))" for path in allowed.read]
+    rules.append(f"(deny {reading} (subpath {parameter(allowed.project)}))")
+    rules += [f"(allow {reading} (subpath {parameter(path)}))" for path in allowed.installed]
+    rules += [f"(deny {reading} (subpath {parameter(path)}))" for path in allowed.withheld]
+    # The way to `installed` leads through the project.
+    rules.append(f"(allow file-read-metadata (subpath {parameter(allowed.project)}))")
+    for path in map(parameter, allowed.write):
         rules += [
             f"(allow {reading} file-write* (subpath {path}))",
             f"(deny file-write-unlink (literal {path}))",  # we read it later: it must not become a link
             f"(allow network-bind network-inbound (local unix-socket (subpath {path})))",
             f"(allow network-outbound (remote unix-socket (subpath {path})))",
         ]
-    rules += [f"(allow file-read-data (literal {parameter(path)}))" for path in reach.listed]
+    rules += [f"(allow file-read-data (literal {parameter(path)}))" for path in allowed.listed]
     # By `remote`: an outbound rule on `local` would admit every address.
     rules += [f'(allow network-outbound (remote ip "localhost:{port:d}"))' for port in ports]
-    text = BASE + "\n".join(rules) + "\n" + (_NETWORK if network else _LOOPBACK if loopback else "")
+    text = BASE + "\n".join(rules) + "\n"
+    if network:
+        text += _NETWORK
+    elif loopback:
+        text += _LOOPBACK
     return text, {name: path for path, name in names.items()}

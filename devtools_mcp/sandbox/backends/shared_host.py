@@ -34,13 +34,14 @@ class SharedHostSandbox(launched.LaunchedSandbox):
     def _relocate(self, system: tuple[str, ...]) -> path_rules.PathRules:
         """Set up a copy at another path. `system` is what may be read of the machine."""
         scratch = self._make_scratch()
-        self.view = view = relocated.RelocatedView(self.policy, scratch.folder("copy"))
+        view = relocated.RelocatedView(self.policy, scratch.folder("copy"))
+        self.view = view
         view.scan_project()
         self._make_folders(scratch, view.folder)
         return path_rules.rules_for(self.paths, view, system)
 
     def _launcher_plan(self) -> dict[str, Any]:
-        # The limit counts all of the user's threads, so it only stops a fork bomb between two looks.
+        # The limit counts all of the user's threads, so it only stops a fork bomb until we next count.
         running = usage.threads_on_machine()
         ceiling = 2 * running + self.policy.limits.processes if running else None
         return {"mark": self._mark, "rlimits": self._rlimits(ceiling)}

@@ -90,9 +90,11 @@ _TABLE = {
 
 def numbers(machine: str) -> dict[str, int]:
     column = list(ARCHITECTURES).index(machine)
-    return {name: number for name, row in _TABLE.items() if (number := row[column]) is not None}
+    on_machine = {name: row[column] for name, row in _TABLE.items()}
+    return {name: number for name, number in on_machine.items() if number is not None}
 
 
 def exists(name: str, machine: str) -> bool:
     """Raises KeyError for a name that the table lacks, so that a slip cannot drop a rule."""
-    return _TABLE[name][list(ARCHITECTURES).index(machine)] is not None
+    column = list(ARCHITECTURES).index(machine)
+    return _TABLE[name][column] is not None

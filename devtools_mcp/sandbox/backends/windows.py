@@ -34,7 +34,7 @@ class WindowsSandbox(Sandbox):
         self.lacks = guarantees.lacks(self.backend)
         self._process: subprocess.Popen[bytes] | None = None
         self._chunks: queue.Queue[bytes] = queue.Queue(64)
-        self._ended = False  # whether the output has
+        self._ended = False  # whether all the output has been read
         self._disk = disk.DiskWatch(policy)
         with contextlib.ExitStack() as stack:
             scratch = stack.enter_context(disk.Scratch(policy))
@@ -57,7 +57,8 @@ class WindowsSandbox(Sandbox):
 
     def start(self, command: Command) -> None:
         self.view.prepare()
-        env, directory = command.env, self.paths.directory(command.directory)
+        env = command.env
+        directory = self.paths.directory(command.directory)
         try:
             # Suspended, so that it cannot start another process before it is in the job.
             self._process = subprocess.Popen(

@@ -21,7 +21,9 @@ def serve_on_host(stack: contextlib.ExitStack, relays: list[Relay], any_port: bo
     """For a sandbox on the host's own loopback: each granted port -> the port there that stands for it."""
     ports = {}
     for relay in relays:
-        if relay.host in ("localhost", "127.0.0.1") and (any_port or relay.host_port in (0, relay.port)):
+        is_local = relay.host in ("localhost", "127.0.0.1")
+        has_same_port = relay.host_port in (0, relay.port)
+        if is_local and (any_port or has_same_port):  # the command can connect to it directly
             ports[relay.port] = relay.host_port or relay.port
             continue
         try:
@@ -44,14 +46,14 @@ def stop(listener: socket.socket) -> None:
 
 
 def _accept(listener: socket.socket, relay: Relay) -> None:
-    places = threading.Semaphore(MAX_CONNECTIONS)
+    free_slots = threading.Semaphore(MAX_CONNECTIONS)
     with contextlib.suppress(OSError):
-        while places.acquire():
+        while free_slots.acquire():
             inside, _ = listener.accept()
-            threading.Thread(target=_carry, args=(inside, relay, places), daemon=True).start()
+            threading.Thread(target=_carry, args=(inside, relay, free_slots), daemon=True).start()
 
 
-def _carry(inside: socket.socket, relay: Relay, places: threading.Semaphore) -> None:
+def _carry(inside: socket.socket, relay: Relay, free_slots: threading.Semaphore) -> None:
     try:
         with _connect(relay) as outside:
             for end in (inside, outside):
@@ -67,11 +69,12 @@ def _carry(inside: socket.socket, relay: Relay, places: threading.Semaphore) -> 
             inside.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     finally:
         inside.close()
-        places.release()
+        free_slots.release()
 
 
 def _connect(relay: Relay) -> socket.socket:
-    if sys.platform == "win32" or not relay.host.startswith("/"):
+    is_socket_file = relay.host.startswith("/")
+    if sys.platform == "win32" or not is_socket_file:
         connection = socket.create_connection((relay.host, relay.host_port or relay.port), timeout=10)
         connection.settimeout(None)
         return connection

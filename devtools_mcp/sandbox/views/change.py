@@ -35,7 +35,8 @@ class FileChange:
             return "added"
         if self.after is None:
             return "deleted"
-        only_mode = self.before.type == self.after.type != "link" and not self.written
+        has_same_type = self.before.type == self.after.type
+        only_mode = has_same_type and self.after.type != "link" and not self.written
         return "mode" if only_mode else "modified"
 
 
@@ -78,7 +79,8 @@ class Originals:
         self, path: str, written: str, to_host_paths: Callable[[str], str] = str
     ) -> FileChange | None:
         """The change, if what the command left at `written` differs from the original at `path`."""
-        before, after = self.state(path), state_of(written)
+        before = self.state(path)
+        after = state_of(written)
         if after and after.type == "link":
             after = PathState("link", target=to_host_paths(after.target))
         if after and after.type == "file" and not self._has_same_content(path, before, written):
@@ -86,7 +88,7 @@ class Originals:
         return None if before == after else FileChange(path, before, after)
 
     def deleted(self, path: str) -> Iterator[FileChange]:
-        """For a path that is gone from the view: it, and all that it held."""
+        """For a path that is gone from the view: it, and all that was in it."""
         if os.path.basename(path) not in CACHES and (before := self.state(path)):
             yield FileChange(path, before, None)
             yield from self.deleted_below(path)

@@ -96,9 +96,13 @@ class CopyView(View):
 
     def _read_stamps(self) -> Iterator[tuple[str, Stamp]]:
         for path, entry, is_folder in walk_tree(self.folder, enter_written):
-            if not (is_folder and entry.name in CACHES):
-                found = entry.stat(follow_symlinks=False)
-                yield path, (0, found.st_mode) if is_folder else (found.st_ino, found.st_ctime_ns)
+            if is_folder and entry.name in CACHES:
+                continue
+            status = entry.stat(follow_symlinks=False)
+            if is_folder:
+                yield path, (0, status.st_mode)
+            else:
+                yield path, (status.st_ino, status.st_ctime_ns)
 
 
 def _wait_for_file_clock(folder: str) -> None:

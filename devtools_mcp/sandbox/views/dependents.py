@@ -1,7 +1,7 @@
 """Finds the installed packages that need one of the project's own, as a plugin needs its host.
 
 Node.js looks for a package's dependencies from that package's real path. From the real node_modules,
-a workspace's link leads to the real project, which a copy must not reach. So these packages are copied too.
+a workspace's link leads to the real project, which a copy must not use. So these packages are copied too.
 """
 
 import json
@@ -26,7 +26,9 @@ class _Package(NamedTuple):
 
 def dependents_of_project(root: str, module_folders: list[str]) -> set[str]:
     """The folders of those packages, and of each package that needs one of them."""
-    needed = {name for top in module_folders for name, entry in _entries(top) if _is_own(root, entry)}
+    needed: set[str] = set()
+    for top in module_folders:
+        needed |= {name for name, entry in _entries(top) if _is_own(root, entry)}
     if not needed:
         return set()
     packages = [package for top in module_folders for package in _installed(top)]

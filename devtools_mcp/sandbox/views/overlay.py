@@ -65,9 +65,12 @@ def changes_in_layer(originals: Originals, upper: str, top: str = "") -> Iterato
             yield change
         if not is_folder:
             yield from originals.deleted_below(path)
-        elif enter_written(inner, entry) and (os.path.dirname(path) in replaced or _is_opaque(entry.path)):
+            continue
+        enter_written(inner, entry)  # opens it, if the command has locked it
+        if os.path.dirname(path) in replaced or _is_opaque(entry.path):
             replaced.add(path)
-            for name in set(originals.names_in(path)) - set(os.listdir(entry.path)):
+            missing = set(originals.names_in(path)) - set(os.listdir(entry.path))
+            for name in missing:
                 yield from originals.deleted(f"{path}/{name}")
 
 

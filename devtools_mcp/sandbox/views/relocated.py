@@ -23,6 +23,8 @@ assert sys.platform != "win32"
 _SITES = "lib*/*[0-9].[0-9]*/site-packages"
 _NAMING_PATHS = re.compile(r".*\.(?:pth|egg-link)|_+editable.*\.py|_.*_editable.*\.py")
 _SCRIPT_BYTES = 64 << 10
+_PATH_START = r"(?:(?<![\w.-])|(?<=-[A-Z]))"  # not inside another path, but maybe after a flag such as -I
+_NAME_END = r"""(?![^/:;,\s"')\]])"""  # so that /app does not match /apple
 
 
 class RelocatedView(copy.CopyView):
@@ -58,7 +60,7 @@ class RelocatedView(copy.CopyView):
     def to_sandbox_paths(self, text: str) -> str:
         """`text` with the project's paths turned into the copy's."""
         moved = "|".join(map(re.escape, self._moved))
-        pattern = rf"(?:(?<![\w.-])|(?<=-[A-Z]))(?:{re.escape(self.prefix)})?({moved})(?![^/:;,\s\"')\]])"
+        pattern = f"{_PATH_START}(?:{re.escape(self.prefix)})?({moved}){_NAME_END}"
         return re.sub(pattern, lambda match: self.prefix + match[1], text)
 
     def to_host_paths(self, text: str) -> str:
@@ -89,16 +91,20 @@ class RelocatedView(copy.CopyView):
 
     def _outer_environments(self) -> list[str]:
         """Those outside the project that have it installed as editable."""
-        root, found = self.policy.root, []
+        root = self.policy.root
+        found = []
         for path in map(Path, self.policy.read):
             if path.is_relative_to(root) or path.name not in ("lib", "site-packages"):
                 continue
             sites = list(path.parent.glob(_SITES)) if path.name == "lib" else [path]
-            if sources := python_installs.inspect(Path(root), sites).sources:
-                if str(path.parent / "pyvenv.cfg") in self.policy.read:
-                    found.append(str(path.parent))
-                else:
-                    self._import_path += [os.path.normpath(f"{self.folder}/{each}") for each in sources]
+            sources = python_installs.inspect(Path(root), sites).sources
+            if not sources:
+                continue
+            is_environment = str(path.parent / "pyvenv.cfg") in self.policy.read
+            if is_environment:
+                found.append(str(path.parent))
+            else:
+                self._import_path += [os.path.normpath(f"{self.folder}/{source}") for source in sources]
         return list(dict.fromkeys(found))
 
     def _mirror_environment(self, folder: str, hidden: list[str]) -> None:
@@ -107,12 +113,17 @@ class RelocatedView(copy.CopyView):
         changed: dict[str, bytes | None] = {}
         for path in (*naming, *Path(folder).glob("bin/*"), Path(folder, "pyvenv.cfg")):
             data = read_small(path, _SCRIPT_BYTES) if mounts.is_real(str(path)) else None
-            if data and (path.parent.name != "bin" or data.startswith(b"#!")):
-                changed[str(path)] = os.fsencode(self.to_sandbox_paths(os.fsdecode(data)))
+            if not data:
+                continue
+            is_binary_program = path.parent.name == "bin" and not data.startswith(b"#!")
+            if not is_binary_program:
+                text = self.to_sandbox_paths(os.fsdecode(data))
+                changed[str(path)] = os.fsencode(text)
         self._mirror(folder, changed | dict.fromkeys(hidden), ["bin", *map(str, sites)])
 
     def _mirror_repository(self) -> None:
-        if (repository := find_repository(Path(self.policy.root))) is None:
+        repository = find_repository(Path(self.policy.root))
+        if repository is None:
             return
         top, own, common = map(str, repository)
         configs = [*mounts.git_config_paths(repository), f"{own}/config"]
