@@ -51,10 +51,10 @@ def require(program):
     return shutil.which(program, path=path) or missing(program)
 
 
-def git(root, *words):
+def git(root, *words, input=None):
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"]
     return subprocess.run(
-        ["git", *identity, *words], cwd=root, check=True, capture_output=True, text=True
+        ["git", *identity, *words], cwd=root, input=input, check=True, capture_output=True, text=True
     ).stdout
 
 

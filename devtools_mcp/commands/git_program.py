@@ -8,15 +8,13 @@ import os
 import re
 from pathlib import Path
 
+from devtools_mcp.git import private_dir
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.settings import git_settings
 from devtools_mcp.settings.repository import find_repository
-from devtools_mcp.storage import read_small
 from devtools_mcp.toolchains.toolchain import text_of
 
 NOTE = "Only files can be applied: git's index and history stay as they are."
-
-_MAX_INDEX_BYTES = 256 << 20
 
 
 def git_variables(paths: SandboxPaths) -> dict[str, str]:
@@ -26,18 +24,15 @@ def git_variables(paths: SandboxPaths) -> dict[str, str]:
         return {}
     prefix = paths.root.removesuffix(paths.policy.root)  # of a relocated copy
     common_dir = f"{prefix}{repository.common_dir}"
-    for name in ("HEAD", "index"):
-        source = repository.git_dir / name
-        if not source.is_symlink() and (data := read_small(source, _MAX_INDEX_BYTES)):
-            paths.put(name, data, modified_ns=source.stat().st_mtime_ns)  # git tells recent edits by it
+    private_dir.copy_file(paths, repository.git_dir, "HEAD")
+    private_dir.copy_index(paths, repository)
+    private_dir.add_objects_folder(paths, common_dir)
     paths.put("commondir", os.fsencode(common_dir))
-    os.mkdir(os.path.join(paths.exchange_outside, "objects"))
 
     return {
         "GIT_DIR": paths.exchange,
         "GIT_WORK_TREE": f"{prefix}{repository.top}",
         "GIT_OBJECT_DIRECTORY": os.path.join(paths.exchange, "objects"),
-        "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{common_dir}/objects"',  # quoted, as a colon would split it
         "GIT_CONFIG_GLOBAL": paths.put("user-config", _user_config(root).encode()),
     }
 

@@ -18,6 +18,7 @@ from devtools_mcp.dispatch.audit import AuditLog
 from devtools_mcp.dispatch.masks import Masks
 from devtools_mcp.dispatch.reply import Reply
 from devtools_mcp.errors import DevtoolsError, did_you_mean
+from devtools_mcp.git import writing as git_writing
 from devtools_mcp.jobs import faults
 from devtools_mcp.jobs.pool import Workers
 from devtools_mcp.settings.project import Project, ProjectSource, project_state
@@ -148,6 +149,8 @@ class Dispatcher:
     async def _finish_interrupted_apply(self, project: Project) -> None:
         if not self.session.read_only and recovery.is_needed(project.state):
             await anyio.to_thread.run_sync(recovery.recover, project.root, project.state)
+        if not self.session.read_only and git_writing.needs_recovery(project.state):
+            await anyio.to_thread.run_sync(git_writing.recover, project.state)
 
     def _project_or_last_good(self) -> Project:
         try:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.git.confined import Git
+from devtools_mcp.git.refs import HEADS
 from devtools_mcp.settings.repository import Repository
 from devtools_mcp.storage import read_small
 
-HEADS = "refs/heads/"
 SHOWN_COMMITS = 20
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
@@ -25,7 +25,7 @@ _FILES_NAMING_A_BRANCH = (
 )
 
 
-class _Ref(NamedTuple):
+class Ref(NamedTuple):
     commit: str
     points_to: str  # for a symbolic ref
     checked_out: bool
@@ -48,12 +48,12 @@ class Branch:
 
 def inspect_branch(git: Git, name: str) -> Branch:
     """`name` is only looked up in git's list, and reaches no command."""
-    refs = _read_refs(git)
+    refs = read_refs(git)
     name = _local_branch(refs, name)
     ref = refs[HEADS + name]
-    default, default_refs = _default_branch(refs)
+    default, default_refs = default_branch(refs)
     only_in_branch = [ref.commit, *(f"^{refs[each].commit}" for each in default_refs), "--"]
-    counted = git.on_history(["rev-list", "--count", *only_in_branch]).printed
+    counted = git.run(["rev-list", "--count", *only_in_branch]).printed
     count = int(counted.split()[-1])
     unmerged = _newest_commits(git, only_in_branch) if count else []
 
@@ -63,7 +63,7 @@ def inspect_branch(git: Git, name: str) -> Branch:
         obstacle = Obstacle("default_branch", "It is the default branch.")
     elif ref.points_to or has_alias:
         obstacle = Obstacle("symbolic_ref", "It is an alias of another branch, or another is an alias of it.")
-    elif ref.checked_out or is_in_use(git.repository, name):
+    elif ref.checked_out or is_in_use(git.checkout.repository, name):
         reason = "It is checked out, or being rebased or bisected, here or in another worktree."
         obstacle = Obstacle("checked_out", reason)
     elif count:
@@ -72,9 +72,11 @@ def inspect_branch(git: Git, name: str) -> Branch:
     return Branch(name, ref.commit, default, unmerged, count, obstacle)
 
 
-def is_in_use(repository: Repository, name: str) -> bool:
+def is_in_use(repository: Repository, name: str, *, here_too: bool = True) -> bool:
     common = repository.common_dir
     for folder in (common, *common.glob("worktrees/*")):
+        if folder == repository.git_dir and not here_too:
+            continue
         for file in _FILES_NAMING_A_BRANCH:
             text = os.fsdecode(read_small(folder / file) or b"")
             words = re.split(r"[ \r\n]", text)  # a name may hold other kinds of space
@@ -83,15 +85,15 @@ def is_in_use(repository: Repository, name: str) -> bool:
     return False
 
 
-def _read_refs(git: Git) -> dict[str, _Ref]:
+def read_refs(git: Git) -> dict[str, Ref]:
     # A worktree's path could hold anything, so only its presence is printed.
     fields = "%00%(refname)%00%(objectname)%00%(symref)%00%(if)%(worktreepath)%(then)*%(end)"
-    printed = git.on_history(["for-each-ref", f"--format={fields}", "refs/heads", "refs/remotes"]).printed
+    printed = git.run(["for-each-ref", f"--format={fields}", "refs/heads", "refs/remotes"]).printed
     found = _REF.findall(os.fsdecode(printed))
-    return {name: _Ref(commit, target, mark == "*") for name, commit, target, mark in found}
+    return {name: Ref(commit, target, mark == "*") for name, commit, target, mark in found}
 
 
-def _local_branch(refs: dict[str, _Ref], name: str) -> str:
+def _local_branch(refs: dict[str, Ref], name: str) -> str:
     """The branch's short name. `name` may start with refs/heads/."""
     if HEADS + name not in refs:
         name = name.removeprefix(HEADS)
@@ -110,16 +112,16 @@ def _local_branch(refs: dict[str, _Ref], name: str) -> str:
 
 def _newest_commits(git: Git, selection: list[str]) -> list[tuple[str, str]]:
     options = [f"--max-count={SHOWN_COMMITS}", "--encoding=UTF-8", "-z", "--format=%H %s"]
-    output = git.on_history(["log", "--output", *options, *selection])
+    output = git.run(["log", *options, *selection])
     commits = []
-    for entry in output.result.decode(errors="replace").split("\0"):
+    for entry in output.printed.decode(errors="replace").split("\0"):
         if entry:
             commit, _, subject = entry.partition(" ")
             commits.append((commit, subject))
     return commits
 
 
-def _default_branch(refs: dict[str, _Ref]) -> tuple[str, list[str]]:
+def default_branch(refs: dict[str, Ref]) -> tuple[str, list[str]]:
     """The default branch's name, and its refs: the local one, and the remote's as last fetched."""
     defaults = {}  # such as "refs/remotes/origin/" -> "main"
     for name, ref in refs.items():

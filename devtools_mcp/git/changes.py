@@ -1,6 +1,5 @@
 """One page of the changes: some files, and as much of their diff as fits."""
 
-import hashlib
 import itertools
 import json
 import os
@@ -12,6 +11,7 @@ from dataclasses import dataclass
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.git import patch
 from devtools_mcp.git.confined import Git
+from devtools_mcp.git.differences import blob_id
 from devtools_mcp.git.status import Change, Status
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.text import WESTERN_OR_ASIAN, decode
@@ -63,7 +63,7 @@ def read_page(
 def _checksum(status: Status) -> str:
     """Ties a cursor to this list of files."""
     names = [change.names for change in status.changes]
-    checksum = zlib.crc32(ascii([status.start, names]).encode())
+    checksum = zlib.crc32(ascii([status.start, status.end, names]).encode())
     return f"{checksum:x}"
 
 
@@ -85,8 +85,9 @@ class _Diffs:
     def __init__(
         self, git: Git, status: Status, files: list[Change], hide: Sequence[str], redactor: Redactor
     ) -> None:
-        self._git = git
-        self._status = status
+        self._checkout = git.checkout
+        self._prefix = git.checkout.prefix
+        self._hidden_objects = status.hidden_objects
         self._hide = hide
         self._redactor = redactor
         self._sections: dict[str, list[patch.Section]] = {}
@@ -94,8 +95,10 @@ class _Diffs:
         tracked = {name for change in files if change.status != "untracked" for name in change.names}
         if not tracked:
             return
-        output = git.on_files(["diff", "--output", *_DIFF, status.start, "--", *sorted(tracked)])
-        for section in patch.sections_of(output.result):
+        commits = [status.start, status.end] if status.end else [status.start]
+        from_top = [self._prefix + name for name in sorted(tracked)]
+        output = git.run(["diff", *_DIFF, *commits, "--", *from_top])
+        for section in patch.sections_of(output.printed):
             old, new = self._paths_of(section)
             # A name also selects what lies under it, where a folder was replaced by a file.
             if old in tracked and new in tracked:
@@ -121,7 +124,7 @@ class _Diffs:
 
     def _paths_of(self, section: patch.Section) -> tuple[str, str]:
         """The old and the new one, from the root."""
-        return section.old_path.removeprefix(self._git.prefix), section.path.removeprefix(self._git.prefix)
+        return section.old_path.removeprefix(self._prefix), section.path.removeprefix(self._prefix)
 
     def _untracked(self, path: str) -> Iterator[str]:
         text, instead = self._content(path)
@@ -136,10 +139,10 @@ class _Diffs:
         """An untracked file's text, or what to say in its place."""
         if path.endswith("/"):
             return "", "a repository of its own"
-        if os.path.islink(self._git.root / path):
+        if os.path.islink(self._checkout.root / path):
             return "", "a link"
         try:
-            with paths.open_file(self._git.root, path, self._hide) as file:
+            with paths.open_file(self._checkout.root, path, self._hide) as file:
                 data = file.read(MAX_FILE_BYTES + 1)
         except (DevtoolsError, OSError):
             return "", "it cannot be read"
@@ -148,15 +151,9 @@ class _Diffs:
         text = decode(data, WESTERN_OR_ASIAN)
         if "\0" in text[:8000]:
             return "", "binary, or larger than 8 MB"
-        if data and _blob_ids(data) & self._status.hidden_objects:
+        if data and blob_id(data, self._checkout.hash_name) in self._hidden_objects:
             return "", "the content of a hidden file"
         return text, ""
-
-
-def _blob_ids(data: bytes) -> set[str]:
-    """The id that git would give this content, in each of its hash formats."""
-    blob = b"blob %d\0%s" % (len(data), data)
-    return {hashlib.new(kind, blob, usedforsecurity=False).hexdigest() for kind in ("sha1", "sha256")}
 
 
 def _position(cursor: str, checksum: str) -> tuple[int, int]:

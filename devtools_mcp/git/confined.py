@@ -1,27 +1,32 @@
-"""Runs git in the sandbox, with every setting that names a command switched off."""
+"""Runs git in the sandbox, in one of two ways.
 
+`open_history` shows it the repository and no project file. `open_files` shows it the real checkout,
+read-only, through a private git folder that has none of the repository's config. So git either sees no
+secret file, or knows of no command that it could run.
+"""
+
+import contextlib
+import json
 import os
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+import queue
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.git import outside
-from devtools_mcp.sandbox.confinement import policy_for
+from devtools_mcp.git import private_dir, refs
+from devtools_mcp.git.checkout import Checkout
+from devtools_mcp.git.refs import HEADS, Head
 from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.policy import Command
-from devtools_mcp.sandbox.process import Process, after, open_process
-from devtools_mcp.settings.project import Project
-from devtools_mcp.settings.repository import Repository, find_repository
-from devtools_mcp.settings.schema import Grants
-from devtools_mcp.storage import private_folder
+from devtools_mcp.sandbox.process import Process, ShouldStop, after, open_process
+from devtools_mcp.sandbox.programs import own_python
 from devtools_mcp.text import strip_ansi
-from devtools_mcp.toolchains import installs
-from devtools_mcp.toolchains.toolchain import text_of
 
-SECONDS = 40  # for all the commands of one call
+SECONDS = 40  # for all the commands of a call that is no job
 MAX_OUTPUT_MB = 64
+
+GUESTS = Path(__file__).resolve().parent.parent / "guest" / "git"
 
 _SETTINGS = {
     "core.hooksPath": os.devnull,
@@ -32,11 +37,15 @@ _SETTINGS = {
     "diff.suppressBlankEmpty": "false",
     "diff.orderFile": os.devnull,
     "log.showSignature": "false",
+    "log.follow": "false",
+    "mailmap.blob": "HEAD:.mailmap",
+    "mailmap.file": os.devnull,
     "gc.auto": "0",
     "maintenance.auto": "false",
 }
 _ENVIRONMENT = {
     "LC_ALL": "C",
+    "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_ALLOW_PROTOCOL": "none",  # a partial clone would fetch what it lacks
@@ -44,135 +53,154 @@ _ENVIRONMENT = {
     "GIT_NO_REPLACE_OBJECTS": "1",  # replacements and grafts can make any branch look merged
     "GIT_GRAFT_FILE": os.devnull + "/none",
 }
-_NAMING_COMMANDS = re.compile(rb"(?:^|(?<=[\0\n]))(filter|hook)\.([^\0\n]*)\.[^.\0\n]+\0")
-_OFF = {
-    "filter": {"clean": "", "smudge": "", "process": "", "required": "false"},
-    "hook": {"enabled": "false"},
-}
-_RESULT = "result"
+_LOOK_SECONDS = 0.1
 
 
-@dataclass
+@dataclass(frozen=True)
 class Output:
     exit_code: int
-    printed: bytes  # both of git's streams, so warnings too
-    result: bytes = b""  # what it wrote to --output
-    hidden: list[str] = field(default_factory=list)  # what the view of the project lacked
+    printed: bytes
+    errors: str  # the end of what it complained of
+
+    @property
+    def line(self) -> str:
+        return os.fsdecode(self.printed).removesuffix("\n")
+
+    @property
+    def records(self) -> list[str]:
+        """Of a command that was given -z."""
+        return os.fsdecode(self.printed).split("\0")[:-1]
 
 
 class Git:
-    """Made for one call."""
+    """An open sandbox. Commands start at the top of the checkout, so their paths are from there."""
 
-    def __init__(self, project: Project) -> None:
-        repository = find_repository(project.root)
-        if repository is None:
-            raise DevtoolsError("no_repository", "The project is in no git repository.", "Go on without git.")
-        self.root = project.root
-        self.repository = repository
-        # The way from the top of the checkout to the root, such as "" or "web/".
-        self.prefix = "".join(f"{part}/" for part in project.root.relative_to(repository.top).parts)
-        self._deadline = after(SECONDS)
-        self._program = _find_git(repository.top)
-        real = installs.real(self._program)
-        system_settings = [each.parent.parent / "etc" / "gitconfig" for each in (self._program, real)]
-        policy = policy_for(project, Grants(), may_keep=False, test_env=False)
-        self._policy = replace(
-            policy,
-            cache=str(private_folder(project.cache / "git" / "cache")),  # tests write to the usual one
-            read=installs.existing([self._program, real, *installs.runtime_folders(real), *system_settings]),
-            limits=replace(policy.limits, output_mb=MAX_OUTPUT_MB),
-        )
-        self._nowhere = str(private_folder(project.cache / "git" / "empty").resolve())
-        self._switched_off: dict[str, str] = {}
-        settings = text_of(repository.common_dir / "config") + text_of(repository.git_dir / "config.worktree")
-        self._needs_files = "[include" in settings.lower()  # an include may name a file in the project
-        # How `on_history` names the root: with a view it starts there, and without one at the top.
-        self.root_pathspec = self.prefix if self.prefix and not self._needs_files else "."
+    def __init__(self, checkout: Checkout, process: Process, top: str, env: dict[str, str]) -> None:
+        self.checkout = checkout
+        self.paths = process.paths
+        self._process = process
+        self._top = top
+        self._env = {**_ENVIRONMENT, "GIT_WORK_TREE": top, **env}
+        self._answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._count = 0
 
-    def switch_off_drivers(self) -> None:
-        """Filters and configured hooks have names of the repository's choosing, so they are looked up."""
-        names = self.on_history(["config", "--null", "--name-only", "--list"]).printed
-        for section, name in _NAMING_COMMANDS.findall(names):
-            for key, value in _OFF[section.decode()].items():
-                self._switched_off[f"{section.decode()}.{os.fsdecode(name)}.{key}"] = value
+    def start(self, should_stop: ShouldStop) -> None:
+        argv = [own_python()[0], "-I", "-S", str(GUESTS / "runner.py"), self.paths.exchange]
+        self._process.start(Command(argv))
+        self._process.watch(self._answers.put, should_stop)
 
-    def on_history(
-        self, words: Sequence[str], *, ok: Sequence[int] = (0,), write: Sequence[Path] = ()
+    def run(
+        self,
+        words: Sequence[str],
+        *,
+        input: bytes = b"",
+        ok: Sequence[int] = (0,),
+        env: Mapping[str, str] = {},
+        settings: Mapping[str, str] = {},
     ) -> Output:
-        """For a command that reads no project file. It can change only the folders in `write`."""
-        if self._needs_files and not write:
-            return self.on_files(words, ok)
-        read = [*self._policy.read, str(self.repository.common_dir)]
-        policy = replace(self._policy, root=self._nowhere, hide=[], read=read, write=[*map(str, write)])
-        with open_process(policy) as process:
-            repository = self.repository._replace(top=Path(process.paths.root))
-            return self._run(process, words, ok, repository)
-
-    def on_files(self, words: Sequence[str], ok: Sequence[int] = (0,)) -> Output:
-        """Sees the throwaway view of the project, and starts in its root."""
-        with open_process(self._policy) as process:
-            repository = Repository(*(self._as_seen(process, path) for path in self.repository))
-            return self._run(process, words, ok, repository)
-
-    def _as_seen(self, process: Process, path: Path) -> Path:
-        view = Path(process.paths.root)
-        if path.is_relative_to(self.root):
-            return view / path.relative_to(self.root)
-        if path != self.repository.top:
-            return path
-        if not f"{view.as_posix()}/".endswith(f"/{self.prefix}"):
-            raise DevtoolsError(
-                "git_failed",
-                f"The sandbox {process.sandbox_name} cannot show git "
-                "a project that is only part of its checkout.",
-                f"A person can start the server on {path}.",
-            )
-        return view.parents[self.prefix.count("/") - 1]
-
-    def _run(self, process: Process, words: Sequence[str], ok: Sequence[int], seen: Repository) -> Output:
-        """The word "--output" is given a file, which keeps git's answer apart from its warnings."""
         options = []
-        for key, value in _SETTINGS.items():
+        for key, value in {**_SETTINGS, **settings}.items():
             options += ["-c", f"{key}={value}"]
-        name, *rest = words
-        if rest[:1] == ["--output"]:
-            rest[0] = f"--output={os.path.join(process.paths.exchange, _RESULT)}"
-        env = {
-            **_ENVIRONMENT,
-            "GIT_DIR": str(seen.git_dir),
-            "GIT_COMMON_DIR": str(seen.common_dir),
-            "GIT_WORK_TREE": str(seen.top),
-        }
-        with_index = name in ("status", "diff")
-        env |= outside.prepare_git_home(process, self.root, self.repository, with_index)
-        env["GIT_CONFIG_COUNT"] = str(len(self._switched_off))
-        for number, (key, value) in enumerate(self._switched_off.items()):
-            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        process.start(Command([str(self._program), "--no-pager", *options, name, *rest], env=env))
-        chunks: list[bytes] = []
-        status = process.wait(chunks.append, self._deadline)
-        result = process.paths.get(_RESULT, (MAX_OUTPUT_MB << 20) + 1) or b""
-        if status.exit_code is None or len(result) > MAX_OUTPUT_MB << 20:
-            limit = "time" if status.stopped is StopReason.TIMEOUT else status.stopped or "output"
-            raise DevtoolsError(
-                "too_large",
-                f"git {name} was stopped at its {limit} limit "
-                f"(a call has {SECONDS} s and {MAX_OUTPUT_MB} MB).",
-                "Give a narrower `path` or a nearer `base`, or list generated folders in .gitignore.",
-            )
-        printed = b"".join(chunks)
-        if status.exit_code not in ok:
-            reason = "\n".join(strip_ansi(printed.decode(errors="replace")).strip().split("\n")[-5:])
-            raise DevtoolsError(
-                "git_failed",
-                f"git {name} exited with code {status.exit_code}: {reason}",
-                "Here git has no network and sees no other repository. A person can try it in a terminal.",
-            )
-        return Output(status.exit_code, printed, result, process.view.scan.hidden)
+        argv = [str(self.checkout.program), "--no-pager", *options, *words]
+        request = {"argv": argv, "directory": self._top, "env": {**self._env, **env}}
+        number = self._count
+        self._count += 1
+        self.paths.put(f"{number}.in", input)
+        self.paths.put(f"{number}.json", json.dumps(request).encode())
+        self.paths.put(f"{number}.ready", b"")
+
+        exit_code = self._wait(words[0])
+        printed = self.paths.get(f"{number}.out", (MAX_OUTPUT_MB << 20) + 1) or b""
+        errors = _last_lines(self.paths.get(f"{number}.err", 1 << 20) or b"")
+        os.unlink(os.path.join(self.paths.exchange_outside, f"{number}.out"))
+        if len(printed) > MAX_OUTPUT_MB << 20:
+            raise _stopped(words[0], StopReason.OUTPUT)
+        if exit_code not in ok:
+            raise _failed(f"git {words[0]} exited with code {exit_code}: {errors}")
+        return Output(exit_code, printed, errors)
+
+    def _wait(self, name: str) -> int:
+        answer = b""
+        while not answer.endswith(b"\n"):
+            try:
+                answer += self._answers.get(timeout=_LOOK_SECONDS)
+            except queue.Empty:
+                if not self._process.is_running:
+                    break
+        with contextlib.suppress(ValueError):
+            return int(answer)
+        status = self._process.status
+        if status and status.stopped:
+            raise _stopped(name, status.stopped)
+        raise _failed(f"The sandbox ended before git {name} did. {_last_lines(answer)}")
 
 
-def _find_git(checkout: Path) -> Path:
-    for program in installs.installed_programs("git"):
-        if not installs.is_in_project(program, checkout):
-            return program
-    raise DevtoolsError("program_missing", "git was not found on PATH.", "A person can install it.")
+@contextlib.contextmanager
+def open_history(
+    checkout: Checkout, should_stop: ShouldStop | None = None, write: Sequence[Path] = ()
+) -> Iterator[Git]:
+    """For commands that read no project file. git can change only the folders in `write`."""
+    repository = checkout.repository
+    included = checkout.config.local.files  # under Landlock git would fail on one that it may not read
+    env = {"GIT_DIR": str(repository.git_dir), "GIT_COMMON_DIR": str(repository.common_dir)}
+    with _open(checkout, [repository.common_dir, *included], write) as process:
+        git = Git(checkout, process, process.paths.root, env)
+        git.start(should_stop or after(SECONDS))
+        yield git
+
+
+@contextlib.contextmanager
+def open_files(checkout: Checkout, head: Head, should_stop: ShouldStop | None = None) -> Iterator[Git]:
+    """For commands that read the project's files. git knows no ref but `head`, and changes nothing."""
+    repository = checkout.repository
+    with _open(checkout, [repository.common_dir, repository.top], ()) as process:
+        env = private_dir.create(process.paths, checkout, head)
+        git = Git(checkout, process, str(repository.top), env)
+        git.start(should_stop or after(SECONDS))
+        yield git
+
+
+def find_head(checkout: Checkout) -> Head:
+    if not refs.has_reftable(checkout.repository):
+        with contextlib.suppress(DevtoolsError):  # git can follow a branch that is an alias of another
+            return refs.read_head(checkout.repository)
+    with open_history(checkout) as git:
+        branch = git.run(["symbolic-ref", "--quiet", "HEAD"], ok=(0, 1)).line
+        commit = git.run(["rev-parse", "--quiet", "--verify", "HEAD"], ok=(0, 1)).line
+    return Head(branch.removeprefix(HEADS) or None, commit)
+
+
+def with_nuls(records: Sequence[str]) -> bytes:
+    """The input of a command that was given -z."""
+    return os.fsencode("".join(f"{record}\0" for record in records))
+
+
+def as_lines(records: Sequence[str]) -> bytes:
+    return os.fsencode("".join(f"{record}\n" for record in records))
+
+
+def _open(checkout: Checkout, read: Sequence[Path], write: Sequence[Path]) -> Process:
+    _, python_needs = own_python()
+    shown = [*checkout.policy.read, *python_needs, *map(os.path.abspath, read)]
+    return open_process(replace(checkout.policy, read=shown, write=[str(path) for path in write]))
+
+
+def _last_lines(output: bytes) -> str:
+    lines = strip_ansi(output.decode(errors="replace")).strip().split("\n")
+    return "\n".join(lines[-5:])
+
+
+def _failed(message: str) -> DevtoolsError:
+    step = "Here git has no network and sees no other repository. A person can try it in a terminal."
+    return DevtoolsError("git_failed", message, step)
+
+
+def _stopped(name: str, reason: StopReason) -> DevtoolsError:
+    if reason is StopReason.CANCELLED:
+        return DevtoolsError("cancelled", "The job was cancelled, and nothing was changed.")
+    limit = "time" if reason is StopReason.TIMEOUT else reason
+    return DevtoolsError(
+        "too_large",
+        f"git {name} was stopped at its {limit} limit (a call has {SECONDS} s and {MAX_OUTPUT_MB} MB).",
+        "Give a narrower `path` or a nearer revision, or list generated folders in .gitignore.",
+    )

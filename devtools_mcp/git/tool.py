@@ -1,13 +1,13 @@
-"""show_changes and delete_branch."""
+"""show_changes, show_history and delete_branch."""
 
-import os
 import shlex
 from typing import TYPE_CHECKING, Annotated
 
 import anyio
 from pydantic import Field
 
-from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.git.history.results import History
+from devtools_mcp.git.history.tool import ShowHistory, show_history
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.repository import find_repository
 from devtools_mcp.text import plural, shorten, strip_ansi
@@ -16,10 +16,12 @@ from devtools_mcp.toolkit.tool import PAGE_LIMIT, RUN_LIMIT, AnyTool, Arguments,
 from devtools_mcp.workspace.paths import display_path
 
 if TYPE_CHECKING:
+    from devtools_mcp.git.branches import Branch
+    from devtools_mcp.git.checkout import Checkout
     from devtools_mcp.git.status import Change
 
 _ROOM = PAGE_LIMIT - 1500
-_LEFT_OUT = "Hidden files are left out, whether or not they have changed."
+_LEFT_OUT = "Hidden files are left out."
 
 
 class ShowChanges(Arguments):
@@ -76,37 +78,33 @@ async def show_changes(call: Call, arguments: ShowChanges) -> Changes:
 def _show_changes(call: Call, arguments: ShowChanges) -> Changes:
     from devtools_mcp.files.view import View
     from devtools_mcp.git.changes import read_page
-    from devtools_mcp.git.confined import Git
+    from devtools_mcp.git.checkout import checkout_of
+    from devtools_mcp.git.confined import find_head, open_files
+    from devtools_mcp.git.revisions import fork_point
     from devtools_mcp.git.status import read_status
+    from devtools_mcp.git.visibility import Visibility, find_path
 
     root, settings = call.project.root, call.project.settings.files
     view = View(root, call.redactor, settings.hide, settings.roots)
-    missing = None
-    try:
-        place = view.find(arguments.path)
-        wanted = {place.path, place.real}
-    except DevtoolsError as error:
-        if error.code != "not_found":
-            raise
-        missing = error  # it may have been deleted
-        full = root / arguments.path.replace("\\", "/")
-        wanted = {os.path.relpath(full, root).replace(os.sep, "/")}
-    git = Git(call.project)
-    git.switch_off_drivers()
-    status = read_status(git, arguments.base.strip(), view.hide, view.roots)
-    status.changes = [change for change in status.changes if change.is_under(wanted)]
-    if missing and not status.changes:
-        raise missing
-    page = read_page(git, status, view.hide, call.redactor, arguments.cursor, _ROOM)
+    wanted = find_path(view, arguments.path)
+    checkout = checkout_of(call.project)
+    head = find_head(checkout)
+    base = fork_point(checkout, arguments.base.strip()) if arguments.base.strip() else ""
+    with open_files(checkout, head) as git:
+        status = read_status(git, Visibility(root, view.hide, view.roots), head, base)
+        status.changes = [change for change in status.changes if change.is_under([wanted.path, wanted.real])]
+        if wanted.missing and not status.changes:
+            raise wanted.missing
+        page = read_page(git, status, view.hide, call.redactor, arguments.cursor, _ROOM)
     return Changes(
-        branch=status.branch and display_path(status.branch),
+        branch=head.branch and display_path(head.branch),
         base=status.start,
         files=[_file(change) for change in page.files],
         total=len(status.changes),
         diff=page.diff,
         truncated=page.next_cursor is not None,
         next_cursor=page.next_cursor,
-        notes=[_LEFT_OUT] if status.left_out else [],
+        notes=[_LEFT_OUT] if status.hidden else [],
     )
 
 
@@ -151,17 +149,16 @@ class Deletion(Result):
 
 
 async def delete_branch(call: Call, arguments: DeleteBranch) -> Deletion:
-    from devtools_mcp.git.branches import inspect_branch
-    from devtools_mcp.git.confined import Git
+    from devtools_mcp.git.checkout import checkout_of
     from devtools_mcp.git.deletion import delete
 
-    git = await call.in_thread(Git, call.project)
-    branch = await call.in_thread(inspect_branch, git, arguments.name)
+    checkout = await call.in_thread(checkout_of, call.project)
+    branch = await call.in_thread(_inspect, checkout, arguments.name)
     deleted = arguments.confirm and not branch.obstacle
     if deleted:
         # Not abandoned on a cancel, so that the audit log has what happened.
         with anyio.CancelScope(shield=True):
-            await call.in_thread(delete, git, branch)
+            await call.in_thread(delete, checkout, branch)
         step = f"A person can restore it with `git branch -- {shlex.quote(branch.name)} {branch.commit}`."
     elif branch.obstacle:
         step = f"It cannot be deleted from here. {branch.obstacle.reason}"
@@ -185,7 +182,15 @@ async def delete_branch(call: Call, arguments: DeleteBranch) -> Deletion:
     )
 
 
-def _in_repository(project: Project) -> bool:
+def _inspect(checkout: "Checkout", name: str) -> "Branch":
+    from devtools_mcp.git.branches import inspect_branch
+    from devtools_mcp.git.confined import open_history
+
+    with open_history(checkout) as git:
+        return inspect_branch(git, name)
+
+
+def in_repository(project: Project) -> bool:
     return find_repository(project.root) is not None
 
 
@@ -199,8 +204,21 @@ TOOLS: list[AnyTool] = [
         arguments=ShowChanges,
         result=Changes,
         run=show_changes,
-        applies=_in_repository,
+        applies=in_repository,
         audited=("path", "base"),
+        calls_per_minute=600,
+    ),
+    Tool(
+        name="show_history",
+        title="Show history",
+        description="git log (`revision` may be a range; `search` finds text in messages and changes), "
+        "one commit's diff, blame, a file as it was, or branches.",
+        toolsets=("git",),
+        arguments=ShowHistory,
+        result=History,
+        run=show_history,
+        applies=in_repository,
+        audited=("view", "revision", "path"),
         calls_per_minute=600,
     ),
     Tool(
@@ -218,7 +236,7 @@ TOOLS: list[AnyTool] = [
             "Leave `confirm` out to preview. A person can delete the branch in a terminal."
         ),
         destructive=True,
-        applies=_in_repository,
+        applies=in_repository,
         audited=("name", "confirm"),
         limit=RUN_LIMIT,
         calls_per_minute=120,

@@ -20,12 +20,12 @@ def hooks_path() -> str:
 
 def ignore_file() -> Path:
     named = _core().get("excludesfile")
-    return _home() / os.path.expanduser(named or _folder() / "ignore")
+    return _home() / os.path.expanduser(named or user_folder() / "ignore")
 
 
 def default_branch() -> str:
     """Every run asks, so the parser is loaded only if a file could hold the setting."""
-    if not any(re.search(rb"(?i)defaultbranch|include", read_small(path) or b"") for path in _files()):
+    if not any(re.search(rb"(?i)defaultbranch|include", read_small(path) or b"") for path in user_files()):
         return ""
     name = _section("init").get("defaultbranch", "")
     return name if re.fullmatch(r"[\w./-]{1,100}", name) else ""
@@ -37,16 +37,18 @@ def _core() -> dict[str, str]:
 
 def _section(name: str) -> dict[str, str]:
     settings: dict[str, str] = {}
-    for path in _files():
+    for path in user_files():
         settings |= read_section(path, name, follow_includes=True)
     return settings
 
 
-def _files() -> list[Path]:
-    return [_folder() / "config", _home() / ".gitconfig"]
+def user_files() -> list[Path]:
+    if named := variable("GIT_CONFIG_GLOBAL"):
+        return [Path(named)]
+    return [user_folder() / "config", _home() / ".gitconfig"]
 
 
-def _folder() -> Path:
+def user_folder() -> Path:
     return Path(variable("XDG_CONFIG_HOME") or _home() / ".config") / "git"
 
 

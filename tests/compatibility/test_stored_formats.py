@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import sqlite3
 import sys
 import time
@@ -14,6 +15,7 @@ from devtools_mcp.commands.dry_runs import DryRuns
 from devtools_mcp.dispatch.audit import AuditLog
 from devtools_mcp.editors.files import install_record
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.git.writing import updating
 from devtools_mcp.jobs.store import JobStore
 from devtools_mcp.migrations import plans
 from devtools_mcp.migrations.journal import Journal
@@ -140,9 +142,19 @@ def written_from(root, sample, name, version, before, after, undo):
     assert (root / "a.txt").read_text() == after
 
 
+def git_journal(root, version):
+    """Its first step is done, so the next call takes the second."""
+    files = {".git/index.lock": "0123456789abcdef", ".git/devtools-0123456789abcdef-1": "new index"}
+    sample = json.loads((SAMPLES / "git_journal.json").read_text().replace("/project", root.as_posix()))
+    write(root, files)
+    write(project_state(root), {"git/journal.json": json.dumps(sample | {"version": version})})
+    with updating(project_state(root), root, root / ".git"):
+        assert os.listdir(root / ".git") == ["index"] and (root / ".git/index").read_text() == "new index"
+
+
 LASTING = [
     *(project_settings, user_settings, trust_record, names_of_secrets, what_init_added),
-    *(job, audit_log, journal, history_table, change_set, undo_record),
+    *(job, audit_log, journal, history_table, change_set, undo_record, git_journal),
 ]
 REFUSALS = {**dict.fromkeys(LASTING, "newer_format"), plan: "plan_stale", dry_run: "dry_run_required"}
 

@@ -6,7 +6,8 @@ import pytest
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.git.branches import inspect_branch
-from devtools_mcp.git.confined import Git
+from devtools_mcp.git.checkout import checkout_of
+from devtools_mcp.git.confined import open_history
 from devtools_mcp.git.deletion import delete
 from devtools_mcp.settings.project import load_project
 from tests.support import CHECKOUT, call, commit_all, fake_secret, git, missing, write
@@ -26,6 +27,12 @@ def ahead(root, name, message="Work"):
     commit = git(root, "commit-tree", "-p", "main", "-m", message, "main^{tree}").strip()
     git(root, "update-ref", f"refs/heads/{name}", commit)
     return commit
+
+
+def inspected(root, name):
+    checkout = checkout_of(load_project(root))
+    with open_history(checkout) as confined:
+        return checkout, inspect_branch(confined, name)
 
 
 def refusal(root, name):
@@ -117,8 +124,7 @@ def test_only_a_local_branch_by_its_name(repo, name):
 @pytest.mark.parametrize("event", ["moved", "moved and packed", "checked out", "locked"])
 def test_a_branch_that_changes_meanwhile_stays(repo, event):
     git(repo, "branch", "work")
-    confined = Git(load_project(repo))
-    seen = inspect_branch(confined, "work")
+    checkout, seen = inspected(repo, "work")
     if "moved" in event:
         ahead(repo, "work")
     if "packed" in event:
@@ -129,7 +135,7 @@ def test_a_branch_that_changes_meanwhile_stays(repo, event):
         write(repo, {".git/packed-refs.lock": ""})
     before = contents(repo)
     with pytest.raises(DevtoolsError) as raised:
-        delete(confined, seen)
+        delete(checkout, seen)
     assert raised.value.retryable and contents(repo) == before
 
 
@@ -154,15 +160,14 @@ def test_a_reftable_and_sha256(root, monkeypatch):
     for name in ("done", "moving"):
         git(root, "branch", name)
     git(root, "switch", "-qc", "here")
-    confined = Git(load_project(root))
-    seen = inspect_branch(confined, "moving")
+    checkout, seen = inspected(root, "moving")
     ahead(root, "moving")
     write(root, {".git/hooks/reference-transaction": "#!/bin/sh\nexit 1\n"})
     (root / ".git/hooks/reference-transaction").chmod(0o755)
     git(root, "config", "hook.decoy.event", "reference-transaction")
     git(root, "config", "hook.decoy.command", "false")
     with pytest.raises(DevtoolsError, match="expected"):
-        delete(confined, seen)
+        delete(checkout, seen)
     assert refusal(root, "here") == "checked_out"
     before = contents(root / ".git")
     assert call(root, "delete_branch", name="done", confirm=True).data["deleted"]

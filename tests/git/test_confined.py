@@ -61,6 +61,9 @@ def test_no_configured_command_runs(repo, marks, monkeypatch, sandbox):
     with monkeypatch.context() as patch:
         patch.setenv("PATH", f"{repo}/.venv/bin{os.pathsep}{os.environ['PATH']}")
         reply = call(repo, "show_changes", base="HEAD~1")
+        for view, revision in (("commit", "HEAD~1"), ("blame", "HEAD"), ("blame", ""), ("file", "")):
+            assert "two" in call(repo, "show_history", view=view, revision=revision, path="a.txt").text
+        assert call(repo, "show_history", search="two").data["commits"]
         assert call(repo, "delete_branch", name="merged", confirm=True).data["deleted"]
     assert "+ONE" in reply.text and "+b = 2" in reply.text and "DECOY" not in reply.text
     assert os.listdir(marks) == []
@@ -69,11 +72,10 @@ def test_no_configured_command_runs(repo, marks, monkeypatch, sandbox):
 
 
 def test_a_command_that_did_run_would_be_confined(repo, marks, monkeypatch):
-    from devtools_mcp.git.confined import Git
+    from devtools_mcp.git import confined
 
-    monkeypatch.setattr(Git, "switch_off_drivers", lambda self: None)
-    reply = call(repo, "show_changes")
-    assert reply.data["code"] == "git_failed" and "filter" in reply.text
+    monkeypatch.setitem(confined._SETTINGS, "core.fsmonitor", str(repo / ".git/decoys/core.fsmonitor"))
+    assert "+ONE" in call(repo, "show_changes").text
     assert os.listdir(marks) == []
 
 

@@ -100,6 +100,7 @@ class Tour:
         assert result("read_document", path="README.md")["content"].startswith("# Sums")
         assert result("search_documents", query="One more")["matches"][0]["line"] == 2
         assert "+One more line." in result("show_changes")["diff"]
+        assert result("show_history")["commits"][0]["subject"] == "Add files"
         assert result("delete_branch", name="old", confirm=True)["deleted"]
         moved = result("run_program", argv=["mv", "README.md", "SUMS.md"])
         assert result("apply_changes", job_id=moved["job_id"])["applied"]

@@ -1,0 +1,1 @@
+"""show_history: one module for each of its views."""

@@ -1,0 +1,1 @@
+"""What starts git, and the hooks of a repository, inside the sandbox."""
