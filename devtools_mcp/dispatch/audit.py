@@ -27,40 +27,48 @@ class AuditLog:
         self._held: deque[bytes] = deque()  # until the disk takes them
 
     def check(self) -> None:
-        """A call that could not be logged is not run. A full disk shows only once a line has failed."""
+        """Raise if the log cannot be written, so that no call runs unlogged.
+
+        A full disk is noticed only after a line has failed.
+        """
         self._write_held()
         if not os.access(self.path, os.W_OK):
             os.close(self._open())
 
     def append(self, entry: dict[str, Any]) -> None:
-        failing = bool(self._held)
-        if len(self._held) < HELD_LINES:  # the oldest are the calls that ran
+        was_failing = bool(self._held)
+        if len(self._held) < HELD_LINES:  # keep the oldest: later calls were refused by `check`
             self._held.append(json.dumps({"version": AUDIT_VERSION, **entry}).encode() + b"\n")
         try:
             self._write_held()
         except DevtoolsError as error:  # the call has happened, and its result must get out
-            if not failing:
+            if not was_failing:
                 log.warning("The audit log was not written: %s", error)
 
     def entries(self) -> Iterator[dict[str, Any]]:
         """Oldest first."""
         for path in reversed(self.files()):
             with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
-                yield from filter(None, (_entry(line, path) for line in file))
+                for line in file:
+                    if entry := _entry(line, path):
+                        yield entry
 
     def files(self) -> list[Path]:
-        return [self.path, *(self.path.with_name(f"audit.{age}.jsonl") for age in range(1, OLD_FILES + 1))]
+        """Newest first."""
+        older = [self.path.with_name(f"audit.{age}.jsonl") for age in range(1, OLD_FILES + 1)]
+        return [self.path, *older]
 
     def _write_held(self) -> None:
         while self._held:
             descriptor = self._open()
             try:
                 size = os.lseek(descriptor, 0, os.SEEK_END)
-                os.lseek(descriptor, max(size - 1, 0), os.SEEK_SET)
-                cut_short = size > 0 and os.read(descriptor, 1) != b"\n"
-                line = b"\n" * cut_short + self._held[0]
+                line = self._held[0]
+                if _ends_inside_a_line(descriptor, size):
+                    line = b"\n" + line
                 # One write to a file opened for appending: lines from several servers never mix.
-                if os.write(descriptor, line) < len(line) - 1:
+                written = os.write(descriptor, line)
+                if written < len(line) - 1:  # a missing line feed is added before the next line
                     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             except OSError as error:
                 raise unwritable(self.path.parent, error) from None
@@ -84,11 +92,19 @@ class AuditLog:
 
     def _rotate(self) -> None:
         with locked(self.path.with_suffix(".lock"), timeout=1), contextlib.suppress(FileNotFoundError):
-            if self.path.stat().st_size > ROTATE_BYTES:  # another server may have just done it
-                files = self.files()
-                for newer, older in reversed(list(zip(files, files[1:], strict=False))):  # noqa: RUF007
-                    with contextlib.suppress(FileNotFoundError):
-                        newer.replace(older)
+            if self.path.stat().st_size <= ROTATE_BYTES:  # another server has just done it
+                return
+            files = self.files()
+            for age in reversed(range(OLD_FILES)):
+                with contextlib.suppress(FileNotFoundError):
+                    files[age].replace(files[age + 1])
+
+
+def _ends_inside_a_line(descriptor: int, size: int) -> bool:
+    if size == 0:
+        return False
+    os.lseek(descriptor, size - 1, os.SEEK_SET)
+    return os.read(descriptor, 1) != b"\n"
 
 
 def _entry(line: bytes, path: Path) -> dict[str, Any] | None:

@@ -19,8 +19,7 @@ def log_to_stderr(masks: Masks, level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Redacting(masks))
     # Libraries stay at warnings: their debug lines quote whole messages.
-    logging.basicConfig(
-        level=max(logging.getLevelName(level.upper()), logging.WARNING), handlers=[handler], force=True
-    )
+    library_level = max(logging.getLevelName(level.upper()), logging.WARNING)
+    logging.basicConfig(level=library_level, handlers=[handler], force=True)
     logging.getLogger("devtools_mcp").setLevel(level.upper())
     logging.captureWarnings(True)
