@@ -52,22 +52,18 @@ def why_not_offered(tool: AnyTool, project: Project, toolsets: frozenset[str]) -
 
 def describe(tool: AnyTool, project: Project | None = None) -> dict[str, Any]:
     """The tool as `tools/list` gives it."""
-    arguments: type[BaseModel] = tool.arguments
     result: type[BaseModel] = tool.result
-    schema = _schema(arguments)
-    properties = {name: dict(field) for name, field in schema.get("properties", {}).items()}
-    for name, values in (tool.choices(project) if project else {}).items():
-        blank = [""] if properties[name].get("default") == "" else []
-        properties[name] |= {"enum": [*blank, *values]} if values else {}
+    choices = tool.choices(project) if project else {}
+    granted_writes = bool(project and tool.writes(project))
     return {
         "name": tool.name,
         "title": tool.title,
         "description": tool.description,
-        "inputSchema": {**schema, "properties": properties},
+        "inputSchema": _input_schema(tool.arguments, choices),
         "outputSchema": _output_schema(result),
         "annotations": {
             "title": tool.title,
-            "readOnlyHint": tool.read_only and not (project and tool.writes(project)),
+            "readOnlyHint": tool.read_only and not granted_writes,
             "destructiveHint": tool.destructive,
             "idempotentHint": tool.idempotent,
             "openWorldHint": bool(project and tool.open_world(project)),
@@ -75,12 +71,24 @@ def describe(tool: AnyTool, project: Project | None = None) -> dict[str, Any]:
     }
 
 
+def _input_schema(arguments: type[BaseModel], choices: dict[str, list[str]]) -> dict[str, Any]:
+    schema = _schema(arguments)
+    # The fields are copied, as the schema is cached.
+    properties = {name: dict(field) for name, field in schema.get("properties", {}).items()}
+    for name, values in choices.items():
+        if not values:
+            continue
+        may_be_blank = properties[name].get("default") == ""
+        properties[name]["enum"] = ["", *values] if may_be_blank else list(values)
+    return {**schema, "properties": properties}
+
+
 @functools.cache
 def _output_schema(result: type[BaseModel]) -> dict[str, Any]:
     """Clients check an error against the output schema too, so it admits both."""
     schema = dict(_schema(result))
     errors = {name: {"type": kind} for name, kind in _ERROR_FIELDS.items()}
-    # An open result is get_job's, which passes on that of any job.
+    # Only get_job allows further fields: it passes on the result of any job.
     passed_on = _schema(JobResult)["properties"] if schema.get("additionalProperties") else {}
     schema["properties"] = {**errors, **passed_on, **schema["properties"]}
     if required := schema.pop("required", None):
@@ -92,7 +100,8 @@ def _output_schema(result: type[BaseModel]) -> dict[str, Any]:
 def _schema(model: type[BaseModel]) -> dict[str, Any]:
     schema = model.model_json_schema()
     schema.pop("description", None)
-    plain: dict[str, Any] = _plain(schema, schema.pop("$defs", {}))
+    definitions = schema.pop("$defs", {})
+    plain: dict[str, Any] = _plain(schema, definitions)
     return plain
 
 
@@ -103,11 +112,17 @@ def _plain(node: Any, definitions: dict[str, Any]) -> Any:
     if not isinstance(node, dict):
         return node
     if "$ref" in node:
-        node = {**definitions[node["$ref"].rpartition("/")[2]], "description": None}
+        model_name = node["$ref"].rpartition("/")[2]
+        node = dict(definitions[model_name])
+        node.pop("description", None)  # the model's docstring
     plain = {}
     for key, value in node.items():
+        if key in ("title", "maxLength"):
+            continue
         if key == "properties":
             plain[key] = {name: _plain(field, definitions) for name, field in value.items()}
-        elif key not in ("title", "maxLength") and not (key == "description" and value is None):
-            plain[key] = value if key == "default" else _plain(value, definitions)
+        elif key == "default":  # a value, not a schema
+            plain[key] = value
+        else:
+            plain[key] = _plain(value, definitions)
     return plain

@@ -18,14 +18,17 @@ class Prompt:
     text: str
 
     def render(self, given: dict[str, str]) -> str:
-        if any(name not in self.arguments or len(value) > MAX_ARGUMENT for name, value in given.items()):
+        has_unknown = any(name not in self.arguments for name in given)
+        has_too_long = any(len(value) > MAX_ARGUMENT for value in given.values())
+        if has_unknown or has_too_long:
             raise DevtoolsError(
                 "invalid_arguments",
                 f"{self.name} was given an argument that is unknown or over {MAX_ARGUMENT:,} characters.",
                 f"It takes: {', '.join(self.arguments)}.",
             )
-        filled = json.dumps({name: value for name, value in given.items() if value}, ensure_ascii=False)
-        return self.text.format(arguments=f"the arguments {filled}")
+        filled = {name: value for name, value in given.items() if value}
+        as_json = json.dumps(filled, ensure_ascii=False)
+        return self.text.format(arguments=f"the arguments {as_json}")
 
 
 PROMPTS = [
