@@ -21,6 +21,8 @@ from devtools_mcp.toolkit.waiting import result_of, wait_for
 
 LISTED_JOBS = 20
 CANCEL_SECONDS = 10
+_MAX_NAMES_COMPARED = 500
+_ROOM_FOR_OTHER_FIELDS = 500  # characters
 TOOLSETS = ("tests", "commands", "migrations", "programs")
 
 
@@ -55,8 +57,10 @@ class Jobs(Result):
 
 async def get_job(call: Call, arguments: GetJob) -> Result:
     if not arguments.job_id:
-        return Jobs(jobs=[_line(record) for record in JobStore(call.project.state).recent(LISTED_JOBS)])
-    record = await wait_for(call, arguments.job_id, min(arguments.wait_seconds, call.seconds_left))
+        recent = JobStore(call.project.state).recent(LISTED_JOBS)
+        return Jobs(jobs=[_line(record) for record in recent])
+    seconds = min(arguments.wait_seconds, call.seconds_left)
+    record = await wait_for(call, arguments.job_id, seconds)
     result = result_of(record, _result_type(record))
     await repeats.note_later(call, result)
     return result
@@ -75,7 +79,7 @@ def _line(record: Record) -> JobLine:
 
 
 def _result_type(record: Record) -> type[JobResult]:
-    from devtools_mcp.dispatch.catalog import TOOLS  # which imports this module
+    from devtools_mcp.dispatch.catalog import TOOLS  # not at the top: the catalog imports this module
 
     tool = TOOLS.get(record.tool)
     if tool is None or not issubclass(tool.result, JobResult):
@@ -102,7 +106,9 @@ class JobOutput(Result):
         return cls.model_validate({**fields, "content": content, "next_line": next_line})
 
     def text(self) -> str:
-        notes = ["[The job is still working.]"] if self.status == "working" else []
+        notes = []
+        if self.status == "working":
+            notes.append("[The job is still working.]")
         if self.incomplete:
             notes.append("[Some output is missing: the disk was full or read-only.]")
         if self.next_line:
@@ -119,38 +125,40 @@ async def read_job_output(call: Call, arguments: ReadJobOutput) -> JobOutput:
         lines = _lines_of_test(folder, arguments.test) if arguments.test else output.all_lines(folder)
         return _page(call, lines, arguments)
 
-    return JobOutput.of(record, *await call.in_thread(read))
+    content, next_line = await call.in_thread(read)
+    return JobOutput.of(record, content, next_line)
 
 
 def _lines_of_test(folder: Path, test: str) -> Iterable[str]:
+    """Of the test with that id, or else of every test whose id holds it."""
     names = dict.fromkeys(name for name, _ in output.details(folder))
     wanted = {test} if test in names else {name for name in names if test in name}
     if not wanted:
+        suggestion = did_you_mean(test, list(names)[:_MAX_NAMES_COMPARED])
         raise DevtoolsError(
             "not_found",
-            f"This job kept no output for `{shorten(test, 200)}`.{did_you_mean(test, list(names)[:500])}",
+            f"This job kept no output for `{shorten(test, 200)}`.{suggestion}",
             "Output is kept for failed tests, and for passing ones in a small run. "
             "Leave `test` out for all of it.",
         )
-    return (
-        line
-        for name, text in output.details(folder)
-        if name in wanted
-        for line in output.detail_lines(name, text)
-    )
+    for name, text in output.details(folder):
+        if name in wanted:
+            yield from output.detail_lines(name, text)
 
 
 def _page(call: Call, lines: Iterable[str], arguments: ReadJobOutput) -> tuple[str, int | None]:
+    """The page's text, and the number of the line at which the next page starts."""
     page: list[str] = []
-    chars_left = PAGE_LIMIT - 500
+    chars_left = PAGE_LIMIT - _ROOM_FOR_OTHER_FIELDS
     sought = arguments.search.casefold()
     for number, line in enumerate(lines, 1):
         if number < arguments.start_line or sought not in line.casefold():
             continue
         line = call.redactor.redact(line)  # a value may have become secret since it was stored
-        if sought not in line.casefold():
+        if sought not in line.casefold():  # the match was inside a secret
             continue
-        line = f"{number}: {line}" if sought else line
+        if sought:
+            line = f"{number}: {line}"
         chars_left -= len(json.dumps(line, ensure_ascii=False))
         if chars_left < 0:
             return "\n".join(page), number
