@@ -1,4 +1,4 @@
-"""Words for an exception that nothing expected: often the machine is at fault, not the code."""
+"""Turns an unexpected exception into an error for the caller. Often the machine is at fault, not the code."""
 
 import errno
 import os
@@ -24,8 +24,9 @@ def explain(error: Exception, root: Path, state: Path, reference: str) -> Devtoo
         return DevtoolsError("sandbox_failed", message, "Try again.", retryable=True)
     if isinstance(error, OSError):
         path = Path(error.filename) if isinstance(error.filename, str | Path) else None
-        ours = path is not None and path.is_relative_to(state)
-        if error.errno in _NO_ROOM or (ours and isinstance(error, PermissionError)):
+        is_in_state_folder = path is not None and path.is_relative_to(state)
+        state_is_denied = is_in_state_folder and isinstance(error, PermissionError)
+        if error.errno in _NO_ROOM or state_is_denied:
             return unwritable(path or state, error)
         if error.errno in _EXHAUSTED:
             return DevtoolsError(

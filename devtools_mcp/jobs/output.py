@@ -16,7 +16,10 @@ TAIL_BYTES = 1 << 20
 DETAILS_BYTES = 16 << 20
 DETAIL_CHARACTERS = 100_000  # for one test
 LINE_CHARACTERS = 2000  # longer lines are read as several
-_RUN_UP_BYTES = 64 << 10  # read before the tail and dropped, so that the tail starts inside no secret
+# Kept before the tail, redacted with it and then dropped, so that the tail never starts inside a secret.
+_LEAD_IN_BYTES = 64 << 10
+_MAX_ESCAPE_CHARACTERS = 64
+_MAX_APPENDIX_BYTES = 64 << 20
 _RECENT_CHARACTERS = 64 << 10
 _APPENDIX = "appendix.txt"
 
@@ -26,52 +29,53 @@ class OutputWriter:
 
     def __init__(self, folder: Path, redactor: Redactor) -> None:
         self._folder = folder
-        self._room = HEAD_BYTES
+        self._head_room = HEAD_BYTES
         self._details_room = DETAILS_BYTES
         self._tail: deque[bytes] = deque()
-        self._tail_bytes = self._dropped = 0
+        self._tail_bytes = 0
+        self._dropped = 0  # bytes between the head and the tail
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._unfinished = ""
+        self._unfinished = ""  # text that waits for the next chunk
         self._redactor = redactor
         self._stream = redactor.stream()
         self.lost = False
         self.recent = ""  # the last of what was stored
 
     def use(self, redactor: Redactor) -> None:
-        """Switch between two commands, not in the middle of one's output."""
+        """Change the redactor. Do that between two commands, not in the middle of one's output."""
         self.flush()
         self._redactor = redactor
         self._stream = redactor.stream()
 
     def write(self, chunk: bytes) -> None:
-        head, rest = chunk[: self._room], chunk[self._room :]
+        head, rest = chunk[: self._head_room], chunk[self._head_room :]
         if head:
-            self._room -= len(head)
+            self._head_room -= len(head)
             self._feed(head)
         if rest:
             self._tail.append(rest)
             self._tail_bytes += len(rest)
-            while self._tail_bytes - len(self._tail[0]) > TAIL_BYTES + _RUN_UP_BYTES:
-                self._dropped += len(self._tail[0])
-                self._tail_bytes -= len(self._tail.popleft())
+            while self._tail_bytes - len(self._tail[0]) > TAIL_BYTES + _LEAD_IN_BYTES:
+                oldest = self._tail.popleft()
+                self._dropped += len(oldest)
+                self._tail_bytes -= len(oldest)
 
     def flush(self) -> None:
         """Store all that is held back. Call it when a command has ended."""
         tail = b"".join(self._tail)
         if self._dropped:
-            # What the stream still holds may be half a secret, so it goes with the middle.
-            run_up, text = (
-                self._redactor.redact(strip_ansi(part.decode(errors="replace")))
-                for part in (tail[:_RUN_UP_BYTES], tail)
-            )
+            # What the stream still holds may be half a secret, so it is dropped with the middle.
+            lead_in = self._redact_bytes(tail[:_LEAD_IN_BYTES])
+            text = self._redact_bytes(tail)
             self._store(f"\n[... about {self._dropped:,} bytes of output were not kept ...]\n")
-            self._store(text[len(run_up) :])
+            self._store(text[len(lead_in) :])
         else:
             self._feed(tail, final=True)
             self._store(self._stream.close())
         self._tail.clear()
         self._decoder.reset()
-        self._tail_bytes = self._dropped = 0
+        self._tail_bytes = 0
+        self._dropped = 0
         self._unfinished = ""
         self._stream = self._redactor.stream()
 
@@ -83,36 +87,37 @@ class OutputWriter:
             return self.recent
 
     def detail(self, test: str, text: str) -> None:
-        """Keep the full story of one test or problem."""
-        if self._details_room > 0:
-            test, text = (
-                self._redactor.redact(strip_ansi(replace_surrogates(each))) for each in (test, text)
-            )
-            line = json.dumps({"test": test, "text": shorten(text, DETAIL_CHARACTERS)}) + "\n"
-            self._details_room -= len(line)
-            self._append("details.jsonl", line)
+        """Store the full text of one test or problem, such as its traceback."""
+        if self._details_room <= 0:
+            return
+        test = self._redactor.redact(strip_ansi(replace_surrogates(test)))
+        text = self._redactor.redact(strip_ansi(replace_surrogates(text)))
+        line = json.dumps({"test": test, "text": shorten(text, DETAIL_CHARACTERS)}) + "\n"
+        self._details_room -= len(line)
+        self._append("details.jsonl", line)
 
     def overview(self, text: str) -> None:
-        """What a reader of the whole output sees first. It can be a plan, so no word is dropped."""
-        self._append(
-            "overview.txt", replace_controls(self._redactor.redact(replace_surrogates(text)))[:DETAILS_BYTES]
-        )
+        """What a reader of the whole output sees first."""
+        self._append("overview.txt", self._redact_whole(text)[:DETAILS_BYTES])
 
     def appendix(self, text: str) -> None:
         """What a reader sees after the command's own output."""
-        self._append(_APPENDIX, replace_controls(self._redactor.redact(replace_surrogates(text))))
+        self._append(_APPENDIX, self._redact_whole(text))
+
+    def _redact_whole(self, text: str) -> str:
+        """Escapes are replaced, not stripped: the text can be a plan, which must lose no word."""
+        redacted = self._redactor.redact(replace_surrogates(text))
+        return replace_controls(redacted)
+
+    def _redact_bytes(self, data: bytes) -> str:
+        text = strip_ansi(data.decode(errors="replace"))
+        return self._redactor.redact(text)
 
     def _feed(self, data: bytes, final: bool = False) -> None:
-        # Escapes go before redaction, as colour can split a secret; one cut by the chunk's end waits.
         text = self._unfinished + self._decoder.decode(data, final)
-        escape = text.rfind("\x1b", max(len(text) - 64, text.rfind("\n"), 0))
-        if final:
-            cut = len(text)
-        elif escape >= 0:
-            cut = escape
-        else:
-            cut = len(text.removesuffix("\r"))  # its line feed may be in the next chunk
+        cut = len(text) if final else _finished_length(text)
         self._unfinished = text[cut:]
+        # Escapes are stripped before redaction, as colour can split a secret.
         self._store(self._stream.feed(strip_ansi(text[:cut])))
 
     def _store(self, text: str) -> None:
@@ -128,6 +133,15 @@ class OutputWriter:
             self.lost = True
 
 
+def _finished_length(text: str) -> int:
+    """Without an escape or a carriage return at its end, whose rest may be in the next chunk."""
+    earliest = max(len(text) - _MAX_ESCAPE_CHARACTERS, text.rfind("\n"), 0)
+    escape = text.rfind("\x1b", earliest)
+    if escape >= 0:
+        return escape
+    return len(text.removesuffix("\r"))
+
+
 def all_lines(folder: Path) -> Iterator[str]:
     for name in ("overview.txt", "output.log", _APPENDIX):
         with (
@@ -141,20 +155,23 @@ def all_lines(folder: Path) -> Iterator[str]:
 
 
 def appendix_of(folder: Path) -> str:
-    return (read_small(folder / _APPENDIX, 64 << 20) or b"").decode(errors="replace")
+    data = read_small(folder / _APPENDIX, _MAX_APPENDIX_BYTES) or b""
+    return data.decode(errors="replace")
 
 
 def details(folder: Path) -> Iterator[tuple[str, str]]:
     with contextlib.suppress(FileNotFoundError), open(folder / "details.jsonl", "rb") as file:
         for line in file:
-            with contextlib.suppress(
-                ValueError, KeyError, TypeError, RecursionError
-            ):  # unfinished or damaged
+            # A line may be unfinished or damaged.
+            with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
                 entry = json.loads(line)
                 yield str(entry["test"]), str(entry["text"])
 
 
 def detail_lines(test: str, text: str) -> Iterator[str]:
-    for line in (f"==== {test} ====", *text.rstrip("\n").split("\n"), ""):
-        for start in range(0, len(line) or 1, LINE_CHARACTERS):
+    body = text.rstrip("\n").split("\n")
+    for line in (f"==== {test} ====", *body, ""):
+        if not line:
+            yield line
+        for start in range(0, len(line), LINE_CHARACTERS):
             yield line[start : start + LINE_CHARACTERS]
