@@ -59,6 +59,7 @@ class Worker:
             for line in lines:
                 with contextlib.suppress(ValueError):
                     self._loop.call_soon_threadsafe(self._on_message, json.loads(line))
+            # Its output has closed, so it has ended, even if it sent no record.
             self._loop.call_soon_threadsafe(self._on_message, {"record": None})
         self._process.wait()
 
@@ -67,7 +68,8 @@ class Worker:
         if "ready" not in message:
             self.started.set()
         if "record" in message and not self.ended.is_set():
-            self.record, self.fault = message["record"], message.get("fault")
+            self.record = message["record"]
+            self.fault = message.get("fault")
             self.ended.set()
 
 
@@ -77,13 +79,18 @@ class Workers:
         self._standbys: dict[type[StandbySpec], tuple[Worker, asyncio.TimerHandle]] = {}
 
     def start(self, request: JobRequest, standby: type[StandbySpec] | None = None) -> Worker:
-        """A standby of that kind checks for itself whether what it has prepared still fits the request."""
+        """Use the standby of that kind, or else a new worker.
+
+        A standby checks for itself whether what it has prepared still fits the request.
+        """
         worker = self._take(standby) if standby else None
-        if worker is None or worker.ended.is_set() or not worker.send(request):
-            if worker:
-                worker.detach()
-            worker = Worker()
-            worker.send(request)
+        if worker is not None:
+            took_it = not worker.ended.is_set() and worker.send(request)
+            worker.detach()
+            if took_it:
+                return worker
+        worker = Worker()
+        worker.send(request)
         worker.detach()
         return worker
 
@@ -117,8 +124,10 @@ class Workers:
 
 
 def _spawn() -> subprocess.Popen[bytes]:
-    # Without `site` the start is quicker, and our own path leaves out the working folder.
-    here = os.getcwd() if os.path.isdir(".") and os.stat(".").st_nlink else ""
+    # The worker starts without `site`, which is quicker, and is handed our import path instead.
+    # The working folder is left out of that, as it may be the project.
+    folder_exists = os.path.isdir(".") and os.stat(".").st_nlink > 0
+    here = os.getcwd() if folder_exists else ""
     path = [entry for entry in sys.path if os.path.isabs(entry) and entry != here]
     path.append(str(Path(devtools_mcp.__file__).parent.parent))
     detached: dict[str, Any] = {"start_new_session": True}

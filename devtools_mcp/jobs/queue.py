@@ -10,6 +10,8 @@ from devtools_mcp.jobs.store import JOB_ID, JobStore
 from devtools_mcp.storage import private_folder, try_lock
 
 MAX_WAITING = 50
+_PAUSE_SECONDS_A_JOB = 0.02  # jobs further back look less often
+_MAX_PAUSE_SECONDS = 0.25
 
 
 def acquire_slot(store: JobStore, job_id: str, slots: int, waiting: Callable[[int], bool]) -> int | None:
@@ -27,11 +29,14 @@ def acquire_slot(store: JobStore, job_id: str, slots: int, waiting: Callable[[in
                     "Wait for them with get_job, or end some with cancel_job.",
                     retryable=True,
                 )
-            if not ahead and (lock := _free_slot(folder, slots)) is not None:
-                return lock
+            if ahead == 0:
+                lock = _free_slot(folder, slots)
+                if lock is not None:
+                    return lock
             if not waiting(ahead):
                 return None
-            time.sleep(min(0.02 * (ahead + 1), 0.25))
+            pause = _PAUSE_SECONDS_A_JOB * (ahead + 1)
+            time.sleep(min(pause, _MAX_PAUSE_SECONDS))
     finally:
         ticket.unlink(missing_ok=True)
 
@@ -39,8 +44,8 @@ def acquire_slot(store: JobStore, job_id: str, slots: int, waiting: Callable[[in
 def _count_ahead(store: JobStore, folder: Path, job_id: str) -> int:
     """Ids sort by time. The tickets of dead workers are removed on the way."""
     ahead = 0
-    for other in filter(JOB_ID.fullmatch, os.listdir(folder)):
-        if other >= job_id:
+    for other in os.listdir(folder):
+        if not JOB_ID.fullmatch(other) or other >= job_id:
             continue
         if store.is_alive(other):
             ahead += 1
@@ -52,6 +57,7 @@ def _count_ahead(store: JobStore, folder: Path, job_id: str) -> int:
 def _free_slot(folder: Path, slots: int) -> int | None:
     for number in range(slots):
         # The name is shared with the workers of earlier releases, which may run at the same time.
-        if (lock := try_lock(folder / f"place{number}")) is not None:
+        lock = try_lock(folder / f"place{number}")
+        if lock is not None:
             return lock
     return None
