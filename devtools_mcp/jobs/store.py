@@ -29,7 +29,8 @@ RESERVE_BYTES = 128 << 10  # held while a job runs, so that its result fits on a
 
 JOB_ID = re.compile(r"[0-9a-f]{11}-[0-9a-f]{8}")
 _STATUSES = ("working", "completed", "failed", "cancelled")
-_LAST_SECOND = 1 << 34  # any platform can make a date of it
+_LAST_SECOND = 1 << 34  # the latest time that a record may hold: any platform can make a date of it
+_CREATING_SECONDS = 60  # a younger folder with no record may be about to get one
 
 
 @dataclass
@@ -51,17 +52,25 @@ class Record:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Record":
         check_version(data["version"], JOB_VERSION, "That job's record")
-        record = cls(**{each.name: data[each.name] for each in fields(cls) if each.name in data})
-        if not (
-            record.status in _STATUSES
-            and isinstance(record.output_lost, bool)
-            and all(isinstance(text, str) for text in (record.tool, record.summary))
-            and all(isinstance(table, dict) for table in (record.progress, record.result, record.error or {}))
-            and all(0 <= moment < _LAST_SECOND for moment in (record.created, record.finished or 0))
-            and all(isinstance(value, str | bool) for value in (record.error or {}).values())
-        ):
+        known = {each.name: data[each.name] for each in fields(cls) if each.name in data}
+        record = cls(**known)
+        if not record._is_well_formed():
             raise ValueError("a field has the wrong type")
         return record
+
+    def _is_well_formed(self) -> bool:
+        error = self.error or {}
+        texts = (self.tool, self.summary)
+        tables = (self.progress, self.result, error)
+        times = (self.created, self.finished or 0)
+        return (
+            self.status in _STATUSES
+            and isinstance(self.output_lost, bool)
+            and all(isinstance(text, str) for text in texts)
+            and all(isinstance(table, dict) for table in tables)
+            and all(0 <= moment < _LAST_SECOND for moment in times)
+            and all(isinstance(value, str | bool) for value in error.values())
+        )
 
 
 class JobStore:
@@ -70,9 +79,10 @@ class JobStore:
         self.folder = state / "jobs"
 
     def new_id(self) -> str:
-        """Sorts by time, and ends in a check that tells an expired id from one never given out here."""
-        body = f"{time.time_ns() // 1_000_000:011x}-{os.urandom(2).hex()}"
-        return body + self._check(body)
+        """Sorts by time, and ends in a checksum that tells an expired id from one never given out here."""
+        milliseconds = time.time_ns() // 1_000_000
+        body = f"{milliseconds:011x}-{os.urandom(2).hex()}"
+        return body + self._checksum(body)
 
     def create(self, record: Record) -> int:
         """Store a new job. Returns its lock, which shows that the worker is alive."""
@@ -102,37 +112,41 @@ class JobStore:
 
     def load(self, job_id: str) -> Record:
         record = self._read(job_id)
-        if record.status == "working" and not self.is_alive(job_id):
-            record = self._read(job_id)  # it may have finished between the two looks
-            if record.status == "working":
-                record.status = "failed"
-                record.result |= {
-                    "code": "worker_died",
-                    "retryable": True,
-                    "next": "The job's process was killed, or could not store its result. "
-                    "What it had recorded is shown. Check the state of things, then start it again.",
-                }
+        if record.status != "working" or self.is_alive(job_id):
+            return record
+        record = self._read(job_id)  # it may have finished between the two looks
+        if record.status == "working":
+            record.status = "failed"
+            record.result |= {
+                "code": "worker_died",
+                "retryable": True,
+                "next": "The job's process was killed, or could not store its result. "
+                "What it had recorded is shown. Check the state of things, then start it again.",
+            }
         return record
 
     def is_alive(self, job_id: str) -> bool:
         try:
             return is_locked(self.path(job_id, "lock"))
-        except OSError:  # not known, and a live job must not be called dead or be removed
+        except OSError:  # in doubt it counts as alive, so that a live job is never removed
             return _age(job_id) < KEEP_SECONDS
 
     def cancel(self, job_id: str) -> None:
         """The worker looks for this file several times a second, and before it starts."""
         try:
-            (private_folder(self.folder / job_id) / "cancel").touch()
+            folder = private_folder(self.folder / job_id)
+            (folder / "cancel").touch()
         except OSError as error:
             raise unwritable(self.folder, error) from None
 
     def ids(self) -> list[str]:
         """Newest first."""
         try:
-            return sorted(filter(JOB_ID.fullmatch, os.listdir(self.folder)), reverse=True)
+            names = os.listdir(self.folder)
         except OSError:
             return []
+        ids = [name for name in names if JOB_ID.fullmatch(name)]
+        return sorted(ids, reverse=True)
 
     def recent(self, count: int) -> list[Record]:
         records = []
@@ -145,11 +159,12 @@ class JobStore:
 
     def prune(self, keep: int = KEEP_JOBS) -> int:
         """Remove ended jobs past the limits of age, number and size. Returns how many went."""
-        used = removed = 0
+        used = 0  # bytes, by this job and the newer ones
+        removed = 0
         for position, job_id in enumerate(self.ids()):
             with contextlib.suppress(OSError), os.scandir(self.folder / job_id) as files:
                 used += sum(file.stat().st_size for file in files)
-            being_made = _age(job_id) < 60 and not self.path(job_id, "job.json").exists()
+            being_made = _age(job_id) < _CREATING_SECONDS and not self.path(job_id, "job.json").exists()
             surplus = position >= keep or used > KEEP_BYTES or _age(job_id) > KEEP_SECONDS
             if surplus and not being_made and not self.is_alive(job_id):
                 remove_tree(self.folder / job_id)
@@ -157,7 +172,7 @@ class JobStore:
         return removed
 
     def _read(self, job_id: str) -> Record:
-        if not JOB_ID.fullmatch(job_id) or job_id[-4:] != self._check(job_id[:-4]):
+        if not JOB_ID.fullmatch(job_id) or job_id[-4:] != self._checksum(job_id[:-4]):
             raise DevtoolsError(
                 "unknown_job",
                 f"This project has had no job `{job_id[:40]}`.",
@@ -179,8 +194,10 @@ class JobStore:
             )
         return record
 
-    def _check(self, body: str) -> str:
-        return f"{zlib.crc32(f'{self.state.name}/{body}'.encode()) & 0xFFFF:04x}"
+    def _checksum(self, body: str) -> str:
+        """Four hex digits, which depend on the project too."""
+        crc = zlib.crc32(f"{self.state.name}/{body}".encode())
+        return f"{crc & 0xFFFF:04x}"
 
 
 def damaged(job_id: str, error: Exception) -> DevtoolsError:
@@ -192,4 +209,6 @@ def damaged(job_id: str, error: Exception) -> DevtoolsError:
 
 
 def _age(job_id: str) -> float:
-    return time.time() - int(job_id[:11], 16) / 1000
+    """In seconds. An id starts with the time at which it was made."""
+    milliseconds = int(job_id[:11], 16)
+    return time.time() - milliseconds / 1000
