@@ -9,7 +9,8 @@ from devtools_mcp.toolkit.call import Call, Question
 class NotApproved:
     code: str
     next: str
-    declined: bool  # the caller must then void its preview, or it could be put again until someone gives in
+    # The caller must then discard its preview. Otherwise an agent could ask again until someone gives in.
+    declined: bool
 
 
 async def ask_approval(call: Call, question: Question, noun: str, command: str) -> NotApproved | None:

@@ -29,7 +29,7 @@ class Question:
 
 
 class AskedInstead(BaseException):
-    """Ends a call whose answer to the client is a question. No tool may catch it."""
+    """Ends a call early, as the client gets a question in place of a result. No tool may catch it."""
 
 
 class Caller:
@@ -84,11 +84,13 @@ class Call:
     def seconds_left(self) -> float:
         """How much longer this call may keep its caller waiting."""
         allowed = self.caller.wait_seconds
-        allowed = self.project.user.limits.wait_seconds if allowed is None else allowed
-        return max(allowed - (time.monotonic() - self.started), 0)
+        if allowed is None:
+            allowed = self.project.user.limits.wait_seconds
+        elapsed = time.monotonic() - self.started
+        return max(allowed - elapsed, 0)
 
     def offered(self) -> list[str]:
-        """So that a result never points to a tool that the agent does not have."""
+        """The names of the offered tools, so that a result never points to another."""
         return self.session.offered(self.project)
 
     async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
