@@ -26,7 +26,8 @@ class JobResult(Result):
     def status_line(self) -> str:
         """One line for a job that has not completed."""
         if self.progress is None:
-            return f"Job {self.job_id}: {self.status}" + (f" ({self.code})" if self.code else "")
+            cause = f" ({self.code})" if self.code else ""
+            return f"Job {self.job_id}: {self.status}{cause}"
         left = self.progress.seconds_left
         estimate = f", about {left:.0f} s left" if left is not None else ""
         return (

@@ -16,14 +16,18 @@ class Failure(Part):
     source: str = ""
     count: int
     tests: list[str]
-    causes: int = Field(default=1, exclude_if=lambda causes: causes == 1)  # more where several are folded
+    # More than 1 if this entry stands for several causes.
+    causes: int = Field(default=1, exclude_if=lambda causes: causes == 1)
 
     def text(self, number: int) -> str:
         headline, _, rest = self.message.partition("\n")
-        lines = [f"{number}. {headline}" + (f" ({plural(self.count, 'test')})" if self.count > 1 else "")]
+        if self.count > 1:
+            headline += f" ({plural(self.count, 'test')})"
+        lines = [f"{number}. {headline}"]
         if self.file:
             place = f"{self.file}:{self.line}" if self.line else self.file
-            lines.append(f"   at {place}" + (f": {self.source}" if self.source else ""))
+            source = f": {self.source}" if self.source else ""
+            lines.append(f"   at {place}{source}")
         if rest:
             lines.append(textwrap.indent(rest, "   "))
         if self.tests:
@@ -54,7 +58,8 @@ class RunResult(JobResult):
     def output_lines(self) -> list[str]:
         if not self.output:
             return []
-        return [f"Output:\n{self.output}" if "\n" in self.output else f"Output: {self.output}"]
+        separator = "\n" if "\n" in self.output else " "
+        return [f"Output:{separator}{self.output}"]
 
     def footer_lines(self) -> list[str]:
         lines = [f"Note: {note}" for note in self.notes]
