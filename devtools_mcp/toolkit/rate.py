@@ -1,4 +1,4 @@
-"""Stops a caller that has run away."""
+"""Limits how often each tool is called, to stop an agent that is stuck in a loop."""
 
 import math
 import time
@@ -18,13 +18,15 @@ class Rates:
     """One bucket a tool. It holds a minute's calls and refills evenly."""
 
     def __init__(self) -> None:
-        self._buckets: dict[str, tuple[float, float]] = {}
+        self._buckets: dict[str, tuple[float, float]] = {}  # tool -> the calls left, and when that was
 
     def spend(self, tool: str, per_minute: int) -> None:
         now = time.monotonic()
-        left, then = self._buckets.get(tool, (per_minute, now))
-        left = min(left + (now - then) * per_minute / 60, per_minute)
+        left, last_call = self._buckets.get(tool, (per_minute, now))
+        refill = (now - last_call) * per_minute / 60
+        left = min(left + refill, per_minute)
         if left < 1:
             message = f"{tool} is limited to {per_minute:,} calls a minute."
-            raise MustWait("rate_limited", message, (1 - left) * 60 / per_minute)
+            seconds_until_one = (1 - left) * 60 / per_minute
+            raise MustWait("rate_limited", message, seconds_until_one)
         self._buckets[tool] = (left - 1, now)

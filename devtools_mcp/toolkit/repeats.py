@@ -17,11 +17,13 @@ _REMEMBERED = 100
 
 @dataclass
 class _Streak:
+    """Runs in a row that failed in the same way."""
+
     outcome: object
     project: object  # trusting a grant is a change too
     since_ns: int
     count: int = 0
-    last: float = 0
+    last: float = 0  # when the latest ended
 
 
 @dataclass
@@ -41,26 +43,28 @@ class Repeat:
 
     async def admit(self) -> None:
         streak = self._streaks.get(self._key)
-        if streak and streak.count >= FREE_REPEATS:
-            left = streak.last + WAIT_SECONDS - time.monotonic()
-            if left > 0 and await self._unchanged(streak):
-                message = (
-                    f"This has failed the same way {streak.count} times, and the project has not changed."
-                )
-                raise MustWait("repeated_failure", message, left, " After an edit it runs at once.")
+        if streak is None or streak.count < FREE_REPEATS:
+            return
+        seconds_left = streak.last + WAIT_SECONDS - time.monotonic()
+        if seconds_left > 0 and await self._unchanged(streak):
+            message = f"This has failed the same way {streak.count} times, and the project has not changed."
+            raise MustWait("repeated_failure", message, seconds_left, " After an edit it runs at once.")
 
     async def note(self, result: RunResult) -> None:
-        """Record how the run ended, and tell its result if that is a repeat."""
+        """Record how the run ended, and add a note to its result if it is a repeat."""
         if result.status == "working":
-            _remember(self._call.session.memory(_Memory).unfinished, result.job_id, self)
+            unfinished = self._call.session.memory(_Memory).unfinished
+            _remember(unfinished, result.job_id, self)
         if result.status not in ("completed", "failed"):
             return
         streak = self._streaks.pop(self._key, None)
-        if (failure := result.failure()) is None:
+        failure = result.failure()
+        if failure is None:
             return
-        if not (streak and streak.outcome == failure and await self._unchanged(streak)):
+        if streak is None or streak.outcome != failure or not await self._unchanged(streak):
             streak = _Streak(failure, self._call.project, self._started_ns)
-        streak.count, streak.last = streak.count + 1, time.monotonic()
+        streak.count += 1
+        streak.last = time.monotonic()
         _remember(self._streaks, self._key, streak)
         if streak.count > 1:
             same = f"The same failure {streak.count} times with no change to the project"
@@ -68,9 +72,10 @@ class Repeat:
 
     async def _unchanged(self, streak: _Streak) -> bool:
         project = self._call.project
-        return streak.project == project and not await self._call.in_thread(
-            changed_since, str(project.root), streak.since_ns
-        )
+        if streak.project != project:
+            return False
+        files_changed = await self._call.in_thread(changed_since, str(project.root), streak.since_ns)
+        return not files_changed
 
 
 async def note_later(call: Call, result: JobResult) -> None:
@@ -83,4 +88,5 @@ async def note_later(call: Call, result: JobResult) -> None:
 def _remember(memory: dict[Any, Any], key: object, value: object) -> None:
     memory[key] = value
     if len(memory) > _REMEMBERED:
-        del memory[next(iter(memory))]
+        oldest = next(iter(memory))
+        del memory[oldest]
