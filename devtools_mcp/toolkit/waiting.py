@@ -1,5 +1,6 @@
 """Runs a tool's work as a job, and waits for one."""
 
+import asyncio
 import contextlib
 import logging
 import time
@@ -58,19 +59,27 @@ async def start_job(
     )
     worker = call.session.workers.start(request, standby)
     try:
-        with anyio.move_on_after(START_SECONDS):
-            await worker.started.wait()
-        if worker.record is None and not store.path(job_id, "job.json").exists():
-            if not worker.ended.is_set():  # only slow, and it must not start after this answer
-                store.cancel(job_id)
-            raise DevtoolsError(
-                "worker_died", "The job's process did not start.", "Try again.", retryable=True
-            )
-        return result_of(await wait_for(call, job_id, call.seconds_left, worker), result)
+        await _wait_for_start(store, job_id, worker)
+        record = await wait_for(call, job_id, call.seconds_left, worker)
+        return result_of(record, result)
     except anyio.get_cancelled_exc_class():
         with contextlib.suppress(DevtoolsError):
             store.cancel(job_id)
         raise
+
+
+async def _wait_for_start(store: JobStore, job_id: str, worker: Worker) -> None:
+    await _wait_at_most(START_SECONDS, worker.started)
+    if worker.record is not None or store.path(job_id, "job.json").exists():
+        return
+    if not worker.ended.is_set():  # it is only slow, and must not start after this answer
+        store.cancel(job_id)
+    raise DevtoolsError("worker_died", "The job's process did not start.", "Try again.", retryable=True)
+
+
+async def _wait_at_most(seconds: float, event: asyncio.Event) -> None:
+    with anyio.move_on_after(seconds):
+        await event.wait()
 
 
 async def wait_for(call: Call, job_id: str, seconds: float, worker: Worker | None = None) -> Record:
@@ -78,27 +87,28 @@ async def wait_for(call: Call, job_id: str, seconds: float, worker: Worker | Non
     store = JobStore(call.project.state)
     deadline = time.monotonic() + seconds
     while True:
-        pause = min(POLL_SECONDS, max(deadline - time.monotonic(), 0))
+        seconds_left = max(deadline - time.monotonic(), 0)
+        pause = min(POLL_SECONDS, seconds_left)
         if worker and not worker.ended.is_set():
-            with anyio.move_on_after(pause):
-                await worker.ended.wait()
+            await _wait_at_most(pause, worker.ended)
+        # Prefer the result from the worker's pipe: job.json may be missing if the disk is full.
         if worker and worker.record:
             if worker.fault:
                 log.error("Fault in a worker, reference %s\n%s", job_id, worker.fault)
             return Record.from_json(worker.record)
-        # Prefer the result from the worker's pipe: job.json may be missing if the disk is full.
-        listening = worker if worker and not worker.ended.is_set() else None
+
+        open_pipe = worker if worker and not worker.ended.is_set() else None
         try:
             record = store.load(job_id)
         except DevtoolsError:
-            if listening and time.monotonic() < deadline:
+            if open_pipe and time.monotonic() < deadline:
                 continue
             raise
-        if listening and record.status == "failed":
-            with anyio.move_on_after(PIPE_SECONDS):
-                await listening.ended.wait()
-            if listening.record:
+        if open_pipe and record.status == "failed":  # the real result may still be on its way
+            await _wait_at_most(PIPE_SECONDS, open_pipe.ended)
+            if open_pipe.record:
                 continue
+
         if record.status != "working" or time.monotonic() >= deadline:
             return record
         progress = _progress(record)
@@ -125,6 +135,7 @@ def result_of(record: Record, result: type[J]) -> J:
 
 def _progress(record: Record) -> Progress:
     try:
-        return Progress(**record.progress, elapsed_seconds=round(time.time() - record.created, 1))
+        elapsed = round(time.time() - record.created, 1)
+        return Progress(**record.progress, elapsed_seconds=elapsed)
     except (ValidationError, TypeError) as problem:
         raise damaged(record.id, problem) from problem
