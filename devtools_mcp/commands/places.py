@@ -9,6 +9,7 @@ from devtools_mcp.toolchains.toolchain import upward
 from devtools_mcp.workspace import paths
 
 _MAX_LOOKUPS = 50_000
+_MAX_STARTS = 20
 
 
 class Places:
@@ -16,12 +17,10 @@ class Places:
         self, root: Path, view: str, directory: str, argv: Sequence[str], hide: Sequence[str]
     ) -> None:
         """`view` is the root as the command saw it."""
-        self._root, self._hide = root, hide
+        self._root = root
+        self._hide = hide
         self._prefixes = [os.path.join(each, "") for each in (view, os.path.realpath(view), str(root))]
-        # `go -C` and `--manifest-path` print paths from that folder, and Cargo from its workspace above.
-        named = [_folder_named(root, directory, word.rpartition("=")[2]) for word in argv[1:]]
-        starts = [root / directory, *filter(None, named), *upward(root / directory, root)]
-        self._starts = list(dict.fromkeys(starts))[:20]
+        self._starts = _possible_starts(root, directory, argv)
         self._known: dict[str, str | None] = {}
 
     def resolve(self, printed: str) -> str | None:
@@ -41,9 +40,25 @@ class Places:
         return None
 
 
+def _possible_starts(root: Path, directory: str, argv: Sequence[str]) -> list[Path]:
+    """The folders from which a printed relative path may start, the likeliest first."""
+    starts = [root / directory]
+    # With `go -C` or `--manifest-path`, paths start from the folder that an argument names.
+    for word in argv[1:]:
+        value = word.rpartition("=")[2]
+        if folder := _folder_named(root, directory, value):
+            starts.append(folder)
+    starts += upward(root / directory, root)  # Cargo's start from the workspace above
+    return list(dict.fromkeys(starts))[:_MAX_STARTS]
+
+
 def _folder_named(root: Path, directory: str, word: str) -> Path | None:
+    """The folder of that name, or the one that holds the file of that name."""
     place = _find(root, os.path.join(directory, word), ())
-    return place and (root / place.path if place.is_folder else (root / place.path).parent)
+    if place is None:
+        return None
+    path = root / place.path
+    return path if place.is_folder else path.parent
 
 
 def _find(root: Path, path: str, hide: Sequence[str]) -> paths.Place | None:

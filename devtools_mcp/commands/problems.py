@@ -18,13 +18,18 @@ _ONE_LINE = [
 ]
 # rustc, clippy and ruff put the place below the message.
 _ARROW = re.compile(rf"\s*--> {_FILE}:(?P<line>\d{{1,9}}):\d{{1,9}}")
+# The words after the ^^^ that they draw under the source line.
 _LABEL = re.compile(r"\s*\|[ |_-]*\^+ (\S.*)")
 # ESLint lists a file's problems under its name.
 _UNDER_FILE = re.compile(r" +(?P<line>\d{1,9}):\d{1,9} +(?P<level>error|warning) +(?P<message>\S.*)")
 _GITHUB = re.compile(r"::(?P<level>error|warning) (?P<fields>.{1,1000}?)::(?P<message>.*)")
 _UNFORMATTED = re.compile(r"(?:[Ww]ould reformat:?|\[warn\]) (?P<file>\S.*)")
 _ASIDE = re.compile(r"(?:note|help|info|information): ")
+# A code at the start, such as E501 or TS2322, or a name in brackets at the end.
 _RULE = re.compile(r"^(?:\w+(?::? |\[))?([A-Z]{1,6}\d{3,5})\b|[\[(]([\w@/:.-]{3,60})[\])]$")
+_NAME_OR_NUMBER = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|\d+""")
+_PROSE = re.compile(r"\s*[^\s\d|^~]")  # not a numbered source line, or the marks under one
+_MAX_RULE_CHARACTERS = 60
 
 
 @dataclass
@@ -43,7 +48,7 @@ class Problem:
         headline = self.message.partition("\n")[0]
         if found := _RULE.search(headline):
             return found[1] or found[2]
-        return re.sub(r"""`[^`]*`|"[^"]*"|'[^']*'|\d+""", "_", headline)[:60]
+        return _NAME_OR_NUMBER.sub("_", headline)[:_MAX_RULE_CHARACTERS]
 
     @property
     def is_error(self) -> bool:
@@ -56,7 +61,8 @@ def read_problems(lines: Iterable[str], resolve: Callable[[str], str | None]) ->
     for line in lines:
         reader.read(line.rstrip())
     # Cargo reports a problem once for each target that compiles the file.
-    return list({(each.file, each.line, each.message): each for each in reader.problems}.values())
+    unique = {(each.file, each.line, each.message): each for each in reader.problems}
+    return list(unique.values())
 
 
 class _Reader:
@@ -65,20 +71,20 @@ class _Reader:
         self._resolve = resolve
         self._previous = ""
         self._heading = ""  # the last line that was not indented
-        self._open: Problem | None = None  # later lines may explain it
+        self._current: Problem | None = None  # later lines may explain it
         self._indent: int | None = None  # of its line; None where source code follows it
 
     def read(self, line: str) -> None:
         if not self._starts_problem(line):
             self._explain(line)
         self._previous = line
-        if line[:1].strip():
+        if _starts_at_margin(line):
             self._heading = line
 
     def _starts_problem(self, line: str) -> bool:
         if found := _ARROW.fullmatch(line):
-            if not self._previous[:1].strip() or _ASIDE.match(self._previous):
-                self._open = None  # a further place of the same problem
+            if not _starts_at_margin(self._previous) or _ASIDE.match(self._previous):
+                self._current = None  # a further place of the same problem
                 return True
             return self._add(found["file"], found["line"], self._previous, None)
         if found := _UNDER_FILE.fullmatch(line):
@@ -89,45 +95,55 @@ class _Reader:
             fields = dict(re.findall(r"(\w+)=([^,]*)", found["fields"]))
             title = f" [{fields['title']}]" if "title" in fields else ""
             message = f"{found['level']}: {unquote(found['message'])}{title}"
-            return self._add(unquote(fields.get("file", "")), fields.get("line"), message, None)
+            file = unquote(fields.get("file", ""))
+            return self._add(file, fields.get("line"), message, None)
         if found := _UNFORMATTED.fullmatch(line):
             return self._add(found["file"], None, "The file is not formatted", None)
         for form in _ONE_LINE:
             found = form.fullmatch(line)
-            if found and self._add(
-                found["file"], found.groupdict().get("line"), found["message"], _depth(line)
-            ):
+            if found is None:
+                continue
+            number = found.groupdict().get("line")
+            if self._add(found["file"], number, found["message"], _indent_of(line)):
                 return True
         return False
 
     def _add(self, printed: str, line: str | None, message: str, indent: int | None) -> bool:
-        if not (file := self._resolve(printed)):
+        """False if the path is none of the project's files."""
+        file = self._resolve(printed)
+        if not file:
             return False
         number = int(line) if line and re.fullmatch(r"[0-9]{1,9}", line) else 0
         problem = Problem(file, number or None, message.strip())
-        if self._open and self._open.place == problem.place and _ASIDE.match(message):
+        if self._current and self._current.place == problem.place and _ASIDE.match(message):
             self._extend(message)
         else:
             self.problems.append(problem)
-            self._open, self._indent = problem, indent
+            self._current = problem
+            self._indent = indent
         return True
 
     def _explain(self, line: str) -> None:
+        """Add the line to the current problem if it explains it. Other lines may end that problem."""
         if self._indent is None:
             label = _LABEL.fullmatch(line)
             if label and not label[1].startswith("^"):
                 self._extend(label[1])
             elif not line:
-                self._open = None
-        elif _depth(line) > self._indent and re.match(r"\s*[^\s\d|^~]", line):
+                self._current = None
+        elif _indent_of(line) > self._indent and _PROSE.match(line):
             self._extend(line.strip())
         else:
-            self._open = None
+            self._current = None
 
     def _extend(self, line: str) -> None:
-        if self._open and self._open.message.count("\n") < _MORE_LINES:
-            self._open.message += f"\n{line}"
+        if self._current and self._current.message.count("\n") < _MORE_LINES:
+            self._current.message += f"\n{line}"
 
 
-def _depth(line: str) -> int:
+def _starts_at_margin(line: str) -> bool:
+    return bool(line) and not line[0].isspace()
+
+
+def _indent_of(line: str) -> int:
     return len(line) - len(line.lstrip())
