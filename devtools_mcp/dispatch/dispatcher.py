@@ -37,7 +37,8 @@ MAX_QUOTED = 8192  # characters of a caller's text that are worth the time to re
 
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 _OUTCOME_FIELDS = ("job_id", "status", "passed", "applied", "deleted", "plan_id")
-_EVEN_UNLOGGED = ("get_job", "cancel_job")  # a job can be followed and ended on a full disk
+_MAX_AUDITED = 300  # characters of one argument
+_RUN_WITHOUT_AUDIT = ("get_job", "cancel_job")  # a job can be followed and ended on a full disk
 
 
 class Dispatcher:
@@ -83,19 +84,19 @@ class Dispatcher:
             return reply.from_result(result, self.masks.redactor, tool.limit)
 
         audited = catalog.TOOLS[name].audited if name in catalog.TOOLS else ()
-        return await self.dispatch(
-            name, {key: arguments[key] for key in audited if key in arguments}, caller, run
-        )
+        logged = {key: arguments[key] for key in audited if key in arguments}
+        return await self.dispatch(name, logged, caller, run)
 
     async def list_resources(self, caller: Caller) -> Reply:
         from devtools_mcp.files import resources
 
         async def run(call: Call) -> Reply:
-            offered = not catalog.why_not_offered(
-                catalog.TOOLS["read_document"], call.project, self._toolsets
-            )
-            found = [vars(resource) for resource in await resources.list_resources(call)] if offered else []
-            return Reply({"resources": [{k: self._clean(v) for k, v in each.items()} for each in found]}, "")
+            if catalog.why_not_offered(catalog.TOOLS["read_document"], call.project, self._toolsets):
+                return Reply({"resources": []}, "")
+            listed = []
+            for resource in await resources.list_resources(call):
+                listed.append({key: self._clean(value) for key, value in vars(resource).items()})
+            return Reply({"resources": listed}, "")
 
         return await self.dispatch("resources/list", {}, caller, run)
 
@@ -104,7 +105,8 @@ class Dispatcher:
 
         async def run(call: Call) -> Reply:
             tool = self._admit("read_document", call.project)
-            return Reply({}, shorten(self._clean(await resources.read_resource(call, uri)), tool.limit))
+            text = await resources.read_resource(call, uri)
+            return Reply({}, shorten(self._clean(text), tool.limit))
 
         return await self.dispatch("resources/read", {"uri": uri}, caller, run)
 
@@ -116,7 +118,7 @@ class Dispatcher:
         try:
             try:
                 project = await self._prepare()
-                if name not in _EVEN_UNLOGGED:
+                if name not in _RUN_WITHOUT_AUDIT:
                     self._audit.check()
                     await self._finish_interrupted_apply(project)
                 answer = await run(Call(name, project, self.masks.redactor, caller, self.session, started))
@@ -124,10 +126,7 @@ class Dispatcher:
                 answer = reply.from_error(error, self.masks.redactor)
             except Exception as error:
                 answer = reply.from_error(self._fault(name, error), self.masks.redactor)
-            outcome = {"outcome": answer.data["code"] if answer.is_error else "ok"}
-            outcome |= {
-                key: answer.data[key] for key in _OUTCOME_FIELDS if answer.data.get(key) not in (None, "")
-            }
+            outcome = _outcome_of(answer)
             return answer
         except AskedInstead:
             outcome = {"outcome": "asked"}
@@ -140,11 +139,15 @@ class Dispatcher:
         try:
             project = self._last_good = self.source.current()
         finally:  # an error about broken settings is redacted too
-            if not self.masks.is_current(project):
-                async with self._refreshing:
-                    if not self.masks.is_current(project):
-                        await anyio.to_thread.run_sync(self.masks.refresh, project)
+            await self._refresh_masks(project)
         return project
+
+    async def _refresh_masks(self, project: Project | None) -> None:
+        if self.masks.is_current(project):
+            return
+        async with self._refreshing:
+            if not self.masks.is_current(project):  # another call may have done it meanwhile
+                await anyio.to_thread.run_sync(self.masks.refresh, project)
 
     async def _finish_interrupted_apply(self, project: Project) -> None:
         if not self.session.read_only and recovery.is_needed(project.state):
@@ -176,7 +179,7 @@ class Dispatcher:
         self, name: str, arguments: dict[str, Any], caller: Caller, outcome: dict[str, Any], seconds: float
     ) -> None:
         def short(value: object) -> object:
-            return value if isinstance(value, bool) else self._quoted(str(value), 300)
+            return value if isinstance(value, bool) else self._quoted(str(value), _MAX_AUDITED)
 
         entry = {
             "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
@@ -197,10 +200,21 @@ class Dispatcher:
         return faults.explain(error, self.root, project_state(self.root), reference)
 
     def _quoted(self, text: str, limit: int) -> str:
-        return shorten(self._clean(text), limit) if len(text) <= MAX_QUOTED else f"[{len(text):,} characters]"
+        if len(text) > MAX_QUOTED:
+            return f"[{len(text):,} characters]"
+        return shorten(self._clean(text), limit)
 
     def _clean(self, text: str) -> str:
         return replace_surrogates(self.masks.redactor.redact(text))
+
+
+def _outcome_of(answer: Reply) -> dict[str, Any]:
+    """For the audit log."""
+    outcome = {"outcome": answer.data["code"] if answer.is_error else "ok"}
+    for key in _OUTCOME_FIELDS:
+        if answer.data.get(key) not in (None, ""):
+            outcome[key] = answer.data[key]
+    return outcome
 
 
 def _validate(tool: AnyTool, arguments: dict[str, Any]) -> Any:

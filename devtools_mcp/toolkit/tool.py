@@ -45,7 +45,7 @@ class Tool(Generic[A, R]):
     result: type[R]
     run: Callable[[Call, A], Awaitable[R]]
     read_only: bool = True
-    # Under --read-only the dispatcher refuses any other tool, but for the calls that this allows.
+    # Under --read-only, a tool that is not read-only runs only the calls for which this is true.
     changes_nothing: Callable[[A], bool] = lambda arguments: False
     read_only_advice: Callable[[Project, A], str] = lambda project, arguments: "Ask a person to do it."
     writes: Callable[[Project], bool] = lambda project: False  # grants can make a read-only tool write
