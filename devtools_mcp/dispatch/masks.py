@@ -32,8 +32,9 @@ class Masks:
         self._good_until = 0.0
 
     def is_current(self, project: Project | None) -> bool:
-        fresh = project is self._project and time.monotonic() < self._good_until
-        return fresh and self._stamp == list(map(signature, self._watched))
+        if project is not self._project or time.monotonic() >= self._good_until:
+            return False
+        return self._stamp == [signature(path) for path in self._watched]
 
     def refresh(self, project: Project | None) -> None:
         """Blocks on the disk and the keyring. `project` is None while the settings are broken."""
@@ -48,22 +49,28 @@ class Masks:
         secrets = dict.fromkeys([*self._from_environment, *self._configured, *from_files])
         if set(secrets) != set(self.redactor.secrets):
             self.redactor = Redactor(secrets)
-        self._project, self._watched, self._stamp = project, [self._root, *watched], stamp
-        self._good_until = time.monotonic() + min(
-            (time.monotonic() - started) / _WALK_SHARE, _MAX_AGE_SECONDS
-        )
+        self._project = project
+        self._watched = [self._root, *watched]
+        self._stamp = stamp
+        took = time.monotonic() - started
+        self._good_until = time.monotonic() + min(took / _WALK_SHARE, _MAX_AGE_SECONDS)
 
 
 def _configured_secrets(project: Project) -> list[Secret]:
-    grants = [project.settings.grants, *(action.grants for action in project.settings.actions.values())]
-    granted = [name for each in grants for name in each.env]
+    granted = list(project.settings.grants.env)
+    for action in project.settings.actions.values():
+        granted += action.grants.env
     secrets = []
     for name in dict.fromkeys([*granted, *secret_names(project.root)]):
         if value := find_secret(project.root, name):
             secrets += secrets_in_url(name, value) or [Secret(name, value)]
+
+    # A password that is written in devtools.toml is masked even while its database is not trusted.
     literal = {name: each for name, each in project.written.databases.items() if isinstance(each.url, str)}
     for name, database in (literal | project.settings.databases).items():
         for source in (database.url, database.migrator_url, database.rehearsal_url):
+            if not source:
+                continue
             with contextlib.suppress(DevtoolsError):  # not set: the database's own tools will say so
-                secrets += secrets_in_url(name, project.value(source)) if source else []
+                secrets += secrets_in_url(name, project.value(source))
     return secrets

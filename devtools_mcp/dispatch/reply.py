@@ -16,6 +16,11 @@ from devtools_mcp.toolkit.waiting import JobError
 MASK_NOTE = "[Secrets were masked as REDACTED. Never write a mask back into a file.]"
 CUT_NOTE = "[This answer was cut to size.]"
 
+_MAX_MESSAGE = 5000
+_MAX_NEXT_STEP = 1500
+_NEVER_CUT = 200  # a text of up to this many characters is left whole
+_ROOM_FOR_FLAG = 20  # for `"truncated":true`
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -30,8 +35,9 @@ def from_result(result: Result, redactor: Redactor, limit: int) -> Reply:
     if isinstance(result, JobResult):  # a host may print it; files and rows have to stay exact
         data = _replace_all_controls(data)
     encoded = _encode(data)
-    if (whole := replace_surrogates(encoded)) != encoded:
-        data = json.loads(whole)
+    without_surrogates = replace_surrogates(encoded)
+    if without_surrogates != encoded:
+        data = json.loads(without_surrogates)
     data["masked"] = holds_mask(encoded)
     cut = len(encoded) > limit
     if cut:
@@ -46,10 +52,11 @@ def from_result(result: Result, redactor: Redactor, limit: int) -> Reply:
 
 
 def from_error(error: DevtoolsError, redactor: Redactor) -> Reply:
-    message, step = (
-        replace_controls(replace_surrogates(redactor.redact(text))) for text in (error.message, error.next)
-    )
-    message, step = shorten(message, 5000), shorten(step, 1500)
+    def clean(text: str) -> str:
+        return replace_controls(replace_surrogates(redactor.redact(text)))
+
+    message = shorten(clean(error.message), _MAX_MESSAGE)
+    step = shorten(clean(error.next), _MAX_NEXT_STEP)
     data: dict[str, Any] = {
         "code": error.code,
         "message": message,
@@ -60,7 +67,8 @@ def from_error(error: DevtoolsError, redactor: Redactor) -> Reply:
         data |= {"status": "failed", "job_id": error.job_id}
     if isinstance(error, MustWait):
         data["retry_after_seconds"] = error.seconds
-    label = f"Error ({error.code}, {'retryable' if error.retryable else 'not retryable'})"
+    retryable = "retryable" if error.retryable else "not retryable"
+    label = f"Error ({error.code}, {retryable})"
     return Reply(data, f"{label}: {message}\n{step}".strip(), is_error=True)
 
 
@@ -79,7 +87,7 @@ def _encode(data: object) -> str:
 def _cut_to_size(data: dict[str, Any], limit: int) -> None:
     """The last resort, for a tool that overran its own budget."""
     while (excess := len(_encode(data)) - limit) > 0:
-        if not _cut_largest(data, excess + 20):
+        if not _cut_largest(data, excess + _ROOM_FOR_FLAG):
             return
         data["truncated"] = True
 
@@ -91,15 +99,23 @@ def _cut_largest(data: dict[str, Any], excess: int) -> bool:
         return False
     size, holder, key = max(options, key=lambda option: option[0])
     value = holder[key]
-    share = max(size - excess, size // 2) / size
+    new_size = max(size - excess, size // 2)  # at most half goes at once, so that others share the loss
+    share = new_size / size
     keep = min(int(len(value) * share), len(value) - 1)
-    holder[key] = shorten(value, keep) if isinstance(value, str) else value[: max(keep, 1)]
+    if isinstance(value, str):
+        holder[key] = shorten(value, keep)
+    else:
+        holder[key] = value[: max(keep, 1)]
     return True
 
 
 def _cuttable(holder: Any) -> Iterator[tuple[Any, Any]]:
-    for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
-        if isinstance(value, str | list) and len(value) > (200 if isinstance(value, str) else 1):
+    """Each long text, and each list of several items, as its dict or list and its key there."""
+    members = holder.items() if isinstance(holder, dict) else enumerate(holder)
+    for key, value in members:
+        is_long_text = isinstance(value, str) and len(value) > _NEVER_CUT
+        is_long_list = isinstance(value, list) and len(value) > 1
+        if is_long_text or is_long_list:
             yield holder, key
         elif isinstance(value, dict | list):
             yield from _cuttable(value)
