@@ -32,7 +32,7 @@ class RunningJob:
         self.output = OutputWriter(store.folder / record.id, redactor)
         self._store = store
         self._record = record
-        self._saved = 0.0
+        self._saved_at = 0.0
         self.start_clock()
 
     def start_clock(self) -> None:
@@ -44,9 +44,10 @@ class RunningJob:
         return time.monotonic() - self._started
 
     def stop_reason(self) -> StopReason | None:
-        """Set once the job is cancelled or past its deadline. Look often."""
-        # With its root gone, no server could be asked to cancel it.
-        if os.path.exists(self._store.path(self.id, "cancel")) or not os.path.isdir(self.root):
+        """Set once the job is cancelled or past its deadline. The work must ask often."""
+        if not os.path.isdir(self.root):  # then no server could be asked to cancel it
+            return StopReason.CANCELLED
+        if os.path.exists(self._store.path(self.id, "cancel")):
             return StopReason.CANCELLED
         return StopReason.TIMEOUT if self.elapsed > self.timeout else None
 
@@ -76,7 +77,7 @@ class RunningJob:
         now: bool = False,
     ) -> None:
         """Record how far the work is, a few times a second unless `now`. `result` gives the result so far."""
-        if not now and time.monotonic() - self._saved < PROGRESS_SECONDS:
+        if not now and time.monotonic() - self._saved_at < PROGRESS_SECONDS:
             return
         progress = {"message": message, "done": done, "total": total, "seconds_left": seconds_left}
         self._record.progress = self.redactor.redact_data(progress)
@@ -84,7 +85,7 @@ class RunningJob:
             self._record.result = self.redactor.redact_data(result())
         with contextlib.suppress(DevtoolsError):  # the disk may be full; the work goes on
             self._store.save(self._record)
-        self._saved = time.monotonic()
+        self._saved_at = time.monotonic()
 
     def watch(
         self,

@@ -21,13 +21,14 @@ from devtools_mcp.jobs.spec import JobFields, JobRequest, StandbySpec, load_work
 from devtools_mcp.jobs.store import JobStore, Record
 from devtools_mcp.redaction import Redactor
 
-GRACE_SECONDS = 60  # past its deadline or a cancel, before work that is stuck is given up
+GRACE_SECONDS = 60  # how long work may go on after its deadline or a cancel, before it is killed
 
 
 def main() -> NoReturn:
     first = _receive()
     if isinstance(first, StandbySpec):
-        with load_work(first)(first):
+        prepare = load_work(first)
+        with prepare(first):
             _send({"ready": True})
             _run_job(_receive())
     else:
@@ -125,7 +126,9 @@ def _fail_for_missing_root(record: Record, gone: DevtoolsError) -> None:
     """The project folder was deleted during the job: mark it failed, unless it had applied a change."""
     if record.error:
         record.error = _describe(gone)
-    elif not (record.result.get("applied") or record.result.get("deleted")):
+        return
+    made_a_change = record.result.get("applied") or record.result.get("deleted")
+    if not made_a_change:
         record.status = "failed"
         record.result.pop("passed", None)
         record.result |= {"code": gone.code, "retryable": False, "next": str(gone)}
