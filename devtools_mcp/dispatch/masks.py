@@ -11,7 +11,7 @@ from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.secrets import find_secret, secret_names
 from devtools_mcp.storage import signature
 from devtools_mcp.text import decode
-from devtools_mcp.workspace.scan import scan
+from devtools_mcp.workspace.scan import Scan, scan
 from devtools_mcp.workspace.secret_values import MAX_FILES, secrets_of
 
 # Known secret files and the root are checked on every call. The walk that finds new ones
@@ -28,6 +28,7 @@ class Masks:
         self._project: Project | None = None
         self._configured: list[Secret] = []
         self._watched: list[str] = []
+        self._scan = Scan()
         self._stamp: object = None
         self._good_until = 0.0
 
@@ -42,7 +43,8 @@ class Masks:
             self._configured = _configured_secrets(project)
         started = time.monotonic()
         root_stamp = signature(self._root)
-        files = scan(self._root).secret_files
+        self._scan = scan(self._root, earlier=self._scan)
+        files = self._scan.secret_files
         watched = [os.path.join(self._root, path) for path in files[:MAX_FILES]]
         stamp = [root_stamp, *map(signature, watched)]
         from_files = secrets_of(self._root, files, decode)

@@ -1,16 +1,25 @@
 """Walks the project to find what sandboxed code must not see."""
 
+import functools
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from devtools_mcp.storage import read_small
 from devtools_mcp.workspace.git_index import tracked_among
-from devtools_mcp.workspace.hidden import SECRET_FOLDERS, fold, is_example, is_secret_file, matcher
-from devtools_mcp.workspace.skip_lists import ENVIRONMENT_LIBRARIES, INSTALLED
-from devtools_mcp.workspace.walk import DirEntry, Visit, walk_project, walk_tree
+from devtools_mcp.workspace.hidden import (
+    SECRET_FOLDERS,
+    fold,
+    is_example,
+    is_hidden_file,
+    is_secret_file,
+    matcher,
+)
+from devtools_mcp.workspace.listings import Inodes, Listing, join, read_listing
+from devtools_mcp.workspace.skip_lists import CACHES, ENVIRONMENT_LIBRARIES, INSTALLED
+from devtools_mcp.workspace.walk import is_environment, walk_project, walk_tree
 
 _CERTIFICATES = ("ssl/cacert.pem", "ssl/cert.pem")  # conda's public ones
 _TEST_FOLDERS = frozenset({"test", "tests", "testing", "spec", "__tests__"})
@@ -21,6 +30,8 @@ _CREDENTIAL_SETTING = (  # it may share a line with its section, and continue af
     rb"[ \t]*=(?:\\\r?\n|.)*"
 )
 
+_Matcher = Callable[[str], bool]
+
 
 @dataclass
 class Scan:
@@ -30,54 +41,138 @@ class Scan:
     secret_files: list[str] = field(default_factory=list)  # hidden or not: their values are masked
     installed: list[str] = field(default_factory=list)  # .git, environments, node_modules: never copied
     links: list[str] = field(default_factory=list)
-    # These two tell whether a file is still the one that a command saw.
-    inodes: dict[str, int] = field(default_factory=dict)
+    listings: dict[str, Listing] = field(default_factory=dict)  # of each folder entered, parents first
+    hide: tuple[str, ...] = ()  # the patterns by which the listings' suspects were chosen
     started_ns: int = field(default_factory=time.time_ns)
+
+    @functools.cached_property
+    def inodes(self) -> Mapping[str, int]:
+        """With `started_ns`, these tell whether a file is still the one that a command saw."""
+        return Inodes(self.listings)
 
     def hidden_in(self, folder: str) -> list[str]:
         """The hidden paths inside `folder`, relative to it."""
         return [path[len(folder) + 1 :] for path in self.hidden if path.startswith(folder + "/")]
 
 
-def scan(root: str, hide: Sequence[str] = (), reveal: Sequence[str] = ()) -> Scan:
-    found = Scan()
+def scan(
+    root: str, hide: Sequence[str] = (), reveal: Sequence[str] = (), earlier: Scan | None = None
+) -> Scan:
+    """An `earlier` scan makes this one quicker, and never changes what it finds."""
+    found = Scan(hide=tuple(hide))
     hides, reveals = matcher(hide), matcher(reveal)
-    opened: tuple[str, ...] = ()  # secret folders with something revealed: every file in them is secret
-    among_tests = []  # secret files that may be fixtures
-    for path, entry, is_folder in _candidates(root, found):
-        found.inodes[path] = entry.inode()
-        if entry.is_symlink():
-            found.links.append(path)
-        if hide and hides(path + "/" if is_folder else path):
-            found.hidden.append(path)
-        elif is_folder and entry.name == ".git":
-            # The project's own config is shown without its credentials. That of a nested clone is left out.
-            if path != ".git" and _holds_credentials(os.path.join(entry.path, "config")):
-                found.hidden.append(f"{path}/config")
-        elif is_folder or (entry.is_symlink() and fold(entry.name) in SECRET_FOLDERS):
-            if fold(entry.name) not in SECRET_FOLDERS:
-                continue
-            files = _files_in(root, path) if is_folder else []
-            if reveals(path + "/") or any(map(reveals, files)):
-                opened += (path + "/",)
-            else:
-                found.secret_files += files
-                found.hidden.append(path)
-        elif (is_secret_file(entry.name) or path.startswith(opened)) and not os.path.isdir(entry.path):
-            found.secret_files.append(path)
-            if reveals(path):
-                continue
-            if _is_among_tests(path):
-                among_tests.append(path)
-            else:
-                found.hidden.append(path)
-    if among_tests:
-        fixtures = _fixtures(root, among_tests)
-        found.hidden += [path for path in among_tests if path not in fixtures]
+    known = earlier.listings if earlier and earlier.hide == found.hide else {}
+    walk = _Walk(root, found, known, hides, reveals)
+    walk.search("", in_environment=False)
+    # Environments are searched too, because the agent can make any folder look like one.
+    for environment in walk.environments:
+        walk.search(environment, in_environment=True)
+    if walk.among_tests:
+        fixtures = _fixtures(root, walk.among_tests)
+        found.hidden += [path for path in walk.among_tests if path not in fixtures]
     found.hidden += _other_names(root, found)
     if hide:
         found.hidden = list(dict.fromkeys(found.hidden + _hidden_among_installed(root, found, hide)))
     return found
+
+
+class _Walk:
+    """Fills a scan, folder by folder."""
+
+    def __init__(
+        self, root: str, found: Scan, known: dict[str, Listing], hides: _Matcher, reveals: _Matcher
+    ) -> None:
+        self.environments: list[str] = []
+        self.among_tests: list[str] = []  # secret files that may be fixtures
+        self._root = root
+        self._found = found
+        self._known = known
+        self._hides = hides
+        self._reveals = reveals
+        self._opened: tuple[str, ...] = ()  # secret folders with something revealed: all in them is secret
+
+    def search(self, start: str, in_environment: bool) -> None:
+        pending = [start]
+        while pending:
+            folder = pending.pop()
+            listing = self._list(folder)
+            if folder and not in_environment and self._is_environment(folder, listing):
+                self._found.installed.append(folder)
+                self.environments.append(folder)
+                continue
+            self._found.listings[folder] = listing
+            self._judge_files(folder, listing, in_environment)
+            for name in listing.folders:
+                path = join(folder, name)
+                if self._is_hidden_folder(path, name):
+                    continue
+                if in_environment:
+                    if not ENVIRONMENT_LIBRARIES.fullmatch(name):
+                        pending.append(path)
+                elif name in INSTALLED:
+                    self._found.installed.append(path)
+                elif name not in CACHES:
+                    pending.append(path)
+
+    def _list(self, folder: str) -> Listing:
+        def is_suspect(name: str) -> bool:
+            return is_hidden_file(name) or self._hides(join(folder, name))
+
+        path = f"{self._root}/{folder or '.'}"
+        by_name = is_suspect if self._found.hide else is_hidden_file
+        return read_listing(path, self._known.get(folder), self._found.started_ns, by_name)
+
+    def _is_environment(self, folder: str, listing: Listing) -> bool:
+        has_library = any(name in ("lib", "Lib") for name in (*listing.folders, *listing.links))
+        return has_library and is_environment(os.path.join(self._root, folder), listing.names)
+
+    def _judge_files(self, folder: str, listing: Listing, in_environment: bool) -> None:
+        self._found.links += [join(folder, name) for name in listing.links]
+        all_are_secret = f"{folder}/".startswith(self._opened)
+        names = [*listing.files, *listing.links, *listing.specials] if all_are_secret else listing.suspects
+        for name in names:
+            path = join(folder, name)
+            if in_environment and path.endswith(_CERTIFICATES):
+                continue
+            if self._hides(path):
+                self._found.hidden.append(path)
+            elif fold(name) in SECRET_FOLDERS and name in listing.links:
+                self._hide_secret_folder(path, [])
+            elif all_are_secret or is_secret_file(name):
+                self._judge_secret_file(path)
+
+    def _judge_secret_file(self, path: str) -> None:
+        if os.path.isdir(os.path.join(self._root, path)):  # a link to a folder
+            return
+        self._found.secret_files.append(path)
+        if self._reveals(path):
+            return
+        if _is_among_tests(path):
+            self.among_tests.append(path)
+        else:
+            self._found.hidden.append(path)
+
+    def _is_hidden_folder(self, path: str, name: str) -> bool:
+        """Also notes it in the scan."""
+        if self._hides(path + "/"):
+            self._found.hidden.append(path)
+            return True
+        if fold(name) in SECRET_FOLDERS:
+            return self._hide_secret_folder(path, _files_in(self._root, path))
+        # The project's own config is shown without its credentials. That of a nested clone is left out.
+        is_nested_clone = name == ".git" and path != ".git"
+        if is_nested_clone and _holds_credentials(os.path.join(self._root, path, "config")):
+            self._found.hidden.append(f"{path}/config")
+        return False
+
+    def _hide_secret_folder(self, path: str, files: list[str]) -> bool:
+        """False if something in it is revealed: then its files are judged one by one."""
+        if self._reveals(path + "/") or any(map(self._reveals, files)):
+            self._opened += (path + "/",)
+            return False
+        self._found.secret_files += files
+        self._found.hidden.append(path)
+        return True
 
 
 def without_credentials(git_config: bytes) -> bytes:
@@ -88,24 +183,6 @@ def without_credentials(git_config: bytes) -> bytes:
 def _holds_credentials(git_config: str) -> bool:
     data = read_small(git_config) or b""
     return without_credentials(data) != data
-
-
-def _candidates(root: str, found: Scan) -> Iterator[Visit]:
-    """The project's files, then each environment without its libraries.
-
-    Environments are searched too, because the agent can make any folder look like one.
-    """
-    yield from walk_project(root, found.installed, skip=found.hidden)
-
-    def enter(path: str, entry: DirEntry) -> bool:
-        just_hidden = found.hidden[-1:] == [path]
-        return not just_hidden and not ENVIRONMENT_LIBRARIES.fullmatch(entry.name)
-
-    environments = [path for path in found.installed if os.path.basename(path) not in INSTALLED]
-    for environment in environments:
-        for path, entry, is_folder in walk_tree(root, enter, start=environment):
-            if not path.endswith(_CERTIFICATES):
-                yield path, entry, is_folder
 
 
 def _files_in(root: str, folder: str) -> list[str]:
@@ -151,9 +228,9 @@ def _other_names(root: str, found: Scan) -> list[str]:
                 inodes.add(status.st_ino)
     if inodes:
         known = {*found.hidden, *names}
-        for path, entry, _ in walk_project(root):
-            if entry.inode() in inodes and path not in known:
-                names.append(path)
+        for folder, listing in found.listings.items():
+            same = [join(folder, name) for name, inode in listing.inodes().items() if inode in inodes]
+            names += [path for path in same if path not in known]
     return names
 
 

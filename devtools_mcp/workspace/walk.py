@@ -6,7 +6,7 @@ The file tools walk by descriptor instead (files/tree.py), so that no link can b
 import itertools
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,7 +68,7 @@ def walk_project(root: str, installed: list[str] | None = None, skip: Sequence[s
         return True
 
     def unless_environment(path: str, entries: list[DirEntry]) -> list[DirEntry]:
-        if path and _is_environment(entries):
+        if path and is_environment(os.path.join(root, path), {entry.name for entry in entries}):
             found.append(path)
             return []
         return entries
@@ -116,12 +116,10 @@ def _entries(folder: str, limit: int | None = None) -> list[DirEntry]:
         return []
 
 
-def _is_environment(entries: list[DirEntry]) -> bool:
+def is_environment(folder: str, names: Collection[str]) -> bool:
     """Whether a folder with these entries is a virtual or conda environment."""
-    names = {entry.name for entry in entries}
     if "pyvenv.cfg" not in names and "conda-meta" not in names:
         return False
-    folder = os.path.dirname(entries[0].path)
     interpreters = ("bin/python", "Scripts/python.exe", "python.exe")
     has_interpreter = any(os.path.lexists(os.path.join(folder, name)) for name in interpreters)
     has_library = "lib" in names or "Lib" in names

@@ -1,9 +1,11 @@
 import os
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from devtools_mcp.workspace import git_index
+from devtools_mcp.workspace.listings import CLOCK_TICK_NS, stamp_of
 from devtools_mcp.workspace.scan import scan, without_credentials
 from devtools_mcp.workspace.state import changed_since
 from tests.support import commit_all, git, write
@@ -151,3 +153,45 @@ def test_changed_since_names_an_edit_and_ignores_caches(root):
 def test_no_git_config_stalls_the_scan():
     config = b"socks" * 200_000
     assert without_credentials(config) == config
+
+
+def _swap_folders(root):
+    (root / "a").rename(root / "old")
+    (root / "deep" / "b").rename(root / "a")
+
+
+def _add_keeping_times(root):
+    before = (root / "a").stat()
+    write(root, {"a/id_rsa": ""})
+    os.utime(root / "a", ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        _swap_folders,
+        _add_keeping_times,
+        lambda root: (root / "a/notes").rename(root / "a/notes.pem"),
+        lambda root: os.link(root / "deep/b/.env", root / "a/alias"),
+        lambda root: write(root, {"a/.aws/config": ""}),
+        lambda root: write(root / "a", ENVIRONMENT),
+    ],
+)
+@pytest.mark.parametrize("hide", [[], ["notes"]])
+def test_an_earlier_scan_never_changes_what_is_found(root, edit, hide):
+    write(root, {"a/notes": "", "deep/b/.env": "", "still/same": ""})
+    time.sleep(2 * CLOCK_TICK_NS / 1e9)
+    earlier = scan(str(root))
+    edit(root)
+    quick, fresh = scan(str(root), hide, earlier=earlier), scan(str(root), hide)
+    assert (quick.hidden, quick.installed, dict(quick.inodes)) != (earlier.hidden, [], dict(earlier.inodes))
+    assert (quick.hidden, quick.installed, quick.inodes) == (fresh.hidden, fresh.installed, fresh.inodes)
+    is_reused = quick.listings["still"] is earlier.listings["still"]
+    assert is_reused is (not hide and os.name != "nt")
+
+
+@pytest.mark.parametrize(("changed_ns", "is_trusted"), [(1234, True), (10**9, False), (10**10 - 1234, False)])
+def test_a_rounded_or_recent_change_time_proves_nothing(changed_ns, is_trusted):
+    status = SimpleNamespace(st_ino=1, st_size=1, st_mtime_ns=1, st_ctime_ns=changed_ns, st_mode=0)
+    is_equal = stamp_of(status, 10**10) == stamp_of(status, 10**10 + 1)
+    assert is_equal is (is_trusted and os.name != "nt")
