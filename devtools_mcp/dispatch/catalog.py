@@ -46,7 +46,7 @@ def why_not_offered(tool: AnyTool, project: Project, toolsets: frozenset[str]) -
     if toolsets.isdisjoint(tool.toolsets):
         return f"the server was started without the toolset `{tool.toolsets[0]}`"
     if not tool.applies(project):
-        return "nothing in this project or its devtools.toml calls for it"
+        return tool.why_off(project) or "nothing in this project or its devtools.toml calls for it"
     return None
 
 

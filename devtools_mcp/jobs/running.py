@@ -30,6 +30,7 @@ class RunningJob:
         self.timeout = timeout
         self.hide: list[str] = []  # of the last command that was watched
         self.output = OutputWriter(store.folder / record.id, redactor)
+        self.afterwards = contextlib.ExitStack()  # slow tidying that the result need not wait for
         self._store = store
         self._record = record
         self._saved_at = 0.0

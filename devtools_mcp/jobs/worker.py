@@ -71,6 +71,7 @@ def _run_job(request: JobRequest) -> None:
         _fail_for_missing_root(record, faults.root_gone(job.root))
     job.output.flush()
     _finish(job, store, record, fault)
+    job.afterwards.close()
     store.prune()
 
 

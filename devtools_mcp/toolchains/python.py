@@ -141,6 +141,7 @@ def _toolchain(root: Path, program: Path, origin: str) -> Toolchain:
         env=env,
         notes=installs.notes,
         sources=installs.sources,
+        version=version,
     )
 
 

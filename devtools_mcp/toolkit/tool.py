@@ -53,6 +53,7 @@ class Tool(Generic[A, R]):
     idempotent: bool = True
     open_world: Callable[[Project], bool] = lambda project: False
     applies: Callable[[Project], bool] = lambda project: True
+    why_off: Callable[[Project], str] = lambda project: ""  # where it does not apply, for the refusal
     choices: Callable[[Project], dict[str, list[str]]] = lambda project: {}  # argument -> values to list
     audited: tuple[str, ...] = ()  # the arguments that the audit log may hold
     limit: int = PAGE_LIMIT
