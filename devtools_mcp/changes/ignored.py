@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from devtools_mcp.changes.model import parents_of
-from devtools_mcp.files.ignoring import Ignores
+from devtools_mcp.workspace.ignoring import Ignores
 from devtools_mcp.workspace.opening import Folder
 
 

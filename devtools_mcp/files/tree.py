@@ -3,9 +3,9 @@
 import contextlib
 from collections.abc import Callable, Iterator
 
-from devtools_mcp.files.ignoring import IGNORE_FILE, Ignores
 from devtools_mcp.files.view import View
 from devtools_mcp.workspace import hidden, paths
+from devtools_mcp.workspace.ignoring import IGNORE_FILE, Ignores
 from devtools_mcp.workspace.opening import Folder, is_plain_folder
 
 MAX_DEPTH = 100  # each level holds a descriptor
