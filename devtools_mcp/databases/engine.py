@@ -11,7 +11,7 @@ from devtools_mcp.databases.schema import Schema
 from devtools_mcp.databases.url import DatabaseUrl, EngineName
 from devtools_mcp.databases.values import QueryRows, Value
 
-__all__ = ["ENGINES", "Connection", "Engine", "Reply", "SqlError", "connect"]
+__all__ = ["ENGINES", "Connection", "Engine", "Reply", "SqlError", "connect", "read_schema"]
 
 
 class Engine(Protocol):
@@ -35,3 +35,7 @@ ENGINES: dict[EngineName, Engine] = {"sqlite": sqlite, "postgresql": postgresql,
 def connect(url: DatabaseUrl, *, write: bool = False) -> Connection:
     """Answers within seconds if the database is down. A SQLite file that is not there reads as empty."""
     return ENGINES[url.engine].connect(url, write=write)
+
+
+def read_schema(connection: Connection) -> Schema:
+    return ENGINES[connection.url.engine].read_schema(connection)

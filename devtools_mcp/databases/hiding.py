@@ -9,7 +9,7 @@ from devtools_mcp.databases.concealing import MARK, conceal_failing_row, conceal
 from devtools_mcp.databases.connection import SqlError
 from devtools_mcp.databases.masking import is_secret_column
 from devtools_mcp.databases.mentions import Mentions
-from devtools_mcp.databases.schema import Rule, Schema, Table
+from devtools_mcp.databases.schema import Rule, Schema, Table, routine_name
 from devtools_mcp.errors import DevtoolsError, did_you_mean
 
 __all__ = ["MARK", "Hiding", "refusal"]
@@ -65,7 +65,7 @@ class Hiding:
         for label, table in self.schema.tables.items():
             if label not in self.tables:
                 tables[label] = self._visible_part(table)
-        others = [rule for rule in self.schema.others if _routine_name(rule) not in self._routines]
+        others = [rule for rule in self.schema.others if routine_name(rule) not in self._routines]
         return Schema(tables, others)
 
     def check(self, sql: str) -> None:
@@ -138,7 +138,7 @@ class Hiding:
 
     def _hide_routines(self) -> None:
         for rule in self.schema.others:
-            name = _routine_name(rule)
+            name = routine_name(rule)
             if not name:
                 continue
             body = Mentions(rule.definition, self.dialect)
@@ -245,14 +245,6 @@ def _normalize(pattern: str) -> str:
 
 def _names_secret_column(text: str) -> bool:
     return any(is_secret_column(word) for word in words_in(text))
-
-
-def _routine_name(rule: Rule) -> str:
-    """A function's or procedure's name, without its schema and arguments. Empty for anything else."""
-    if rule.kind not in ("function", "procedure"):
-        return ""
-    qualified = rule.name.partition("(")[0]
-    return qualified.rpartition(".")[2].casefold()
 
 
 def _names_in(schema: Schema) -> list[str]:

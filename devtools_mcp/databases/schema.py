@@ -47,3 +47,11 @@ class Table:
 class Schema:
     tables: dict[str, Table] = field(default_factory=dict)  # by label
     others: list[Rule] = field(default_factory=list)  # enums, functions, sequences, extensions, ...
+
+
+def routine_name(rule: Rule) -> str:
+    """A function's or procedure's name, without its schema and arguments. Empty for anything else."""
+    if rule.kind not in ("function", "procedure"):
+        return ""
+    qualified = rule.name.partition("(")[0]
+    return qualified.rpartition(".")[2].casefold()

@@ -111,8 +111,10 @@ def apply_plan(
 def _check_database(plan: plans.Plan, target: Target, source: Format, connection: Connection) -> None:
     if fingerprint(connection) != plan.server:
         raise target.mismatch()
+    target.check_same_schema(connection)
     plans.load(target.project, plan.id)  # it may have expired, or been used, during the wait
     plans.check_history(plan, source.history(connection))
+    plans.check_still_empty(plan, connection)
 
 
 def _check_migrations(plan: plans.Plan, source: Format, name: str, connection: Connection) -> MigrationStatus:

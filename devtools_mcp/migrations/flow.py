@@ -80,6 +80,7 @@ def _valid_plan(target: Target, name: str, plan_id: str, previews: list[_Preview
         if fingerprint(connection) != plan.server:
             raise plans.Stale("the database was replaced after the preview")
         plans.check_history(plan, source.history(connection))
+        plans.check_still_empty(plan, connection)
         if not source.runs_project_code:
             status = source.read_status(connection)
             refuse_if_blocked(status)

@@ -2,8 +2,9 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from devtools_mcp.databases.engine import Connection, read_schema
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import Format
@@ -29,6 +30,7 @@ class Plan:
     findings: MigrationRunFields  # what the preview found, redacted and cut
     expires: float
     only_as_asked: bool = False  # in a graph, the last step's name may stand for fewer steps
+    must_be_empty: list[list[str]] = field(default_factory=list)  # see `Effects.empty_and_dropped`
 
     @property
     def name(self) -> str:
@@ -80,6 +82,20 @@ def check_files(plan: Plan, target: Target, source: Format, folder: Folder) -> N
 def check_history(plan: Plan, history: str) -> None:
     if plan.history != history:
         raise Stale("the database's history changed after the preview")
+
+
+def check_still_empty(plan: Plan, connection: Connection) -> None:
+    """To drop what was empty in the rehearsal needed no approval. Rows may have come since."""
+    if not plan.must_be_empty:
+        return
+    tables = read_schema(connection).tables
+    for label, column in plan.must_be_empty:
+        table = tables.get(label)
+        if table is None or (column and all(each.name != column for each in table.columns)):
+            continue
+        condition = f" WHERE {connection.quote(column)} IS NOT NULL" if column else ""
+        if connection.rows(f"SELECT 1 FROM {connection.quote(table.schema, table.name)}{condition} LIMIT 1"):
+            raise Stale("a table or column that the plan drops or empties has got values since the preview")
 
 
 def check_steps(plan: Plan, steps: list[str]) -> None:

@@ -109,6 +109,7 @@ def _preview(
         findings=job.redactor.redact_data(findings),
         expires=time.time() + LIFETIME_SECONDS,
         only_as_asked=source.runs_project_code,
+        must_be_empty=rehearsal.effects.empty_and_dropped if rehearsal.effects else [],
     )
     plans.save(target.project, plan)
     return result | {
@@ -130,7 +131,7 @@ def _rehearse(
             source.run(names, Run(job, copy.connection, supervisor, copy))
         supervisor.progress("Measuring the effects", now=True)
         if isinstance(source, PythonFormat):
-            return RehearsalResult(effects=copy.finish(source.executed, source.seconds))
+            return RehearsalResult(effects=copy.finish(source.last_run))
         return RehearsalResult(effects=copy.finish())
     except StepFailed as failed:
         failed.failure.left = "This was on the copy: the database is unchanged."

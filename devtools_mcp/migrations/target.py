@@ -81,6 +81,20 @@ class Target:
             "A person can point both at the same database.",
         )
 
+    def check_same_schema(self, writer: Connection) -> None:
+        """A name without a schema must mean the same table to the apply as it did to the rehearsal."""
+        if self.settings.migrator_url is None:
+            return
+        with self.reader() as reader:
+            rehearsed, applied = reader.current_schema(), writer.current_schema()
+        if rehearsed != applied:
+            raise DevtoolsError(
+                "target_mismatch",
+                f"`migrator_url` of `{self.name}` works in the schema `{applied}`, and its `url` in "
+                f"`{rehearsed}`, so the rehearsal was of other tables. Nothing was applied.",
+                f"A person can add `?schema={applied}` to both URLs, and let the reader use that schema.",
+            )
+
     def set_migration_timeouts(self, connection: Connection) -> None:
         connection.set_timeouts(
             lock_seconds=self.settings.lock_timeout_seconds, statement_seconds=self.settings.timeout_seconds

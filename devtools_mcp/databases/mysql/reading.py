@@ -64,15 +64,7 @@ def select(
 
 def excess_rights(connection: Connection) -> list[str]:
     excess = set()
-    for (line,) in connection.rows("SHOW GRANTS"):
-        grant = _GRANT.match(line)
-        if grant is None:
-            continue
-        listed, scope = grant.groups()
-        if not _covers(scope, connection.url.database):
-            continue
-        without_columns = re.sub(r"\(.*?\)", "", listed)  # as in UPDATE (name, email)
-        rights = {right.strip() for right in without_columns.split(",")}
+    for scope, rights in _grants(connection):
         if scope == "*" and rights & {"ALL PRIVILEGES", "SUPER"}:
             return ["is a superuser"]
         excess |= rights - _READING_RIGHTS
@@ -81,6 +73,26 @@ def excess_rights(connection: Connection) -> list[str]:
     if excess:
         return [f"has {', '.join(sorted(excess))}"]
     return []
+
+
+def reads_every_table(connection: Connection) -> bool:
+    """The catalog does not even name a table on which the role has no right."""
+    for line in connection.rows("SHOW GRANTS"):
+        if line[0].startswith("REVOKE"):  # MySQL's exceptions to a right on every database
+            return False
+    return any(rights & {"SELECT", "ALL PRIVILEGES"} for _, rights in _grants(connection, whole_only=True))
+
+
+def _grants(connection: Connection, *, whole_only: bool = False) -> Iterator[tuple[str, set[str]]]:
+    """The scope and the rights of each grant in this database, or only of those on all of it."""
+    for (line,) in connection.rows("SHOW GRANTS"):
+        grant = _GRANT.match(line)
+        if grant is None or (whole_only and not line.startswith("*", grant.end())):
+            continue
+        listed, scope = grant.groups()
+        if _covers(scope, connection.url.database):
+            without_columns = re.sub(r"\(.*?\)", "", listed)  # as in UPDATE (name, email)
+            yield scope, {right.strip() for right in without_columns.split(",")}
 
 
 def _covers(scope: str, database: str) -> bool:

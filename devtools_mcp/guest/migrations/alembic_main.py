@@ -84,7 +84,7 @@ class AlembicDriver:
         self._scripts = ScriptDirectory.from_config(config)
         self._heads: list[str] = []  # as the database's history has them
 
-    def survey(self, history: list[str]) -> dict[str, Any]:
+    def graph(self, history: list[str]) -> dict[str, Any]:
         """The graph of revisions, parents first. It needs no database."""
         self._heads = history
         try:

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from . import django_drafts, django_settings
+from . import django_drafts, django_operations, django_settings
 from .session import MigrationSession, Refusal
 
 
@@ -20,6 +20,7 @@ def main() -> None:
         import django
 
         django.setup()
+        django_operations.note_places()
         session.serve(DjangoDriver(session))
 
     def start() -> None:
@@ -46,7 +47,7 @@ class DjangoDriver:
         self._history: list[str] = []
         self._loader: Any = None
 
-    def survey(self, history: list[str]) -> dict[str, Any]:
+    def graph(self, history: list[str]) -> dict[str, Any]:
         """The graph of migrations, parents first. It needs no database."""
         from django.db import connection
         from django.db.migrations import exceptions, loader
@@ -78,7 +79,7 @@ class DjangoDriver:
         from django.db import connection
         from django.db.migrations.recorder import MigrationRecorder
 
-        _watch_executor(self._session, names)
+        applied_now = _watch_executor(self._session, names)
         applied = MigrationRecorder(connection).applied_migrations()
         self._session.expect("the history", {_name(key) for key in applied}, set(self._history))
 
@@ -86,7 +87,7 @@ class DjangoDriver:
         pending = {_name(key) for key in loader.graph.nodes if key not in loader.applied_migrations}
         target = () if pending == set(names) else _key(names[-1])
         call_command("migrate", *target, interactive=False, skip_checks=False, no_color=True)
-        return {}
+        return {"renamed_content_types": django_operations.count_renamed_content_types(applied_now)}
 
     def offline(self, names: list[str]) -> dict[str, Any]:
         """What `sqlmigrate` gives without a server to ask."""
@@ -123,12 +124,16 @@ class DjangoDriver:
         }
 
 
-def _watch_executor(session: MigrationSession, names: list[str]) -> None:
-    """Make Django refuse any other plan than these migrations, and report the start and end of each."""
+def _watch_executor(session: MigrationSession, names: list[str]) -> list[Any]:
+    """Make Django refuse any other plan than these migrations, and report the start and end of each.
+
+    The list that it returns gets each migration as it starts.
+    """
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
     from django.db.migrations.recorder import MigrationRecorder
 
+    started = []
     original_migrate = MigrationExecutor.migrate
     original_apply = MigrationExecutor.apply_migration
     original_record = MigrationRecorder.record_applied
@@ -142,6 +147,8 @@ def _watch_executor(session: MigrationSession, names: list[str]) -> None:
 
     def apply_migration(executor: Any, state: Any, migration: Any, **options: Any) -> Any:
         atomic = migration.atomic and connection.features.can_rollback_ddl
+        started.append(migration)
+        django_operations.watch(session, migration, _file(migration))
         with session.running(str(migration), _file(migration), atomic=atomic, settled=True):
             return original_apply(executor, state, migration, **options)
 
@@ -152,6 +159,7 @@ def _watch_executor(session: MigrationSession, names: list[str]) -> None:
     MigrationExecutor.migrate = migrate
     MigrationExecutor.apply_migration = apply_migration
     MigrationRecorder.record_applied = record_applied
+    return started
 
 
 def _name(key: tuple[str, ...]) -> str:

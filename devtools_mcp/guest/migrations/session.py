@@ -59,6 +59,10 @@ class MigrationSession:
         self._path = ""
         self._is_atomic = True
         self._writes: dict[str, int] = {}  # how often each statement that writes rows has run
+        self._reported: set[str] = set()  # those of them that were reported since the last schema change
+        # For a statement that no code of the migration's file has called: the line that it stems from.
+        self.line = 0
+        self.deferred_lines: dict[str, int] = {}
 
     def main(self, package: str, start: Callable[[], None]) -> None:
         """`start` loads the project and calls `serve`."""
@@ -137,6 +141,9 @@ class MigrationSession:
         self._path = path
         self._is_atomic = True
         self._writes = {}
+        self._reported = set()
+        self.line = 0
+        self.deferred_lines = {}
         if not atomic:
             self.mark_not_atomic()
         yield
@@ -160,17 +167,29 @@ class MigrationSession:
         is_about_history = not self._migration and self.request["table"] in sql
         if self._muted or is_about_history or _CHANGES_NOTHING.match(sql):
             return
+        self.line = self.deferred_lines.get(sql, self.line)
         if _WRITES_ROWS.match(sql):
-            # A data migration may run one for each row, so each is reported once and then counted.
             if len(self._writes) >= _MAX_DISTINCT_WRITES and sql not in self._writes:
                 first_words = " ".join(sql.split()[:3])
                 sql = f"{first_words} /* and more like it */"
-            earlier = self._writes.get(sql, 0)
-            self._writes[sql] = earlier + times
-            if earlier:
+            if not self._is_news(sql, times):
                 return
+        else:
+            self._reported.clear()
         shown = cut(sql.strip().rstrip(";"), _MAX_STATEMENT)
         self._emit("statement", sql=shown, line=self._line_in_migration())
+
+    def _is_news(self, write: str, times: int) -> bool:
+        """A data migration may run one write for each row, so a repeat is only counted.
+
+        After a schema change it is reported again: two rebuilds of a table copy its rows with the same text.
+        """
+        if write in self._reported:
+            self._writes[write] += times
+            return False
+        self._reported.add(write)
+        self._writes.setdefault(write, times)
+        return True
 
     def statement_failed(self, sql: str, error: BaseException) -> None:
         self._failed_sql = sql
@@ -190,7 +209,7 @@ class MigrationSession:
         frame: Any = sys._getframe()
         while frame and frame.f_code.co_filename != self._path:
             frame = frame.f_back
-        return frame.f_lineno if frame else 1
+        return frame.f_lineno if frame else self.line or 1
 
     @contextlib.contextmanager
     def _reporting_errors(self) -> Iterator[None]:
@@ -206,6 +225,9 @@ class MigrationSession:
     def _emit_error(self, error: BaseException) -> None:
         failure = self.describer.describe(error)
         fields = {key: failure[key] for key in ("message", "file", "line", "detail")}
+        if self._migration and self.line and os.path.basename(fields["file"] or "") in ("", "manage.py"):
+            fields["file"] = self.display_path(self._path)
+            fields["line"] = self.line
         if from_database := driver_error(error):
             # The project may have caught the last statement's error, and failed on something else.
             is_last_statement = driver_error(self._failed_with) is from_database
@@ -227,7 +249,7 @@ class MigrationSession:
 
     def _next_message(self) -> dict[str, Any]:
         self._messages_read += 1
-        path = os.path.join(events.EXCHANGE, f"order-{self._messages_read}.json")
+        path = os.path.join(events.EXCHANGE, f"message-{self._messages_read}.json")
         while True:  # until the file is there, and whole
             with contextlib.suppress(FileNotFoundError, ValueError), open(path, "rb") as file:
                 message: dict[str, Any] = json.load(file)

@@ -31,7 +31,7 @@ from devtools_mcp.migrations.python.messages import Event, Node
 from devtools_mcp.migrations.python.sqlite_swap import Swap, swapping
 from devtools_mcp.migrations.python.trace import Trace
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
-from devtools_mcp.migrations.rehearsal.rehearse import Rehearsal
+from devtools_mcp.migrations.rehearsal.rehearse import ProjectRun, Rehearsal
 from devtools_mcp.migrations.sql.history import HistoryTable
 from devtools_mcp.migrations.target import Target, digest
 from devtools_mcp.text import shorten
@@ -56,8 +56,7 @@ class PythonFormat(ABC):
         self.folder = folder
         self.nodes: dict[str, Node] = {}
         self.applied: set[str] = set()
-        self.executed: list[str] = []
-        self.seconds = 0.0  # that the last run took
+        self.last_run = ProjectRun()
         self._steps: dict[str, Step] | None = None
         self._swap: Swap | None = None
         self._sessions: list[int] = []
@@ -65,6 +64,10 @@ class PythonFormat(ABC):
 
     def request(self) -> dict[str, Any]:
         """What only this format's guest needs to be told."""
+        return {}
+
+    def bookkeeping(self, answer: Event) -> dict[tuple[str, str], int]:
+        """How many values the tool overwrote in records of its own, by table and column."""
         return {}
 
     @abstractmethod
@@ -118,7 +121,7 @@ class PythonFormat(ABC):
 
     def read_status(self, connection: Connection) -> MigrationStatus:
         history = self._history_sent = self._history(connection)
-        answer = self._guest.ask("survey", history=history)
+        answer = self._guest.ask("graph", history=history)
         self.nodes = {node.name: node for node in answer.nodes}
         self.applied = self.applied_by(history)
         status = MigrationStatus([], digest(history), bool(self._table(connection).columns()))
@@ -212,13 +215,13 @@ class PythonFormat(ABC):
         self._guest.on_event = on_event
         started = time.monotonic()
         try:
-            self._guest.ask("run", names=names)
-            self.seconds = time.monotonic() - started
+            answer = self._guest.ask("run", names=names)
+            self.last_run = ProjectRun(trace.executed, time.monotonic() - started, self.bookkeeping(answer))
             self._commit(names, run.connection)
             note_committed()
         except NoRehearsal:  # that ended the process, and offline SQL needs one
             self._start(Access())
-            self._guest.ask("survey", history=self._history_sent)
+            self._guest.ask("graph", history=self._history_sent)
             raise
         except (guest.CodeFailed, SqlError, Stale) as error:
             if isinstance(error, Stale) and not (on_target and trace.steps):
@@ -249,7 +252,6 @@ class PythonFormat(ABC):
 
     def _keep_trace(self, trace: Trace) -> None:
         self._steps = trace.steps
-        self.executed = trace.executed
         for step in trace.steps.values():
             if self.target.url.is_file:  # the migrated copy replaces the file in one transaction
                 step.atomic = True

@@ -55,7 +55,7 @@ class Guest:
         self._process = process
         self._python = python
         self._directory = directory
-        self._orders = 0
+        self._sent = 0  # messages
         self._received = 0  # bytes
         self._events: int | None = None
         self._unread = b""
@@ -63,8 +63,8 @@ class Guest:
         keep_output = (lambda _: None) if target.settings.hide else job.output.write
         process.watch(keep_output, job.stop_reason)
 
-    def ask(self, order: str, **fields: Any) -> Event:
-        self._send({"do": order, **fields})
+    def ask(self, method: str, **fields: Any) -> Event:
+        self._send({"do": method, **fields})
         while (event := self._receive()).event not in ("answer", "refusal", "error"):
             try:
                 self.on_event(event)
@@ -87,10 +87,10 @@ class Guest:
             os.close(self._events)
             self._events = None
 
-    def _send(self, order: dict[str, Any]) -> None:
-        self._orders += 1
+    def _send(self, message: dict[str, Any]) -> None:
+        self._sent += 1
         with contextlib.suppress(OSError):  # then no answer comes
-            self._process.paths.put(f"order-{self._orders}.json", json.dumps(order).encode())
+            self._process.paths.put(f"message-{self._sent}.json", json.dumps(message).encode())
 
     def _receive(self) -> Event:
         while b"\n" not in self._unread:
@@ -153,7 +153,7 @@ class Guest:
         if event.by_database:
             error = SqlError("sql_error", event.message.partition("\nDETAIL:")[0], state=event.state)
             event.message = Hiding(hide).conceal_error(error, event.sql).message
-        elif hide and self._orders > 1:  # past the listing, so rows may have been read
+        elif hide and self._sent > 1:  # past the listing, so rows may have been read
             event.message = f"{event.kind}. Its text is withheld, as it may quote what is hidden."
         elif not hide:
             self._job.output.detail("Traceback", Hiding([]).conceal(event.detail))

@@ -28,7 +28,7 @@ class Draft(_Message):
 
 
 class Event(_Message):
-    """An order is met with any number of the others, and then one `answer`, `refusal` or `error`."""
+    """A request is met with any number of the others, and then one `answer`, `refusal` or `error`."""
 
     event: Literal[
         "answer", "refusal", "error", "connected", "check", "starting", "loose", "statement", "finished"
@@ -36,10 +36,11 @@ class Event(_Message):
     waits: bool = False  # the guest goes on only when told to
 
     files: dict[str, str] = {}  # answer: the digest of each project file that was loaded so far
-    nodes: list[Node] = []  # to `survey`, parents first
+    nodes: list[Node] = []  # to `graph`, parents first
     texts: dict[str, str] = {}  # to `offline`
     changes: list[str] = []  # to `changes`
     drafts: list[Draft] = []  # to `draft`
+    renamed_content_types: int = 0  # to `run`
     notes: list[str] = []
 
     code: Name = ""  # refusal

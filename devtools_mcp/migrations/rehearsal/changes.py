@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from devtools_mcp.databases.hiding import Hiding
 from devtools_mcp.databases.schema import Column, Rule, Schema, Table
-from devtools_mcp.migrations.rehearsal.loss import Outcome
+from devtools_mcp.migrations.rehearsal.matching import Outcome
 from devtools_mcp.text import plural, shorten
 
 
@@ -12,21 +12,26 @@ def schema_changes(before: Schema, after: Schema, outcomes: Mapping[str, Outcome
     lines = []
     matched = set()
     for label, old in before.tables.items():
-        outcome = outcomes.get(label, Outcome(label))
-        new = after.tables.get(label) or after.tables.get(outcome.successor or "")
-        if new is None:
+        outcome = outcomes.get(label) or _by_name(old)
+        new = after.tables.get(outcome.successor or "")
+        if new is None or new.label in matched:
             lines.append(f"Drops {old.kind} {label}.")
             continue
         matched.add(new.label)
         if new.label != label:
             lines.append(f"Renames {old.kind} {label} to {new.label}.")
-        lines += _table_changes(old, new, outcome.moved if outcome.successor == new.label else {})
+        lines += _table_changes(old, new, outcome.columns)
     for label, new in after.tables.items():
         if label not in matched:
             columns = shorten(", ".join(column.name for column in new.columns), 300)
             lines.append(f"Creates {new.kind} {label} ({columns}).")
             lines += _rule_changes([], new.rules, f" on {label}")
     return lines + _rule_changes(before.others, after.others, "")
+
+
+def _by_name(old: Table) -> Outcome:
+    """For what holds no rows of its own, such as a view."""
+    return Outcome(old.label, {column.name: column.name for column in old.columns})
 
 
 def data_changes(table: Table, outcome: Outcome, hiding: Hiding) -> list[str]:
@@ -37,6 +42,10 @@ def data_changes(table: Table, outcome: Outcome, hiding: Hiding) -> list[str]:
     if outcome.rows_lost:
         how = " with the table" if outcome.successor is None else ""
         lines.append(f"Loses {plural(outcome.rows_lost, 'row')} of {label}{how}.")
+    if outcome.rows_replaced:
+        lines.append(
+            f"Removes {plural(outcome.rows_replaced, 'row')} of {label}, and adds others in their place."
+        )
     if outcome.shuffled:
         lines.append(f"Moves values between {plural(outcome.shuffled, 'row')} of {label}.")
     for counts, words, noun in (
@@ -54,15 +63,14 @@ def data_changes(table: Table, outcome: Outcome, hiding: Hiding) -> list[str]:
     return lines
 
 
-def _table_changes(old: Table, new: Table, moved: Mapping[str, str]) -> list[str]:
+def _table_changes(old: Table, new: Table, new_names: Mapping[str, str]) -> list[str]:
     if "view" in old.kind or "view" in new.kind:
         same = (old.kind, old.definition) == (new.kind, new.definition)
         return [] if same else [f"Changes {new.kind} {new.label}."]
     lines = []
     columns = {column.name: column for column in new.columns}
     for column in old.columns:
-        new_name = moved.get(column.name, "")
-        now = columns.pop(new_name if new_name in columns else column.name, None)
+        now = columns.pop(new_names.get(column.name, ""), None)
         if now is None:
             lines.append(f"Drops column {new.label}.{column.name}.")
             continue
@@ -71,7 +79,7 @@ def _table_changes(old: Table, new: Table, moved: Mapping[str, str]) -> list[str
         if _shape(now) != _shape(column):
             lines.append(f"Changes column {new.label}.{now.name} from {_shape(column)} to {_shape(now)}.")
     lines += [f"Adds column {new.label}.{name} {_shape(column)}." for name, column in columns.items()]
-    if [moved.get(name, name) for name in old.key] != new.key:
+    if [new_names.get(name, name) for name in old.key] != new.key:
         lines.append(f"Changes the primary key of {new.label} to ({', '.join(new.key)}).")
     return lines + _rule_changes(old.rules, new.rules, f" on {new.label}")
 

@@ -8,6 +8,9 @@ from devtools_mcp.databases.private_servers.program import ServerHome
 from devtools_mcp.databases.schema import Schema, Table
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations.rehearsal.counters import IdCounter
+from devtools_mcp.migrations.rehearsal.lineage.follow import ObjectIds
+from devtools_mcp.migrations.rehearsal.lineage.tables import Naming
 from devtools_mcp.sandbox.policy import Relay
 
 
@@ -49,12 +52,20 @@ class Omissions:
 
     tables: dict[str, str] = field(default_factory=dict)  # label -> why its rows are not in the copy
     notes: list[str] = field(default_factory=list)
+    unseen_tables: bool = False  # the target may have tables of which the read credential knows nothing
 
 
 class Inspector(Protocol):
     """Looks at the copy from a session of its own, which no migration has changed."""
 
     def schema(self) -> Schema: ...
+
+    def naming(self) -> Naming: ...
+
+    def object_ids(self) -> ObjectIds:
+        """Empty where the engine has none."""
+
+    def counters(self, schema: Schema) -> list[IdCounter]: ...
 
     def hashes(self, table: Table) -> list[bytes]:
         """For each column, eight bytes a row, with rows in one order. Zeros stand for NULL.

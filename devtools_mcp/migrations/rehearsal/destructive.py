@@ -3,16 +3,17 @@
 from collections.abc import Collection
 
 from devtools_mcp.databases.mentions import Mentions
-from devtools_mcp.databases.schema import Rule, Schema, Table
+from devtools_mcp.databases.schema import Rule, Schema, Table, routine_name
 from devtools_mcp.databases.splitter import split
 
 # What ALTER TABLE can drop without dropping values.
-_HOLDS_NO_VALUES = {
-    *("CONSTRAINT", "DEFAULT", "NOT", "INDEX", "KEY"),
-    *("PRIMARY", "FOREIGN", "CHECK", "IDENTITY", "EXPRESSION"),
-}
-_RUNS_UNSEEN_CODE = {"DO", "CALL", "EXECUTE"}
+_HOLDS_NO_VALUES = {"CONSTRAINT", "DEFAULT", "NOT", "PRIMARY", "FOREIGN", "CHECK"}
+# MariaDB also runs a block, such as IF ... END IF, outside a routine.
+_RUNS_UNSEEN_CODE = {"DO", "CALL", "EXECUTE", "IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR"}
 _WRITES = {"DELETE", "UPDATE", "TRUNCATE", "MERGE", "REPLACE"}
+_MAY_HOLD_A_WRITE = {"INSERT", "WITH", "EXPLAIN", "ANALYZE", "SET", "COPY", "LOAD"}
+_MAY_CALL_A_FUNCTION = {"SELECT", "WITH", "VALUES", "INSERT", "SET"}
+_REMOVES_IN_ALTER = {"MODIFY", "CHANGE", "CONVERT", "TRUNCATE", "DETACH", "EXCHANGE", "DISCARD", "BLACKHOLE"}
 
 
 def may_destroy(sql: str, dialect: str) -> bool:
@@ -26,31 +27,71 @@ def tables_at_risk(
     """Those of the `unmeasured` tables that a destructive statement could have reached."""
     if not unmeasured:
         return []
-    statements = [Mentions(sql, dialect) for sql in executed if may_destroy(sql, dialect)]
+    statements = []
+    for sql in executed:
+        statements += [Mentions(statement.sql, dialect) for statement in split(sql, dialect)]
+    if _may_reach_any_table(statements, before, after):
+        return list(unmeasured)
+
     named: set[str] = set()
     written: set[str] = set()
-    for statement in statements:
-        if _reaches_unnamed_tables(statement):
-            return list(unmeasured)
+    for statement in filter(_destroys, statements):
         named |= statement.all
         if statement.key(0) != "ALTER":
             written |= statement.all
+    for statement in statements:  # a table may have got another name, even for a while only
+        if "RENAME" in statement.keys and named & _names_in_rename(statement):
+            named |= _names_in_rename(statement)
 
-    # In a copy without rows nothing cascades and no trigger fires, so the schema has to tell.
-    reached = set()
+    # In a copy without rows nothing cascades, so the schema has to tell.
+    reached = {label for label, table in before.tables.items() if table.name.casefold() in named}
     for label, table in before.tables.items():
-        if table.name.casefold() in written and any(rule.kind == "trigger" for rule in table.rules):
-            return list(unmeasured)
-        if table.name.casefold() in named:
-            reached |= {label, table.parent}
-        if any(_cascades_from(rule, before.tables, written) for rule in table.rules):
+        if label in reached and table.parent:
+            reached.add(table.parent)
+        if table.parent in reached or any(
+            _cascades_from(rule, before.tables, written) for rule in table.rules
+        ):
             reached.add(label)
-        if named and label not in after.tables:  # it may have been renamed first
+        if named and label not in after.tables:
             reached.add(label)
     for label in unmeasured:
         if label not in before.tables and label.rpartition(".")[2].casefold() in named:
             reached.add(label)
     return [label for label in unmeasured if label in reached]
+
+
+def _names_in_rename(statement: Mentions) -> set[str]:
+    keywords = {"alter", "table", "rename", "to", "column", "if", "exists", "only"}
+    return statement.all - keywords
+
+
+def _may_reach_any_table(statements: list[Mentions], before: Schema, after: Schema) -> bool:
+    """By a block of code, a function of the project's, a trigger, a view or CASCADE."""
+    functions = {routine_name(rule) for rule in (*before.others, *after.others)}
+    indirect = set()  # a write to one of these may go anywhere
+    for table in (*before.tables.values(), *after.tables.values()):
+        if table.kind == "view" or any(rule.kind == "trigger" for rule in table.rules):
+            indirect.add(table.name.casefold())
+    for statement in statements:
+        verb = statement.key(0)
+        if verb == "CREATE" and {"FUNCTION", "PROCEDURE"} & set(statement.keys[:4]):
+            functions.add(statement.name(statement.keys.index("(") - 1) if "(" in statement.keys else "")
+        if _runs_unseen_code(statement):
+            return True
+        if verb in _MAY_CALL_A_FUNCTION and _calls(statement) & functions:
+            return True
+        if (verb in _WRITES or verb in ("INSERT", "WITH")) and statement.all & indirect:
+            return True
+        is_sweeping = "CASCADE" in statement.keys or statement.key(1) in ("SCHEMA", "DATABASE", "OWNED")
+        if verb in ("DROP", "TRUNCATE") and is_sweeping:
+            return True
+        if statement.keys[:2] == ["ALTER", "TYPE"] and _destroys(statement):
+            return True
+    return False
+
+
+def _calls(statement: Mentions) -> set[str]:
+    return {name for at, name in enumerate(statement.names) if name and statement.key(at + 1) == "("}
 
 
 def _cascades_from(rule: Rule, tables: dict[str, Table], written: set[str]) -> bool:
@@ -59,10 +100,8 @@ def _cascades_from(rule: Rule, tables: dict[str, Table], written: set[str]) -> b
     return has_action and parent is not None and parent.name.casefold() in written
 
 
-def _reaches_unnamed_tables(statement: Mentions) -> bool:
-    if statement.key(0) in ("DROP", "TRUNCATE") and "CASCADE" in statement.keys:
-        return True
-    return statement.key(0) in _RUNS_UNSEEN_CODE or statement.key(1) in ("SCHEMA", "DATABASE", "OWNED")
+def _runs_unseen_code(statement: Mentions) -> bool:
+    return statement.key(0) in _RUNS_UNSEEN_CODE or statement.keys[:3] == ["BEGIN", "NOT", "ATOMIC"]
 
 
 def _destroys(statement: Mentions) -> bool:
@@ -72,19 +111,33 @@ def _destroys(statement: Mentions) -> bool:
         return statement.key(1) in ("TABLE", "TABLES", "SCHEMA", "DATABASE", "OWNED") or "CASCADE" in keys
     if verb == "ALTER" and "TABLE" in keys[:4]:
         return _alter_destroys(statement)
-    if verb in ("INSERT", "WITH"):
-        return "UPDATE" in keys or "DELETE" in keys or keys[1:3] == ["OR", "REPLACE"]
+    if keys[:2] == ["ALTER", "TYPE"]:
+        return "ATTRIBUTE" in keys and ("DROP" in keys or "ALTER" in keys[1:])
+    if verb in _MAY_HOLD_A_WRITE:
+        return any(key in _WRITES and statement.key(at + 1) != "(" for at, key in enumerate(keys))
     if keys[:4] == ["CREATE", "OR", "REPLACE", "TABLE"]:
         return True
-    return verb in _WRITES or verb in _RUNS_UNSEEN_CODE
+    return verb in _WRITES or _runs_unseen_code(statement)
 
 
 def _alter_destroys(statement: Mentions) -> bool:
+    if statement.key(1) == "IGNORE":  # it deletes the rows that a new unique key would refuse
+        return True
     for at, key in enumerate(statement.keys):
-        if key in ("MODIFY", "CHANGE", "CONVERT", "TRUNCATE"):
+        if key in _REMOVES_IN_ALTER:
             return True
-        if key == "DROP" and statement.key(at + 1) not in _HOLDS_NO_VALUES:
+        if key == "DROP" and _drops_values(statement, at):
             return True
         if key == "TYPE" and "ALTER" in statement.keys[max(at - 5, 1) : at]:  # ALTER COLUMN c SET DATA TYPE
             return True
     return False
+
+
+def _drops_values(statement: Mentions, at: int) -> bool:
+    what = statement.key(at + 1)
+    # `DROP key` and `DROP identity` may each name a column. The keywords have a name after or before them.
+    if what in ("INDEX", "KEY"):
+        return not statement.name(at + 2) or statement.key(at + 2) in ("CASCADE", "RESTRICT")
+    if what in ("IDENTITY", "EXPRESSION"):
+        return "ALTER" not in statement.keys[max(at - 3, 1) : at]
+    return what not in _HOLDS_NO_VALUES

@@ -13,11 +13,14 @@ class Effects:
     unhides: bool = False  # hidden values went to a table or column that `hide` does not name
     schema: list[str] = field(default_factory=list)
     data: list[str] = field(default_factory=list)  # rows and values lost, changed, filled in or added
+    counters: list[str] = field(default_factory=list)
     locks: list[str] = field(default_factory=list)
     rewritten: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # how the copy differs from the target
+    # No sentences: the label and column of what was dropped while it was empty. No column means the table.
+    empty_and_dropped: list[list[str]] = field(default_factory=list)
 
     def lines(self) -> list[str]:
         """Everything, the gravest first."""
         took = f"Took {self.seconds:.2f} s on the copy."
-        return [*self.data, *self.notes, *self.locks, *self.rewritten, *self.schema, took]
+        return [*self.data, *self.counters, *self.notes, *self.locks, *self.rewritten, *self.schema, took]

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from devtools_mcp.databases.hiding import Hiding
-from devtools_mcp.migrations.rehearsal.loss import Contents, Outcome
+from devtools_mcp.migrations.rehearsal.contents import Contents
+from devtools_mcp.migrations.rehearsal.matching import Outcome
 
 
 def moved_into_sight(before: Hiding, after: Hiding, outcomes: Mapping[str, Outcome]) -> list[str]:
@@ -18,7 +19,7 @@ def moved_into_sight(before: Hiding, after: Hiding, outcomes: Mapping[str, Outco
             patterns.append(f"{new.schema}.{new.name}")
         new_names = {column.name for column in new.columns}
         for column in old.columns:
-            name = outcome.moved.get(column.name, column.name)
+            name = outcome.columns.get(column.name, column.name)
             if before.hides(old, column.name) and name in new_names and not after.hides(new, name):
                 patterns.append(f"{new.schema}.{new.name}.{name}")
     return patterns

@@ -1,183 +1,109 @@
-"""Compares a database's values before and after, by their hashes."""
+"""What became of each table. Values count as kept only where the statements took them, and they still are."""
 
-from array import array
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import compress
-from operator import ne
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass
 
-from devtools_mcp.databases.schema import Table
-
-Hashes = Sequence[int]  # one for each row; 0 is NULL
+from devtools_mcp.databases.schema import Schema, Table
+from devtools_mcp.migrations.rehearsal.contents import Contents
+from devtools_mcp.migrations.rehearsal.lineage.follow import Descent
+from devtools_mcp.migrations.rehearsal.matching import Outcome, home_columns, match
 
 
 @dataclass(frozen=True)
-class Contents:
-    """A table's hashes. They are kept in a file, so that only the tables being compared are in memory."""
+class Snapshot:
+    schema: Schema
+    contents: Mapping[str, Contents]  # of the tables that were hashed, by label
 
-    table: Table
-    rows: int
-    file: Path
-
-    @classmethod
-    def store(cls, table: Table, columns: list[bytes], file: Path) -> "Contents":
-        with open(file, "wb") as out:
-            out.writelines(columns)
-        return cls(table, len(columns[0]) // 8 if columns else 0, file)
-
-    def load(self) -> dict[str, Hashes]:
-        columns = {}
-        with open(self.file, "rb") as source:
-            for column in self.table.columns:
-                columns[column.name] = array("q", source.read(8 * self.rows))
-        return dict(columns)
+    def has_rows(self, label: str | None) -> bool:
+        return label is not None and label in self.contents and self.contents[label].rows > 0
 
 
-@dataclass
-class Outcome:
-    """What became of one table's rows. Columns have their old names."""
+def compare(before: Snapshot, after: Snapshot, descents: Mapping[str, Descent]) -> dict[str, Outcome]:
+    """An outcome for each table that can hold rows. For one that was not hashed it tells of no loss."""
+    tables = [table for table in before.schema.tables.values() if table.holds_rows]
+    # A table that still has its own rows cannot also answer for another's: the values might just be equal.
+    taken = set()
+    for label, descent in descents.items():
+        is_known_empty = descent.was in before.contents and not before.has_rows(descent.was)
+        if descent.was in descent.rows and not is_known_empty:
+            taken.add(label)
 
-    successor: str | None  # the label of the table that holds them now
-    rows_lost: int = 0
-    rows_added: int = 0
-    dropped: dict[str, int] = field(default_factory=dict)  # column -> values that went with it
-    changed: dict[str, int] = field(default_factory=dict)  # column -> values overwritten
-    filled: dict[str, int] = field(default_factory=dict)  # column -> NULLs that now have a value
-    moved: dict[str, str] = field(default_factory=dict)  # column -> the other column that has its values
-    shuffled: int = 0  # rows of a table without a key whose values are all there, but in other rows
-
-    @property
-    def loss(self) -> int:
-        return self.rows_lost + self.shuffled + sum(self.dropped.values()) + sum(self.changed.values())
-
-
-def compare(before: Mapping[str, Contents], after: Mapping[str, Contents]) -> dict[str, Outcome]:
-    """An outcome for each table that had rows. A rename is known by the values, however it was written."""
-    new_tables = [each for label, each in after.items() if label not in before or not before[label].rows]
     outcomes = {}
-    for label, old in before.items():
-        if not old.rows:
+    for old in sorted(tables, key=lambda table: not before.has_rows(table.label)):
+        itself = next((label for label, descent in descents.items() if descent.was == old.label), None)
+        copies = [label for label, descent in descents.items() if old.label in descent.rows]
+        copies = [label for label in copies if label != itself and label not in taken]
+        copies.sort(key=lambda label: label != old.label)
+        if before.has_rows(old.label):
+            outcome = _follow_rows(before.contents[old.label], itself, copies, after, descents)
+        else:
+            outcome = _follow_structure(old, itself or next(iter(copies), None), descents)
+        if outcome.successor:
+            taken.add(outcome.successor)
+            _match_other_columns_by_name(old, after.schema.tables[outcome.successor], outcome)
+        outcomes[old.label] = outcome
+    return {table.label: outcomes[table.label] for table in tables}
+
+
+def empty_and_dropped(
+    before: Snapshot, outcomes: Mapping[str, Outcome], descents: Mapping[str, Descent]
+) -> list[list[str]]:
+    """The tables and columns whose going is no loss only because they were empty."""
+    found = []
+    for label, old in before.contents.items():
+        outcome = outcomes[label]
+        if outcome.successor is None or label not in descents[outcome.successor].rows:
+            if not old.rows:
+                found.append([label, ""])
             continue
-        same = after.get(label)
-        outcome = _follow(old, same) if same else Outcome(None, rows_lost=old.rows)
-        if outcome.loss and not (same and same.rows):
-            for successor in (each for each in new_tables if each.rows):
-                candidate = _follow(old, successor)
-                if not candidate.loss or (
-                    candidate.loss < outcome.loss and _resembles(old, successor, candidate)
-                ):
-                    outcome = candidate
-            new_tables = [each for each in new_tables if each.table.label != outcome.successor]
-        outcomes[label] = outcome
-    return outcomes
+        gone = [
+            each.name for each in old.table.columns if each.name not in outcome.columns and not each.generated
+        ]
+        values = old.load() if gone else {}
+        found += [[label, name] for name in gone if not any(values[name])]
+    return found
 
 
-def _resembles(old: Contents, successor: Contents, outcome: Outcome) -> bool:
-    return outcome.rows_lost < old.rows and len(outcome.dropped) * 2 <= len(old.table.columns)
-
-
-def _follow(old: Contents, new: Contents) -> Outcome:
-    was, now = old.load(), new.load()
-    new_columns = [
-        name for name in now if name not in was or not any(was[name])
-    ]  # where values may have gone
-    was = {column.name: was[column.name] for column in old.table.columns if not column.generated}
-    if new.rows >= old.rows:
-        # Mostly the rows are still in their order, and then nothing need be looked up.
-        in_order = {name: values[: old.rows] for name, values in now.items()}
-        outcome = _match(new, was, in_order, new_columns, _overwritten)
-        lined_up = old.table.key and all(
-            name in was and was[name] == in_order.get(name) for name in old.table.key
-        )
-        if lined_up or not outcome.loss:
-            outcome.rows_added = new.rows - old.rows
-            return outcome
-    key = [_key_column(name, was, now, new_columns) for name in old.table.key]
-    if (
-        key
-        and all(key)
-        and (positions := _positions([was[name] for name in old.table.key], [now[k] for k in key]))
-    ):
-        kept = [at for at, position in enumerate(positions) if position >= 0]
-        was = {name: array("q", map(values.__getitem__, kept)) for name, values in was.items()}
-        found = [position for position in positions if position >= 0]
-        now = {name: array("q", map(values.__getitem__, found)) for name, values in now.items()}
-        outcome = _match(new, was, now, new_columns, _overwritten)
-        outcome.rows_lost, outcome.rows_added = old.rows - len(kept), new.rows - len(kept)
-        return outcome
-    return _without_key(old, new, was, now, new_columns)
-
-
-def _without_key(
-    old: Contents, new: Contents, was: dict[str, Hashes], now: dict[str, Hashes], new_columns: list[str]
+def _follow_rows(
+    old: Contents, itself: str | None, copies: list[str], after: Snapshot, descents: Mapping[str, Descent]
 ) -> Outcome:
-    gone = max(old.rows - new.rows, 0)
-    outcome = _match(
-        new, was, now, new_columns, lambda values, others: max(_missing(values, others) - gone, 0)
-    )
-    outcome.rows_lost, outcome.rows_added = gone, max(new.rows - old.rows, 0)
-    if outcome.rows_added or gone:
-        outcome.filled = {}
-    if not outcome.loss:
-        whole = [name for name, values in was.items() if 0 not in values]
-        if not outcome.rows_added:
-            whole = [name for name, values in was.items() if any(values) and name not in outcome.filled]
-        rows = zip(*(was[name] for name in whole), strict=True)
-        others = zip(*(now[outcome.moved.get(name, name)] for name in whole), strict=True)
-        outcome.shuffled = _missing(map(hash, rows), map(hash, others))
-    return outcome
+    label = old.table.label
+    if itself and label in descents[itself].rows and after.has_rows(itself):
+        # A copy elsewhere does not make up for what happens to the table itself.
+        return match(old, after.contents[itself], descents[itself])
+
+    same_name = label if label in copies else None
+    best = _follow_structure(old.table, itself or same_name, descents)
+    best.rows_lost = old.rows
+    outcomes = [match(old, after.contents[copy], descents[copy]) for copy in copies if after.has_rows(copy)]
+    outcomes = [each for each in outcomes if each.successor == label or _resembles(old, each)]
+    if itself:
+        outcomes = [each for each in outcomes if not each.loss]
+    return min(outcomes, key=lambda outcome: outcome.loss, default=best)
 
 
-def _match(
-    new: Contents,
-    was: Mapping[str, Hashes],
-    now: Mapping[str, Hashes],
-    new_columns: list[str],
-    lost: Callable[[Hashes, Hashes], int],
-) -> Outcome:
-    outcome, new_columns = Outcome(new.table.label), list(new_columns)
-    for name, values in was.items():
-        count = lost(values, now[name]) if name in now else len(values) - values.count(0)
-        if count and (successor := next((each for each in new_columns if not lost(values, now[each])), None)):
-            outcome.moved[name] = successor
-            new_columns.remove(successor)
-        elif count:
-            (outcome.changed if name in now else outcome.dropped)[name] = count
-        elif name in now and values != now[name] and (filled := values.count(0) - now[name].count(0)) > 0:
-            outcome.filled[name] = filled
-    return outcome
+def _resembles(old: Contents, outcome: Outcome) -> bool:
+    """Whether enough arrived to call the new table the old one's successor."""
+    return outcome.rows_lost < old.rows and len(outcome.dropped) <= len(old.table.columns) / 2
 
 
-def _overwritten(values: Hashes, others: Hashes) -> int:
-    if values == others:
-        return 0
-    return sum(compress(map(ne, values, others), values))
+def _follow_structure(old: Table, successor: str | None, descents: Mapping[str, Descent]) -> Outcome:
+    """For a table with no values to compare."""
+    if successor is None:
+        return Outcome(None)
+    descent = descents[successor]
+    columns = home_columns(old, descent)
+    for column in old.columns:
+        holders = descent.holders_of((old.label, column.name))
+        unclaimed = [holder for holder in holders if holder not in columns.values()]
+        if unclaimed:
+            columns.setdefault(column.name, unclaimed[0])
+    return Outcome(successor, columns)
 
 
-def _missing(values: Iterable[int], others: Iterable[int]) -> int:
-    counts = Counter(filter(None, values))
-    counts.subtract(Counter(others))
-    return sum(count for count in counts.values() if count > 0)
-
-
-def _key_column(
-    name: str, was: Mapping[str, Hashes], now: Mapping[str, Hashes], new_columns: list[str]
-) -> str:
-    """The column that now holds most of a key column's values, if one holds any."""
-    values = set(was.get(name, ()))
-    shared = {each: len(values.intersection(now[each])) for each in (name, *new_columns) if each in now}
-    best = max(shared, key=shared.__getitem__, default="")
-    return best if shared.get(best) else ""
-
-
-def _positions(old_key: list[Hashes], new_key: list[Hashes]) -> list[int]:
-    """Each old row's position among the new rows, or -1. None at all if a key does not tell rows apart."""
-    old, new = (
-        key[0] if len(key) == 1 else list(map(hash, zip(*key, strict=True))) for key in (old_key, new_key)
-    )
-    position = {value: at for at, value in enumerate(new)}
-    if len(position) < len(new) or len(set(old)) < len(old):
-        return []
-    return [position.get(value, -1) for value in old]
+def _match_other_columns_by_name(old: Table, new: Table, outcome: Outcome) -> None:
+    """For the description alone. A rebuild copies nothing into a generated column, and has still kept it."""
+    unclaimed = {column.name for column in new.columns} - set(outcome.columns.values())
+    for column in old.columns:
+        if column.generated and column.name in unclaimed:
+            outcome.columns.setdefault(column.name, column.name)

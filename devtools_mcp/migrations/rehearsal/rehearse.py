@@ -2,8 +2,9 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 
 from devtools_mcp.databases.connection import SqlError
 from devtools_mcp.databases.hiding import Hiding
@@ -12,12 +13,16 @@ from devtools_mcp.databases.schema import Schema, Table
 from devtools_mcp.databases.url import EngineName, resolve_url
 from devtools_mcp.migrations.rehearsal import mysql, postgresql, sqlite
 from devtools_mcp.migrations.rehearsal.changes import data_changes, schema_changes
+from devtools_mcp.migrations.rehearsal.contents import Contents
 from devtools_mcp.migrations.rehearsal.copy import Copy, CopyRequest, Inspector, Original
+from devtools_mcp.migrations.rehearsal.counters import counter_changes
 from devtools_mcp.migrations.rehearsal.destructive import tables_at_risk
 from devtools_mcp.migrations.rehearsal.effects import Effects
 from devtools_mcp.migrations.rehearsal.exposure import copied_into_sight, moved_into_sight
 from devtools_mcp.migrations.rehearsal.janitor import scratch_folders
-from devtools_mcp.migrations.rehearsal.loss import Contents, Outcome, compare
+from devtools_mcp.migrations.rehearsal.lineage.follow import Descent, Executed, Lineage
+from devtools_mcp.migrations.rehearsal.loss import Snapshot, compare, empty_and_dropped
+from devtools_mcp.migrations.rehearsal.matching import Outcome
 from devtools_mcp.migrations.rehearsal.watched import WatchedConnection
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.schema import Database
@@ -50,6 +55,16 @@ def rehearse(project: Project, database: Database, history: Collection[str] = ()
             yield Rehearsal(request, copy, database.hide)
 
 
+@dataclass(frozen=True)
+class ProjectRun:
+    """What project code did to the copy, through sessions of its own."""
+
+    executed: list[str] = field(default_factory=list)
+    seconds: float | None = None
+    # How many values its tool overwrote in records of its own, by table and column. That is no loss.
+    bookkeeping: dict[tuple[str, str], int] = field(default_factory=dict)
+
+
 class Rehearsal:
     """Run the migration on `connection`, or in a sandbox that is given `endpoint`. Then call `finish`."""
 
@@ -69,6 +84,9 @@ class Rehearsal:
         if self._original is None:
             self._contents = self._hash_before(self._inspector, self._schema.tables)
         self._storage = self._inspector.storage()
+        self._counters = self._inspector.counters(self._schema)
+        self._naming = self._inspector.naming()
+        self._lineage = Lineage(self._schema, self._naming, self._dialect, self._inspector.object_ids())
         self._hiding = Hiding(hide, self._schema, self._dialect)
         self.connection = WatchedConnection(copy, self._hiding)
         self._started = time.monotonic()
@@ -77,25 +95,30 @@ class Rehearsal:
         """On a shared server, raise NoRehearsal for SQL that reaches outside the copy."""
         self.connection.check(sql)
 
-    def finish(self, executed: Iterable[str] = (), seconds: float | None = None) -> Effects:
-        """What has been committed so far. `executed` and `seconds` tell of what project code ran."""
-        if seconds is None:
-            seconds = time.monotonic() - self._started
+    def finish(self, project: ProjectRun | None = None) -> Effects:
+        """Measures what has been committed so far."""
+        project = project or ProjectRun()
+        seconds = time.monotonic() - self._started if project.seconds is None else project.seconds
         self.connection.rollback()
-        executed = list(executed)
-        for sql in executed:
+        for sql in project.executed:
             self._inspector.after_statement(sql, 0)
         locks = self._inspector.locks()
         schema = self._read_schema()
         storage = self._inspector.storage()
         rewritten = [label for label, was in self._storage.items() if storage.get(label, was) != was]
 
-        contents = self._hash_changed_tables(schema, rewritten)
+        executed = [*self.connection.executed, *map(Executed, project.executed)]
+        descents = self._lineage.follow(executed, schema, self._inspector.object_ids())
+        after = Snapshot(schema, self._hash_changed_tables(schema, rewritten, descents))
         measured = {label: each for label, each in self._contents.items() if label not in self._unmeasured}
-        outcomes = compare(measured, contents)
-        executed = [*self.connection.executed, *executed]
-        at_risk = tables_at_risk(self._unmeasured, executed, self._schema, schema, self._dialect)
-        hiding, exposed = self._hiding_afterwards(schema, outcomes, contents)
+        before = Snapshot(self._schema, measured)
+        outcomes = compare(before, after, descents)
+        self._excuse(outcomes, project.bookkeeping)
+        texts = [each.sql for each in executed]
+        at_risk = tables_at_risk(self._unmeasured, texts, self._schema, schema, self._dialect)
+        at_risk = list(dict.fromkeys(at_risk + self._note_drops_outside_the_copy()))
+        hiding, exposed = self._hiding_afterwards(schema, outcomes, after.contents)
+        counters = self._inspector.counters(schema)
         return Effects(
             data_loss=bool(at_risk) or any(outcome.loss for outcome in outcomes.values()),
             measured=not self._unmeasured,
@@ -103,9 +126,11 @@ class Rehearsal:
             unhides=exposed,
             schema=self._schema_lines(hiding, outcomes),
             data=self._data_lines(outcomes, at_risk, exposed),
+            counters=counter_changes(self._counters, counters, outcomes, hiding, self._unmeasured),
             locks=self._lock_lines(locks),
             rewritten=self._rewrite_lines(rewritten),
             notes=self._notes(),
+            empty_and_dropped=empty_and_dropped(before, outcomes, descents),
         )
 
     def _read_schema(self) -> Schema:
@@ -114,12 +139,16 @@ class Rehearsal:
         schema.tables = {label: table for label, table in schema.tables.items() if table.name not in history}
         return schema
 
-    def _hash_changed_tables(self, schema: Schema, rewritten: list[str]) -> dict[str, Contents]:
+    def _hash_changed_tables(
+        self, schema: Schema, rewritten: list[str], descents: dict[str, Descent]
+    ) -> dict[str, Contents]:
         """With an untouched original at hand, the earlier values too are hashed only now."""
         old, new = dict(self._schema.tables), dict(schema.tables)
         if self._original:
             for label in (old.keys() & new.keys()).difference(rewritten):
-                if self._original.is_intact(old[label], new[label]):
+                if descents[label].is_untouched(old[label]) and self._original.is_intact(
+                    old[label], new[label]
+                ):
                     del old[label], new[label]
             self._contents = self._hash_before(self._original, old)
         return self._hash(self._inspector, new, "after")
@@ -143,8 +172,28 @@ class Rehearsal:
                 contents[label] = Contents.store(table, hashes, self._request.home.folder / f"{when}{number}")
         return contents
 
+    def _excuse(self, outcomes: dict[str, Outcome], bookkeeping: dict[tuple[str, str], int]) -> None:
+        for label, outcome in outcomes.items():
+            table = self._schema.tables[label].name
+            for column, count in list(outcome.changed.items()):
+                if count <= bookkeeping.get((table, column), 0):
+                    del outcome.changed[column]
+
+    def _note_drops_outside_the_copy(self) -> list[str]:
+        """`DROP ... IF EXISTS` does nothing to what the copy lacks, but drops it on the target."""
+        own_database = self._naming.table(self._naming.search_path[0]) if self._naming.search_path else ""
+        labels = []
+        for schema, table in self._lineage.unknown_drops:
+            if table == "*" or (self._naming.schemas_are_databases and schema != own_database):
+                labels.append(f"{schema}.{table}")
+                self._unmeasured[labels[-1]] = "it is outside the database that was copied"
+            elif self._copy.omissions.unseen_tables:
+                labels.append(table)
+                self._unmeasured[table] = "the read credential may not see every table"
+        return labels
+
     def _hiding_afterwards(
-        self, schema: Schema, outcomes: dict[str, Outcome], contents: dict[str, Contents]
+        self, schema: Schema, outcomes: dict[str, Outcome], contents: Mapping[str, Contents]
     ) -> tuple[Hiding, bool]:
         """What to keep out of the report, and whether `hide` will no longer cover all of it."""
         hiding = Hiding(self._hide, schema, self._dialect)

@@ -17,6 +17,9 @@ from devtools_mcp.databases.sqlite.connection import SqliteDialect, back_up, sql
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.guest.sqlite import server as sqlite_server
 from devtools_mcp.migrations.rehearsal.copy import Copy, CopyRequest, DatabaseEndpoint, NoRehearsal, Omissions
+from devtools_mcp.migrations.rehearsal.counters import IdCounter
+from devtools_mcp.migrations.rehearsal.lineage.follow import ObjectIds
+from devtools_mcp.migrations.rehearsal.lineage.tables import Naming
 from devtools_mcp.sandbox.programs import own_python
 
 _BOOT = (
@@ -158,6 +161,27 @@ class _Inspector:
     def schema(self) -> Schema:
         return read_schema(self._connection)
 
+    def naming(self) -> Naming:
+        return Naming(search_path=["main"])
+
+    def object_ids(self) -> ObjectIds:
+        return {}
+
+    def counters(self, schema: Schema) -> list[IdCounter]:
+        """An INTEGER PRIMARY KEY goes on from its largest value; with AUTOINCREMENT, the largest ever."""
+        largest_ever = dict(_autoincrements(self._connection))
+        counters = []
+        for table in schema.tables.values():
+            types = [column.type for column in table.columns if column.name in table.key]
+            if table.kind != "table" or types != ["integer"]:
+                continue
+            [column] = table.key
+            quote = self._connection.quote
+            largest = self._connection.value(f"SELECT max({quote(column)}) FROM {quote(table.name)}")
+            used = [each for each in (largest, largest_ever.get(table.name)) if isinstance(each, int)]
+            counters.append(IdCounter("", table.label, column, next_id=max(used, default=0) + 1))
+        return counters
+
     def hashes(self, table: Table) -> list[bytes]:
         return self._connection.hashes("main", table)
 
@@ -209,6 +233,12 @@ class _Original:
         return ", ".join(f"+{self._connection.quote(alias, name)} COLLATE BINARY" for name in columns)
 
 
+def _autoincrements(connection: Connection) -> list[tuple[Any, ...]]:
+    if not connection.table_exists("sqlite_sequence"):
+        return []
+    return connection.rows("SELECT name, seq FROM sqlite_sequence")
+
+
 def _copy_schema(request: CopyRequest, copy: Connection) -> Omissions:
     omissions = Omissions()
     with connect(request.target, write=False) as source, copy.transaction():
@@ -232,4 +262,8 @@ def _copy_schema(request: CopyRequest, copy: Connection) -> Omissions:
                     copy.execute(f"INSERT INTO {name} VALUES ({', '.join('?' * len(row))})", row)
             elif source.rows(f"SELECT 1 FROM {name} LIMIT 1"):
                 omissions.tables[table.label] = request.too_large
+        if copy.table_exists("sqlite_sequence"):
+            copy.execute("DELETE FROM sqlite_sequence")
+            for row in _autoincrements(source):
+                copy.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", row)
     return omissions

@@ -6,6 +6,7 @@ from typing import Any
 from devtools_mcp.databases.connection import Connection, Reply, SqlError
 from devtools_mcp.databases.hiding import Hiding
 from devtools_mcp.migrations.rehearsal.copy import Copy, NoRehearsal
+from devtools_mcp.migrations.rehearsal.lineage.follow import Executed
 from devtools_mcp.migrations.rehearsal.outside import reaches_outside
 
 
@@ -14,7 +15,7 @@ class WatchedConnection(Connection):
 
     def __init__(self, copy: Copy, hiding: Hiding) -> None:
         self.url = copy.connection.url
-        self.executed: list[str] = []
+        self.executed: list[Executed] = []
         self._copy = copy
         self._inner = copy.connection
         self._hiding = hiding
@@ -39,7 +40,7 @@ class WatchedConnection(Connection):
             reply = run()
         except SqlError as error:
             raise self._hiding.conceal_error(error, sql) from None
-        self.executed.append(sql)
+        self.executed.append(Executed(sql, reply.changed))
         self._copy.inspector.after_statement(sql, reply.changed)
         return reply
 

@@ -15,6 +15,7 @@ import pytest
 from devtools_mcp.databases.engine import ENGINES, SqlError
 from devtools_mcp.migrations.rehearsal import shared_server
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
+from devtools_mcp.migrations.rehearsal.rehearse import ProjectRun
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.process import open_process
 from devtools_mcp.settings.project import project_state
@@ -199,7 +200,7 @@ def test_sandboxed_project_code_reaches_the_copy(database, rehearsing, request, 
         with open_process(policy) as process:
             process.start(Command([sys.executable, "-c", PROJECT_CODE, json.dumps(asdict(reach.url))]))
             assert process.wait(output.append).exit_code == 0, output
-        effects = rehearsal.finish(["ALTER TABLE users DROP COLUMN email"])
+        effects = rehearsal.finish(ProjectRun(["ALTER TABLE users DROP COLUMN email"]))
     assert effects.data == ["Loses 3 values of users.email with the column."]
     assert effects.locks
 

@@ -8,15 +8,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from devtools_mcp.databases.schema import Column, Table
-from devtools_mcp.migrations.rehearsal.loss import Contents, compare
+from devtools_mcp.databases.schema import Column, Schema, Table
+from devtools_mcp.migrations.rehearsal.contents import Contents
+from devtools_mcp.migrations.rehearsal.lineage.follow import Executed, Lineage
+from devtools_mcp.migrations.rehearsal.lineage.tables import Naming
+from devtools_mcp.migrations.rehearsal.loss import Snapshot, compare
 
 
-def outcome(before, after, key=()):
+def outcome(before, after, key=(), sql=""):
     with tempfile.TemporaryDirectory() as folder:
 
-        def store(moment, tables):
-            return {
+        def snapshot(moment, tables):
+            contents = {
                 name: Contents.store(
                     Table("main", name, name, columns=[Column(c, "") for c in columns], key=[*key]),
                     [array("q", values).tobytes() for values in columns.values()],
@@ -24,8 +27,11 @@ def outcome(before, after, key=()):
                 )
                 for name, columns in tables.items()
             }
+            return Snapshot(Schema({name: each.table for name, each in contents.items()}), contents)
 
-        return compare(store("before", {"t": before}), store("after", after))["t"]
+        old, new = snapshot("before", {"t": before}), snapshot("after", after)
+        descents = Lineage(old.schema, Naming(["main"]), "sqlite", {}).follow([Executed(sql)], new.schema, {})
+        return compare(old, new, descents)["t"]
 
 
 @st.composite
@@ -42,7 +48,8 @@ def test_reordering_renaming_backfilling_and_adding_lose_nothing(before, data, k
     after = {name: [values[at] for at in order] for name, values in grown.items()}
     after["a"] = [value or 7 for value in after["a"]]
     after["c"] = after.pop("b")
-    assert outcome(before, {"u" if renamed else "t": after}, ["id"] * keyed).loss == 0
+    sql = "ALTER TABLE t RENAME b TO c;" + ("ALTER TABLE t RENAME TO u" if renamed else "")
+    assert outcome(before, {"u" if renamed else "t": after}, ["id"] * keyed, sql).loss == 0
 
 
 @given(tables(), st.data(), st.booleans())
@@ -61,12 +68,19 @@ def test_any_value_that_is_overwritten_or_any_row_that_goes_is_loss(before, data
 def test_values_that_change_rows_or_columns_are_loss(key):
     before = {"id": [1, 2], "a": [5, 6], "b": [7, 8]}
     assert outcome(before, {"t": {**before, "a": [6, 5]}}, key).loss
-    assert outcome(before, {"t": {**before, "a": [7, 8], "b": [5, 6]}}, key).loss
+    assert outcome(before, {"t": {**before, "a": [7, 8], "b": [5, 6]}}, key, "UPDATE t SET a = b, b = a").loss
+
+
+def test_values_that_change_rows_are_loss_among_nulls_and_new_rows_too():
+    before = {"a": [1, 2, 3], "b": [5, 6, 0]}
+    assert outcome(before, {"t": {"a": [9, 1, 2, 3], "b": [9, 6, 5, 0]}}).shuffled == 2
+    assert not outcome(before, {"t": {"a": [9, 3, 2, 1], "b": [9, 7, 6, 5]}}).loss
 
 
 def test_a_backup_table_does_not_excuse_an_overwrite():
     before = {"id": [1, 2], "a": [5, 6]}
-    assert outcome(before, {"t": {**before, "a": [9, 9]}, "backup": before}, ["id"]).changed == {"a": 2}
+    after = {"t": {**before, "a": [9, 9]}, "backup": before}
+    assert outcome(before, after, ["id"], "CREATE TABLE backup AS SELECT * FROM t").changed == {"a": 2}
 
 
 def test_an_unrelated_new_table_is_no_rename():

@@ -6,6 +6,7 @@ import re
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.mysql import read_schema
 from devtools_mcp.databases.mysql.connection import MysqlConnection
+from devtools_mcp.databases.mysql.reading import reads_every_table
 from devtools_mcp.databases.schema import Column, Schema, Table
 from devtools_mcp.migrations.rehearsal.copy import CopyRequest, Omissions
 from devtools_mcp.migrations.rehearsal.restore import Restorer
@@ -22,7 +23,7 @@ _BATCH_CHARACTERS = 1 << 18
 def fill(
     request: CopyRequest, source: MysqlConnection, copy: MysqlConnection, neighbours: frozenset[str] | None
 ) -> Omissions:
-    omissions = Omissions()
+    omissions = Omissions(unseen_tables=not reads_every_table(source))
     restorer = Restorer(copy, omissions, neighbours)
     source.execute(_SAME_TEXT)
     copy.execute(f"{_SAME_TEXT}, foreign_key_checks = 0")
@@ -31,6 +32,10 @@ def fill(
     sequences = [rule.name for rule in schema.others if rule.kind == "sequence"]
     definitions = [_show_create(source, "SEQUENCE", name) for name in sequences]
     restorer.run([sql for sql in definitions if sql])
+    for name in sequences:
+        with contextlib.suppress(SqlError):
+            next_id = source.value(f"SELECT next_not_cached_value FROM {source.quote(name)}")
+            copy.execute(f"ALTER SEQUENCE {copy.quote(name)} RESTART WITH {int(next_id)}")
     restorer.run([_show_create(source, "TABLE", table.name) or _stand_in(copy, table) for table in tables])
     with_rows = source.value(_SIZE) <= request.limit_mb << 20
     source.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")

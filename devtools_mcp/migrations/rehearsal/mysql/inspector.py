@@ -1,6 +1,7 @@
 """Measures a MySQL or MariaDB copy: values, locks and rewrites."""
 
 import contextlib
+import re
 from array import array
 
 from devtools_mcp.databases.connection import SqlError
@@ -8,10 +9,15 @@ from devtools_mcp.databases.mentions import Mentions
 from devtools_mcp.databases.mysql import read_schema
 from devtools_mcp.databases.mysql.connection import MysqlConnection
 from devtools_mcp.databases.schema import Column, Schema, Table
+from devtools_mcp.migrations.rehearsal.counters import IdCounter
+from devtools_mcp.migrations.rehearsal.lineage.follow import ObjectIds
+from devtools_mcp.migrations.rehearsal.lineage.tables import Naming
 from devtools_mcp.migrations.rehearsal.mysql.fill import BINARY
 
 _BRIEF = "an exclusive metadata lock, which waits for open transactions and blocks reads and writes meanwhile"
 _COPYING = "its rows are copied (ALGORITHM=COPY), which blocks writes"
+_INDEX_WORDS = frozenset({"INDEX", "KEY", "FULLTEXT", "SPATIAL", "PARTITION"})
+_NEXT_AUTO_INCREMENT = re.compile(r"^\) ENGINE=\w+ AUTO_INCREMENT=(\d+)", re.M)
 
 
 class MysqlInspector:
@@ -22,6 +28,49 @@ class MysqlInspector:
 
     def schema(self) -> Schema:
         return read_schema(self._connection)
+
+    def naming(self) -> Naming:
+        return Naming(
+            search_path=[self._connection.url.database],
+            tables_keep_case=self._connection.value("SELECT @@lower_case_table_names") == 0,
+            schemas_are_databases=True,
+            index_words=_INDEX_WORDS,
+        )
+
+    def object_ids(self) -> ObjectIds:
+        return {}
+
+    def counters(self, schema: Schema) -> list[IdCounter]:
+        counters = []
+        for table in schema.tables.values():
+            for column in table.columns:
+                if table.holds_rows and column.default == "auto_increment":
+                    counters.append(IdCounter("", table.label, column.name, self._next_auto_increment(table)))
+        for rule in schema.others:
+            if rule.kind == "sequence":
+                counters += self._sequence_counters(rule.name, schema)
+        return counters
+
+    def _next_auto_increment(self, table: Table) -> int:
+        """The catalog's figure may come from a cache."""
+        [(_, definition)] = self._connection.rows(f"SHOW CREATE TABLE {self._connection.quote(table.name)}")
+        found = _NEXT_AUTO_INCREMENT.search(definition)
+        return int(found[1]) if found else 1
+
+    def _sequence_counters(self, name: str, schema: Schema) -> list[IdCounter]:
+        """One of MariaDB's sequences. It tells only the value after those that it has cached."""
+        quote = self._connection.quote
+        [(next_id, step)] = self._connection.rows(
+            f"SELECT next_not_cached_value, increment FROM {quote(name)}"
+        )
+        counters = []
+        for table in schema.tables.values():
+            for column in table.columns:
+                if "int" in column.type and (column.default or "").endswith(f".{quote(name)})"):
+                    last_in_use = f"{'min' if step < 0 else 'max'}({quote(column.name)})"
+                    value = self._connection.value(f"SELECT {last_in_use} FROM {quote(table.name)}")
+                    counters.append(IdCounter(name, table.label, column.name, next_id, value, step < 0))
+        return counters or [IdCounter(name, "", "", next_id, descends=step < 0)]
 
     def hashes(self, table: Table) -> list[bytes]:
         parts = [

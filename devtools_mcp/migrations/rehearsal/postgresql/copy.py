@@ -88,6 +88,8 @@ def _copy_settings(source: Connection, loader: Connection) -> None:
     own = [name for (name,) in set_for_database if re.fullmatch(r"\w+(\.\w+)+", name)]
     for name in (*_COPIED_SETTINGS, *own):
         value = source.value("SELECT current_setting(?, true)", [name])
+        if name == "search_path":  # another role runs the migration on the copy
+            value = value.replace('"$user"', source.quote(source.value("SELECT current_user")))
         with contextlib.suppress(SqlError):
             loader.execute("SELECT set_config(?, ?, false)", [name, value])
             loader.execute(f"ALTER DATABASE {loader.quote(loader.url.database)} SET {name} FROM CURRENT")

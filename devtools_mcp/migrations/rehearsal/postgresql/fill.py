@@ -19,6 +19,11 @@ _MATERIALIZED_VIEWS = "SELECT oid::regclass::text FROM pg_class WHERE relkind = 
 _LARGER_TABLES = """
 SELECT oid::regclass::text FROM pg_class
 WHERE relkind = 'r' AND oid >= 16384 AND pg_relation_size(oid) > 65536"""
+_READABLE_SEQUENCES = """
+SELECT n.nspname, c.relname FROM pg_sequence s JOIN pg_class c ON c.oid = s.seqrelid
+JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE n.nspname !~ '^pg_' AND has_schema_privilege(n.oid, 'USAGE')
+    AND has_sequence_privilege(s.seqrelid, 'SELECT')"""
 _BATCH_BYTES = 1 << 17
 _OWNED_SEQUENCES = """
 SELECT d.objid::regclass::text, d.refobjid::regclass::text, quote_ident(a.attname)
@@ -106,9 +111,11 @@ def _set_sequences(source: Connection, copy: Connection) -> None:
     for sequence, table, column in copy.rows(_OWNED_SEQUENCES):
         with contextlib.suppress(SqlError):
             copy.execute(f"SELECT setval({literal(sequence)}, max({column})) FROM {table}")
-    for schema, name, value in source.rows("SELECT schemaname, sequencename, last_value FROM pg_sequences"):
+    for schema, name in source.rows(_READABLE_SEQUENCES):
+        sequence = source.quote(schema, name)
+        [(value, is_called)] = source.rows(f"SELECT last_value, is_called FROM {sequence}")
         with contextlib.suppress(SqlError):
-            copy.execute("SELECT setval(?::regclass, ?::bigint)", [copy.quote(schema, name), value])
+            copy.execute("SELECT setval(?::regclass, ?::bigint, ?)", [sequence, value, is_called])
 
 
 def _without_checking(sql: str, error: SqlError) -> str | None:

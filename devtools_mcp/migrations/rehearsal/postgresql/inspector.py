@@ -2,12 +2,16 @@
 
 import contextlib
 import re
+from dataclasses import replace
 
 from devtools_mcp.databases.connection import SqlError
 from devtools_mcp.databases.mentions import Mentions
 from devtools_mcp.databases.postgresql import read_schema
 from devtools_mcp.databases.postgresql.connection import PostgresqlConnection
 from devtools_mcp.databases.schema import Schema, Table
+from devtools_mcp.migrations.rehearsal.counters import IdCounter
+from devtools_mcp.migrations.rehearsal.lineage.follow import ObjectIds
+from devtools_mcp.migrations.rehearsal.lineage.tables import Naming
 from devtools_mcp.migrations.rehearsal.postgresql.fill import literal, rows_of
 
 _LOCKS = {  # the weakest first
@@ -41,6 +45,28 @@ WHERE c.relkind IN ('r', 'p', 'm') AND c.oid >= 16384"""
 _BASE_TYPES = """
 SELECT a.attname, CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END
 FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid WHERE a.attrelid = ?::regclass AND a.attnum > 0"""
+_OBJECT_IDS = """
+SELECT n.nspname, c.relname, a.name, c.oid, a.number
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace, LATERAL (
+    SELECT '', 0 UNION ALL
+    SELECT attname::text, attnum FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+) a(name, number)
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.oid >= 16384"""
+# Each sequence, with each whole-number column that it is the identity or the default of.
+_SEQUENCES = """
+SELECT s.seqrelid::regclass::text, s.seqincrement, n.nspname, c.relname, a.attname
+FROM pg_sequence s LEFT JOIN (
+    SELECT objid, refobjid, refobjsubid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'i'
+    UNION
+    SELECT d.refobjid, f.adrelid, f.adnum FROM pg_depend d JOIN pg_attrdef f ON f.oid = d.objid
+    WHERE d.classid = 'pg_attrdef'::regclass AND d.refclassid = 'pg_class'::regclass
+) used(sequence, relation, number) ON used.sequence = s.seqrelid
+LEFT JOIN pg_attribute a ON (a.attrelid, a.attnum) = (used.relation, used.number)
+    AND a.atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
+LEFT JOIN pg_class c ON c.oid = a.attrelid LEFT JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE NOT pg_is_other_temp_schema((SELECT relnamespace FROM pg_class WHERE oid = s.seqrelid))
+    AND NOT coalesce(c.relispartition, false)
+ORDER BY 1, 3, 4, 5"""
 
 _MOMENT = "replace({0}::timestamp::text, ' 00:00:00', '')"
 _CANONICAL = {  # by the type's oid: one text for a value, whichever type holds it
@@ -70,6 +96,32 @@ class PostgresqlInspector:
 
     def schema(self) -> Schema:
         return read_schema(self._connection)
+
+    def naming(self) -> Naming:
+        path = self._connection.value("SELECT current_schemas(false)::text[]") or [self._default]
+        return Naming(path, tables_keep_case=True, columns_keep_case=True, lowers_unquoted=True)
+
+    def object_ids(self) -> ObjectIds:
+        rows = self._connection.rows(_OBJECT_IDS)
+        return {(schema, table, column): (oid, number) for schema, table, column, oid, number in rows}
+
+    def counters(self, schema: Schema) -> list[IdCounter]:
+        connection = self._connection
+        tables = {(table.schema, table.name): table for table in schema.tables.values()}
+        counters = []
+        for sequence, step, schema_name, table_name, column in connection.rows(_SEQUENCES):
+            table = tables.get((schema_name, table_name))
+            if table_name and table is None:  # it numbers the history, or an extension's table
+                continue
+            with contextlib.suppress(SqlError):  # on a shared server, the rows may be closed to us
+                [(last, is_called)] = connection.rows(f"SELECT last_value, is_called FROM {sequence}")
+                counter = IdCounter(sequence, "", "", last + step if is_called else last, descends=step < 0)
+                if table and table.holds_rows:
+                    last_in_use = f"{'min' if step < 0 else 'max'}({connection.quote(column)})"
+                    value = connection.value(f"SELECT {last_in_use} FROM {rows_of(connection, table)}")
+                    counter = replace(counter, table=table.label, column=column, last_in_use=value)
+                counters.append(counter)
+        return counters
 
     def hashes(self, table: Table) -> list[bytes]:
         connection = self._connection
