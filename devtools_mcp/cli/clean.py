@@ -19,8 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from devtools_mcp.changes import recovery
+    from devtools_mcp.databases.private_servers.janitor import sweep
     from devtools_mcp.jobs.store import JobStore
-    from devtools_mcp.migrations.rehearsal.janitor import sweep
     from devtools_mcp.settings.project import project_cache, project_state
     from devtools_mcp.settings.root import find_root
     from devtools_mcp.storage import remove_tree

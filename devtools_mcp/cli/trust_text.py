@@ -6,10 +6,17 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from devtools_mcp.settings.effective import sqlite_file
+
 _APPROVAL = {
     "always": "a person approves every apply",
     "risky": "the agent applies by itself; a person approves only what is risky",
     "never": "the agent applies by itself, WITHOUT anyone's approval, even when data is lost",
+}
+_APPROVAL_FOR_A_FILE = {
+    "always": "a person approves every apply",
+    "risky": "a person approves only what is risky",
+    "never": "an apply goes ahead WITHOUT anyone's approval, even when data is lost",
 }
 _DATABASE_USES = {
     "url": "the agent may read the schema and rows of",
@@ -33,8 +40,21 @@ def describe(name: str, entry: dict[str, Any], root: Path) -> list[str]:
     for key, value in entry.items():
         if key not in _EXPLAINED_KEYS:
             lines.append(f"{key} = {_quoted(value)}")
-    lines.append(_APPROVAL[entry.get("approval", "risky")])
+    lines.append(
+        _APPROVAL[entry.get("approval", "risky")] if table == "actions" else _who_migrates(entry, root)
+    )
     return lines
+
+
+def _who_migrates(entry: dict[str, Any], root: Path) -> str:
+    """A SQLite file needs no write credential, and a variable or a secret may turn out to name one."""
+    approval = entry.get("approval", "risky")
+    if "migrator_url" in entry or sqlite_file(root, entry.get("url")):
+        return _APPROVAL[approval]
+    cannot = "the agent cannot apply migrations, as there is no migrator_url"
+    if isinstance(entry.get("url"), str):
+        return cannot
+    return f"{cannot}; only a SQLite file needs none, and there {_APPROVAL_FOR_A_FILE[approval]}"
 
 
 def _files(entry: dict[str, Any]) -> list[str]:

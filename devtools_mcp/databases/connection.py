@@ -1,6 +1,7 @@
 """A session with a database, and how it fails."""
 
 import contextlib
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,12 @@ CONNECT_SECONDS = 5
 
 FailureKind = Literal["sql_error", "lock_timeout", "statement_timeout", "cancelled", "connection_lost"]
 
+_CERTIFICATE_BUNDLES = (
+    "/etc/ssl/certs/ca-certificates.crt",  # Debian, Ubuntu, Arch
+    "/etc/pki/tls/certs/ca-bundle.crt",  # Fedora, Red Hat
+    "/etc/ssl/ca-bundle.pem",  # SUSE
+    "/etc/ssl/cert.pem",  # macOS, Alpine
+)
 _QUOTED_OR_PLACEHOLDER = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\?""")
 
 
@@ -93,6 +100,10 @@ class Connection(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def warnings(self) -> list[str]:
+        """What a reader should know about this database's answers."""
+        return []
+
     def sever(self) -> None:
         """Break the link to a server that has stopped answering. For another thread to call."""
         self.cancel()
@@ -170,6 +181,23 @@ def cannot_connect(url: DatabaseUrl, reason: str, *, refused_login: bool = False
         "Start the database or check its address, then try again. Other tools work without it.",
         retryable=True,
     )
+
+
+def tls_failed(url: DatabaseUrl, reason: str) -> DevtoolsError:
+    return DevtoolsError(
+        "database_unreachable",
+        f"TLS with {url.display} failed: {' '.join(reason.split()).rstrip('.')}.",
+        "A person can check that the server has TLS, and a certificate for this host name. If the system "
+        "does not trust its authority, name that authority's file in the URL with `sslrootcert`.",
+    )
+
+
+def system_certificates() -> str | None:
+    """The file of the authorities that this system trusts. A driver's own OpenSSL may not know the place."""
+    import ssl
+
+    places = (ssl.get_default_verify_paths().cafile, *_CERTIFICATE_BUNDLES)
+    return next((path for path in places if path and os.path.isfile(path)), None)
 
 
 def refuse_unknown_tls_options(url: DatabaseUrl, known: set[str]) -> None:

@@ -139,7 +139,7 @@ def _missing_table(message: str) -> str:
 
 def _connection_warnings(connection: Connection) -> list[str]:
     url = connection.url
-    warnings = []
+    warnings = connection.warnings()
     if url.engine == "sqlite" and not os.path.exists(url.path):
         warnings.append(f"{url.name} does not exist yet, so it reads as an empty database.")
     rights = ENGINES[url.engine].excess_rights(connection)

@@ -26,7 +26,12 @@ _MAX_PORT = 65535
 _HOST_OPTIONS = ("socket", "unix_socket", "socketpath", "host")  # the first one given replaces the address
 # One pair of libpq's other form: host=db dbname='my app'
 _KEYWORD = re.compile(r"\s*(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|([^\s']*))")
-_GO_LOCATION = re.compile(r"(?:tcp|unix)\(([^)]*)\)/?(.*)")  # Go's MySQL driver: tcp(db:3306)/app
+_GO_LOCATION = re.compile(r"(?:tcp[46]?|unix)\(([^)]*)\)/?(.*)")  # Go's MySQL driver: tcp(db:3306)/app
+# The same driver takes no scheme: user:password@tcp(db:3306)/app, or user:password@/app for this machine
+_GO_DSN = re.compile(
+    r"(?![\w+:]+://)(?:(?P<login>.*)@|(?=tcp|unix))(?:(?:tcp[46]?|unix)(?:\((?P<address>[^)]*)\))?)?"
+    r"/(?P<database>[^/?]*)(?:\?(?P<query>.*))?"
+)
 _ADDRESS = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:\[\]\s]*))(?::(?P<port>[0-9]{0,5}))?")
 
 
@@ -150,6 +155,10 @@ def parse_url(text: str, root: Path) -> DatabaseUrl:
         raise _invalid("it holds a NUL character")
     if _KEYWORD.match(text):
         return _server_url("postgresql", login="", address="", database="", options=_keywords(text))
+    if dsn := _GO_DSN.fullmatch(text):
+        login = quote(dsn["login"] or "", safe=":")  # it has no escapes, so a `%` stays one
+        address = quote(dsn["address"] or "127.0.0.1", safe=":[]")
+        return _server_url("mysql", login, address, unquote(dsn["database"]), _options(dsn["query"] or ""))
 
     scheme, slashes, rest = text.partition("://")
     scheme = scheme.lower().partition("+")[0]  # SQLAlchemy adds the driver: postgresql+psycopg
@@ -163,7 +172,12 @@ def parse_url(text: str, root: Path) -> DatabaseUrl:
         database = go_style[2]
     else:
         address, _, database = location.partition("/")
-    return _server_url(engine, login, address, unquote(database), _options(query))
+    options = _options(query)
+    if (
+        scheme == "mariadb" and options.get("usessl") == "true"
+    ):  # MariaDB's driver then verifies; MySQL's does not
+        options.setdefault("sslmode", "verify-full")
+    return _server_url(engine, login, address, unquote(database), options)
 
 
 def _split_login(text: str) -> tuple[str, str]:

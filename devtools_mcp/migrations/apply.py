@@ -71,7 +71,7 @@ def apply_plan(
         if plans.needs_approval(plan, target) and not approved:
             raise plans.Stale("the plan now needs a person's approval")
         result |= {"migration": plan.steps[-1], "plan_id": plan.id, "step_count": len(plan.steps)}
-        result.update(plan.findings)
+        result = {**result, **plan.findings}
         journal = Journal(target, plan.server)
         recorder = Recorder(job, plan, journal, result)
         url = target.write_url()

@@ -3,7 +3,7 @@
 from devtools_mcp.databases.engine import connect
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.formats.plain import Plain
-from devtools_mcp.migrations.listing import Listing
+from devtools_mcp.migrations.listing import Listing, refuse_if_blocked
 from devtools_mcp.migrations.locks import migration_lock
 from devtools_mcp.migrations.model import Format
 from devtools_mcp.migrations.plans import Stale
@@ -12,10 +12,11 @@ from devtools_mcp.migrations.target import Target, fingerprint
 
 def candidates(listing: Listing, name: str) -> list[str]:
     """The migrations that a baseline up to and including `name` would record."""
-    if any(entry.state != "pending" for entry in listing.status.entries):
+    if listing.status.has_history:
         raise DevtoolsError(
             "has_history", "This database already has a history.", "A baseline is only for one that has none."
         )
+    refuse_if_blocked(listing.status)
     return listing.source.pick(listing.status, name)
 
 

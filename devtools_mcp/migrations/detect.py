@@ -1,8 +1,9 @@
 """The formats, and which of them a database's migrations are in."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from devtools_mcp.errors import DevtoolsError, did_you_mean
+from devtools_mcp.migrations import other_tools
 from devtools_mcp.migrations.files import Folder, ProjectFiles
 from devtools_mcp.migrations.formats.alembic import Alembic
 from devtools_mcp.migrations.formats.dbmate import Dbmate
@@ -13,7 +14,8 @@ from devtools_mcp.migrations.formats.goose import Goose
 from devtools_mcp.migrations.formats.plain import Plain
 from devtools_mcp.migrations.formats.prisma import Prisma
 from devtools_mcp.migrations.formats.supabase import Supabase
-from devtools_mcp.migrations.model import Format
+from devtools_mcp.migrations.model import Format, listed
+from devtools_mcp.migrations.sql.history import HistoryTable
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.workspace.skip_lists import is_skipped_for_migrations
 from devtools_mcp.workspace.walk import walk_shallow
@@ -25,6 +27,17 @@ MAX_DEPTH = 7
 MAX_FOLDERS = 5000
 
 
+@dataclass
+class Search:
+    """What the project's folders hold, nearest the root first."""
+
+    found: list[tuple[type[Format], Folder]] = field(default_factory=list)
+    foreign: dict[str, str] = field(
+        default_factory=dict
+    )  # a folder -> the tool, not one of ours, that it is for
+    unnumbered: list[str] = field(default_factory=list)  # SQL files in folders that are named for migrations
+
+
 def detect(target: Target) -> tuple[Format, Folder]:
     files = ProjectFiles(target.project)
     chosen = _named_format(target.settings.format) if target.settings.format else None
@@ -32,8 +45,7 @@ def detect(target: Target) -> tuple[Format, Folder]:
         folder = files.folder(target.settings.migrations)
         kind = chosen or _format_of(folder, FORMATS, named=True) or _plain_if_empty(target, folder)
     else:
-        found = list(search(files, [chosen] if chosen else FORMATS))
-        kind, folder = _only_one(target, found)
+        kind, folder = _only_one(target, search(files, [chosen] if chosen else FORMATS))
     if target.url.engine not in kind.engines:
         raise DevtoolsError(
             "unsupported",
@@ -65,6 +77,8 @@ def _format_of(folder: Folder, kinds: list[type[Format]], *, named: bool) -> typ
 
 def _plain_if_empty(target: Target, folder: Folder) -> type[Format]:
     """A folder that holds something unknown is refused, or a listing would call it up to date."""
+    if tool := other_tools.owner_of(folder, named=True):
+        raise other_tools.folder_is_foreign(folder.path, tool)
     has_other_files = any(not name.lower().endswith((".md", ".txt", ".sql")) for name in folder.names)
     if folder.folders or has_other_files:
         raise DevtoolsError(
@@ -76,8 +90,8 @@ def _plain_if_empty(target: Target, folder: Folder) -> type[Format]:
     return Plain
 
 
-def search(files: ProjectFiles, kinds: list[type[Format]]) -> Iterator[tuple[type[Format], Folder]]:
-    """Each folder that one of `kinds` claims, nearest the root first."""
+def search(files: ProjectFiles, kinds: list[type[Format]]) -> Search:
+    result = Search()
     listings = walk_shallow(
         files.root, is_skipped_for_migrations, max_folders=MAX_FOLDERS, max_depth=MAX_DEPTH
     )
@@ -88,25 +102,58 @@ def search(files: ProjectFiles, kinds: list[type[Format]]) -> Iterator[tuple[typ
             listing.folders.clear()
             continue
         kind = _format_of(folder, kinds, named=False)
+        tool = other_tools.owner_of(folder, named=False) if kind in (None, Plain) else ""
+        if tool:
+            result.foreign[folder.path] = tool
         if kind:
-            yield kind, folder
+            result.found.append((kind, folder))
+        elif not tool and "migrat" in folder.path.lower():
+            paths = [folder.join(name) for name in folder.names if name.lower().endswith(".sql")]
+            result.unnumbered += [path for path in paths if not files.is_hidden(path)]
         if kind or "pyvenv.cfg" in folder.names:
             listing.folders.clear()
+    return result
 
 
-def _only_one(target: Target, found: list[tuple[type[Format], Folder]]) -> tuple[type[Format], Folder]:
-    if len(found) == 1:
-        return found[0]
+def _only_one(target: Target, search: Search) -> tuple[type[Format], Folder]:
+    # Another tool's folder is taken for plain files only if nothing else is there. A listing then says why
+    # they cannot run, unless they have a history of ours from before.
+    found = [(kind, folder) for kind, folder in search.found if folder.path not in search.foreign]
+    found = found or search.found
+    if not found and search.foreign:
+        raise other_tools.folder_is_foreign(*next(iter(search.foreign.items())))
     if not found:
-        raise DevtoolsError(
-            "no_migrations",
-            "No migrations were found in the project.",
-            f"Write one such as migrations/001_create_users.sql. Or: {_how_to_choose(target)}",
-        )
+        message = "No migrations were found in the project."
+        if search.unnumbered:
+            message += (
+                f" These are not named or placed as any format wants them: {listed(search.unnumbered)}."
+            )
+        step = f"Write one such as migrations/001_create_users.sql. Or: {_how_to_choose(target)}"
+        raise DevtoolsError("no_migrations", message, step)
+    if len(found) == 1:
+        [(kind, folder)] = found
+        if kind is Plain and folder.path not in search.foreign:
+            _refuse_beside_another_tool(target, folder, search.foreign)
+        return kind, folder
     places = ", ".join(f"`{folder.path or '.'}` ({kind.name})" for kind, folder in found[:10])
     raise DevtoolsError(
         "ambiguous_migrations", f"Several folders hold migrations: {places}.", _how_to_choose(target)
     )
+
+
+def _refuse_beside_another_tool(target: Target, folder: Folder, foreign: dict[str, str]) -> None:
+    """A SQL file that turns up in a Knex project, say, is far likelier a mistake than a second database's."""
+    if not foreign:
+        return
+    with target.reader() as connection:
+        if HistoryTable(connection, Plain.table_name).columns():
+            return
+    path, tool = next(iter(foreign.items()))
+    step = (
+        f"Only if they are for another database, and `{folder.path or '.'}` is for this one, "
+        f"set `migrations` to that folder in [databases.{target.name}]."
+    )
+    raise other_tools.folder_is_foreign(path, tool, step)
 
 
 def _how_to_choose(target: Target) -> str:

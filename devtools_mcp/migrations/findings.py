@@ -9,7 +9,7 @@ from devtools_mcp.migrations.model import Failure, Format, Step
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
 from devtools_mcp.migrations.rehearsal.destructive import may_destroy
 from devtools_mcp.migrations.rehearsal.effects import Effects
-from devtools_mcp.migrations.spec import HazardFields, MigrationRunFields, StepFields
+from devtools_mcp.migrations.spec import Findings, HazardFields, StepFields
 from devtools_mcp.migrations.supervision import describe_failure
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.text import shorten
@@ -18,6 +18,7 @@ SQL_CHARACTERS = 10_000
 SHOWN_STEPS = 30
 SHOWN_EFFECTS = 40
 SHOWN_HAZARDS = 15
+_NOTE_CHARACTERS = 400
 _GRAVEST_FIRST = ("loss", "process", "fails_on_data", "breaks_clients", "blocks")
 
 
@@ -36,7 +37,7 @@ class RehearsalResult:
 
 def describe_findings(
     job: RunningJob, target: Target, source: Format, rehearsal: RehearsalResult, steps: list[Step]
-) -> MigrationRunFields:
+) -> Findings:
     """The result holds the start of each list, and the job's output all of it."""
     sql = job.redactor.redact("\n\n".join(_sql_of(step) for step in steps))
     hazards = find_hazards(steps, target.engine)
@@ -56,7 +57,7 @@ def describe_findings(
     )
     return {
         "sql": shorten(sql, SQL_CHARACTERS),
-        "steps": _steps_to_show(steps),
+        "steps": _steps_to_show(job, steps),
         "step_count": len(steps),
         "rehearsed": rehearsal.impossible is None,
         "data_loss": data_loss,
@@ -115,12 +116,16 @@ def _write_in_full(
     job.output.overview("\n".join([*lines, "", sql]) + "\n")
 
 
-def _steps_to_show(steps: list[Step]) -> list[StepFields]:
+def _steps_to_show(job: RunningJob, steps: list[Step]) -> list[StepFields]:
     """In their order. If there are too many, those with something to say are kept."""
     notable_first = sorted(steps, key=lambda step: step.atomic and not step.notes)
     kept = {step.name for step in notable_first[:SHOWN_STEPS]}
-    shown = [step for step in steps if step.name in kept]
-    return [{"name": step.name, "transactional": step.atomic, "notes": step.notes} for step in shown]
+    shown: list[StepFields] = []
+    for step in steps:
+        if step.name in kept:
+            notes = [shorten(job.redactor.redact(note), _NOTE_CHARACTERS) for note in step.notes]
+            shown.append({"name": step.name, "transactional": step.atomic, "notes": notes})
+    return shown
 
 
 def _hazard_fields(hazard: Hazard) -> HazardFields:

@@ -107,7 +107,6 @@ def _latest(target: Target, name: str, previews: list[_Preview]) -> plans.Plan:
 
 def _result_of(target: Target, plan: plans.Plan) -> MigrationRun:
     fields: MigrationRunFields = {
-        **plan.findings,
         "database": target.name,
         "target": target.display,
         "migration": plan.steps[-1],
@@ -115,7 +114,7 @@ def _result_of(target: Target, plan: plans.Plan) -> MigrationRun:
         "risks": plan.risks,
         "approval_required": True,
     }
-    return MigrationRun.model_validate(fields)
+    return MigrationRun.model_validate({**plan.findings, **fields})
 
 
 def _question(target: Target, plan: plans.Plan) -> Question:

@@ -204,7 +204,7 @@ class _Reviewer:
             self.new.discard(_key(old))
         elif not self._existed(old):
             self.new.add(_key(new))
-        elif _key(old) not in self.rebuilt:
+        else:
             yield "rename", old
 
     def _alter_table(self, table: str, rest: str) -> Iterator[Finding]:

@@ -6,14 +6,17 @@ from dataclasses import dataclass
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
+from devtools_mcp.migrations import other_tools
 from devtools_mcp.migrations.files import Folder
+from devtools_mcp.migrations.formats.plain import Plain
 from devtools_mcp.migrations.journal import Journal
 from devtools_mcp.migrations.model import Entry, Format, MigrationStatus
 from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.spec import ListFields
+from devtools_mcp.migrations.sql.history import HistoryTable
 from devtools_mcp.migrations.target import Target, fingerprint
 
-_ENTRY_CHARACTERS = 19_000  # the rest of a page is for problems and warnings
+_ENTRY_CHARACTERS = 17_000  # the rest of a page is for problems and warnings
 _JSON_AROUND_AN_ENTRY = 45
 
 
@@ -23,6 +26,7 @@ class Listing:
     folder: Folder
     status: MigrationStatus
     server: str  # the database's fingerprint
+    may_be_another_database: bool  # a file, which nobody had to trust, that has tables but no history
 
 
 def read_status(target: Target, found: tuple[Format, Folder]) -> Listing:
@@ -30,8 +34,34 @@ def read_status(target: Target, found: tuple[Format, Folder]) -> Listing:
     with target.reader() as connection:
         status = source.read_status(connection)
         server = fingerprint(connection)
+        table = source.table(connection)
+        has_tables_only = False
+        if not status.has_history:
+            _block_a_second_history(target, source, folder, status, table)
+            has_tables_only = bool(table.other_tables())
+    if has_tables_only and status.entries and not status.blockers and isinstance(source, Plain):
+        status.warnings.append(source.baseline_advice())
     Journal(target, server).annotate(status)
-    return Listing(source, folder, status, server)
+    return Listing(source, folder, status, server, has_tables_only and target.url.is_file)
+
+
+def _block_a_second_history(
+    target: Target, source: Format, folder: Folder, status: MigrationStatus, table: HistoryTable
+) -> None:
+    histories = other_tools.histories_in(table.connection, table.schema, table.name)
+    # One tool may write the files and another run them, so a `format` that names that other one is believed.
+    can_be_vouched_for = source.name not in ("plain", "prisma")
+    if histories:
+        blocker = other_tools.database_is_foreign(source.name, histories)
+    elif can_be_vouched_for and target.settings.format:
+        return
+    elif tool := other_tools.mistaken_for(source.name, folder):
+        step = f'If {source.name} runs them, set `format = "{source.name}"` in [databases.{target.name}].'
+        blocker = other_tools.folder_is_foreign(folder.path, tool, step if can_be_vouched_for else "")
+    else:
+        return
+    status.drop_blockers("no_history")
+    status.blockers.insert(0, blocker)
 
 
 def describe(target: Target, found: tuple[Format, Folder], job: RunningJob | None = None) -> ListFields:

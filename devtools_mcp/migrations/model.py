@@ -9,6 +9,7 @@ from devtools_mcp.databases.splitter import Statement
 from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.migrations.engines.engine import LockKey
 from devtools_mcp.migrations.files import Folder
+from devtools_mcp.migrations.sql.history import HistoryTable
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.text import few
 
@@ -55,6 +56,10 @@ class MigrationStatus:
             f"`{asked[:200]}` names {len(found) or 'no'} migrations.{did_you_mean(asked, names, 3)}",
             "Use a name from list_migrations, or `latest`.",
         )
+
+    @property
+    def has_history(self) -> bool:
+        return any(entry.state != "pending" for entry in self.entries)
 
     def names_in(self, state: State) -> list[str]:
         return [entry.name for entry in self.entries if entry.state == state]
@@ -131,6 +136,8 @@ class Format(Protocol):
     @classmethod
     def claims(cls, folder: Folder, *, named: bool) -> bool:
         """Whether the folder is in this format, by reading alone. `named`: the settings point at it."""
+
+    def table(self, connection: Connection) -> HistoryTable: ...
 
     def history(self, connection: Connection) -> str:
         """A digest of the history table. Quick, and runs no project code."""

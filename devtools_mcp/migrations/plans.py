@@ -8,7 +8,7 @@ from devtools_mcp.databases.engine import Connection, read_schema
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import Format
-from devtools_mcp.migrations.spec import MigrationRunFields
+from devtools_mcp.migrations.spec import Findings
 from devtools_mcp.migrations.target import Target, digest
 from devtools_mcp.settings.project import Project
 from devtools_mcp.toolkit import pending
@@ -27,10 +27,15 @@ class Plan:
     history: str
     files: dict[str, str]  # path -> digest of its bytes
     risks: list[str]  # why it is `risky`, if it is
-    findings: MigrationRunFields  # what the preview found, redacted and cut
+    findings: Findings  # what the preview found, redacted and cut
     expires: float
     only_as_asked: bool = False  # in a graph, the last step's name may stand for fewer steps
     must_be_empty: list[list[str]] = field(default_factory=list)  # see `Effects.empty_and_dropped`
+
+    def __post_init__(self) -> None:
+        has_all_findings = self.findings.keys() == Findings.__annotations__.keys()
+        if not self.steps or not has_all_findings or any(len(each) != 2 for each in self.must_be_empty):
+            raise ValueError("the plan is incomplete")
 
     @property
     def name(self) -> str:
@@ -58,7 +63,10 @@ def save(project: Project, plan: Plan) -> None:
 
 
 def load(project: Project, plan_id: str) -> Plan:
-    return _store(project).load(_checked(plan_id))
+    plan = _store(project).load(_checked(plan_id))
+    if plan.id != plan_id:
+        raise Stale("the plan is damaged")
+    return plan
 
 
 def use_up(project: Project, plan: Plan) -> None:

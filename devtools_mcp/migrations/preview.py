@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 
 from devtools_mcp.databases.url import resolve_url
@@ -17,6 +17,7 @@ from devtools_mcp.migrations.model import Format, Run, StepFailed
 from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
 from devtools_mcp.migrations.rehearsal.rehearse import Rehearsal, rehearse
+from devtools_mcp.migrations.rehearsal.shortfall import Shortfall
 from devtools_mcp.migrations.spec import MigrationRunFields
 from devtools_mcp.migrations.supervision import Supervisor, stopped
 from devtools_mcp.migrations.target import Target
@@ -25,8 +26,34 @@ from devtools_mcp.toolkit.pending import LIFETIME_SECONDS
 GetCopy = Callable[[], Rehearsal | NoRehearsal]  # makes the copy when it is first called
 
 
+class _CopyFellShort(Exception):
+    def __init__(self, shortfall: Shortfall) -> None:
+        self.shortfall = shortfall
+
+
 def preview(
     job: RunningJob, target: Target, name: str, plan_id: str, warnings: list[str]
+) -> MigrationRunFields:
+    """A failure that is the copy's fault gets a try on a better server. After that there is no rehearsal."""
+    extensions: frozenset[str] = frozenset()
+    impossible = None
+    while True:
+        try:
+            return _attempt(job, target, name, plan_id, warnings, extensions, impossible)
+        except _CopyFellShort as error:
+            if error.shortfall.extensions <= extensions:
+                impossible = error.shortfall.reason
+            extensions |= error.shortfall.extensions
+
+
+def _attempt(
+    job: RunningJob,
+    target: Target,
+    name: str,
+    plan_id: str,
+    warnings: list[str],
+    extensions: frozenset[str],
+    impossible: NoRehearsal | None,
 ) -> MigrationRunFields:
     source, folder = detect(target)
     with contextlib.ExitStack() as stack:
@@ -34,7 +61,7 @@ def preview(
         @functools.cache
         def get_copy() -> Rehearsal | NoRehearsal:
             try:
-                return stack.enter_context(make_copy(job, target, source))
+                return impossible or stack.enter_context(make_copy(job, target, source, extensions))
             except NoRehearsal as reason:
                 return reason
 
@@ -46,14 +73,16 @@ def preview(
         return _preview(job, target, listing, get_copy, name, plan_id, warnings)
 
 
-def make_copy(job: RunningJob, target: Target, source: Format) -> AbstractContextManager[Rehearsal]:
+def make_copy(
+    job: RunningJob, target: Target, source: Format, extensions: Collection[str] = ()
+) -> AbstractContextManager[Rehearsal]:
     scratch = target.settings.rehearsal_url
     settings = target.settings
     if source.runs_project_code and scratch and not resolve_url(target.project, scratch).is_local:
         # A preview needs no approval, so it hands project code no credential for another machine.
         settings = settings.model_copy(update={"rehearsal_url": None})
     job.progress("Copying the database", now=True)
-    return rehearse(target.project, settings, [source.table_name])
+    return rehearse(target.project, settings, [source.table_name], extensions)
 
 
 def _preview(
@@ -87,7 +116,7 @@ def _preview(
             step += f" A person can raise `timeout_seconds` in [databases.{target.name}]."
         return {**result, **ending, "next": step}
     findings = describe_findings(job, target, source, rehearsal, source.review(names))
-    result.update(findings)
+    result = {**result, **findings}
     if rehearsal.failure:
         result["next"] = "The rehearsal failed, so there is no plan. Fix the cause and preview again."
         return result
@@ -96,6 +125,9 @@ def _preview(
     if rehearsal.effects:
         warnings += _model_changes(source, names, get_copy)
 
+    risks = find_risks(target, source, rehearsal, findings["data_loss"])
+    if listing.may_be_another_database:
+        risks.append("the file has tables but no history, so it may not be the database of these migrations")
     plan = plans.Plan(
         id=plan_id,
         database=target.name,
@@ -105,7 +137,7 @@ def _preview(
         server=listing.server,
         history=listing.status.history,
         files={path: listing.folder.files.digest(path) for path in source.inputs(names)},
-        risks=find_risks(target, source, rehearsal, findings["data_loss"]),
+        risks=risks,
         findings=job.redactor.redact_data(findings),
         expires=time.time() + LIFETIME_SECONDS,
         only_as_asked=source.runs_project_code,
@@ -134,6 +166,8 @@ def _rehearse(
             return RehearsalResult(effects=copy.finish(source.last_run))
         return RehearsalResult(effects=copy.finish())
     except StepFailed as failed:
+        if shortfall := copy.shortfall_behind(failed.failure.message):
+            raise _CopyFellShort(shortfall) from None
         failed.failure.left = "This was on the copy: the database is unchanged."
         failed.failure.partial = False
         return RehearsalResult(failure=failed.failure)

@@ -5,11 +5,16 @@ from devtools_mcp.text import plural
 from devtools_mcp.toolkit.job_result import JobResult
 from devtools_mcp.toolkit.tool import Part
 
+APPLIED_IN_TEXT = 5  # the text of a listing counts the earlier ones
+
 
 class Migration(Part):
     name: str
     state: str  # applied, pending, edited, missing or failed
     detail: str = ""
+
+    def line(self) -> str:
+        return f"{self.state:8} {self.name}  {self.detail}".rstrip()
 
 
 class Migrations(JobResult):
@@ -32,10 +37,15 @@ class Migrations(JobResult):
         lines = [
             f"{self.database} ({self.target}): {self.format} migrations in {self.folder or '.'}/: {counts}"
         ]
-        lines += [f"{each.state:8} {each.name}  {each.detail}".rstrip() for each in self.migrations]
-        if self.truncated:
-            left_out = sum(self.counts.values()) - len(self.migrations)
-            lines.append(f"[{left_out:,} are left out: the oldest applied, then the last pending.]")
+        others = [each for each in self.migrations if each.state != "applied"]
+        lines += [each.line() for each in others]
+        applied = [each for each in self.migrations if each.state == "applied"]
+        if left_out := sum(self.counts.values()) - self.counts.get("applied", 0) - len(others):
+            lines.append(f"[{left_out:,} more that are not applied are left out.]")
+        latest = applied[-APPLIED_IN_TEXT:]
+        if earlier := self.counts.get("applied", 0) - len(latest):
+            lines.append(f"applied  {plural(earlier, 'earlier migration')}, and then:")
+        lines += [each.line() for each in latest]
         lines += [f"Problem: {problem}" for problem in self.problems]
         lines += [f"Note: {warning}" for warning in self.warnings]
         lines.append(self.next)

@@ -102,8 +102,9 @@ class FailureFields(TypedDict):
     partial: bool
 
 
-class MigrationRunFields(JobFields, total=False):
-    # What a preview found. Its plan stores these, and the result of the apply repeats them.
+class Findings(TypedDict, total=False):
+    """What a preview found. Its plan stores all of these, and the result of the apply repeats them."""
+
     sql: str
     steps: list[StepFields]
     step_count: int
@@ -115,6 +116,8 @@ class MigrationRunFields(JobFields, total=False):
     failure: FailureFields | None
     truncated: bool
 
+
+class MigrationRunFields(JobFields, Findings, total=False):
     applied: bool
     migration: str
     database: str

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from devtools_mcp.settings.environment import variable
 from devtools_mcp.settings.schema import Database, Files, Grants, Programs, Reference, Settings
@@ -42,6 +42,9 @@ def sqlite_file(root: Path, url: object) -> Path | None:
     """The real path of the file that a literal SQLite URL names."""
     if not isinstance(url, str):
         return None
+    if url.lower().startswith("jdbc:sqlite:"):  # what follows is a path as it stands, or a file: URL
+        path = url[len("jdbc:sqlite:") :]
+        url = path if path.startswith("file:") else f"file:{quote(path, safe='/:?')}"
     scheme, _, rest = url.partition(":")
     scheme = scheme.lower()
     if scheme.partition("+")[0] not in ("sqlite", "sqlite3", "file"):

@@ -18,6 +18,10 @@ TRUST_VERSION = 1
 # so that no host or option can be hidden inside that digest.
 _PASSWORDS = (
     re.compile(r"^(\w[\w+]*://[^:/?#@]*:)([^/?#]*)(?=@)"),
+    re.compile(  # Go's MySQL form, which has no scheme
+        r"(?i)^(?![\w+:]+://|\s*\w+\s*=|sqlite|file:|jdbc:)([^:]*:)(.*)"
+        r"(?=@(?-i:(?:tcp[46]?|unix)(?:\([^)]*\))?)?/[^/?]*(?:\?.*)?$)"
+    ),
     re.compile(r"(?i)(password=|pwd=)([^&; ]*)"),
 )
 

@@ -3,7 +3,7 @@
 import glob
 from pathlib import Path
 
-from devtools_mcp.toolchains.installs import is_in_project, on_path, programs_in, real
+from devtools_mcp.toolchains.installs import home_folder, is_in_project, on_path, programs_in, real
 from devtools_mcp.toolchains.versions import parse_version
 
 _POSTGRESQL_FOLDERS = (
@@ -11,6 +11,7 @@ _POSTGRESQL_FOLDERS = (
     "/usr/pgsql-*/bin",
     "/opt/homebrew/opt/postgresql*/bin",
     "/usr/local/opt/postgresql*/bin",
+    "/home/linuxbrew/.linuxbrew/opt/postgresql*/bin",
     "/Applications/Postgres.app/Contents/Versions/*/bin",
 )
 _MYSQL_FOLDERS = (
@@ -21,8 +22,16 @@ _MYSQL_FOLDERS = (
     "/opt/homebrew/opt/mysql*/bin",
     "/usr/local/opt/mariadb*/bin",
     "/usr/local/opt/mysql*/bin",
+    "/home/linuxbrew/.linuxbrew/opt/mariadb*/bin",
+    "/home/linuxbrew/.linuxbrew/opt/mysql*/bin",
     "/usr/local/mysql/bin",
 )
+_CONDA_HOMES = (".conda", "micromamba", ".local/share/mamba", "miniforge3", "miniconda3", "anaconda3")
+
+
+def own_conda_folder() -> Path:
+    """Where the commands that we suggest put a server from conda-forge."""
+    return Path.home() / ".local" / "share" / "devtools-mcp" / "servers"
 
 
 def postgresql_folders(root: Path | None = None) -> list[Path]:
@@ -41,9 +50,9 @@ def mariadb_server(root: Path | None = None) -> Path | None:
     return next(iter(_find("mariadbd", _MYSQL_FOLDERS, root)), None)
 
 
-def mysql_server(root: Path | None = None) -> Path | None:
-    """Oracle's server, for which MariaDB's `mysqld` link does not count."""
-    return next((each for each in _find("mysqld", _MYSQL_FOLDERS, root) if each.name == "mysqld"), None)
+def mysql_servers(root: Path | None = None) -> list[Path]:
+    """Oracle's, for which MariaDB's `mysqld` link does not count."""
+    return [program for program in _find("mysqld", _MYSQL_FOLDERS, root) if program.name == "mysqld"]
 
 
 def _find(name: str, usual: tuple[str, ...], root: Path | None) -> list[Path]:
@@ -52,8 +61,16 @@ def _find(name: str, usual: tuple[str, ...], root: Path | None) -> list[Path]:
     for pattern in usual:
         folders = sorted(glob.glob(pattern), key=_unversioned_then_newest)
         programs += programs_in(map(Path, folders), name)
+    for parent in _conda_environment_folders():
+        programs += programs_in(sorted(parent.glob("*/bin")), name)
     found = [real(program) for program in programs if not (root and is_in_project(program, root))]
     return list(dict.fromkeys(found))
+
+
+def _conda_environment_folders() -> list[Path]:
+    homes = [Path.home() / name for name in _CONDA_HOMES]
+    homes.append(home_folder("MAMBA_ROOT_PREFIX", "micromamba"))
+    return [own_conda_folder(), *(home / "envs" for home in homes)]
 
 
 def _unversioned_then_newest(folder: str) -> list[int]:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.storage import check_version, locked, private_folder, read_json, write_json
+from devtools_mcp.toolkit.json_types import fits
 
 VERSION = 1
 LIFETIME_SECONDS = 3600
@@ -71,6 +72,8 @@ class PendingStore(Generic[P]):
         if stored is None:
             return None
         check_version(stored.pop("version"), VERSION, self._noun)
+        if not fits(stored, self._kind):  # a `risks` of null, say, would need no approval
+            raise ValueError("a field has the wrong type")
         return self._kind(**stored)
 
     def _path(self, key: str) -> Path:

@@ -114,6 +114,7 @@ def test_proposals(root, files, grants):
 
 def test_a_sqlite_file_with_migrations_is_set_up(root):
     write(root, {"migrations/001_users.sql": APP["migrations/001_users.sql"]})
+    write(root, {".env": "DATABASE_URL=sqlite:///my%20dev.db"})
     sqlite3.connect(root / "my dev.db").close()
     report = json.loads(init(root, *CLAUDE, "--yes", "--json").text)
     assert report["files"]["devtools.toml"] == "create"

@@ -28,11 +28,22 @@ from devtools_mcp.databases.engine import connect
 from devtools_mcp.databases.url import DatabaseUrl, parse_url
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.toolchains.database_servers import mariadb_server, postgresql_folders
-from tests.support import missing
+from tests.support import CHECKOUT, missing
 
 SERVERS = [pytest.param(name, marks=pytest.mark.full) for name in ("postgresql", "mysql")]
 ENGINES = ["sqlite", *SERVERS]
 NOBODY = 65534
+NEWER = CHECKOUT / ".tools" / "newer-databases"  # PostgreSQL 18 with pgvector, and Oracle's MySQL
+ENGINE_OF = {"postgresql-18": "postgresql", "mysql-9": "mysql"}  # its servers, which have TLS
+# No server runs as root. If another user cannot reach the checkout, root only poses as one, in a namespace.
+_IS_CLOSED = any(
+    not folder.stat().st_mode & 1
+    for folder in (*CHECKOUT.parents, *NEWER.resolve().parents)
+    if folder.exists()
+)
+POSING = (
+    ["unshare", f"--map-user={NOBODY}"] if _IS_CLOSED and sys.platform == "linux" and not os.geteuid() else []
+)
 _RUNNING = {}  # engine -> its process, and how to start it again
 
 
@@ -59,12 +70,13 @@ class Database:
 
 @contextlib.contextmanager
 def fresh_database(engine, folder):
-    """For SQLite, the file is `folder`/dev.db."""
+    """For SQLite, the file is `folder`/dev.db. `engine` may also be one of ENGINE_OF."""
     if engine == "sqlite":
         url = f"sqlite:///{(Path(folder).resolve() / 'dev.db').as_posix()}"
         yield Database(engine, url, url, url)
         return
     admin = server(engine)
+    engine = admin.engine
     name = f"app_{secrets.token_hex(4)}"
     reader, migrator = (
         replace(admin, database=name, user=f"{name}_{role}", password=secrets.token_hex(12))
@@ -130,13 +142,19 @@ def free_port():
 @functools.cache
 def server(engine):
     """The superuser's URL on this process's server."""
-    if not (postgresql_folders() if engine == "postgresql" else mariadb_server()):
+    installed = {"postgresql": postgresql_folders(), "mysql": mariadb_server()}
+    if not installed.get(engine, (NEWER / "installed").exists()):
         missing(engine)
     folder, user = _home_of_a_server()
     port, password = free_port(), secrets.token_hex(12)
-    prepare = _postgresql if engine == "postgresql" else _mariadb
+    prepare = {
+        "postgresql": _postgresql,
+        "mysql": _mariadb,
+        "postgresql-18": _postgresql_18,
+        "mysql-9": _mysql_9,
+    }[engine]
     url, install, serve = prepare(folder, port, password)
-    done = subprocess.run(install, cwd=folder, capture_output=True, text=True, **user)
+    done = subprocess.run([*POSING, *install], cwd=folder, capture_output=True, text=True, **user)
     assert done.returncode == 0, done.stdout + done.stderr
     _RUNNING[engine] = _start(url, folder, serve, user), (url, folder, serve, user)
     atexit.register(_stop, engine)
@@ -154,8 +172,8 @@ def crashed(engine):
 
 
 @contextlib.contextmanager
-def pooled(url):
-    """The same login through PgBouncer in transaction mode, with one session for all its clients."""
+def pooled(url, mode="transaction"):
+    """The same login through PgBouncer. In transaction mode it has one session for all its clients."""
     program = shutil.which("pgbouncer", path=f"{os.defpath}:/usr/sbin") or missing("pgbouncer")
     folder, user = _home_of_a_server()
     through = replace(url, port=free_port())
@@ -164,7 +182,7 @@ def pooled(url):
         folder / "settings.ini",
         f"[databases]\n* = host={url.host} port={url.port}\n[pgbouncer]\nlisten_addr = {url.host}\n"
         f"listen_port = {through.port}\nunix_socket_dir =\nauth_file = users\n"
-        "pool_mode = transaction\ndefault_pool_size = 1\n",
+        f"pool_mode = {mode}\ndefault_pool_size = {1 if mode == 'transaction' else 9}\n",
     )
     with _start(through, folder, [program, "settings.ini"], user) as process:
         try:
@@ -177,7 +195,7 @@ def _home_of_a_server():
     """A folder, and Popen's arguments for the user who owns it: no server runs as root."""
     folder = Path(tempfile.mkdtemp(prefix="devtools-db-", dir="/tmp"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    if os.geteuid() != 0:
+    if os.geteuid() != 0 or POSING:
         return folder, {}
     os.chown(folder, NOBODY, NOBODY)
     return folder, {"user": NOBODY, "group": NOBODY, "extra_groups": []}
@@ -190,7 +208,7 @@ def process_of(engine):
 def _start(url, folder, serve, user):
     with open(folder / "log", "wb") as log:
         process = subprocess.Popen(
-            serve,
+            [*POSING, *serve],
             cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=log,
@@ -206,8 +224,61 @@ def _start(url, folder, serve, user):
     raise AssertionError((folder / "log").read_text())
 
 
-def _postgresql(folder, port, password):
-    programs = postgresql_folders()[0]
+@functools.cache
+def certificates():
+    """A folder with an authority (ca.pem), and its certificate for `localhost` alone."""
+    folder, user = _home_of_a_server()
+    openssl = [
+        NEWER.resolve() / "bin" / "openssl",
+        "req",
+        "-x509",
+        "-days",
+        "2",
+        "-noenc",
+        "-newkey",
+        "rsa:2048",
+    ]
+    authority = ["-subj", "/CN=Test authority", "-keyout", "ca.key", "-out", "ca.pem"]
+    authority += ["-addext", "keyUsage=keyCertSign"]
+    leaf = ["-subj", "/CN=localhost", "-keyout", "server.key", "-out", "server.pem", "-CA", "ca.pem"]
+    leaf += [
+        "-CAkey",
+        "ca.key",
+        "-addext",
+        "subjectAltName=DNS:localhost",
+        "-addext",
+        "basicConstraints=CA:FALSE",
+    ]
+    for arguments in (authority, leaf):
+        subprocess.run([*openssl, *arguments], cwd=folder, check=True, capture_output=True, **user)
+    return folder
+
+
+def _postgresql_18(folder, port, password):
+    url, install, serve = _postgresql(folder, port, password, NEWER.resolve() / "bin")
+    files = [f"--ssl_cert_file={certificates()}/server.pem", f"--ssl_key_file={certificates()}/server.key"]
+    return url, install, [*serve, "--ssl=on", *files]
+
+
+def _mysql_9(folder, port, password):
+    url = _mysql_admin(folder, port, password)
+    common = [
+        NEWER.resolve() / "bin" / "mysqld",
+        "--no-defaults",
+        f"--datadir={folder}/data",
+        f"--tmpdir={folder}",
+    ]
+    common += ["--innodb-flush-log-at-trx-commit=2", "--skip-innodb-doublewrite", "--performance-schema=OFF"]
+    serve = [
+        *(*common, "--bind-address=127.0.0.1", f"--port={port}", "--skip-name-resolve", "--skip-log-bin"),
+        *(f"--socket={folder}/socket", f"--init-file={folder}/init.sql", "--mysqlx=OFF"),
+        *(f"--ssl-cert={certificates()}/server.pem", f"--ssl-key={certificates()}/server.key"),
+    ]
+    return url, [*common, "--initialize-insecure"], serve
+
+
+def _postgresql(folder, port, password, programs=None):
+    programs = programs or postgresql_folders()[0]
     _write(folder / "password", password)
     install = [programs / "initdb", "-D", "data", "-U", "admin", "--pwfile=password", "-A", "md5", "-N"]
     serve = [programs / "postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-p", str(port), "-k", folder]
@@ -215,11 +286,16 @@ def _postgresql(folder, port, password):
     return url, [*install, "-E", "UTF8", "--locale=C"], [*serve, "-c", "password_encryption=md5"]
 
 
-def _mariadb(folder, port, password):
+def _mysql_admin(folder, port, password):
     _write(
         folder / "init.sql",
         f"CREATE USER admin IDENTIFIED BY '{password}';\nGRANT ALL ON *.* TO admin WITH GRANT OPTION;\n",
     )
+    return DatabaseUrl("mysql", "mysql", "127.0.0.1", port, "admin", password)
+
+
+def _mariadb(folder, port, password):
+    url = _mysql_admin(folder, port, password)
     common = ["--no-defaults", f"--datadir={folder}/data", f"--tmpdir={folder}", "--innodb-log-file-size=16M"]
     install = [shutil.which("mariadb-install-db"), *common, "--skip-test-db", "--skip-name-resolve"]
     serve = [
@@ -227,7 +303,7 @@ def _mariadb(folder, port, password):
         *(f"--socket={folder}/socket", f"--init-file={folder}/init.sql", "--character-set-server=utf8mb4"),
         "--innodb-flush-log-at-trx-commit=2",
     ]
-    return DatabaseUrl("mysql", "mysql", "127.0.0.1", port, "admin", password), install, serve
+    return url, install, serve
 
 
 def _write(path, text):
@@ -242,5 +318,5 @@ def _end_with_us():
 
 def _stop(engine):
     process = process_of(engine)
-    process.send_signal(signal.SIGQUIT if engine == "postgresql" else signal.SIGKILL)
+    process.send_signal(signal.SIGQUIT if engine.startswith("postgresql") else signal.SIGKILL)
     process.wait()

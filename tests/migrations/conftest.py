@@ -1,5 +1,4 @@
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -19,7 +18,7 @@ def install_each_server_once(installed_clusters, monkeypatch):
     install = program.run
 
     def install_or_copy(home, argv, read):
-        cluster, kept = home.data / "cluster", installed_clusters / Path(argv[0]).name
+        cluster, kept = home.cluster, installed_clusters / argv[0].replace("/", "_")
         if not kept.exists():
             install(home, argv, read)
             subprocess.run(["cp", "-Rp", cluster, kept], check=True)

@@ -195,3 +195,34 @@ class TestOnServers:
             assert site.apply(site.preview(rehearse=False)).code == "lock_timeout"
         assert site.states() == ["applied", "pending"]
         site.migrate()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"risks": None},
+        {"risks": ""},
+        {"files": []},
+        {"steps": []},
+        {"steps": "001_items"},
+        {"expires": True},
+        {"only_as_asked": 0},
+        {"findings": {}},
+        {"findings": {"applied": True}},
+        {"findings": {"data_loss": "no"}},
+        {"id": "0" * 16},
+        {"must_be_empty": [["items"]]},
+    ],
+    ids=str,
+)
+def test_a_plan_with_a_field_of_the_wrong_type_is_not_applied(site, damage):
+    site.add(1, "items", ITEMS)
+    plan = site.preview(rehearse=False)
+    path = project_state(site.root) / "plans" / f"{plan.plan_id}.json"
+    stored = json.loads(path.read_text())
+    if damage.get("findings"):
+        damage = {"findings": stored["findings"] | damage["findings"]}
+    path.write_text(json.dumps(stored | damage))
+    done = site.apply(plan)
+    assert (done.applied, done.code) == (False, "plan_stale") and "damaged" in done.warnings[0]
+    assert not site.has("items")

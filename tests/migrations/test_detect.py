@@ -52,6 +52,8 @@ def test_another_tools_history_is_not_taken_for_none(make_site):
     site.rows("CREATE TABLE _sqlx_migrations (version)")
     assert site.refusal().code == "foreign_history"
     site.configure(format="golang-migrate")
+    assert site.refusal().code == "foreign_history"
+    site.rows("DROP TABLE _sqlx_migrations")
     site.migrate()
     site.configure(format="dbmate", migrations="db/migrations")
     assert site.listing()["code"] == "foreign_history"

@@ -180,3 +180,58 @@ def test_latest_covers_apps_that_do_not_depend_on_each_other(make_python_site):
 def test_the_draft_tool_is_small():
     tool = catalog.describe(catalog.TOOLS["draft_migration"])
     assert len(json.dumps([tool["name"], tool["description"], tool["inputSchema"]])) < 450
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("engine", ["sqlite", "postgresql", "mysql"])
+def test_djangos_renames_and_rebuilds_lose_nothing_and_have_their_lines(make_python_site, engine):
+    site = make_python_site("django", engine)
+    site.edit("settings.py", '["shop"]', '["django.contrib.contenttypes", "shop"]')
+    site.fill()
+    operations = """
+        migrations.AlterField("item", "label", models.CharField(max_length=50, null=True)),
+        migrations.AlterField("item", "label", models.CharField(max_length=60, null=True, db_index=True)),
+        migrations.RenameField(
+            "item", "label", "title"),
+        migrations.RenameModel("Item", "Thing"),
+        migrations.AlterModelTable("thing", None),"""
+    name = site.add("renames", operations=operations)
+    plan = site.preview()
+    assert (plan.data_loss, plan.approval_required) == (False, False), plan.text()
+    assert {"Renames table items to shop_thing.", "Renames column shop_thing.label to title."} <= set(
+        plan.effects
+    )
+    lines = site.path(name).read_text().split("\n")
+    renames = [
+        lines[hazard.line - 1].split("(")[0].strip() for hazard in plan.hazards if hazard.rule == "rename"
+    ]
+    assert renames == ["migrations.RenameField", "migrations.AlterModelTable"]
+
+    site.apply(plan)
+    site.add("ruin", "run(\"UPDATE django_content_type SET model = 'x' WHERE model = 'thing'\")")
+    assert site.preview().data_loss
+    name = site.add(
+        "bad",
+        operations="""
+        migrations.AddField("thing", "n", models.IntegerField(default=1, unique=True)),""",
+    )
+    assert "AddField" in site.path(name).read_text().split("\n")[site.preview().failure.line - 1]
+
+
+@pytest.mark.full
+def test_an_alembic_draft_and_warning_leave_out_what_is_hidden(make_python_site):
+    site = make_python_site("alembic")
+    site.fill()
+    site.database.run(
+        "CREATE TABLE payments (id INT PRIMARY KEY, card TEXT DEFAULT 'default-card')",
+        "CREATE TABLE receipts (payment INT REFERENCES payments (id))",
+        "CREATE TABLE leftover (a INT)",
+        "ALTER TABLE items ADD ssn TEXT",
+        "CREATE INDEX by_ssn ON items (ssn)",
+    )
+    site.configure(hide=["payments", "items.ssn"])
+    draft = site.call("draft_migration", message="tidy")
+    assert "drop_table('leftover')" in draft.text and "`hide`" in draft.text
+    plan = site.preview()
+    assert "leftover" in plan.warnings[0]
+    assert [word for word in ("payments", "card", "ssn") if word in f"{draft.data} {plan.text()}"] == []

@@ -230,6 +230,6 @@ def test_another_machine_is_risky_and_gets_no_rehearsal(root, monkeypatch):
         type("Code", (), {"runs_project_code": True, "table_name": ""}),
     )
     assert "another machine" in findings.find_risks(target, source, findings.RehearsalResult(), False)[-1]
-    monkeypatch.setattr(preview, "rehearse", lambda project, settings, history: settings.rehearsal_url)
+    monkeypatch.setattr(preview, "rehearse", lambda project, settings, *_: settings.rehearsal_url)
     job = type("Job", (), {"progress": lambda *_, **__: None})
     assert preview.make_copy(job, target, source) is None

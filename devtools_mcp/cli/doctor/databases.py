@@ -39,8 +39,8 @@ def _check_migrations(context: DoctorContext, target: Target) -> Iterator[Findin
     try:
         listing = context.call("list_migrations", database=target.name)
     except DevtoolsError as error:
-        # Having none is only a warning, unless the settings say where they are.
-        if error.code != "no_migrations" or target.settings.migrations:
+        # Having none that we can run is only a warning, unless the settings say where they are.
+        if error.code not in ("no_migrations", "foreign_history") or target.settings.migrations:
             raise
         yield warning(f"{target.name}: {error.message}", error.next)
     else:

@@ -70,14 +70,17 @@ def grants_needed(root: Path, found: Survey) -> list[Need]:
 
 
 def sqlite_database(found: Survey) -> dict[str, Any] | None:
-    """The project's one SQLite file, if there are migrations for it. It needs no trust."""
-    if len(found.sqlite_files) != 1 or len(found.migrations) != 1:
+    """The SQLite file that the project's own settings give its migrations. It needs no trust."""
+    if found.named_sqlite_file is None:
         return None
-    return {"url": _sqlite_url(found.sqlite_files[0]), **_migrations_setting(found)}
+    return {"url": _sqlite_url(found.named_sqlite_file), **_migrations_setting(found)}
 
 
 def how_to_name_a_database(found: Survey) -> str:
-    file = found.sqlite_files[0] if found.sqlite_files else "dev.db"
+    # The lines get pasted, so the example is never a file that may hold something else.
+    examples = [found.named_sqlite_file, *found.empty_sqlite_files, "dev.db", "new.db"]
+    in_use = set(found.sqlite_files) - {found.named_sqlite_file, *found.empty_sqlite_files}
+    file = next((path for path in examples if path and path not in in_use), "")
     url = json.dumps(_sqlite_url(file))
     lines = [
         f"The migration tools are off until {SETTINGS_FILE} names a database:",
@@ -96,7 +99,7 @@ def server_databases(root: Path, found: Survey) -> list[ServerDatabase]:
             url = parse_url(value, root)
         except DevtoolsError:
             continue
-        if url.engine == "sqlite" or "://" not in value:
+        if url.is_file or ("://" not in value and "(" not in value):  # Go's form is tcp(host)
             continue
         where = "on this machine" if url.is_local else "on another machine"
         description = f"{url.engine} {where} ({name} in {path})"

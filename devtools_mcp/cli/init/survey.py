@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from devtools_mcp.cli.init.named_database import named_sqlite_file
 from devtools_mcp.cli.init.propose import Proposal, propose_all
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.detect import FORMATS, search
@@ -34,6 +35,8 @@ class Survey:
     uninstalled: dict[str, Proposal] = field(default_factory=dict)  # as where only pre-commit has the program
     migrations: dict[str, str] = field(default_factory=dict)  # folder -> format
     sqlite_files: list[str] = field(default_factory=list)
+    empty_sqlite_files: list[str] = field(default_factory=list)
+    named_sqlite_file: str | None = None  # by the project's own settings; it may not exist yet
     env_files: list[str] = field(default_factory=list)
 
 
@@ -50,14 +53,19 @@ def survey(project: Project) -> Survey:
     except DevtoolsError as error:
         suites = []
         tests = [str(error)]
+    migrations = _migrations(project)
+    sqlite_files = _sqlite_files(project)
+    env_files = sorted(path for path in secret_files if _is_env_file(path))
     return Survey(
         tests=tests,
         test_folders=[suite.directory for suite in suites],
         checks=checks,
         uninstalled={name: check for name, check in proposed.items() if name not in checks},
-        migrations=_migrations(project),
-        sqlite_files=_sqlite_files(project),
-        env_files=sorted(path for path in secret_files if _is_env_file(path)),
+        migrations=migrations,
+        sqlite_files=sqlite_files,
+        empty_sqlite_files=[path for path in sqlite_files if not os.path.getsize(root / path)],
+        named_sqlite_file=_named_sqlite_file(project, migrations, env_files),
+        env_files=env_files,
     )
 
 
@@ -81,9 +89,21 @@ def _is_installed(project: Project, check: Proposal) -> bool:
 def _migrations(project: Project) -> dict[str, str]:
     found = {}
     with contextlib.suppress(DevtoolsError):  # the migration tools will say what is wrong
-        for kind, folder in search(ProjectFiles(project), FORMATS):
-            found[folder.path] = kind.name
+        result = search(ProjectFiles(project), FORMATS)
+        for kind, folder in result.found:
+            if folder.path not in result.foreign:
+                found[folder.path] = kind.name
     return found
+
+
+def _named_sqlite_file(project: Project, migrations: dict[str, str], env_files: list[str]) -> str | None:
+    if len(migrations) != 1:
+        return None
+    [(folder, format)] = migrations.items()
+    path = named_sqlite_file(project.root, folder, format, env_files)
+    if path is None or not path.isprintable() or hidden.reason(path, False, project.settings.files.hide):
+        return None
+    return path
 
 
 def _is_env_file(path: str) -> bool:

@@ -15,14 +15,13 @@ from devtools_mcp.databases.connection import (
     SqlError,
     cannot_connect,
     percent_style,
-    refuse_unknown_tls_options,
+    tls_failed,
 )
+from devtools_mcp.databases.mysql.tls import tls_options
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.errors import DevtoolsError
 
 if TYPE_CHECKING:
-    import ssl
-
     import pymysql
 
 _FAILURES: dict[int, FailureKind] = {
@@ -43,13 +42,8 @@ _LONGEST_LOCK_SECONDS = 31_536_000
 _LONGEST_STATEMENT_SECONDS = 4_000_000
 _MAX_PACKET_BYTES = 1 << 30
 
-# The URL options about TLS, as the various client libraries spell them.
-_MODE_KEYS = ("ssl-mode", "ssl_mode", "sslmode", "sslaccept", "tls", "ssl", "usessl", "requiressl")
-_AUTHORITY_KEYS = ("ssl_ca", "ssl-ca", "sslca", "sslrootcert", "sslcert")
-_CLIENT_KEYS = ("ssl_cert", "ssl-cert", "ssl_key", "ssl-key")
-_CHECK_KEYS = ("ssl_verify_cert", "ssl_verify_identity", "ssl_check_hostname")
-_CERTIFICATE_KEYS = (*_AUTHORITY_KEYS, *_CLIENT_KEYS, *_CHECK_KEYS)
-_UNVERIFIED_MODES = ("required", "require", "skip_verify", "accept_invalid_certs")
+_TLS_ERROR = re.compile(r"\bSSL|\bTLS|certificate", re.I)
+_VECTOR_TYPE = 242  # in the protocol, since MySQL 9
 
 
 class MysqlConnection(Connection):
@@ -150,6 +144,8 @@ class MysqlConnection(Connection):
 def connect(url: DatabaseUrl, *, write: bool) -> MysqlConnection:
     import pymysql
 
+    # PyMySQL reads a type that it does not know as ASCII. Those in this set it leaves as bytes, if binary.
+    vars(pymysql.connections)["TEXT_TYPES"].add(_VECTOR_TYPE)
     socket_path = url.host if url.host.startswith("/") else None
     try:
         raw = pymysql.connect(
@@ -168,51 +164,14 @@ def connect(url: DatabaseUrl, *, write: bool) -> MysqlConnection:
         )
     except (pymysql.Error, OSError, UnicodeError) as error:
         number, message = _number_and_message(error)
+        if number not in _REFUSED_LOGIN and _TLS_ERROR.search(message.replace(url.host, "")):
+            raise tls_failed(url, message) from None
         raise cannot_connect(url, message, refused_login=number in _REFUSED_LOGIN) from None
     connection = MysqlConnection(url, raw)
     if not write:
         connection.execute("SET SESSION TRANSACTION READ ONLY")
     connection.set_read_timeout(None)
     return connection
-
-
-def tls_options(url: DatabaseUrl) -> dict[str, Any]:
-    """PyMySQL's arguments for what the URL says about TLS. Without an option, the driver's default holds."""
-    refuse_unknown_tls_options(url, {*_MODE_KEYS, *_CERTIFICATE_KEYS})
-    mode = _first_option(url.options, _MODE_KEYS) or ""
-    mode = mode.lower().replace("-", "_")
-    if mode in ("disabled", "disable", "false", "0"):
-        return {"ssl_disabled": True}
-    if url.host.startswith("/") or mode in ("preferred", "prefer"):
-        return {}
-    if mode or any(key in url.options for key in _CERTIFICATE_KEYS):
-        return {"ssl": _tls_context(url.options, mode)}
-    return {}
-
-
-def _tls_context(options: dict[str, str], mode: str) -> "ssl.SSLContext":
-    import ssl
-
-    authority = _first_option(options, _AUTHORITY_KEYS)
-    context = ssl.create_default_context(cafile=authority)
-    if mode in _UNVERIFIED_MODES and not authority:
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE
-    elif mode == "verify_ca" or options.get("ssl_check_hostname", "").lower() == "false":
-        context.check_hostname = False
-
-    certificate = options.get("ssl_cert") or options.get("ssl-cert")
-    key = options.get("ssl_key") or options.get("ssl-key")
-    if certificate:
-        context.load_cert_chain(certificate, key)
-    return context
-
-
-def _first_option(options: dict[str, str], keys: Sequence[str]) -> str | None:
-    for key in keys:
-        if key in options:
-            return options[key]
-    return None
 
 
 def _error_position(sql: str, message: str) -> int | None:

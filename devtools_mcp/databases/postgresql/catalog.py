@@ -38,7 +38,8 @@ WHERE a.attrelid = ANY (?::oid[]) AND a.attnum > 0 AND NOT a.attisdropped ORDER 
 _RULES = """
 SELECT * FROM (
     SELECT conrelid AS owner, 'constraint', conname, pg_get_constraintdef(oid, true), confrelid
-    FROM pg_constraint WHERE contype IN ('c', 'f', 'u', 'x') AND conparentid = 0
+    FROM pg_constraint WHERE conparentid = 0
+        AND (contype IN ('c', 'f', 'u', 'x') OR (contype = 'n' AND NOT convalidated))
     UNION ALL
     SELECT i.indrelid, 'index', c.relname,
            pg_get_indexdef(i.indexrelid, 0, true) || CASE WHEN i.indisvalid THEN '' ELSE ' INVALID' END, 0

@@ -15,18 +15,22 @@ from devtools_mcp.databases.connection import (
     SqlError,
     cannot_connect,
     percent_style,
-    refuse_unknown_tls_options,
+    tls_failed,
 )
+from devtools_mcp.databases.postgresql.options import libpq_keywords, session_settings
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.text import decode
 
 if TYPE_CHECKING:
     import psycopg
 
-_SSL_VALUES = {"true": "require", "1": "require", "false": "disable", "0": "disable", "no-verify": "require"}
 _LONGEST_MS = 2**31 - 1
 _LOCK_NOT_AVAILABLE = "55P03"
 _QUERY_CANCELED = "57014"  # by a cancel request, or by statement_timeout
+_TLS_ERROR = re.compile(
+    r"SSL error|SSL SYSCALL|support SSL|certificate(?! authentication)|sslmode|private key"
+)
 _REFUSED_LOGIN = re.compile("authentication failed|no password|does not exist|pg_hba|permission denied")
 
 
@@ -35,13 +39,39 @@ class PostgresqlConnection(Connection):
         self.url = url
         self.raw = raw
         self._cancelled = False
+        # The URL's settings as `name = value`, for a session that did not get them as start-up options.
+        self.own_settings: list[str] = []
+        # Such a database stores any bytes. Latin-1 is the one client encoding in which all of them pass.
+        self._is_untyped = raw.info.parameter_status("server_encoding") == "SQL_ASCII"
+
+    def to_wire(self, value: Any) -> Any:
+        """Text as the driver must be given it."""
+        if isinstance(value, list | tuple):
+            return [self.to_wire(each) for each in value] if self._is_untyped else value
+        return value.encode().decode("latin-1") if self._is_untyped and isinstance(value, str) else value
+
+    def from_wire(self, value: Any) -> Any:
+        if not self._is_untyped or not isinstance(value, str) or value.isascii():
+            return value
+        return decode(value.encode("latin-1", "replace"))
+
+    def warnings(self) -> list[str]:
+        if not self._is_untyped:
+            return []
+        return ["The database's encoding is SQL_ASCII, so text that is not UTF-8 is shown as Windows-1252."]
+
+    def apply_own_settings(self) -> None:
+        for setting in self.own_settings:
+            self.execute(f"SET {setting}")
 
     def execute(self, sql: str, params: Sequence[Any] = (), *, fetch: bool = True) -> Reply:
         if "\0" in sql:  # libpq would silently send the text before it
             raise SqlError("sql_error", "The statement holds a NUL character.", position=sql.index("\0"))
         with self.translated(), self.raw.cursor() as cursor:
-            cursor.execute(percent_style(sql) if params else sql, params or None)
+            cursor.execute(self.to_wire(percent_style(sql) if params else sql), self.to_wire(params) or None)
             rows = cursor.fetchall() if fetch and cursor.description else []
+            if self._is_untyped:
+                rows = [tuple(map(self.from_wire, row)) for row in rows]
             # CREATE TABLE AS also has the status SELECT, but it returns no columns.
             status = cursor.statusmessage or ""
             if cursor.description and status.startswith("SELECT"):
@@ -50,8 +80,8 @@ class PostgresqlConnection(Connection):
 
     def copy_in(self, sql: str, data: str) -> Reply:
         with self.translated(), self.raw.cursor() as cursor:
-            with cursor.copy(sql) as copy:
-                copy.write(data)
+            with cursor.copy(self.to_wire(sql)) as copy:
+                copy.write(self.to_wire(data))
             return Reply([], max(cursor.rowcount, 0))
 
     @contextlib.contextmanager
@@ -138,7 +168,9 @@ class PostgresqlConnection(Connection):
         position = None
         if report.statement_position:
             position = int(report.statement_position) - 1  # the server counts from 1
-        return SqlError(failure, message, detail=detail, position=position, state=state)
+        return SqlError(
+            failure, self.from_wire(message), detail=self.from_wire(detail), position=position, state=state
+        )
 
 
 class ReadingConnection(PostgresqlConnection):
@@ -159,7 +191,8 @@ class ReadingConnection(PostgresqlConnection):
             self.rollback()
 
     def begin(self) -> None:
-        super().execute(f"BEGIN READ ONLY; {self._timeouts}")
+        settings = "".join(f"SET LOCAL {setting}; " for setting in self.own_settings)
+        super().execute(f"BEGIN READ ONLY; {settings}{self._timeouts}")
 
     def commit(self) -> None:
         self.rollback()
@@ -171,8 +204,7 @@ class ReadingConnection(PostgresqlConnection):
 
 def connect(url: DatabaseUrl, *, write: bool) -> PostgresqlConnection:
     try:
-        import psycopg
-        from psycopg.conninfo import make_conninfo
+        import psycopg  # noqa: F401
     except ImportError:  # where psycopg has no wheel with a libpq of its own, such as Windows on Arm
         raise DevtoolsError(
             "driver_missing",
@@ -180,68 +212,44 @@ def connect(url: DatabaseUrl, *, write: bool) -> PostgresqlConnection:
             "A person can install PostgreSQL's client for this Python's architecture (libpq5 on Debian), "
             "put its bin folder on PATH, and restart the server.",
         ) from None
+    keywords = libpq_keywords(url)
+    # A pooler refuses start-up options, or drops them without a word, so each session sets them itself too.
+    # A writer still offers them, since only they outlast a RESET ALL in a migration.
+    settings, other_options = session_settings(keywords.get("options", ""))
+    without_settings = keywords | {"options": other_options}
+    try:
+        raw = _open(url, keywords if write else without_settings)
+    except DevtoolsError as error:
+        if "unsupported startup parameter" not in error.message:
+            raise
+        raw = _open(url, without_settings)
+    connection = PostgresqlConnection(url, raw) if write else ReadingConnection(url, raw)
+    connection.own_settings = settings
+    if write:
+        connection.apply_own_settings()
+    return connection
+
+
+def _open(url: DatabaseUrl, keywords: dict[str, str]) -> "psycopg.Connection[tuple[Any, ...]]":
+    import psycopg
+    from psycopg.conninfo import make_conninfo
+
+    given = {key: value for key, value in keywords.items() if value}
     try:
         # Prepared statements do not survive a pooler, or a migration that changes their tables.
-        raw = psycopg.connect(make_conninfo(**libpq_keywords(url)), autocommit=True, prepare_threshold=None)
+        raw = psycopg.connect(make_conninfo(**given), autocommit=True, prepare_threshold=None)
     except (psycopg.Error, UnicodeError) as error:
-        reason = str(error).partition("\n")[0]
-        refused_login = bool(_REFUSED_LOGIN.search(reason))
-        raise cannot_connect(url, reason.rpartition("failed: ")[2], refused_login=refused_login) from None
-    return PostgresqlConnection(url, raw) if write else ReadingConnection(url, raw)
-
-
-def libpq_keywords(url: DatabaseUrl) -> dict[str, str]:
-    """The URL as libpq's connection keywords. Options of other libraries are translated or ignored."""
-    from psycopg import pq
-
-    known = {option.keyword.decode() for option in pq.Conninfo.get_defaults()}
-    refuse_unknown_tls_options(url, known | {"ssl", "sslaccept"})
-    addresses = [(url.host, url.port), *url.fallbacks]
-    hosts = ",".join(host for host, _ in addresses)
-    ports = ",".join(str(port) for _, port in addresses)
-    if "service" in url.options and not url.host:
-        ports = ""  # our default must not override the port in the service file
-
-    defaults = {
-        "application_name": "devtools-mcp",
-        "connect_timeout": str(CONNECT_SECONDS),
-        "keepalives_idle": "10",
-        "keepalives_interval": "5",
-        "keepalives_count": "3",
-        "sslmode": url.options.get("ssl", ""),
-    }
-    from_options = {key: value for key, value in url.options.items() if key in known}
-    fixed = {
-        "host": hosts,
-        "port": ports,
-        "dbname": url.database,
-        "user": url.user,
-        "password": url.password,
-        "client_encoding": "UTF8",
-    }
-    keywords = defaults | from_options | fixed
-    _translate_tls_options(url, keywords)
-    if url.schema and url.schema != "public":
-        # As a start-up option, the search path outlives a migration's RESET ALL.
-        keywords["options"] = f"{keywords.get('options', '')} -c search_path={_search_path(url)}".strip()
-    return {key: value for key, value in keywords.items() if value}
-
-
-def _translate_tls_options(url: DatabaseUrl, keywords: dict[str, str]) -> None:
-    keywords["sslmode"] = _SSL_VALUES.get(keywords["sslmode"], keywords["sslmode"])
-    if "sslcert" in keywords and "sslkey" not in keywords and "sslaccept" in url.options:
-        keywords["sslrootcert"] = keywords.pop("sslcert")  # Prisma's name for the server's certificate
-    if url.options.get("sslaccept") == "strict":
-        keywords["sslmode"] = "verify-full"
-        keywords.setdefault("sslrootcert", "system")
-
-
-def _search_path(url: DatabaseUrl) -> str:
-    """Escaped for libpq's `options`, which splits at spaces."""
-    path = url.schema
-    if "schema" in url.options:  # Prisma's option names one schema, in its exact case
-        path = '"' + path.replace('"', '""') + '"'
-    return re.sub(r"([\\\s])", r"\\\1", path)
+        reason = str(error).partition("\n")[0].rpartition("failed: ")[2]
+        if _TLS_ERROR.search(reason) and "pg_hba" not in reason:
+            raise tls_failed(url, reason) from None
+        raise cannot_connect(url, reason, refused_login=bool(_REFUSED_LOGIN.search(reason))) from None
+    if (
+        raw.info.parameter_status("server_encoding") == "SQL_ASCII"
+        and keywords["client_encoding"] != "LATIN1"
+    ):
+        raw.close()
+        return _open(url, keywords | {"client_encoding": "LATIN1"})
+    return raw
 
 
 def milliseconds(seconds: float) -> int:

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from devtools_mcp.databases.connection import Connection, SqlError
@@ -56,18 +56,19 @@ def select(
     connection.begin()
     connection.execute(_SESSION_SETTINGS)
     cursor = psycopg.RawCursor(connection.raw)
+    sql, params = connection.to_wire(sql), connection.to_wire(params)
     if tokens(sql, "postgresql")[0].key in ("EXPLAIN", "SHOW"):  # these cannot be a subquery
         with connection.translated():
             # Asking for binary forces the extended protocol, in which the server takes one statement only.
             cursor.execute(sql, params, binary=True)
-            rows = [_from_binary(row) for row in cursor]
+            rows = [_from_binary(map(connection.from_wire, row)) for row in cursor]
         yield QueryRows([column.name for column in cursor.description or ()], iter(rows))
         return
 
     names, types = _describe_columns(connection, sql, params)
     stream = cursor.stream(_as_text_query(sql, len(names), limit), params)
     with connection.translated(), contextlib.closing(stream):  # type: ignore[type-var]
-        yield QueryRows(names, (_from_text(row, types) for row in stream))
+        yield QueryRows(names, (_from_text(map(connection.from_wire, row), types) for row in stream))
 
 
 def excess_rights(connection: Connection) -> list[str]:
@@ -90,7 +91,8 @@ def _describe_columns(
         with connection.translated(), psycopg.RawServerCursor(connection.raw, "shape") as cursor:
             cursor.execute(sql, params)
             columns = cursor.description or []
-            return [column.name for column in columns], [column.type_code for column in columns]
+            names = [connection.from_wire(column.name) for column in columns]
+            return names, [column.type_code for column in columns]
     except SqlError as error:
         error.position = max(error.position - len(_CURSOR_PREFIX), 0) if error.position else None
         raise
@@ -110,7 +112,7 @@ def _as_text_query(sql: str, column_count: int, limit: int) -> str:
     return f"SELECT {', '.join(cells)} FROM (SELECT * FROM (\n{sql}\n) q{renamed} LIMIT {limit}) q"
 
 
-def _from_text(row: Sequence[Any], types: list[int]) -> list[Value]:
+def _from_text(row: Iterable[Any], types: list[int]) -> list[Value]:
     values = []
     for text, oid in zip(row, types, strict=True):
         convert = _FROM_TEXT.get(oid, str)
@@ -118,7 +120,7 @@ def _from_text(row: Sequence[Any], types: list[int]) -> list[Value]:
     return values
 
 
-def _from_binary(row: Sequence[Any]) -> list[Value]:
+def _from_binary(row: Iterable[Any]) -> list[Value]:
     values = []
     for value in row:
         if isinstance(value, list):  # the plan of EXPLAIN (FORMAT JSON)

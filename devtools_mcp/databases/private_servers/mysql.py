@@ -11,10 +11,13 @@ from devtools_mcp.databases.mysql import connect
 from devtools_mcp.databases.private_servers import program
 from devtools_mcp.databases.private_servers.program import CannotStart, ServerHome
 from devtools_mcp.databases.url import DatabaseUrl
-from devtools_mcp.toolchains.database_servers import mariadb_server, mysql_server
+from devtools_mcp.toolchains.database_servers import mariadb_server, mysql_servers
+from devtools_mcp.toolchains.server_packages import mariadb_command, mysql_command
+from devtools_mcp.toolchains.versions import Version, parse_version
 
 _FOR_SPEED = ("--innodb-flush-log-at-trx-commit=0", "--skip-innodb-doublewrite", "--innodb-use-native-aio=0")
 _SERVING = ("--skip-networking", "--skip-log-bin", "--max-allowed-packet=1G", "--loose-mysqlx=OFF")
+_MYSQL_OPTIONS = ("--loose-innodb-redo-log-capacity=32M",)
 
 
 @dataclass(frozen=True)
@@ -25,11 +28,16 @@ class Programs:
     options: tuple[str, ...] = ()  # for both
 
 
-def find(root: Path, *, mariadb: bool) -> Programs:
-    programs = _mariadb(root) if mariadb else _mysql(root)
-    if programs is None or sys.platform == "win32":
-        kind = "MariaDB" if mariadb else "MySQL"
-        raise CannotStart(f"No {kind} server can be started on this machine.", "Install one")
+def find(root: Path, *, mariadb: bool, version: Version = (8,)) -> Programs:
+    """Of several of Oracle's servers: the nearest from `version` upward, or else the newest."""
+    kind = "MariaDB" if mariadb else "MySQL"
+    if sys.platform == "win32":
+        raise CannotStart(f"No {kind} server can be started on Windows.", "A person can work in WSL")
+    programs = _mariadb(root) if mariadb else _mysql(root, version)
+    if programs is None:
+        command = mariadb_command() if mariadb else mysql_command(version)
+        remedy = f"A person can install one with `{command}`"
+        raise CannotStart(f"No {kind} server can be started on this machine.", remedy)
     return programs
 
 
@@ -68,6 +76,14 @@ def _mariadb(root: Path) -> Programs | None:
     return None
 
 
-def _mysql(root: Path) -> Programs | None:
-    server = mysql_server(root)
-    return Programs(server, server, ("--initialize-insecure",)) if server else None
+def _mysql(root: Path, wanted: Version) -> Programs | None:
+    oldest_first = sorted(mysql_servers(root), key=_version_of)
+    if not oldest_first:
+        return None
+    server = next((each for each in oldest_first if _version_of(each) >= wanted[:2]), oldest_first[-1])
+    return Programs(server, server, ("--initialize-insecure",), _MYSQL_OPTIONS)
+
+
+def _version_of(server: Path) -> Version:
+    """It prints its own path first, which may hold digits too."""
+    return parse_version(program.ask(server, "--version").rpartition(" Ver ")[2])

@@ -1,7 +1,9 @@
 """Runs a private server's programs in the sandbox. They see its own folders, and nothing of the project."""
 
 import contextlib
+import functools
 import os
+import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +19,7 @@ from devtools_mcp.storage import private_folder
 T = TypeVar("T")
 
 START_SECONDS = 90
+_STOP_SECONDS = 5
 
 
 class CannotStart(DevtoolsError):
@@ -39,6 +42,11 @@ class ServerHome:
     def data(self) -> Path:
         """The part of `folder` that sandboxed programs may write to."""
         return private_folder(self.folder / "data")
+
+    @property
+    def cluster(self) -> Path:
+        """A server's own files."""
+        return self.data / "cluster"
 
 
 class Program:
@@ -63,6 +71,11 @@ class Program:
         if value is None:
             raise self.failure()
         return value
+
+    def stop(self, signal: int) -> None:
+        """Let it end by itself, so that it can free what it holds outside its folder."""
+        self.process.signal(signal)
+        self.process.wait_until(lambda: None, _STOP_SECONDS)
 
     def failure(self) -> CannotStart:
         said = " ".join(self._tail.decode(errors="replace").split())[-500:]
@@ -114,3 +127,13 @@ def installation(program: Path) -> list[Path]:
     if prefix.name != ".local":
         shared.append(prefix / "share")
     return [program.parent, prefix / "lib", prefix / "lib64", prefix / "scripts", *shared]
+
+
+@functools.cache
+def ask(program: Path, option: str) -> str:
+    """What an installed program prints for an option such as `--version`. Empty if it does not run."""
+    try:
+        done = subprocess.run([program, option], capture_output=True, timeout=20, input=b"")
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return done.stdout.decode(errors="replace").strip()

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..failures import summary
-from . import alembic_drafts, alembic_engines
+from . import alembic_drafts, alembic_engines, alembic_hiding
 from .session import MigrationSession, Refusal
 
 _FLASK_APP_LINE = r"""(?m)^(?:export )?FLASK_APP *= *["']?([^"'\s]+)"""
@@ -138,11 +138,12 @@ class AlembicDriver:
             self._run_env(steps, as_sql=True, output_buffer=buffer, starting_rev=self._heads or None)
         return {"texts": texts}
 
-    def changes(self) -> dict[str, Any]:
+    def changes(self, hidden: dict[str, list[str]]) -> dict[str, Any]:
         """How the models differ from a database that has every migration."""
         found: list[str] = []
 
         def compare(_: Any, context: Any) -> list[Any]:
+            alembic_hiding.leave_out(context, hidden)
             found.extend(alembic_drafts.differences(context))
             return []
 
@@ -150,9 +151,15 @@ class AlembicDriver:
             self._online(compare, dont_mutate=True)
         return {"changes": found}
 
-    def draft(self, message: str) -> dict[str, Any]:
-        with self._session.muting(), self._verifying():
-            return alembic_drafts.draft(self._session, self._config, self._scripts.get_heads(), message)
+    def draft(self, message: str, hidden: dict[str, list[str]]) -> dict[str, Any]:
+        with (
+            self._session.muting(),
+            self._verifying(lambda context: alembic_hiding.leave_out(context, hidden)),
+        ):
+            answer = alembic_drafts.draft(self._session, self._config, self._scripts.get_heads(), message)
+        if hidden:
+            answer["notes"].append("What `hide` names was not compared: write any change to it by hand.")
+        return answer
 
     def _node(self, revision: Any) -> dict[str, Any]:
         return {
@@ -213,7 +220,7 @@ class AlembicDriver:
             self._scripts.run_env()
 
     @contextlib.contextmanager
-    def _verifying(self) -> Iterator[None]:
+    def _verifying(self, prepare: Callable[[Any], None] = lambda context: None) -> Iterator[None]:
         """In this block, Alembic runs only once, on the right database, with the history table we read."""
         from alembic.runtime.migration import MigrationContext
 
@@ -228,6 +235,7 @@ class AlembicDriver:
                 raise Refusal("unsupported", message, "A person can run Alembic itself.")
             self._session.verify(context.connection.connection)
             _check_history_table(context, self._session.request)
+            prepare(context)
             original(context, **arguments)
 
         MigrationContext.run_migrations = run_migrations

@@ -106,10 +106,11 @@ class DjangoDriver:
             texts[name] = "\n".join(lines)
         return {"texts": texts}
 
-    def changes(self) -> dict[str, Any]:
+    def changes(self, hidden: object) -> dict[str, Any]:
         return {"changes": django_drafts.differences(self._session, self._loader)}
 
-    def draft(self, message: str) -> dict[str, Any]:
+    def draft(self, message: str, hidden: object) -> dict[str, Any]:
+        """Django compares the project's own files, so nothing of the database can get into a draft."""
         return django_drafts.draft(self._session, self._loader, message)
 
     def _node(self, key: tuple[str, ...], is_head: bool) -> dict[str, Any]:

@@ -55,6 +55,8 @@ class Engine(ABC):
 
     # The history table
 
+    has_schemas: ClassVar[bool] = False  # within one database
+
     @abstractmethod
     def table_names(self, connection: Connection, schema: str) -> list[str]:
         """The tables of a schema, without those that belong to the engine or to an extension."""

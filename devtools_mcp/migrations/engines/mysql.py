@@ -6,17 +6,11 @@ import json
 import re
 
 from devtools_mcp.databases.connection import Connection, SqlError
-from devtools_mcp.databases.mysql.connection import tls_options
+from devtools_mcp.databases.mysql.tls import tls_of
 from devtools_mcp.databases.splitter import Statement
 from devtools_mcp.databases.url import DatabaseUrl
 from devtools_mcp.migrations.engines.engine import ServerEngine
 from devtools_mcp.settings.schema import Database
-
-_TLS_FILES = {
-    "sslrootcert": ("sslrootcert", "ssl_ca", "ssl-ca", "sslca", "sslcert"),
-    "sslcert": ("ssl_cert", "ssl-cert"),
-    "sslkey": ("ssl_key", "ssl-key"),
-}
 
 
 class Mysql(ServerEngine):
@@ -29,7 +23,7 @@ class Mysql(ServerEngine):
     )
     commits_implicitly = True
     lock_hazards = frozenset({"copy_algorithm", "column_rewrite"})
-    identity_query = "SELECT MD5(CONCAT_WS(' ', DATABASE(), @@hostname, @@port, @@datadir))"
+    identity_query = "SELECT SHA2(CONCAT_WS(' ', DATABASE(), @@hostname, @@port, @@datadir), 256)"
     session_id_query = "SELECT CONNECTION_ID()"
     end_session_query = "KILL {}"
     find_session_query = "SELECT 1 FROM information_schema.processlist WHERE id = {}"
@@ -61,18 +55,16 @@ class Mysql(ServerEngine):
         return [sql]
 
     def tls_settings(self, url: DatabaseUrl) -> dict[str, str]:
-        import ssl
-
-        context = tls_options(url).get("ssl")
-        if not context:
+        tls = tls_of(url)
+        if tls.mode in ("disable", "prefer"):
             return {}
-        mode = "verify-full" if context.check_hostname else "verify-ca"
-        found = {"sslmode": "require" if context.verify_mode == ssl.CERT_NONE else mode}
-        for name, keys in _TLS_FILES.items():
-            paths = [url.options[key] for key in keys if key in url.options]
-            if paths and paths[0]:
-                found[name] = paths[0]
-        return found
+        settings = {
+            "sslmode": tls.mode,
+            "sslrootcert": tls.authority,
+            "sslcert": tls.certificate,
+            "sslkey": tls.key,
+        }
+        return {key: value for key, value in settings.items() if value}
 
     def database_names(self, connection: Connection) -> list[str]:
         return [name for (name,) in connection.rows("SHOW DATABASES")]

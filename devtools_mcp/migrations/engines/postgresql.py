@@ -3,8 +3,9 @@
 import re
 
 from devtools_mcp.databases.connection import Connection
-from devtools_mcp.databases.postgresql.connection import PostgresqlConnection, libpq_keywords, milliseconds
-from devtools_mcp.databases.url import DatabaseUrl
+from devtools_mcp.databases.postgresql.connection import PostgresqlConnection, milliseconds
+from devtools_mcp.databases.postgresql.options import libpq_keywords, session_settings
+from devtools_mcp.databases.url import SCHEMA_OPTIONS, DatabaseUrl
 from devtools_mcp.migrations.engines.engine import ServerEngine
 from devtools_mcp.settings.schema import Database
 
@@ -40,6 +41,7 @@ class Postgresql(ServerEngine):
         }
     )
     volatile_default_rewrites = True
+    has_schemas = True
     identity_query = (
         "SELECT pg_catalog.current_database() || ' ' || "
         "extract(epoch FROM pg_catalog.pg_postmaster_start_time())"
@@ -50,6 +52,8 @@ class Postgresql(ServerEngine):
 
     def reset_session(self, connection: Connection, schema: str) -> None:
         connection.execute("RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL")
+        for statement in _url_settings(connection.url):
+            connection.execute(statement)
 
     def table_names(self, connection: Connection, schema: str) -> list[str]:
         return [name for (name,) in connection.rows(_TABLES, [schema])]
@@ -70,6 +74,7 @@ class Postgresql(ServerEngine):
 
     def session_setup(self, connection: Connection, settings: Database) -> list[str]:
         return [
+            *_url_settings(connection.url),
             f"SET lock_timeout = {milliseconds(settings.lock_timeout_seconds)}",
             f"SET statement_timeout = {milliseconds(settings.timeout_seconds)}",
         ]
@@ -93,6 +98,10 @@ class Postgresql(ServerEngine):
         options = {**info.get_parameters(), **connection.url.options}
         options.pop("service", None)
         options.pop("hostaddr", None)
+        if connection.is_pooled():  # it would refuse them as start-up options; `session_setup` has them too
+            options = {
+                key: value for key, value in options.items() if key not in ("options", *SCHEMA_OPTIONS)
+            }
         url = DatabaseUrl(self.name, info.dbname, info.host, info.port, info.user, info.password, options)
         if url.host.startswith("/") or not info.hostaddr:
             return url, self.relay_target(url)
@@ -103,3 +112,9 @@ class Postgresql(ServerEngine):
 
     def drop_database(self, connection: Connection, name: str) -> None:
         connection.execute(f"DROP DATABASE IF EXISTS {connection.quote(name)} WITH (FORCE)")
+
+
+def _url_settings(url: DatabaseUrl) -> list[str]:
+    """Behind a pooler, the session did not start with them."""
+    settings, _ = session_settings(libpq_keywords(url).get("options", ""))
+    return [f"SET {setting}" for setting in settings]

@@ -38,7 +38,7 @@ class Sqlite(Engine):
 
     def table_names(self, connection: Connection, schema: str) -> list[str]:
         rows = connection.rows(
-            "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+            "SELECT name FROM sqlite_master WHERE type = 'table' AND substr(name, 1, 7) <> 'sqlite_'"
         )
         return [name for (name,) in rows]
 

@@ -42,7 +42,7 @@ class Dbmate(SqlFormat):
         opts_out = "transaction:false" in (ups[0][1] or "").split()
         return Body(text[: down.start()], "never" if opts_out else "always")
 
-    def notes(self, script: Script) -> list[str]:
+    def notes(self, file: File, script: Script) -> list[str]:
         if self.engine.name not in _SENDS_A_FILE_AS_ONE_TRANSACTION:
             return []
         has_several = len(script.statements) > 1 and not script.atomic

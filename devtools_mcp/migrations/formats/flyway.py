@@ -131,7 +131,7 @@ class Flyway(SqlFormat):
         paths = super().inputs(names)
         return [*paths, *(path + ".conf" for path in paths), *self.settings.paths]
 
-    def notes(self, script: Script) -> list[str]:
+    def notes(self, file: File, script: Script) -> list[str]:
         roles = {role(statement, self.engine) for statement in script.statements}
         if not self.engine.commits_implicitly and roles >= {"alone", "plain"}:
             return ["Flyway itself runs such a mix only with `mixed` or `executeInTransaction=false`."]
@@ -160,8 +160,18 @@ class Flyway(SqlFormat):
                 rows[key] = Row(name, crc, failed=not is_true(success))
         return rows
 
+    def is_rollback(self, path: str) -> bool:
+        return bool(re.match(r"U[0-9]+([._][0-9]+)*__", posixpath.basename(path)))
+
+    def is_accounted_for(self, path: str) -> bool:
+        name = posixpath.basename(path)
+        is_versioned = name.endswith(".sql") and _NAME.fullmatch(stem(name))
+        return bool(is_versioned or name.endswith(".conf") or re.match(_CALLBACK, name))
+
     def add_findings(self, status: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
-        self.warn_of_strays(status, rf"^[VBU][0-9]+([._][0-9]+)*__|\.conf$|{_CALLBACK}")
+        if unused := [file.name for kind, file in self._all_files() if not self._counts(kind, file)]:
+            start = f"the baseline {self._baseline}" if self._baseline else "no baseline file"
+            status.warnings.append(f"Never run here, as this database starts from {start}: {listed(unused)}.")
         if callbacks := [path for path in self._paths if re.match(_CALLBACK, posixpath.basename(path))]:
             status.warnings.append(f"Flyway's callbacks are not run: {listed(callbacks)}.")
 

@@ -1,12 +1,15 @@
 """Numbered SQL files that no other tool manages, with a history table of our own."""
 
 import codecs
+import functools
 import hashlib
 import re
 from typing import Any, ClassVar
 
+from devtools_mcp.databases.splitter import split
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.files import Folder
+from devtools_mcp.migrations.formats.plain_names import Directions, directions_of, version_of
 from devtools_mcp.migrations.model import MigrationStatus
 from devtools_mcp.migrations.sql.executor import Ledger
 from devtools_mcp.migrations.sql.format import CODE, File, Row, SqlFormat, invalid, stem
@@ -15,10 +18,16 @@ from devtools_mcp.migrations.sql.script import Body, Script
 from devtools_mcp.storage import check_version
 
 ROW_VERSION = 1
-_FILE = re.compile(r"[0-9].*(?<![._]down)\.sql", re.I)
+_FILE = re.compile(r"[0-9].*\.sql", re.I)
 _USUAL_FOLDER = re.compile(r"migrat|(^|/)(db|database|sql|schemas?)$", re.I)
+# How the various tools, and people without one, mark the part of a file that undoes the rest.
 _DOWN_SECTION = re.compile(
-    r"^[ \t]*--[ \t]*(migrate:down|\+(goose|migrate)[ \t]+down|down([ \t]+migration)?[ \t]*$)", re.I | re.M
+    r"""^[ \t]*(?:--|\#|/\*)[-=*\#\ \t]*
+    (?: migrate:down | \+(?:goose|migrate)[ \t]+down | !downs | //[ \t]*@undo | create\ above\ /\ drop\ below
+      | [+@]?(?:migrat(?:e|ion):?[ \t]+)?(?:down|downgrade|rollback|undo)
+        (?:[ \t]+(?:migration|script|section))?
+        [-=*\#:/\ \t]*$ )""",
+    re.I | re.M | re.X,
 )
 _NAME_TYPES = {
     "sqlite": "TEXT",
@@ -39,31 +48,59 @@ class Plain(SqlFormat):
 
     @classmethod
     def claims(cls, folder: Folder, *, named: bool) -> bool:
-        drizzle = "meta" in folder.folders and folder.files.exists(folder.join("meta", "_journal.json"))
         usual = named or bool(_USUAL_FOLDER.search(folder.path))
-        return usual and not drizzle and any(map(_FILE.fullmatch, folder.names))
+        return usual and any(map(_FILE.fullmatch, folder.names))
+
+    @functools.cached_property
+    def _directions(self) -> Directions:
+        return directions_of([stem(name) for name in self.folder.names if _FILE.fullmatch(name)])
 
     def scan(self) -> list[File]:
         names = [name for name in self.folder.names if _FILE.fullmatch(name) or _is_numbered_code(name)]
-        files = [File(stem(name), stem(name), self.folder.join(name)) for name in names]
+        files = [
+            File(stem(name), stem(name), self.folder.join(name))
+            for name in names
+            if not self.is_rollback(name)
+        ]
         return sorted(files, key=lambda file: (self.sort_key(file.key), file.key))
 
+    def is_rollback(self, path: str) -> bool:
+        return stem(path) in self._directions.rollbacks
+
     def sort_key(self, key: str) -> list[int]:
-        """`9_a` comes before `10_a`, and `2024-01-05_a` before `2024-02-01_a`."""
-        version = re.match(r"[0-9]+(?:[._-][0-9]+(?![^._-]))*", key)
-        if version is None:
-            return []
-        return [int(part) for part in re.findall("[0-9]+", version[0])]
+        return version_of(key)
 
     def body(self, file: File, text: str) -> Body:
-        if down := _DOWN_SECTION.search(text):
-            line = text.count("\n", 0, down.start()) + 1
+        if file.name in self._directions.unclear:
+            raise invalid(
+                file,
+                "is named like a rollback and shares its number with another file, "
+                "so it is not clear whether to run it",
+                "If it is a rollback, end its name in `.down.sql`. If not, give it a number of its own.",
+            )
+        if line := self._down_section_line(text):
             raise invalid(
                 file,
                 f"has a down section at line {line}, and a plain file runs whole",
                 "Remove that section, or set `format` to the tool that the file is for.",
             )
         return Body(text, "if_possible")
+
+    def _down_section_line(self, text: str) -> int | None:
+        """Many files only describe their rollback, in a comment at the top or at the end."""
+        marks = [text.count("\n", 0, mark.start()) + 1 for mark in _DOWN_SECTION.finditer(text)]
+        lines = [statement.line for statement in split(text, self.engine.name)] if marks else []
+        for mark in marks:
+            if lines and mark < lines[-1] and (lines[0] < mark or not _describes_only(text, mark)):
+                return mark
+        return None
+
+    def notes(self, file: File, script: Script) -> list[str]:
+        if file.name in self._directions.lookalikes:
+            return [
+                "Its name could mean a rollback, but it has a number of its own, so it runs like any other."
+            ]
+        return []
 
     def checksum(self, file: File) -> str:
         return _checksum(self.folder.files.text(file.path))
@@ -82,7 +119,6 @@ class Plain(SqlFormat):
         return {name: Row(name, checksum, state == "started") for name, checksum, state, _ in found}
 
     def add_findings(self, status: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
-        self.warn_of_strays(status)
         gone = {row.checksum: name for name, row in rows.items() if name not in self.files and not row.failed}
         for file in self.files.values():
             if not gone or file.key in rows:
@@ -92,14 +128,13 @@ class Plain(SqlFormat):
                 status.blockers.append(
                     DevtoolsError("migration_renamed", message, "Give it that name again.")
                 )
-        if not rows and self.files and table.other_tables():
-            command = self.target.project.command_line(
-                "migrate", "--baseline", "--database", self.target.name
-            )
-            status.warnings.append(
-                "The database has tables but no history. If it already has these migrations, a person can "
-                f"record them without running them: `{command}`."
-            )
+
+    def baseline_advice(self) -> str:
+        command = self.target.project.command_line("migrate", "--baseline", "--database", self.target.name)
+        return (
+            "The database has tables but no history. If it already has these migrations, a person can "
+            f"record them without running them: `{command}`."
+        )
 
     def ledger(self, table: HistoryTable) -> "PlainLedger":
         name = _NAME_TYPES[self.engine.name]
@@ -138,6 +173,11 @@ class PlainLedger(Ledger[File]):
             milliseconds=milliseconds,
             row_version=ROW_VERSION,
         )
+
+
+def _describes_only(text: str, line: int) -> bool:
+    """Whether the comment that starts on this line goes on in the next."""
+    return text.split("\n")[line].lstrip().startswith(("--", "#", "*"))
 
 
 def _is_numbered_code(name: str) -> bool:

@@ -80,7 +80,6 @@ class Prisma(SqlFormat):
         return [(*row[:3], row[3] and True, row[4] and True) for row in super()._select(table)]
 
     def add_findings(self, status: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
-        self.warn_of_strays(status)
         if _LOCK_FILE not in self.folder.names:
             return
         path = self.folder.join(_LOCK_FILE)

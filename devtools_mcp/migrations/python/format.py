@@ -124,7 +124,7 @@ class PythonFormat(ABC):
         answer = self._guest.ask("graph", history=history)
         self.nodes = {node.name: node for node in answer.nodes}
         self.applied = self.applied_by(history)
-        status = MigrationStatus([], digest(history), bool(self._table(connection).columns()))
+        status = MigrationStatus([], digest(history), bool(self.table(connection).columns()))
         for name, node in self.nodes.items():
             state: State = "applied" if name in self.applied else "pending"
             entry = Entry(name, state, shorten(node.title, 100), _aliases(node))
@@ -181,7 +181,7 @@ class PythonFormat(ABC):
     def model_changes(self) -> list[str]:
         """A warning, if the models hold what no migration makes."""
         try:
-            changes = self._guest.ask("changes").changes
+            changes = self._guest.ask("changes", hidden=self._hidden()).changes
         except guest.CodeFailed as failed:
             return [f"The models could not be compared with the migrations: {failed.message}"]
         if not changes:
@@ -190,7 +190,7 @@ class PythonFormat(ABC):
         return [f"The models have changes with no migration yet ({found}): see draft_migration."]
 
     def draft(self, message: str) -> Event:
-        return self._guest.ask("draft", message=message)
+        return self._guest.ask("draft", message=message, hidden=self._hidden())
 
     def run(self, names: list[str], run: Run) -> None:
         ran: list[str] = []
@@ -244,6 +244,10 @@ class PythonFormat(ABC):
                 waiting += self.nodes[name].parents
         return found
 
+    def _hidden(self) -> dict[str, list[str]]:
+        """What a comparison of the models with the copy must leave out."""
+        return self._rehearsal.hidden_names() if self._rehearsal else {}
+
     def _on_event(self, event: Event) -> None:
         if event.event == "check" and self._rehearsal:
             self._rehearsal.check(event.sql)
@@ -286,11 +290,11 @@ class PythonFormat(ABC):
         starting = [each for each in self.nodes if len(name) > 3 and each.startswith(name)]
         return starting[0] if len(starting) == 1 else status.find(name).name
 
-    def _table(self, connection: Connection) -> HistoryTable:
+    def table(self, connection: Connection) -> HistoryTable:
         return HistoryTable(connection, self.table_name, self.table_schema)
 
     def _history(self, connection: Connection) -> list[str]:
-        table = self._table(connection)
+        table = self.table(connection)
         rows = table.select(self.columns) if table.columns() else []
         return sorted({".".join(map(str, row)) for row in rows})
 

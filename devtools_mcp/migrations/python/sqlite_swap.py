@@ -10,11 +10,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from devtools_mcp.databases.connection import Connection, SqlError
+from devtools_mcp.databases.private_servers.janitor import private_home
 from devtools_mcp.databases.sqlite.connection import SqliteConnection, back_up, connect
 from devtools_mcp.migrations.rehearsal.copy import DatabaseEndpoint
-from devtools_mcp.migrations.rehearsal.janitor import scratch_folders
 from devtools_mcp.migrations.target import Target
-from devtools_mcp.storage import private_folder
 
 
 class Swap:
@@ -65,7 +64,6 @@ class Swap:
 
 @contextlib.contextmanager
 def swapping(target: Target, live: SqliteConnection) -> Iterator[Swap]:
-    with scratch_folders(target.project, None) as (folder, _), target.reader() as observer:
-        data = private_folder(folder / "data")
-        url = replace(target.url, database=str(data / target.url.path.name))
-        yield Swap(target, live, observer, DatabaseEndpoint(url, write=[str(data)]))
+    with private_home(target.project) as home, target.reader() as observer:
+        url = replace(target.url, database=str(home.data / target.url.path.name))
+        yield Swap(target, live, observer, DatabaseEndpoint(url, write=[str(home.data)]))

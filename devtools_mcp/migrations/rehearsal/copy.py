@@ -40,6 +40,7 @@ class CopyRequest:
     limit_mb: int
     history: frozenset[str]  # tables whose rows are copied even above the limit
     seconds: float
+    extensions: frozenset[str] = frozenset()  # no server will do that lacks one of these
 
     @property
     def too_large(self) -> str:
@@ -53,6 +54,10 @@ class Omissions:
     tables: dict[str, str] = field(default_factory=dict)  # label -> why its rows are not in the copy
     notes: list[str] = field(default_factory=list)
     unseen_tables: bool = False  # the target may have tables of which the read credential knows nothing
+    # Case-folded names of what the target has, or can install, and the copy has not.
+    missing_objects: set[str] = field(default_factory=set)
+    missing_extensions: set[str] = field(default_factory=set)  # of those that the target has installed
+    uninstallable_extensions: set[str] = field(default_factory=set)
 
 
 class Inspector(Protocol):

@@ -4,14 +4,14 @@ import contextlib
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from devtools_mcp.databases.connection import SqlError
 from devtools_mcp.databases.hiding import Hiding
-from devtools_mcp.databases.private_servers.program import ServerHome
+from devtools_mcp.databases.private_servers.janitor import private_home
 from devtools_mcp.databases.schema import Schema, Table
 from devtools_mcp.databases.url import EngineName, resolve_url
-from devtools_mcp.migrations.rehearsal import mysql, postgresql, sqlite
+from devtools_mcp.migrations.rehearsal import mysql, postgresql, shared_server, sqlite
 from devtools_mcp.migrations.rehearsal.changes import data_changes, schema_changes
 from devtools_mcp.migrations.rehearsal.contents import Contents
 from devtools_mcp.migrations.rehearsal.copy import Copy, CopyRequest, Inspector, Original
@@ -19,10 +19,10 @@ from devtools_mcp.migrations.rehearsal.counters import counter_changes
 from devtools_mcp.migrations.rehearsal.destructive import tables_at_risk
 from devtools_mcp.migrations.rehearsal.effects import Effects
 from devtools_mcp.migrations.rehearsal.exposure import copied_into_sight, moved_into_sight
-from devtools_mcp.migrations.rehearsal.janitor import scratch_folders
 from devtools_mcp.migrations.rehearsal.lineage.follow import Descent, Executed, Lineage
 from devtools_mcp.migrations.rehearsal.loss import Snapshot, compare, empty_and_dropped
 from devtools_mcp.migrations.rehearsal.matching import Outcome
+from devtools_mcp.migrations.rehearsal.shortfall import Shortfall, find_shortfall
 from devtools_mcp.migrations.rehearsal.watched import WatchedConnection
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.schema import Database
@@ -36,18 +36,24 @@ COPIERS: dict[EngineName, Callable[[CopyRequest], AbstractContextManager[Copy]]]
 
 
 @contextlib.contextmanager
-def rehearse(project: Project, database: Database, history: Collection[str] = ()) -> Iterator["Rehearsal"]:
+def rehearse(
+    project: Project, database: Database, history: Collection[str] = (), extensions: Collection[str] = ()
+) -> Iterator["Rehearsal"]:
     """A copy that holds the target's rows, made through the read credential and gone afterwards.
 
     `history` has the bare names of the history tables, which are always copied and never measured.
+    `extensions` are those that the copy's server must have.
     Raises NoRehearsal if there can be no copy. The calling thread must outlive the block.
     """
     target = resolve_url(project, database.url)
     scratch = resolve_url(project, database.rehearsal_url) if database.rehearsal_url else None
     seconds = min(database.timeout_seconds, project.user.limits.timeout_seconds)
-    with scratch_folders(project, scratch) as (folder, sockets):
-        home = ServerHome(project, folder, sockets)
-        request = CopyRequest(home, target, scratch, database.copy_limit_mb, frozenset(history), seconds)
+    drop_copies = (shared_server.sweep, asdict(scratch)) if scratch else None
+    with private_home(project, drop_copies) as home:
+        limit_mb = database.copy_limit_mb
+        request = CopyRequest(
+            home, target, scratch, limit_mb, frozenset(history), seconds, frozenset(extensions)
+        )
         with COPIERS[target.engine](request) as copy:
             copy.connection.set_timeouts(
                 lock_seconds=database.lock_timeout_seconds, statement_seconds=seconds
@@ -94,6 +100,22 @@ class Rehearsal:
     def check(self, sql: str) -> None:
         """On a shared server, raise NoRehearsal for SQL that reaches outside the copy."""
         self.connection.check(sql)
+
+    def shortfall_behind(self, message: str) -> Shortfall | None:
+        """If a statement failed with this message only because the copy lacks something of the target's."""
+        return find_shortfall(message, self._copy.omissions, self._hiding)
+
+    def hidden_names(self) -> dict[str, list[str]]:
+        """Each table's hidden columns in the copy as it is now, or `*` for all of it. Case-folded."""
+        if not self._hide:
+            return {}
+        hiding = Hiding(self._hide, self._read_schema(), self._dialect)
+        hidden: dict[str, list[str]] = {}
+        for label, table in hiding.schema.tables.items():
+            names = ["*"] if label in hiding.tables else sorted(hiding.columns.get(label, ()))
+            if names:
+                hidden.setdefault(table.name.casefold(), []).extend(names)
+        return hidden
 
     def finish(self, project: ProjectRun | None = None) -> Effects:
         """Measures what has been committed so far."""

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 from devtools_mcp.databases.connection import Connection, SqlError
+from devtools_mcp.databases.engine import read_schema
+from devtools_mcp.databases.schema import Schema
 from devtools_mcp.migrations.rehearsal.copy import Omissions
 from devtools_mcp.migrations.rehearsal.outside import reaches_outside
 from devtools_mcp.text import plural, shorten
@@ -31,13 +33,19 @@ class Restorer:
                 return
             pending = list(self._failed)
 
-    def report(self) -> None:
+    def report(self, target: Schema) -> None:
         problems = list(dict.fromkeys([*self._failed.values(), *self._refused]))
         if problems:
+            self._note_missing_tables(target)
             count = plural(len(self._failed) + len(self._refused), "statement")
             self._omissions.notes.append(
                 f"The copy lacks {count} of the schema: {shorten('; '.join(problems), 500)}."
             )
+
+    def _note_missing_tables(self, target: Schema) -> None:
+        made = {table.name for table in read_schema(self._copy).tables.values()}
+        missing = {table.name for table in target.tables.values()} - made
+        self._omissions.missing_objects |= {name.casefold() for name in missing}
 
     def _stays_inside(self, sql: str) -> bool:
         if self._neighbours is None:

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from devtools_mcp.databases.engine import Connection, SqlError, connect
 from devtools_mcp.databases.private_servers.program import CannotStart
@@ -70,8 +71,9 @@ def database_names(connection: Connection) -> list[str]:
     return SERVER_ENGINES[connection.url.engine].database_names(connection)
 
 
-def sweep(server: DatabaseUrl) -> None:
+def sweep(url_fields: dict[str, Any]) -> None:
     """Drop the copies that killed rehearsals have left."""
+    server = DatabaseUrl(**url_fields)
     if not server.is_file:
         with connect(server, write=True) as admin:
             _sweep(admin)

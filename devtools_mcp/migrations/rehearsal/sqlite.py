@@ -252,6 +252,7 @@ def _copy_schema(request: CopyRequest, copy: Connection) -> Omissions:
                     copy.execute(sql)
             except SqlError as error:
                 omissions.notes.append(f"The copy lacks '{name}': {error.message}.")
+                omissions.missing_objects.add(name.casefold())
         copy.execute(f"PRAGMA user_version = {int(source.value('PRAGMA user_version'))}")
         for table in tables.values():
             if not table.holds_rows or not table.columns:

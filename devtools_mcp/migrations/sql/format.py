@@ -22,18 +22,14 @@ from devtools_mcp.migrations.model import (
     StepFailed,
     listed,
 )
+from devtools_mcp.migrations.sql import encoding
 from devtools_mcp.migrations.sql.executor import Executor, Ledger
 from devtools_mcp.migrations.sql.history import HistoryTable
+from devtools_mcp.migrations.sql.passed_over import all_that_fit, sql_files_besides
 from devtools_mcp.migrations.sql.script import Body, Script, build, role
 from devtools_mcp.migrations.target import Target, digest
-from devtools_mcp.text import guess_encoding
 
 CODE = re.compile(r"\.(go|py|rb|js|mjs|cjs|ts|java|kt|scala|groovy|php|cs|exs|rs|sh|bash|ps1|bat|cmd)$", re.I)
-_HISTORY_TABLES = {
-    *("devtools_migrations", "schema_migrations", "goose_db_version", "flyway_schema_history"),
-    *("_prisma_migrations", "_sqlx_migrations", "__drizzle_migrations", "_yoyo_migration", "pgmigrations"),
-    *("atlas_schema_revisions", "databasechangelog", "gorp_migrations", "refinery_schema_history"),
-}
 
 
 @dataclass(frozen=True)
@@ -96,9 +92,17 @@ class SqlFormat(ABC):
 
     def add_findings(self, status: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
         """Add what only this format can see."""
-        self.warn_of_strays(status)
+        return None
 
-    def notes(self, script: Script) -> list[str]:
+    def is_rollback(self, path: str) -> bool:
+        """For a file that is no migration, given its path from the folder."""
+        return bool(re.search(r"(?:^|[./_])down\.sql$", path, re.I))
+
+    def is_accounted_for(self, path: str) -> bool:
+        """For a file that is no migration: whether the format says itself what it is, or needs no word."""
+        return False
+
+    def notes(self, file: File, script: Script) -> list[str]:
         return []
 
     def lock_keys(self, connection: Connection) -> list[LockKey]:
@@ -136,8 +140,10 @@ class SqlFormat(ABC):
         self._report(status, "failed", "Failed or did not finish", status.names_in("failed"))
         self._report(status, "edited", "Edited after being applied", status.names_in("edited"))
         self._report(status, "missing", "Applied, but no longer in the project", status.names_in("missing"))
-        if not status.has_history_table:
-            self._check_unmanaged(status, table.other_tables())
+        if "unmanaged" in self.refuses and not status.has_history_table and table.other_tables():
+            message = f"The database has tables but no {self.table_name}."
+            status.blockers.append(DevtoolsError("no_history", message, self.refuses["unmanaged"]))
+        self._warn_of_files_passed_over(status)
         # If the history can mark a failure, a pending migration is not half done: a repair removes the mark.
         begun = ("failed",) if "failed" in self.refuses else ("pending", "failed")
         status.maybe_begun = [each for each in status.entries if each.state in begun][:1]
@@ -167,9 +173,8 @@ class SqlFormat(ABC):
         for name in names:
             file = self.files[name]
             script = self.script(file)
-            notes = self._transaction_notes(script) + self.notes(script)
-            if guess_encoding(self.folder.files.read(file.path)).name == "cp1252":
-                notes.append("It is not UTF-8, and was read as Windows-1252.")
+            notes = self._transaction_notes(script) + self.notes(file, script)
+            notes += encoding.notes(self.folder.files.read(file.path), script.statements)
             steps.append(Step(file.name, file.path, script.statements, script.atomic, notes))
         return steps
 
@@ -194,15 +199,19 @@ class SqlFormat(ABC):
             self._scripts[file.name] = build(self._body(file), self.engine, file.path)
         return self._scripts[file.name]
 
-    def warn_of_strays(self, status: MigrationStatus, expected: str = r"[._]down\.sql$") -> None:
+    def _warn_of_files_passed_over(self, status: MigrationStatus) -> None:
         known = {file.path for file in self.files.values()}
-        strays = []
-        for name in self.folder.names:
-            is_known = self.folder.join(name) in known or re.search(expected, name, re.I)
-            if ".sql" in name.lower() and not is_known:
-                strays.append(name)
-        if strays:
-            status.warnings.append(f"Not named as {self.name} migrations, so never run: {listed(strays)}.")
+        paths = [path for path in sql_files_besides(self.folder, known) if not self.is_accounted_for(path)]
+        rollbacks = [path for path in paths if self.is_rollback(path)]
+        others = [path for path in paths if not self.is_rollback(path)]
+        if others:
+            status.warnings.append(
+                f"Not named as {self.name} migrations, so never run: {all_that_fit(others)}."
+            )
+        if rollbacks:
+            status.warnings.append(
+                f"Taken for rollbacks by their names, so never run: {all_that_fit(rollbacks)}."
+            )
 
     def _body(self, file: File) -> Body:
         if CODE.search(file.path):
@@ -214,6 +223,11 @@ class SqlFormat(ABC):
         text = self.folder.files.text(file.path)
         if "\0" in text:
             raise invalid(file, "is not text: it holds a NUL character", "Save it as UTF-8.")
+        if line := encoding.line_with_stray_byte(self.folder.files.read(file.path)):
+            problem = (
+                f"has a byte at line {line} that is not in the encoding of the rest, so text would be garbled"
+            )
+            raise invalid(file, problem, "Retype that line's special characters, and save the file as UTF-8.")
         return self.body(file, text)
 
     def _select(self, table: HistoryTable) -> list[tuple[Any, ...]]:
@@ -271,19 +285,6 @@ class SqlFormat(ABC):
             status.blockers.append(DevtoolsError(code, message, self.refuses[problem]))
         else:
             status.warnings.append(message)
-
-    def _check_unmanaged(self, status: MigrationStatus, tables: list[str]) -> None:
-        others = [name for name in tables if name.lower() in _HISTORY_TABLES]
-        if others and not self.target.settings.format:
-            message = (
-                f"The files look like {self.name} migrations, but the database has another tool's "
-                f"history: {listed(others)}."
-            )
-            step = f"Set `format` in [databases.{self.target.name}] to say which one is meant."
-            status.blockers.append(DevtoolsError("foreign_history", message, step))
-        elif tables and "unmanaged" in self.refuses:
-            message = f"The database has tables but no {self.table_name}."
-            status.blockers.append(DevtoolsError("no_history", message, self.refuses["unmanaged"]))
 
     def _transaction_notes(self, script: Script) -> list[str]:
         if script.atomic:

@@ -32,9 +32,8 @@ def test_data_loss_is_never_falsely_false(database, rehearsing):
         made = [sql.split()[2] for case in cases for sql in case.setup if sql.startswith("CREATE")]
         database.run(*(f"DROP TABLE {name}" for name in made))
 
-    print(
-        f"\n{database.engine}: {lossy} of {CASES} lose data; {len(missed)} missed, {len(false_alarms)} false alarms"
-    )
+    print(f"\n{database.engine}: {lossy} of {CASES} lose data, of which {len(missed)} were missed.")
+    print(f"False alarms: {len(false_alarms)}")
     for case in false_alarms:
         print(*case.setup, "-- then", *case.migration, sep=";\n", end="\n\n")
     assert [(case.setup, case.migration) for case in missed] == []

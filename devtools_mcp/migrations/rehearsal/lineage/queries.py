@@ -146,7 +146,9 @@ class Scope:
             return _all_columns(sources)
         has_alias = len(item) > 1 and item[-1].is_name and item[-2].kind != "symbol"
         expression = item[:-1] if has_alias else item
-        return [TrackedColumn(naming.column(item[-1]), holds=self.origins_in(expression, sources))]
+        before_cast = Reader(item).until({":"}) or item  # `a::int` is called `a`
+        name = item[-1] if has_alias else before_cast[-1]
+        return [TrackedColumn(naming.column(name), holds=self.origins_in(expression, sources))]
 
 
 def mark_as_filtered(result: TrackedTable) -> None:

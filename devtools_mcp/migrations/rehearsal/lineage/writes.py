@@ -79,9 +79,9 @@ def update(scope: Scope, words: Words, changed: int | None) -> None:
     sources = list(targets)
     if reader.take("FROM"):
         sources += scope.sources_in(reader.until({"WHERE", "RETURNING"}))
-    if changed == 0:
-        return
     sets_every_row = len(sources) == 1 and not has(words, {"WHERE", "LIMIT"})
+    if changed == 0 and not sets_every_row:
+        return
     for assignment in split_at(assignments, {","}):
         parts = Reader(assignment)
         names = split_at(parts.group(), {","}) or [parts.dotted_name()]

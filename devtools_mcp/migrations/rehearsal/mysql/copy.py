@@ -58,7 +58,8 @@ def make_copy(request: CopyRequest) -> Iterator[Copy]:
 def _private_database(
     request: CopyRequest, source: MysqlConnection, options: list[str]
 ) -> Iterator[DatabaseUrl]:
-    programs = private_server.find(request.home.project.root, mariadb=source.is_mariadb)
+    version = parse_version(str(source.value("SELECT VERSION()")))
+    programs = private_server.find(request.home.project.root, mariadb=source.is_mariadb, version=version)
     ignores_case = source.value("SELECT @@lower_case_table_names") > 0
     server_options = ["--lower-case-table-names=1"] if ignores_case else []
     with private_server.serve(request.home, programs, server_options) as server:

@@ -46,7 +46,7 @@ def fill(
     source.rollback()
     found = [_show_create(source, kind.upper(), name) for kind, name in _made_after_rows(schema)]
     restorer.run([_DEFINER.sub("", sql, count=1) for sql in found if sql])
-    restorer.report()
+    restorer.report(schema)
     grants = " ".join(row[0] for row in source.rows("SHOW GRANTS"))
     if not all(found) or not re.search(r"\b(ALL PRIVILEGES|TRIGGER)\b", grants):
         omissions.notes.append(
@@ -116,9 +116,9 @@ def _copy_table(
 def _literal(source: Connection, column: Column) -> str:
     """An expression that writes the column's value as SQL, so that Python handles one string a row."""
     name = source.quote(column.name)
-    if BINARY.match(column.type):
-        text = f"CONCAT('x''', HEX({name}), '''')"
-    elif column.type.startswith("bit"):
+    if BINARY.match(column.type):  # MySQL compares a VECTOR with nothing, not even NULL
+        return f"CONVERT(IFNULL(CONCAT('x''', HEX({name}), ''''), 'NULL') USING utf8mb4) COLLATE utf8mb4_bin"
+    if column.type.startswith("bit"):
         text = f"{name} + 0"
     elif column.type.startswith("float"):  # FLOAT's own text has six digits only
         text = f"{name} + 0e0"

@@ -5,16 +5,19 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.postgresql.connection import PostgresqlConnection, connect
+from devtools_mcp.databases.postgresql.options import literal
 from devtools_mcp.databases.private_servers import postgresql as private_server
 from devtools_mcp.databases.private_servers.program import CannotStart
 from devtools_mcp.databases.url import SCHEMA_OPTIONS, DatabaseUrl
 from devtools_mcp.migrations.rehearsal import shared_server
 from devtools_mcp.migrations.rehearsal.copy import Copy, CopyRequest, DatabaseEndpoint
+from devtools_mcp.migrations.rehearsal.postgresql import extensions
 from devtools_mcp.migrations.rehearsal.postgresql.dump import dump_schema
-from devtools_mcp.migrations.rehearsal.postgresql.fill import fill, literal
+from devtools_mcp.migrations.rehearsal.postgresql.fill import fill
 from devtools_mcp.migrations.rehearsal.postgresql.inspector import PostgresqlInspector
 
 _COPIED_SETTINGS = ("TimeZone", "DateStyle", "search_path", "default_text_search_config")
@@ -28,18 +31,12 @@ def make_copy(request: CopyRequest) -> Iterator[Copy]:
             major = source.major_version
             locale = _locale(source)
             dumping = pool.submit(dump_schema, request, major, source.is_pooled())
-            try:
-                url = stack.enter_context(_private_database(request, source, locale))
-                endpoint = DatabaseEndpoint(url, write=[str(request.home.sockets)])
-                shared = False
-            except CannotStart as why:
-                url = stack.enter_context(shared_server.scratch_database(request, why, locale))
-                endpoint = shared_server.endpoint(url)
-                shared = True
+            url, shared = _empty_database(request, source, locale, stack)
             with connect(url, write=True) as loader:
                 loader.set_timeouts(lock_seconds=10, statement_seconds=request.seconds)
                 _copy_settings(source, loader)
                 omissions = fill(request, source, loader, dumping.result(), shared)
+                extensions.note_missing(source, loader, omissions)
 
         connection = stack.enter_context(connect(url, write=True))
         inspecting = stack.enter_context(connect(url, write=True))
@@ -48,14 +45,43 @@ def make_copy(request: CopyRequest) -> Iterator[Copy]:
             omissions.notes.append(
                 f"The copy ran on PostgreSQL v{connection.major_version}, and the database is on v{major}."
             )
+        own_socket = DatabaseEndpoint(url, write=[str(request.home.sockets)])
+        endpoint = shared_server.endpoint(url) if shared else own_socket
         yield Copy(connection, PostgresqlInspector(inspecting, connection), endpoint, omissions, shared)
+
+
+def _empty_database(
+    request: CopyRequest, source: PostgresqlConnection, locale: list[str], stack: contextlib.ExitStack
+) -> tuple[DatabaseUrl, bool]:
+    """Its URL, and whether it is on the shared server."""
+    try:
+        programs = _find_programs(request, source)
+        return stack.enter_context(_private_database(request, source, locale, programs)), False
+    except CannotStart as why:
+        if request.extensions and not extensions.scratch_server_has(request, request.extensions):
+            request = replace(request, scratch_server=None)
+        return stack.enter_context(shared_server.scratch_database(request, why, locale)), True
+
+
+def _find_programs(request: CopyRequest, source: PostgresqlConnection) -> Path:
+    """A server with all the target's extensions is best, even if it is the shared one."""
+    root = request.home.project.root
+    wanted = extensions.installed(source) | request.extensions
+    try:
+        return private_server.find(root, source.major_version, wanted)
+    except CannotStart as why:
+        if extensions.scratch_server_has(request, wanted):
+            raise
+        try:  # few migrations touch an extension's objects, so a server without it mostly does
+            return private_server.find(root, source.major_version, request.extensions)
+        except CannotStart:
+            raise why from None
 
 
 @contextlib.contextmanager
 def _private_database(
-    request: CopyRequest, source: PostgresqlConnection, locale: list[str]
+    request: CopyRequest, source: PostgresqlConnection, locale: list[str], programs: Path
 ) -> Iterator[DatabaseUrl]:
-    programs = private_server.find(request.home.project.root, source.major_version)
     name = source.value("SELECT current_database()")
     with private_server.serve(request.home, programs) as server:
         with connect(server, write=True) as admin:

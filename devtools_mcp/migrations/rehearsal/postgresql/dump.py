@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from devtools_mcp.databases.connection import Connection
-from devtools_mcp.databases.postgresql.connection import connect, libpq_keywords
+from devtools_mcp.databases.postgresql.connection import connect
+from devtools_mcp.databases.postgresql.options import libpq_keywords
 from devtools_mcp.databases.private_servers.postgresql import major_version
 from devtools_mcp.databases.splitter import split
 from devtools_mcp.migrations.rehearsal.copy import CopyRequest
@@ -16,7 +17,8 @@ from devtools_mcp.toolchains.database_servers import pg_dump_folders
 
 _LEAVE_OUT = ("owner", "privileges", "tablespaces", "subscriptions", "security-labels", "password")
 _AFTER_ROWS = re.compile(
-    r"CREATE (UNIQUE INDEX|INDEX|(CONSTRAINT |EVENT )?TRIGGER|RULE|POLICY)|ALTER TABLE .*\s+ADD CONSTRAINT"
+    r"CREATE (UNIQUE INDEX|INDEX|(CONSTRAINT |EVENT )?TRIGGER|RULE|POLICY)"
+    r"|ALTER (TABLE|DOMAIN) .*\s+ADD (CONSTRAINT|NOT NULL)"
 )
 
 

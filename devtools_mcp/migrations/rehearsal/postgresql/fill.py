@@ -6,6 +6,7 @@ import re
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.postgresql import read_schema
 from devtools_mcp.databases.postgresql.connection import PostgresqlConnection
+from devtools_mcp.databases.postgresql.options import literal
 from devtools_mcp.databases.schema import Table
 from devtools_mcp.migrations.rehearsal.copy import CopyRequest, Omissions
 from devtools_mcp.migrations.rehearsal.postgresql.dump import Dump
@@ -44,7 +45,8 @@ def fill(
     )
     restorer.run(dump.before_rows)
     with_rows = source.value(_SIZE) <= request.limit_mb << 20
-    for table in read_schema(source).tables.values():
+    schema = read_schema(source)
+    for table in schema.tables.values():
         if table.holds_rows:
             source.execute("SAVEPOINT one_table")
             if why := _copy_table(request, source, copy, table, with_rows or table.name in request.history):
@@ -54,17 +56,13 @@ def fill(
     _set_sequences(source, copy)
     source.rollback()
     restorer.run(dump.after_rows, _without_checking)
-    restorer.report()
+    restorer.report(schema)
     for (view,) in copy.rows(_MATERIALIZED_VIEWS):
         with contextlib.suppress(SqlError):
             copy.execute(f"REFRESH MATERIALIZED VIEW {view}")
     for (name,) in copy.rows(_LARGER_TABLES):
         copy.execute(f"ANALYZE {name}")
     return omissions
-
-
-def literal(text: str) -> str:
-    return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
 
 
 def rows_of(connection: Connection, table: Table) -> str:
@@ -87,8 +85,8 @@ def _copy_table(
         write = f"COPY {copy.quote(table.schema, table.name)} ({columns}) FROM STDIN"
         with (
             source.translated(),
-            source.raw.cursor().copy(read) as rows,
-            copy.raw.cursor().copy(write) as into,
+            source.raw.cursor().copy(source.to_wire(read)) as rows,
+            copy.raw.cursor().copy(copy.to_wire(write)) as into,
         ):
             batch = bytearray()
             for row in rows:

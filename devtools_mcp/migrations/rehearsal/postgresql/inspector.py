@@ -8,11 +8,12 @@ from devtools_mcp.databases.connection import SqlError
 from devtools_mcp.databases.mentions import Mentions
 from devtools_mcp.databases.postgresql import read_schema
 from devtools_mcp.databases.postgresql.connection import PostgresqlConnection
+from devtools_mcp.databases.postgresql.options import literal
 from devtools_mcp.databases.schema import Schema, Table
 from devtools_mcp.migrations.rehearsal.counters import IdCounter
 from devtools_mcp.migrations.rehearsal.lineage.follow import ObjectIds
 from devtools_mcp.migrations.rehearsal.lineage.tables import Naming
-from devtools_mcp.migrations.rehearsal.postgresql.fill import literal, rows_of
+from devtools_mcp.migrations.rehearsal.postgresql.fill import rows_of
 
 _LOCKS = {  # the weakest first
     "RowExclusiveLock": "ROW EXCLUSIVE, which blocks writes to the same rows",
@@ -137,7 +138,7 @@ class PostgresqlInspector:
                 f"""string_agg(int8send(coalesce(hashtextextended(({text}) COLLATE "C", 1), 0)), '')"""
             )
         with connection.translated(), connection.raw.cursor(binary=True) as cursor:
-            cursor.execute(f"SELECT {', '.join(parts)} FROM {rows_of(connection, table)}")
+            cursor.execute(connection.to_wire(f"SELECT {', '.join(parts)} FROM {rows_of(connection, table)}"))
             return [each or b"" for each in cursor.fetchall()[0]]
 
     def storage(self) -> dict[str, object]:

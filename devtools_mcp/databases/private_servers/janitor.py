@@ -1,40 +1,43 @@
-"""Removes a rehearsal's copy, however the rehearsal ends.
+"""Removes what a private server or a copy leaves, however its user ends.
 
 A small process waits for the end of its input, which comes when the worker finishes or is killed.
-If that process is killed too, the next rehearsal sweeps up what nobody holds a lock on.
+If that process is killed too, the next user sweeps up what nobody holds a lock on.
 """
 
 import contextlib
+import importlib
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from devtools_mcp import storage
-from devtools_mcp.databases.url import DatabaseUrl
+from devtools_mcp.databases.private_servers.program import ServerHome
+from devtools_mcp.databases.private_servers.shared_memory import free_segment_of
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.migrations.rehearsal import shared_server
 from devtools_mcp.settings.project import Project
 
 _WAIT = """import sys
 request = sys.stdin.buffer.read()
 if not request.endswith(b"done"):
     sys.path[:] = sys.argv[1:]
-    from devtools_mcp.migrations.rehearsal.janitor import after_kill
+    from devtools_mcp.databases.private_servers.janitor import after_kill
     after_kill(request)
 """
 _SOCKETS = "devtools-copy-"
 _LONGEST_TEMP_PATH = 58  # the path of a socket may have about 100 bytes
 
+CleanUp = tuple[Callable[[Any], None], object]  # a module's function, and its argument as JSON values
+
 
 @contextlib.contextmanager
-def scratch_folders(project: Project, scratch_server: DatabaseUrl | None) -> Iterator[tuple[Path, Path]]:
-    """A private folder for the copy, and one with a short path for its socket."""
+def private_home(project: Project, if_killed: CleanUp | None = None) -> Iterator[ServerHome]:
+    """`if_killed` removes whatever else the caller makes, if the caller cannot."""
     copies = storage.private_folder(project.state / "copies").resolve()
     folder = copies / os.urandom(6).hex()
     janitor = subprocess.Popen(
@@ -47,13 +50,17 @@ def scratch_folders(project: Project, scratch_server: DatabaseUrl | None) -> Ite
     )
     assert janitor.stdin
     with janitor, janitor.stdin as pipe:
-        pipe.write(json.dumps([str(folder), scratch_server and asdict(scratch_server)]).encode())
+        request: list[object] = [str(folder)]
+        if if_killed:
+            function, argument = if_killed
+            request += [function.__module__, function.__name__, argument]
+        pipe.write(json.dumps(request).encode())
         with storage.locked(copies / "lock", timeout=120):
             sweep(copies)
             held = storage.try_lock(storage.private_folder(folder) / "held")
         try:
             _sockets(folder).mkdir(mode=0o700)  # fails if another user has put something there
-            yield folder, _sockets(folder)
+            yield ServerHome(project, folder, _sockets(folder))
         finally:
             if held is not None:
                 os.close(held)
@@ -63,7 +70,7 @@ def scratch_folders(project: Project, scratch_server: DatabaseUrl | None) -> Ite
 
 
 def sweep(copies: Path) -> None:
-    """Remove each copy whose rehearsal is over."""
+    """Remove each home whose user has ended."""
     for folder in copies.glob("[0-9a-f]" * 12):
         with contextlib.suppress(OSError):
             if (held := storage.try_lock(folder / "held")) is not None:
@@ -72,13 +79,14 @@ def sweep(copies: Path) -> None:
 
 
 def after_kill(request: bytes) -> None:
-    folder, server = json.loads(request)
+    folder, *clean_up = json.loads(request)
     for pause in (0, 0.2, 1):  # the sandbox, and the sessions on a shared server, take a moment to end
         time.sleep(pause)
         _remove(Path(folder))
-        if server:
+        if clean_up:
+            module, function, argument = clean_up
             with contextlib.suppress(DevtoolsError):
-                shared_server.sweep(DatabaseUrl(**server))
+                getattr(importlib.import_module(module), function)(argument)
 
 
 def _sockets(folder: Path) -> Path:
@@ -89,5 +97,6 @@ def _sockets(folder: Path) -> Path:
 
 
 def _remove(folder: Path) -> None:
+    free_segment_of(folder / "data" / "cluster")
     storage.remove_tree(_sockets(folder))
     storage.remove_tree(folder)

@@ -1,0 +1,75 @@
+"""`init` sets up only the SQLite file that the project's own settings name."""
+
+import contextlib
+import sqlite3
+
+import pytest
+
+from devtools_mcp.cli.init import needs
+from devtools_mcp.cli.init.survey import survey
+from devtools_mcp.cli.trust_text import describe
+from devtools_mcp.settings.project import load_project
+from tests.support import write
+
+MANAGE = "import os, django\nos.environ.setdefault('DJANGO_SETTINGS_MODULE', 'site.settings')"
+BASE = "BASE_DIR = Path(__file__).resolve().parent.parent\n"
+OLD_BASE = "BASE_DIR = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))\n"
+SQLITE = "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3', 'NAME': %s}}\n"
+SERVER = "DATABASES = {'default': {'ENGINE': 'django.db.backends.postgresql', 'NAME': 'app'}}\n"
+EITHER = BASE + SQLITE % "os.getenv('DB_NAME', BASE_DIR / 'hc.sqlite')" + "if os.getenv('DB'):\n    " + SERVER
+PLAIN = {"migrations/001_a.sql": "SELECT 1;"}
+ALEMBIC = {
+    "alembic.ini": "[alembic]\nsqlalchemy.url = sqlite:///%(here)s/app.db",
+    "m/env.py": "import alembic",
+}
+PRISMA = {"prisma/migrations/migration_lock.toml": "", "prisma/schema.prisma": 'url = env("DATABASE_URL")'}
+
+
+def django(settings, folder=""):
+    return {f"{folder}manage.py": MANAGE, f"{folder}site/settings.py": settings}
+
+
+@pytest.mark.parametrize(
+    ("files", "named"),
+    [
+        (django(SERVER), None),
+        (django(BASE + SQLITE % "BASE_DIR / 'db.sqlite3'"), "db.sqlite3"),
+        (django(OLD_BASE + SQLITE % "os.path.join(BASE_DIR, 'var', 'a.db')", "src/"), "src/var/a.db"),
+        (django("from .base import *") | {"site/base.py": SQLITE % "'a.db'"}, "a.db"),
+        (django(SQLITE % "computed()"), None),
+        (django(SQLITE % "'/elsewhere/a.db'"), None),
+        (django(EITHER), None),
+        (django(EITHER) | {"hc.sqlite": ""}, "hc.sqlite"),
+        (django(EITHER) | {"hc.sqlite": "", ".env": "DB_NAME=other"}, None),
+        (django(SQLITE % "'a.db'") | {".env": "DATABASE_URL=postgres://localhost/app"}, None),
+        (PLAIN, None),
+        (PLAIN | {".env": "DATABASE_URL=sqlite:data/dev.db\r\n"}, "data/dev.db"),
+        (PLAIN | {".env": "SEARCH_DB_URL=sqlite:///search.db"}, None),
+        (PLAIN | {".env.production": "DATABASE_URL=sqlite:///live.db"}, None),
+        (ALEMBIC, "app.db"),
+        (ALEMBIC | {"m/env.py": "import alembic\nconfig.set_main_option('sqlalchemy.url', url)"}, None),
+        (PRISMA | {".env": 'DATABASE_URL="file:./dev.db"'}, "prisma/dev.db"),
+        (PRISMA | {"prisma/schema.prisma": '  url = "file:../a.db"'}, "a.db"),
+        ({"sql/V1__a.sql": "", "flyway.conf": "flyway.url=jdbc:sqlite:a.db"}, "a.db"),
+    ],
+)
+def test_an_unrelated_file_is_never_the_database(root, files, named):
+    with contextlib.closing(sqlite3.connect(write(root, files) / "search.db")) as unrelated:
+        unrelated.execute("CREATE TABLE words (word)")
+    found = survey(load_project(root))
+    assert (needs.sqlite_database(found) or {}).get("url") == (named and f"sqlite:///{named}")
+    assert "search.db" not in needs.how_to_name_a_database(found)
+
+
+@pytest.mark.parametrize(
+    ("entry", "can_apply"),
+    [
+        ({"url": "postgresql://localhost/app"}, False),
+        ({"url": {"env": "DATABASE_URL"}}, False),
+        ({"url": {"env": "A"}, "migrator_url": {"env": "B"}}, True),
+        ({"url": "sqlite:////var/app.db"}, True),
+    ],
+)
+def test_trust_says_whether_the_agent_can_apply(root, entry, can_apply):
+    text = "\n".join(describe("databases.dev", entry, root))
+    assert ("applies by itself" in text, "cannot apply" in text) == (can_apply, not can_apply)
