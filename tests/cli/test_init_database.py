@@ -36,6 +36,7 @@ def django(settings, folder=""):
         (django(BASE + SQLITE % "BASE_DIR / 'db.sqlite3'"), "db.sqlite3"),
         (django(OLD_BASE + SQLITE % "os.path.join(BASE_DIR, 'var', 'a.db')", "src/"), "src/var/a.db"),
         (django("from .base import *") | {"site/base.py": SQLITE % "'a.db'"}, "a.db"),
+        (django(SQLITE.replace(" =", ": dict =") % "'a.db'"), "a.db"),
         (django(SQLITE % "computed()"), None),
         (django(SQLITE % "'/elsewhere/a.db'"), None),
         (django(EITHER), None),

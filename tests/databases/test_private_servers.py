@@ -1,5 +1,6 @@
 """A private PostgreSQL leaves no shared memory behind, also where the sandbox has no namespace for it."""
 
+import glob
 import os
 import shutil
 import subprocess
@@ -47,10 +48,11 @@ def test_its_segment_is_freed(postgresql, ending):  # noqa: F811
         with subprocess.Popen(argv, cwd=root, env=env, **pipes, **user) as worker:
             segment = worker.stdout.readline().strip()
             assert segment in segments()
+            assert glob.glob(f"{folder}/.local/state/*/projects/*/copies/*/")
             if ending == "killed":
                 worker.kill()
         wait_until(lambda: segment not in segments())
-        wait_until(lambda: not list(Path(folder).glob("**/cluster")))
+        wait_until(lambda: not glob.glob(f"{folder}/.local/state/*/projects/*/copies/*/"))
 
 
 def test_another_servers_segment_is_spared(postgresql, tmp_path):  # noqa: F811

@@ -60,11 +60,12 @@ class _Evaluator:
         found = set()
         try:
             for node in ast.walk(ast.parse(text_of(file))):
-                if not isinstance(node, ast.Assign) or not isinstance(node.targets[0], ast.Name):
-                    continue
-                name = node.targets[0].id
-                self._names[name] = self._text(node.value)
-                default = _item(node.value, "default") if name == "DATABASES" else None
+                match node:
+                    case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                        self._names[name] = self._text(value)
+                        default = _item(value, "default") if name == "DATABASES" else None
+                    case _:
+                        continue
                 if "sqlite" in (self._text(_item(default, "ENGINE")) or ""):
                     found.add(self._text(_item(default, "NAME")))
         except (SyntaxError, ValueError, RecursionError, MemoryError):

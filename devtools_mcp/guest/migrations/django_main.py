@@ -6,6 +6,7 @@ import contextlib
 import os
 import runpy
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -79,7 +80,7 @@ class DjangoDriver:
         from django.db import connection
         from django.db.migrations.recorder import MigrationRecorder
 
-        applied_now = _watch_executor(self._session, names)
+        _watch_executor(self._session, names)
         applied = MigrationRecorder(connection).applied_migrations()
         self._session.expect("the history", {_name(key) for key in applied}, set(self._history))
 
@@ -87,7 +88,7 @@ class DjangoDriver:
         pending = {_name(key) for key in loader.graph.nodes if key not in loader.applied_migrations}
         target = () if pending == set(names) else _key(names[-1])
         call_command("migrate", *target, interactive=False, skip_checks=False, no_color=True)
-        return {"renamed_content_types": django_operations.count_renamed_content_types(applied_now)}
+        return {"counts": Counter(self._session.bookkeeping)}
 
     def offline(self, names: list[str]) -> dict[str, Any]:
         """What `sqlmigrate` gives without a server to ask."""
@@ -125,16 +126,12 @@ class DjangoDriver:
         }
 
 
-def _watch_executor(session: MigrationSession, names: list[str]) -> list[Any]:
-    """Make Django refuse any other plan than these migrations, and report the start and end of each.
-
-    The list that it returns gets each migration as it starts.
-    """
+def _watch_executor(session: MigrationSession, names: list[str]) -> None:
+    """Make Django refuse any other plan than these migrations, and report the start and end of each."""
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
     from django.db.migrations.recorder import MigrationRecorder
 
-    started = []
     original_migrate = MigrationExecutor.migrate
     original_apply = MigrationExecutor.apply_migration
     original_record = MigrationRecorder.record_applied
@@ -148,7 +145,6 @@ def _watch_executor(session: MigrationSession, names: list[str]) -> list[Any]:
 
     def apply_migration(executor: Any, state: Any, migration: Any, **options: Any) -> Any:
         atomic = migration.atomic and connection.features.can_rollback_ddl
-        started.append(migration)
         django_operations.watch(session, migration, _file(migration))
         with session.running(str(migration), _file(migration), atomic=atomic, settled=True):
             return original_apply(executor, state, migration, **options)
@@ -160,7 +156,6 @@ def _watch_executor(session: MigrationSession, names: list[str]) -> list[Any]:
     MigrationExecutor.migrate = migrate
     MigrationExecutor.apply_migration = apply_migration
     MigrationRecorder.record_applied = record_applied
-    return started
 
 
 def _name(key: tuple[str, ...]) -> str:

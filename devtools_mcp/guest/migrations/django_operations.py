@@ -8,6 +8,14 @@ from typing import Any
 from .session import MigrationSession
 
 _PLACE = "_devtools_place"
+# The functions by which Django keeps its own records in step with a RenameModel.
+_BOOKKEEPERS = {
+    ("django.contrib.contenttypes.management", "_rename"): ("django_content_type", ["model"]),
+    ("django.contrib.auth.management", "rename_permissions_after_model_rename"): (
+        "auth_permission",
+        ["codename", "name"],
+    ),
+}
 
 
 def note_places() -> None:
@@ -48,15 +56,18 @@ def _watch_operation(session: MigrationSession, operation: Any, line: int) -> No
     operation.database_forwards = database_forwards
 
 
-def count_renamed_content_types(migrations: list[Any]) -> int:
-    """For each RenameModel, Django itself adds an operation that overwrites the model's content type."""
-    count = 0
-    for migration in migrations:
-        for operation in migration.operations:
-            kind = type(operation)
-            if (kind.__module__, kind.__name__) == (
-                "django.contrib.contenttypes.management",
-                "RenameContentType",
-            ):
-                count += 1
-    return count
+def bookkeeping_in(sql: str) -> list[str]:
+    """Each `table.column` of which this statement overwrites one value, if it is Django's own."""
+    if not sql.startswith("UPDATE"):
+        return []
+    for (module, function), (table, columns) in _BOOKKEEPERS.items():
+        if table in sql and _is_called_from(module, function):
+            return [f"{table}.{column}" for column in columns]
+    return []
+
+
+def _is_called_from(module: str, function: str) -> bool:
+    frame: Any = sys._getframe()
+    while frame and (frame.f_globals.get("__name__"), frame.f_code.co_name) != (module, function):
+        frame = frame.f_back
+    return frame is not None

@@ -7,6 +7,7 @@ import re
 import sys
 from typing import Any
 
+from .django_operations import bookkeeping_in
 from .login import Login, is_installed
 from .session import MigrationSession, Refusal
 
@@ -36,6 +37,7 @@ def redirect(session: MigrationSession) -> None:
     def report(execute: Any, sql: Any, values: Any, many: bool, context: Any) -> Any:
         is_countable = many and hasattr(values, "__len__")  # it may be a generator
         session.executing(str(sql), times=len(values) if is_countable else 1)
+        session.bookkeeping += bookkeeping_in(str(sql))
         try:
             return execute(sql, values, many, context)
         except Exception as error:

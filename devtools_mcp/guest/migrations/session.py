@@ -51,6 +51,7 @@ class MigrationSession:
         self._messages_read = 0
         self._muted = False
         self._allowed: set[str] = set()  # statements that the worker has checked
+        self.bookkeeping: list[str] = []  # a `table.column` for each value that the tool itself overwrote
         # The last statement that failed.
         self._failed_sql = ""
         self._failed_with: BaseException | None = None

@@ -4,7 +4,6 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import Entry, MigrationStatus, listed
 from devtools_mcp.migrations.python.format import PythonFormat
-from devtools_mcp.migrations.python.messages import Event
 from devtools_mcp.migrations.target import Target
 
 
@@ -30,9 +29,6 @@ class Django(PythonFormat):
         if "manage.py" not in folder.names:
             return False
         return "django" in folder.files.text_or_nothing(folder.join("manage.py"))
-
-    def bookkeeping(self, answer: Event) -> dict[tuple[str, str], int]:
-        return {("django_content_type", "model"): answer.renamed_content_types}
 
     def applied_by(self, history: list[str]) -> set[str]:
         rows = set(history)

@@ -66,10 +66,6 @@ class PythonFormat(ABC):
         """What only this format's guest needs to be told."""
         return {}
 
-    def bookkeeping(self, answer: Event) -> dict[tuple[str, str], int]:
-        """How many values the tool overwrote in records of its own, by table and column."""
-        return {}
-
     @abstractmethod
     def applied_by(self, history: list[str]) -> set[str]:
         """The migrations that a database with this history has."""
@@ -216,7 +212,7 @@ class PythonFormat(ABC):
         started = time.monotonic()
         try:
             answer = self._guest.ask("run", names=names)
-            self.last_run = ProjectRun(trace.executed, time.monotonic() - started, self.bookkeeping(answer))
+            self.last_run = ProjectRun(trace.executed, time.monotonic() - started, answer.counts)
             self._commit(names, run.connection)
             note_committed()
         except NoRehearsal:  # that ended the process, and offline SQL needs one

@@ -40,7 +40,6 @@ class Event(_Message):
     texts: dict[str, str] = {}  # to `offline`
     changes: list[str] = []  # to `changes`
     drafts: list[Draft] = []  # to `draft`
-    renamed_content_types: int = 0  # to `run`
     notes: list[str] = []
 
     code: Name = ""  # refusal
@@ -57,4 +56,5 @@ class Event(_Message):
     settled: bool = False
     sql: str = ""  # check, statement, and an error of the database's
     line: int = 0
-    counts: dict[str, int] = {}  # finished: the statements that ran more than once
+    # finished: the statements that ran more than once. The answer to `run`: see `ProjectRun.bookkeeping`.
+    counts: dict[str, int] = {}

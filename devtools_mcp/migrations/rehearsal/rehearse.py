@@ -67,8 +67,8 @@ class ProjectRun:
 
     executed: list[str] = field(default_factory=list)
     seconds: float | None = None
-    # How many values its tool overwrote in records of its own, by table and column. That is no loss.
-    bookkeeping: dict[tuple[str, str], int] = field(default_factory=dict)
+    # How many values its tool overwrote in records of its own, by `table.column`. That is no loss.
+    bookkeeping: dict[str, int] = field(default_factory=dict)
 
 
 class Rehearsal:
@@ -194,11 +194,11 @@ class Rehearsal:
                 contents[label] = Contents.store(table, hashes, self._request.home.folder / f"{when}{number}")
         return contents
 
-    def _excuse(self, outcomes: dict[str, Outcome], bookkeeping: dict[tuple[str, str], int]) -> None:
+    def _excuse(self, outcomes: dict[str, Outcome], bookkeeping: dict[str, int]) -> None:
         for label, outcome in outcomes.items():
             table = self._schema.tables[label].name
             for column, count in list(outcome.changed.items()):
-                if count <= bookkeeping.get((table, column), 0):
+                if count <= bookkeeping.get(f"{table}.{column}", 0):
                     del outcome.changed[column]
 
     def _note_drops_outside_the_copy(self) -> list[str]:
