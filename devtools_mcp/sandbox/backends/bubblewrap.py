@@ -12,23 +12,34 @@ from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.programs import own_python
 from devtools_mcp.sandbox.views import copy, mirror, overlay
+from devtools_mcp.storage import read_small
 from devtools_mcp.toolchains.installs import on_path
 
 assert sys.platform == "linux"
 
-_PACKAGES = "/run/devtools/packages"  # where a copy's node_modules link to
+_PACKAGES = "/run/devtools/packages"  # where a copy's node_modules and .git link to
 
 
 class _CopyWithLinkedPackages(copy.CopyView):
-    """Other installed folders are mounted read-only, but bundlers write into node_modules."""
+    """Installed folders are mounted read-only, but bundlers write into node_modules, and hooks into .git."""
 
     def show_installed(self) -> None:
+        if ".git" in self.scan.installed:
+            self._link_repository()
         dependents = self.dependents()
         for top in filter(mirror.is_node_modules, self.scan.installed):
             source = f"{self.policy.root}/{top}"
             target = f"{self.folder}/{top}"
             hidden = self.scan.hidden_in(top)
             mirror.node_modules(source, target, f"{_PACKAGES}/{top}", hidden, dependents=dependents)
+
+    def _link_repository(self) -> None:
+        """git refuses a HEAD that is a link, and rewrites the index where it really lies."""
+        source = f"{self.policy.root}/.git"
+        names = [name for name in ("HEAD", "index") if mounts.is_real(f"{source}/{name}")]
+        copied = {name: read_small(f"{source}/{name}", 256 << 20) for name in names}
+        hidden = dict.fromkeys(self.scan.hidden_in(".git"))
+        mirror.mirror(source, f"{self.folder}/.git", copied | hidden, links_to=f"{_PACKAGES}/.git")
 
 
 class BubblewrapSandbox(namespaces.NamespacedSandbox):
@@ -87,7 +98,11 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
             self.paths.cache: disk.shared_cache(self.policy),
         }
         writable |= {path: path for path in self.policy.write}
-        files = outside.files | mounts.git_configs(self.policy.root)
+        files = dict(outside.files)
+        for path, content in mounts.git_configs(self.policy.root).items():
+            if self._copy and mounts.within(path, f"{self.policy.root}/.git"):
+                path = _PACKAGES + path.removeprefix(self.policy.root)
+            files[path] = content
 
         steps = [["--proc", "/proc"], ["--dev", "/dev"]]
         steps += [["--ro-bind", path, path] for path in outside.read]
@@ -122,7 +137,7 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         self.view.scan_project()
         steps = [["--bind", written, root]]
         for top in self.view.scan.installed:
-            parent = _PACKAGES if mirror.is_node_modules(top) else root
+            parent = _PACKAGES if mirror.is_node_modules(top) or top == ".git" else root
             steps.append(["--ro-bind", f"{root}/{top}", f"{parent}/{top}"])
             for path in self.view.scan.hidden_in(top):
                 hidden = f"{root}/{top}/{path}"
