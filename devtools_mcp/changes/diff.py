@@ -53,7 +53,8 @@ def _diff_of_file(entry: Entry, files: ProjectFiles, packs: Packs, redactor: Red
     if old != new and old.replace("\r\n", "\n") == new.replace("\r\n", "\n"):
         return f"{mode}{header}[Only the line ends differ.]\n"
     # Whole files are redacted first: a hunk could begin in the middle of a key.
-    hunks = _hunks(_lines(redactor.redact(old)), _lines(redactor.redact(new)))
+    old, new = (redactor.for_file(entry.path, text).redact(text) for text in (old, new))
+    hunks = _hunks(_lines(old), _lines(new))
     if before and after and not hunks:
         hunks = "[Only masked values or the encoding differ.]\n"
     return mode + header + hunks

@@ -47,7 +47,7 @@ def choose(
     """`rules` is None if nothing has changed."""
     if rules is None or not patterns:
         return Kept()
-    keeps = hidden.matcher(patterns)
+    keeps = hidden.matcher(patterns, grants=True)
     exact = {one_spelling(pattern.removeprefix("./").lstrip("/")) for pattern in patterns}
     named = [each for each in changes.entries if keeps(each.path + "/" if each.is_folder else each.path)]
     chosen = ChangeSet(changes.job_id, with_parents(named, changes.entries))
@@ -130,7 +130,7 @@ def _is_refused(path: str) -> bool:
 
 def _may_hold_kept(path: str, patterns: list[str]) -> bool:
     """A skipped path stands for all that is in it."""
-    keeps = hidden.matcher(patterns)
+    keeps = hidden.matcher(patterns, grants=True)
     below = any(pattern.removeprefix("./").lstrip("/").startswith(path + "/") for pattern in patterns)
     return path == "." or keeps(path) or keeps(path + "/") or below
 

@@ -21,6 +21,7 @@ from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.git import writing as git_writing
 from devtools_mcp.jobs import faults
 from devtools_mcp.jobs.pool import Workers
+from devtools_mcp.redaction import Numbering
 from devtools_mcp.settings.project import Project, ProjectSource, project_state
 from devtools_mcp.settings.schema import Settings
 from devtools_mcp.settings.toml_file import problems
@@ -81,7 +82,8 @@ class Dispatcher:
             result = await tool.run(call, given)
             if tool.read_only and not isinstance(result, JobResult) and not os.path.isdir(self.root):
                 raise faults.root_gone(self.root)  # or "nothing found" would pass for an answer
-            return reply.from_result(result, self.masks.redactor, tool.limit)
+            redactor = self.masks.redactor.with_numbering(call.redactor.numbering)  # it may know more by now
+            return reply.from_result(result, redactor, tool.limit)
 
         audited = catalog.TOOLS[name].audited if name in catalog.TOOLS else ()
         logged = {key: arguments[key] for key in audited if key in arguments}
@@ -121,7 +123,8 @@ class Dispatcher:
                 if name not in _RUN_WITHOUT_AUDIT:
                     self._audit.check()
                     await self._finish_interrupted_apply(project)
-                answer = await run(Call(name, project, self.masks.redactor, caller, self.session, started))
+                redactor = self.masks.redactor.with_numbering(Numbering())
+                answer = await run(Call(name, project, redactor, caller, self.session, started))
             except DevtoolsError as error:
                 answer = reply.from_error(error, self.masks.redactor)
             except Exception as error:

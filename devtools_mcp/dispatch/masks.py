@@ -12,7 +12,7 @@ from devtools_mcp.settings.secrets import find_secret, secret_names
 from devtools_mcp.storage import signature
 from devtools_mcp.text import decode
 from devtools_mcp.workspace.scan import Scan, scan
-from devtools_mcp.workspace.secret_values import MAX_FILES, secrets_of
+from devtools_mcp.workspace.secret_values import MAX_FILES, named_for_secrets, secrets_of, secrets_of_named
 
 # Known secret files and the root are checked on every call. The walk that finds new ones
 # deeper down takes at most this share of the time, and is never older than the maximum.
@@ -44,10 +44,10 @@ class Masks:
         started = time.monotonic()
         root_stamp = signature(self._root)
         self._scan = scan(self._root, earlier=self._scan)
-        files = self._scan.secret_files
-        watched = [os.path.join(self._root, path) for path in files[:MAX_FILES]]
+        files, named = self._scan.secret_files, named_for_secrets(self._scan.listings)
+        watched = [os.path.join(self._root, path) for path in files[:MAX_FILES] + named]
         stamp = [root_stamp, *map(signature, watched)]
-        from_files = secrets_of(self._root, files, decode)
+        from_files = secrets_of(self._root, files, decode) + secrets_of_named(self._root, named)
         secrets = dict.fromkeys([*self._from_environment, *self._configured, *from_files])
         if set(secrets) != set(self.redactor.secrets):
             self.redactor = Redactor(secrets)

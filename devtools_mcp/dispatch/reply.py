@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.redaction import Redactor, holds_mask
+from devtools_mcp.redaction import Redactor, holds_mask, holds_numbered_mask
 from devtools_mcp.text import replace_controls, replace_surrogates, shorten
 from devtools_mcp.toolkit.job_result import JobResult
 from devtools_mcp.toolkit.rate import MustWait
@@ -14,6 +14,7 @@ from devtools_mcp.toolkit.tool import Result
 from devtools_mcp.toolkit.waiting import JobError
 
 MASK_NOTE = "[Secrets were masked as REDACTED. Never write a mask back into a file.]"
+NUMBERS_NOTE = "[Masks with different numbers, such as jwt and jwt-2, hide values that differ.]"
 CUT_NOTE = "[This answer was cut to size.]"
 
 _MAX_MESSAGE = 5000
@@ -46,6 +47,8 @@ def from_result(result: Result, redactor: Redactor, limit: int) -> Reply:
     notes = ""
     if data["masked"]:
         notes += f"\n{MASK_NOTE}"
+    if holds_numbered_mask(encoded):
+        notes += f"\n{NUMBERS_NOTE}"
     if cut:
         notes += f"\n{CUT_NOTE}"
     return Reply(data, shorten(shown.text(), limit - len(notes)) + notes)

@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.files.binary import is_binary, is_wide
+from devtools_mcp.files.masking import PlacedMasks
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.text import WESTERN_OR_ASIAN, Encoding, guess_encoding
 from devtools_mcp.workspace.paths import display_path
@@ -41,7 +42,6 @@ class Document:
     def __init__(self, file: BinaryIO, path: str, redactor: Redactor, *, is_ascii: bool = False) -> None:
         """Raises `binary_file`. A caller that has seen the whole file may know that it `is_ascii`."""
         self._file = file
-        self._redactor = redactor
         status = os.fstat(file.fileno())
         self.size = status.st_size
         self.blocks = max(math.ceil(self.size / BLOCK), 1)
@@ -62,7 +62,12 @@ class Document:
                 f"`{display_path(path)}` is a binary file of {self.size:,} bytes.",
                 "Only text can be read" + (", and this holds NUL bytes." if 0 in self._head else "."),
             )
-        self.line_ends = _line_ends_of(self._head.decode(self.encoding, "ignore"))
+        head = self._head.decode(self.encoding, "ignore").removeprefix("\ufeff")
+        if self.blocks > 1:
+            head = head.removesuffix("\r")  # it could be half of a CRLF
+        self.line_ends = _line_ends_of(head)
+        self._redactor = redactor.for_file(path, head.replace("\r", "\n") if self.line_ends == "cr" else head)
+        self.masks = PlacedMasks(1)  # those in the latest `text_from`
 
     def block(self, index: int) -> bytes:
         return self._head if index == 0 else self._read(index * BLOCK, BLOCK)
@@ -94,6 +99,7 @@ class Document:
         """The redacted text from the start of a line to the end of the file, in pieces, with LF line ends."""
         start = max(self.block_of(line) - 1, 0)
         lines_to_skip = min(line - self.line_at(start), self.size + 1)
+        self.masks = PlacedMasks(self.line_at(start))
         for piece in self._redacted(start):
             if lines_to_skip:
                 *skipped, piece = piece.split("\n", lines_to_skip)
@@ -107,9 +113,9 @@ class Document:
 
     def _redacted(self, start: int) -> Iterator[str]:
         if self.blocks == 1:
-            yield from map(self._redactor.redact, self._decoded(0))
+            yield self.masks.join(self._redactor.split("".join(self._decoded(0))))
             return
-        stream = self._redactor.stream()
+        stream = self._redactor.stream(self.masks.join)
         yield from map(stream.feed, self._decoded(start))
         yield stream.close()
 
@@ -152,6 +158,6 @@ class Document:
 
 
 def _line_ends_of(head: str) -> str:
-    if "\n" not in head and "\r" in head[:-1]:  # the last CR could be half of a CRLF
+    if "\n" not in head and "\r" in head:
         return "cr"
     return "crlf" if "\r\n" in head else "lf"

@@ -86,7 +86,7 @@ def describe(view: View, path: str) -> Doc | None:
     text = strip_ansi(decode_as(head, encoding))
     if len(head) == _HEAD:  # the last line may end in the middle of a secret
         text = text.rpartition("\n")[0]
-    heading = _TITLE.search(view.redactor.redact(text))
+    heading = _TITLE.search(view.redactor.redact_plainly(text))
     title = heading[heading.lastindex or 0].strip(" #\"'") if heading else ""
     return Doc(name, FILE_URI + quote(name), shorten(title, 70), place.status.st_size)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from devtools_mcp.files.document import Document
+from devtools_mcp.files.masking import Position
 from devtools_mcp.files.needles import MAX_NEEDLE
 from devtools_mcp.files.query import Query
 
@@ -18,6 +19,7 @@ class Hit(NamedTuple):
     line: int
     text: str
     column: int | None  # of the match, if `text` is only a part of the line
+    start: Position  # of `text`
 
 
 class OutOfTime(Exception):
@@ -104,8 +106,9 @@ def _hits_in(batch: _Batch, query: Query, deadline: float) -> Iterator[Hit]:
 
 def _hit(number: int, line: str, column: int, span: tuple[int, int], unfinished: bool) -> Hit:
     if len(line) <= SNIPPET and column == 1:
-        return Hit(number, line, None)
+        return Hit(number, line, None, Position(number, 1))
     start = max(min(span[0] - SNIPPET // 4, len(line) - SNIPPET), 0)
     before = "..." if start or column > 1 else ""
     after = "..." if unfinished or start + SNIPPET < len(line) else ""
-    return Hit(number, before + line[start : start + SNIPPET] + after, column + span[0])
+    text = before + line[start : start + SNIPPET] + after
+    return Hit(number, text, column + span[0], Position(number, column + start - len(before)))

@@ -1,4 +1,4 @@
-"""A caller's query and glob, compiled so that neither can stall the server."""
+"""A caller's query, compiled so that it cannot stall the server."""
 
 import contextlib
 import functools
@@ -11,13 +11,10 @@ from typing import Any
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.files.needles import Group, Needles, required_groups
 from devtools_mcp.text import replace_surrogates
-from devtools_mcp.workspace.globs import Rules
-from devtools_mcp.workspace.hidden import fold
 
 MATCH_SECONDS = 2.0  # for one line
 _WHOLE_TEXT_SECONDS = 0.05  # for the shortcut that tries many lines at once
 _MAX_STEPS = 5_000  # in a pattern with its counted repeats written out
-_MAX_GLOBS = 256
 _MASK = re.compile(r"\[REDACTED:[^\[\]\n]*\]")
 # Syntax that the `regex` module knows and Python's parser does not. The last choice passes over any escape.
 _NOT_IN_RE = re.compile(
@@ -128,47 +125,3 @@ def _search_in_time(pattern: Any, line: str, start: int) -> Any:
 
 def _invalid(message: str) -> DevtoolsError:
     return DevtoolsError("invalid_pattern", message, "Mend it, or search for plain text with `regex` false.")
-
-
-def glob_test(glob: str, base: str) -> Callable[[str], bool]:
-    """A test for a file's path, taken from the root or from `base`. `!` in front turns it around."""
-    glob = fold(glob).strip().replace("\\", "/")
-    negated = glob.startswith("!")
-    rules = Rules(_as_ignore_rule(each) for each in _expand(glob.removeprefix("!")))
-
-    def test(path: str) -> bool:
-        name = fold(path.rpartition("/")[2])
-        found = rules.decide(fold(path), name, False)
-        if not found and base:
-            found = rules.decide(fold(path[len(base) :]), name, False)
-        return not found if negated else bool(found)
-
-    return test
-
-
-def _as_ignore_rule(glob: str) -> str:
-    rule = glob.strip()
-    if rule.startswith("./"):
-        rule = rule[1:]
-    if rule.startswith(("#", "!")):  # only here do these have no special meaning
-        rule = "\\" + rule
-    return rule + "**" if rule.endswith("/") else rule
-
-
-def _expand(glob: str) -> list[str]:
-    """`*.{py,js}` and `*.py,*.js` as a list."""
-    waiting, done = [glob], []
-    while waiting:
-        each = waiting.pop()
-        if braces := re.search(r"\{([^{}]*,[^{}]*)\}", each):
-            before, after = each[: braces.start()], each[braces.end() :]
-            waiting += [before + choice + after for choice in braces[1].split(",")]
-        else:
-            done.append(each)  # a comma can also be part of a name
-            if "," in each:
-                done += each.split(",")
-        if len(waiting) + len(done) > _MAX_GLOBS:
-            raise DevtoolsError(
-                "invalid_pattern", f"The glob has over {_MAX_GLOBS} alternatives.", "Use fewer."
-            )
-    return done

@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.files import index
-from devtools_mcp.files.reading import read_page
+from devtools_mcp.files.reading import LEFT_OUT_NOTE, read_page
 from devtools_mcp.files.tool import ROOM, view_of
 from devtools_mcp.files.view import View
 from devtools_mcp.redaction import holds_mask
@@ -76,6 +76,8 @@ def _read(view: View, uri: str) -> str:
     notes = ["Secrets in this text are masked."] if holds_mask(page.content) else []
     if page.encoding_note:
         notes.append(page.encoding_note)
+    if page.left_out:
+        notes.append(LEFT_OUT_NOTE)
     here = index.FILE_URI + quote(page.path)
     if page.next_column:
         notes.append(f"It goes on at {here}?line={page.end_line}&column={page.next_column}")

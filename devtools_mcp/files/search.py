@@ -12,9 +12,10 @@ from devtools_mcp.files import cursor as cursors
 from devtools_mcp.files.binary import is_binary, is_binary_or_wide, is_surely_binary
 from devtools_mcp.files.cursor import Cursor, Trail
 from devtools_mcp.files.document import SAMPLE_BYTES, Document
+from devtools_mcp.files.file_glob import FileGlob
 from devtools_mcp.files.lookup import look_up
 from devtools_mcp.files.matching import OutOfTime, hits
-from devtools_mcp.files.query import Query, glob_test
+from devtools_mcp.files.query import Query
 from devtools_mcp.files.tree import Node
 from devtools_mcp.files.view import View, size
 from devtools_mcp.text import WESTERN_OR_ASIAN, guess_encoding
@@ -59,10 +60,11 @@ def search_page(
     place = look_up(view, path)
     request = ("search", query, place.path, glob, regex)
     start = cursors.read(cursor, request)
-    search = _Search(view, Query(query, regex), glob, place.prefix, chars_left)
+    wanted = FileGlob(glob, place.prefix, str(view.root)) if glob.strip() else None
+    search = _Search(view, Query(query, regex), wanted, chars_left)
     try:
         if place.is_folder:
-            search.folder(Node.at(view, place), (), start)
+            search.folder(Node.at(view, place, wanted.named if wanted else ()), (), start)
         else:  # a file that is asked for by name is searched, whatever the glob says
             with paths.open_place(place) as file:
                 search.found.files = 1
@@ -75,11 +77,11 @@ def search_page(
 
 
 class _Search:
-    def __init__(self, view: View, query: Query, glob: str, base: str, chars_left: int) -> None:
+    def __init__(self, view: View, query: Query, wanted: FileGlob | None, chars_left: int) -> None:
         self.view = view
         self.query = query
         self.chars_left = chars_left
-        self.wanted = glob_test(glob, base) if glob.strip() else None
+        self.wanted = wanted
         self.found = Found()
         self.deadline = time.monotonic() + PAGE_SECONDS
 
@@ -99,7 +101,7 @@ class _Search:
                         self.found.out_of_time = True
                         raise _Stop((*trail, (position, name)), 1)
                 if position < first_folder:
-                    if not self.wanted or self.wanted(node.prefix + name):
+                    if not self.wanted or self.wanted.matches(node.prefix + name):
                         self._file(node, name, trail, position, rest.line)
                 elif child := node.child(name):
                     self.folder(child, (*trail, (position, name)), rest)
@@ -150,11 +152,12 @@ class _Search:
         try:
             for hit in hits(document, self.query, line, self.deadline):
                 shown_path = shown_path or self.view.display_path(path)
-                self.chars_left -= size(shown_path) + size(hit.text) + _MATCH_SIZE
+                text = document.masks.numbered(hit.text, hit.start, self.view.numbering)
+                self.chars_left -= size(shown_path) + size(text) + _MATCH_SIZE
                 out_of_room = self.chars_left < _CURSOR_SIZE * len(trail)
                 if len(matches) == MAX_MATCHES or (matches and out_of_room):
                     raise _Stop(trail, hit.line)
-                matches.append(Match(shown_path, *hit))
+                matches.append(Match(shown_path, hit.line, text, hit.column))
                 # Only for a match: naming any other file would show that it held a needle.
                 if document.encoding_doubtful and not hit.text.isascii():
                     self.found.guessed[shown_path] = document.encoding

@@ -104,6 +104,7 @@ class Page(Result):
     truncated: bool  # `end_line` is longer than a page
     next_line: int | None
     next_column: int | None  # where `end_line` goes on
+    left_out: int = _unless_absent(0)  # pieces of embedded data, for which `content` has a note
     next: str
 
     def text(self) -> str:
@@ -128,7 +129,10 @@ async def read_document(call: Call, given: ReadArguments) -> Page:
     where = (given.start_line, given.start_column, min(given.max_lines, ROOM))
     page = await call.in_thread(reading.read_page, view_of(call), given.path, *where, ROOM)
     truncated = bool(page.next_column)
-    return Page(**page._asdict(), start_line=given.start_line, truncated=truncated, next=_next_step(page))
+    step = _next_step(page)
+    if page.left_out:
+        step = f"{reading.LEFT_OUT_NOTE} {step}".strip()
+    return Page(**page._asdict(), start_line=given.start_line, truncated=truncated, next=step)
 
 
 def _next_step(page: reading.Page) -> str:

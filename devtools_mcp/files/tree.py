@@ -1,7 +1,7 @@
 """Folders as listing and search see them: without what is hidden or ignored, and never through a link."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from devtools_mcp.files.view import View
 from devtools_mcp.workspace import hidden, paths
@@ -18,6 +18,7 @@ class Node:
         "_depth",
         "_ignores",
         "_real_prefix",
+        "_spared",
         "_view",
         "files",
         "folder",
@@ -40,6 +41,7 @@ class Node:
         self.folders: list[str] = []
         self.others: list[str] = []  # links, FIFOs, sockets and devices
         self.ignored = 0
+        self._spared: set[str] = set()  # names that are ignored, and shown all the same
         try:
             self._read()
         except BaseException:
@@ -47,15 +49,20 @@ class Node:
             raise
 
     @classmethod
-    def at(cls, view: View, place: paths.Place) -> "Node":
-        """Open a folder that was asked for by name. If git ignores it, nothing inside it is left out."""
-        ignores: Ignores | None = Ignores.above(view.root)
+    def at(cls, view: View, place: paths.Place, named: Sequence[str] = ()) -> "Node":
+        """Open a folder that was asked for by name. If git ignores it, nothing inside it is left out.
+
+        Nor are the paths that are `named`.
+        """
+        ignores: Ignores | None = Ignores.above(view.root, named=named)
         real_prefix = ""
         try:
             folder = Folder.open(place.root, "")
             for name in filter(None, place.real.split("/")):
                 with folder:
                     if ignores:
+                        if real_prefix:
+                            ignores = ignores.with_repository(view.root / real_prefix, real_prefix)
                         ignores = ignores.within(folder, real_prefix)
                         if ignores.ignores(real_prefix + name, name, True):
                             ignores = None
@@ -72,7 +79,10 @@ class Node:
         try:
             folder = self.folder.child(name)
             prefix, real_prefix = f"{self.prefix}{name}/", f"{self._real_prefix}{name}/"
-            return Node(self._view, folder, prefix, real_prefix, self._ignores, self._depth + 1)
+            ignores = self._ignores
+            if ignores and name in self._spared:
+                ignores = ignores.within_ignored()
+            return Node(self._view, folder, prefix, real_prefix, ignores, self._depth + 1)
         except OSError:
             return None
 
@@ -90,6 +100,9 @@ class Node:
     def _read(self) -> None:
         for entry in self.folder.entries():
             name = entry.name
+            if name == ".git" and self._ignores and self._real_prefix:
+                prefix = self._real_prefix
+                self._ignores = self._ignores.with_repository(self._view.root / prefix, prefix)
             if entry.is_file(follow_symlinks=False):
                 if not hidden.is_hidden_file(name):
                     self.files.append(name)
@@ -105,7 +118,7 @@ class Node:
         if self._view.hide or self._view.roots != ("",):
             self._drop(self._is_hidden)
         if self._ignores and self._ignores.layers:
-            self.ignored = self._drop(self._ignores.ignores)
+            self.ignored = self._drop(self._is_ignored)
 
     def _drop(self, test: Callable[[str, str, bool], bool]) -> int:
         """Remove the names for which `test(path, name, is_folder)` holds, and count them."""
@@ -119,6 +132,14 @@ class Node:
             dropped += len(names) - len(kept)
             names[:] = kept
         return dropped
+
+    def _is_ignored(self, real: str, name: str, is_folder: bool) -> bool:
+        if not self._ignores or not self._ignores.ignores(real, name, is_folder):
+            return False
+        if self._ignores.spares(real):
+            self._spared.add(name)
+            return False
+        return True
 
     def _is_hidden(self, real: str, name: str, is_folder: bool) -> bool:
         if self._view.excludes(real, is_folder):

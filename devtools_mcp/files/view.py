@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.redaction import Redactor
+from devtools_mcp.redaction import Numbering, Redactor
 from devtools_mcp.workspace import hard_links, hidden, paths
 
 CALL_SECONDS = 30.0
@@ -20,7 +20,8 @@ class View:
         self, root: Path, redactor: Redactor, hide: Sequence[str] = (), roots: Sequence[str] = ()
     ) -> None:
         self.root = root
-        self.redactor = redactor
+        self.numbering = redactor.numbering or Numbering()
+        self.redactor = redactor.with_numbering(self.numbering)
         self.hide = tuple(hide)
         self._rules = hidden.rules(self.hide)
         self.roots = _inside(root, roots) if roots else ("",)

@@ -13,7 +13,7 @@ from devtools_mcp.git import patch
 from devtools_mcp.git.confined import Git
 from devtools_mcp.git.differences import blob_id
 from devtools_mcp.git.status import Change, Status
-from devtools_mcp.redaction import Redactor
+from devtools_mcp.redaction import Redactor, may_have_rules
 from devtools_mcp.text import WESTERN_OR_ASIAN, decode
 from devtools_mcp.workspace import paths
 
@@ -120,7 +120,12 @@ class _Diffs:
                 yield from patch.heading(old, new, section.facts, has_hunks=bool(section.body))
                 if section.binary:
                     yield "[binary, or larger than 8 MB]"
-                yield from patch.hunks_of(section.body, self._redactor)
+                yield from patch.hunks_of(section.body, self._redactor_for(self._paths_of(section)[1]))
+
+    def _redactor_for(self, path: str) -> Redactor:
+        """A hunk far below a table's heading does not show it, so the file is asked."""
+        head = self._content(path)[0] if may_have_rules(path) else ""
+        return self._redactor.for_file(path, head)
 
     def _paths_of(self, section: patch.Section) -> tuple[str, str]:
         """The old and the new one, from the root."""
@@ -133,7 +138,7 @@ class _Diffs:
         if instead:
             yield f"[{instead}]"
         else:
-            yield from patch.hunk_of_new_file(text, self._redactor)
+            yield from patch.hunk_of_new_file(text, self._redactor.for_file(path, text))
 
     def _content(self, path: str) -> tuple[str, str]:
         """An untracked file's text, or what to say in its place."""

@@ -54,7 +54,8 @@ class RunningJob:
 
     def add_secrets(self, secrets: Iterable[Secret]) -> None:
         if new := set(secrets) - set(self.redactor.secrets):
-            self.redactor = Redactor([*self.redactor.secrets, *sorted(new)])
+            knowing = Redactor([*self.redactor.secrets, *sorted(new)])
+            self.redactor = knowing.with_numbering(self.redactor.numbering)
             self.output.use(self.redactor)
 
     def learn_secrets(self, process: Process) -> None:

@@ -19,7 +19,7 @@ from devtools_mcp.jobs import faults, queue
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.spec import JobFields, JobRequest, StandbySpec, load_work
 from devtools_mcp.jobs.store import JobStore, Record
-from devtools_mcp.redaction import Redactor
+from devtools_mcp.redaction import Numbering, Redactor
 
 GRACE_SECONDS = 60  # how long work may go on after its deadline or a cancel, before it is killed
 
@@ -45,7 +45,7 @@ def _receive() -> Any:
 
 def _run_job(request: JobRequest) -> None:
     store = JobStore(request.state)
-    redactor = Redactor(request.secrets)
+    redactor = Redactor(request.secrets).with_numbering(Numbering())
     record = Record(request.id, request.tool, redactor.redact(request.summary), created=time.time())
     timeout = request.timeout if request.spec.has_deadline else math.inf
     job = RunningJob(store, record, request.root, redactor, timeout)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from devtools_mcp.redaction.names import CHOSEN_KINDS, kind_of
 from devtools_mcp.redaction.patterns import compiled
 from devtools_mcp.redaction.values import (
+    NUMBER,
     is_location,
     is_placeholder,
     is_regex,
@@ -21,6 +22,7 @@ from devtools_mcp.redaction.values import (
 
 _SHORTEST_CHOSEN = 6
 _SHORTEST_GENERATED = 12
+_SHORTEST_OF_SYMBOLS = 48
 
 # The start of an expression: a name or a dotted path and what may follow it, a bracket, or a regex literal.
 _CODE = (
@@ -31,8 +33,8 @@ _CODE = (
 # So plainly code that it counts as such even where a setting stands: config.get(), db_password
 _PLAIN_CODE = r"[A-Za-z_]+[.(\[][A-Za-z_.(\[)\]]*$|[a-z_.]+\(|[a-z]+(?:_[a-z]+)+$"
 _NAME_LIKE = r"[a-z0-9]+(?:-[a-z0-9]+)+|[a-z]+[0-9]?(?:[A-Z][a-z]+[0-9]?)+"  # shop-tls-2024, form1Value
+_PADDED_BASE64 = r"[A-Za-z0-9+/]+==?"
 _TOKEN = r"[A-Za-z0-9_+/=.~:%|!-]+"
-_NUMBER = r"[~^<>=v]{0,2}[0-9]+\.[0-9x*]|0x[0-9a-fA-F]{1,40}$|[0-9]{4}-[0-9]{2}-"  # version, address, date
 _ENDS_IN_OTHER_FIELD = r"(?i)(?:\b(?:host|user|dbname|server|uid|user id)=[^\s;,()]+[ ;]|[?&]\w+=\w+&)$"
 
 
@@ -51,7 +53,7 @@ class Assignment(NamedTuple):
     @property
     def is_tight(self) -> bool:
         """`name=value`, with no space or quote between."""
-        return self.link["sign"] == "=" and self.link.end("name") + 1 == self.link.end("start")
+        return self.link["sign"] == "=" and self.link[0] == "="
 
     @property
     def is_call(self) -> bool:
@@ -90,6 +92,8 @@ def is_secret(assignment: Assignment, ordinary: Container[str]) -> bool:
     """`ordinary` holds the known passwords that are too common to mask everywhere, such as `postgres`."""
     if assignment.value in ordinary:
         return _stands_as_credential(assignment)
+    if assignment.is_quoted and _is_random_symbols(assignment.value):
+        return True
     if assignment.kind in CHOSEN_KINDS:
         return _is_chosen_secret(assignment)
     return _is_generated_secret(assignment)
@@ -117,7 +121,7 @@ def _is_generated_secret(assignment: Assignment) -> bool:
         return False
     if _is_random(assignment):
         return not is_regex(value)
-    is_base64 = value.endswith("=") and len(value) % 4 == 0
+    is_base64 = len(value) % 4 == 0 and compiled(_PADDED_BASE64).fullmatch(value) is not None
     return assignment.kind == "credential" and is_base64
 
 
@@ -150,17 +154,28 @@ def _is_chosen_secret(assignment: Assignment) -> bool:
 def _is_something_else(assignment: Assignment) -> bool:
     """Code, a placeholder, a path or a number."""
     value = assignment.value
+    is_next_word = assignment.follows_space and not assignment.is_quoted and not assignment.is_option
+    if is_next_word and value.startswith(("#", ".", "(")):  # in a CSS selector, or an aside
+        return True
     if not assignment.is_quoted:
         may_be_code = not assignment.is_setting or compiled(_PLAIN_CODE).match(value)
         if may_be_code and _is_code(value):
             return True
-    return is_placeholder(value) or is_location(value) or compiled(_NUMBER).match(value) is not None
+    return is_placeholder(value) or is_location(value) or compiled(NUMBER).match(value) is not None
 
 
 def _is_random(assignment: Assignment) -> bool:
     # A sentence, or a parser's `token`, says less about the value, so the value has to be longer.
     is_weak_hint = assignment.follows_space or assignment.name.lower() == "token"
     return looks_random(assignment.value, shortest=16 if is_weak_hint else 12)
+
+
+def _is_random_symbols(value: str) -> bool:
+    """WordPress's keys are drawn from all of ASCII, so by chance they hold spaces, and bits of templates."""
+    if len(value) < _SHORTEST_OF_SYMBOLS or len(set(value)) < len(value[:64]) * 0.58:
+        return False
+    letters = compiled(r"[^A-Za-z0-9]").sub("", value)
+    return not compiled(r"[a-z]{7}|\\|-[zZ9]\]").search(value) and looks_random(letters, shortest=30)
 
 
 def _is_name(assignment: Assignment) -> bool:

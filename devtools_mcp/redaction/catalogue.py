@@ -6,6 +6,7 @@ values there are. Only around those are 8 characters, a "window", compared with 
 """
 
 import sys
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
@@ -14,7 +15,7 @@ from devtools_mcp.redaction.fragments import FRAGMENT, Form, spans_for_match
 from devtools_mcp.redaction.masks import Span
 
 _QUAD = 4
-_BLOCK = 2048
+_BLOCK = 4096
 _MOST_PLACES = 16  # of one window in the catalogue; values that share it differ in another
 _SEPARATOR = "\xff"  # no text holds it, so no match runs from one form into the next
 _LETTERS_AND_DIGITS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
@@ -57,10 +58,10 @@ class Catalogue:
     def _candidates(self, data: bytes) -> list[int]:
         """The positions of the text's quads that the catalogue has too."""
         candidates = []
-        view = memoryview(data)[: len(data) - len(data) % _QUAD]
-        for block_start in range(0, len(view), _BLOCK):
-            block_end = block_start + _BLOCK
-            numbers = view[block_start:block_end].cast("i")
+        end = len(data) - len(data) % _QUAD
+        for block_start in range(0, end, _BLOCK):
+            block_end = min(block_start + _BLOCK, end)
+            numbers = array("i", data[block_start:block_end])
             # The intersection is fast but forgets positions, so look for them again, in this block only.
             for number in self._quads.intersection(numbers):
                 quad = number.to_bytes(_QUAD, sys.byteorder)

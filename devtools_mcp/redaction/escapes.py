@@ -24,5 +24,7 @@ def find_behind_escapes(text: str, find: Callable[[str], list[Span]]) -> list[Sp
     for span in find(stripped):
         start = position_in_text(span.start)
         last = position_in_text(span.end - 1)  # not `end`, which would take in an escape that follows
-        spans.append(Span(start, last + 1, span.rank, span.kind))
+        heading = position_in_text(span.heading) if span.heading >= 0 else -1
+        secret = span.cut_from or stripped[span.start : span.end]
+        spans.append(Span(start, last + 1, span.rank, span.kind, heading, secret))
     return spans

@@ -36,7 +36,8 @@ def spans_for_match(data: bytes, start: int, end: int, form: Form, offset: int) 
         if not _counts(data, start, end, form, offset):
             return
         yield from _short_ends(data, start, end, form, offset)
-    yield Span(start, end, KNOWN, form.kind)
+    is_cut = data.startswith(_ELLIPSIS, end) or data.endswith(_ELLIPSIS, 0, start)
+    yield Span(start, end, KNOWN, form.kind, cut_from=form.text if is_cut else "")
 
 
 def _counts(data: bytes, start: int, end: int, form: Form, offset: int) -> bool:
@@ -84,6 +85,6 @@ def _short_ends(data: bytes, start: int, end: int, form: Form, offset: int) -> I
     before_ellipsis = start - len(_ELLIPSIS)
     for size in range(2, FRAGMENT):
         if size <= len(tail) and data.startswith(_ELLIPSIS + tail[-size:], end):
-            yield Span(after_ellipsis, after_ellipsis + size, KNOWN, form.kind)
+            yield Span(after_ellipsis, after_ellipsis + size, KNOWN, form.kind, cut_from=form.text)
         if size <= len(head) and data.endswith(head[:size] + _ELLIPSIS, 0, start):
-            yield Span(before_ellipsis - size, before_ellipsis, KNOWN, form.kind)
+            yield Span(before_ellipsis - size, before_ellipsis, KNOWN, form.kind, cut_from=form.text)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
+from devtools_mcp.redaction.file_rules import rules_for
 from devtools_mcp.redaction.names import kind_of, words_of
 from devtools_mcp.redaction.patterns import compiled, to_ascii, word_set
 from devtools_mcp.redaction.private_keys import find_private_keys
 from devtools_mcp.redaction.shapes import find_shapes
 from devtools_mcp.redaction.sources import Secret, secrets_in_setting, secrets_in_url
-from devtools_mcp.redaction.values import is_location, is_ordinary, looks_random
-from devtools_mcp.text import decode
+from devtools_mcp.redaction.values import is_digest, is_location, is_ordinary, is_readable, looks_random
+from devtools_mcp.text import decode, decode_plain
 
 # One setting of .env, INI, TOML, YAML or .npmrc. One that is commented out may still be valid.
 _SETTING = r"""(?mx)
@@ -31,6 +32,12 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _PUBLIC_BLOCK = r"-----BEGIN [A-Z0-9 ]{0,24}(?:CERTIFICATE|PUBLIC KEY|PARAMETERS)[A-Z ]{0,12}-----[^-]*+"
 # Values by these names look random, but are no secrets.
 _PUBLIC_NAMES = word_set("checksum commit digest fingerprint integrity rev revision sha version")
+_PLACES = word_set("""
+    addr address algo algorithm arn bucket dir domain email endpoint folder host hostname image index model
+    namespace path prefix queue region table tag topic zone
+""")
+_PUBLIC_IDS = word_set("account app client measurement org plan pool price product project template tenant")
+_PRIVATE_WORDS = word_set("access admin password private role secret session token webhook")
 
 
 def secrets_in_file(name: str, data: bytes, to_text: Callable[[bytes], str] = decode) -> list[Secret]:
@@ -48,14 +55,22 @@ def secrets_in_file(name: str, data: bytes, to_text: Callable[[bytes], str] = de
     for key, value in _settings(file_name, text):
         found += _secrets_in_value(key, value)
     # Keys and tokens are found whatever the format, and however broken it is.
-    in_ascii = to_ascii(text)
-    for span in (*find_private_keys(text, in_ascii.lower().decode()), *find_shapes(in_ascii)):
+    for span in (*find_private_keys(text), *find_shapes(to_ascii(text))):
         found.append(Secret(span.kind, text[span.start : span.end]))
 
     by_value: dict[str, Secret] = {}  # a value that is found twice keeps its first name
     for secret in found:
         by_value.setdefault(secret.value, secret)
     return list(by_value.values())
+
+
+def secrets_in_named_file(path: str, data: bytes) -> list[Secret]:
+    """The secret that a file such as `db_password.txt` holds by itself. Other files give nothing."""
+    text = decode_plain(data).strip()
+    rules = rules_for(path, text)
+    if rules is None or len(text.split()) != 1 or any(find_shapes(to_ascii(text))):
+        return []
+    return [Secret(path.rpartition("/")[2], text[span.start : span.end]) for span in rules.find(text)][:1]
 
 
 def _secrets_in_value(name: str, value: str) -> list[Secret]:
@@ -67,9 +82,20 @@ def _secrets_in_value(name: str, value: str) -> list[Secret]:
     value = value.strip()
     is_found_whole = any(secret.value == value for secret in found)
     # In a secret file, whatever looks generated is a secret, even under a name that does not say so.
-    if not is_found_whole and _PUBLIC_NAMES.isdisjoint(words_of(name)):
+    if not is_found_whole and not _is_public(name, value):
         found += [Secret(name, part) for part in _generated_parts(value)]
     return found
+
+
+def _is_public(name: str, value: str) -> bool:
+    words = words_of(name)
+    if not _PUBLIC_NAMES.isdisjoint(words):
+        return True
+    if not words or not _PRIVATE_WORDS.isdisjoint(words):
+        return False
+    if words[-1] in _PLACES or words[-2:] in (["public", "key"], ["site", "key"], ["publishable", "key"]):
+        return "://" not in value  # a URL's path may still hold a token
+    return words[-1] == "id" and (is_digest(value) or not _PUBLIC_IDS.isdisjoint(words))
 
 
 def _generated_parts(value: str) -> list[str]:
@@ -84,7 +110,7 @@ def _generated_parts(value: str) -> list[str]:
 
 
 def _is_generated(value: str, shortest: int) -> bool:
-    if not looks_random(value, shortest) or is_location(value):
+    if not looks_random(value, shortest) or is_location(value) or is_readable(value):
         return False
     # Hosts, addresses, lists and model names are short pieces with separators between them.
     pieces = compiled(r"[-.,:/_@]").split(value)

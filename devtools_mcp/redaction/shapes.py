@@ -75,12 +75,12 @@ _SHAPES = (
         "[A-Za-z0-9+/]{0,16}?(?:BQUklWQVRF|UFJJVkFURS|FBSSVZBVE)[A-Za-z0-9+/=]{40,8000}",
     ),
 )
-# Tokens that are known by their middle or their end: kind, a literal in it, and the pattern.
+# Tokens that are known by their middle or their end: kind, a fast pattern for a part, and the whole pattern.
 _UNPREFIXED = (
     ("mailchimp-key", "-us", rf"(?<![\w-]){_HEX}{{32}}-us[0-9]{{1,2}}(?![\w-])"),
-    ("telegram-token", ":AA", rf"(?<![0-9])[0-9]{{8,10}}:AA{_URLSAFE}{{32,34}}(?![\w-])"),
+    ("telegram-token", "AA(?<=:AA)", rf"(?<![0-9])[0-9]{{8,10}}:AA{_URLSAFE}{{32,34}}(?![\w-])"),
     ("azure-secret", "Q~", r"(?<![\w~.-])[\w~.]{3}[0-9]Q~[\w~.-]{31,34}(?![\w~.-])"),
-    ("terraform-token", ".atlasv1", rf"{_ALNUM}{{14}}\.atlasv1\.{_URLSAFE}{{60,80}}"),
+    ("terraform-token", "v(?<=atlasv)1", rf"{_ALNUM}{{14}}\.atlasv1\.{_URLSAFE}{{60,80}}"),
 )
 # A token starts a word, or follows an escape such as `\n` or `%3D`.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[23][0-9A-Fa-f]))"
@@ -88,46 +88,55 @@ _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[23][0-9A-Fa-f]))"
 _TOKEN_BYTES = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-~"
 _TOKEN_BYTES_TO_A = bytes.maketrans(_TOKEN_BYTES, b"a" * len(_TOKEN_BYTES))
 _SHORTEST_RUN = b"a" * 20
-_LONGEST_PREFIX = 20
-# How far an unprefixed token reaches from its literal.
-_BEFORE_LITERAL = 32
-_AFTER_LITERAL = 96
+_NEVER_RULED_OUT = 4096  # a text this long nearly always has one
+_LONGEST_HEAD = 14
+# How far an unprefixed token reaches from that part.
+_BEFORE_PART = 32
+_AFTER_PART = 96
 _JUDGED_LENGTH = 100
 _BASE64_LOOK_BACK = 24
 
 
+class _Shape(NamedTuple):
+    prefix: str
+    kind: str
+    rest: str  # the pattern for what follows the prefix
+
+
 class _PrefixTable(NamedTuple):
-    shapes: dict[str, tuple[str, str]]  # a prefix -> the token's kind, and the pattern for its rest
-    any_prefix: str
-    anchors: list[str]  # fast patterns that end wherever a prefix may end
+    """A prefix's head runs to its first separator: `sk_` for `sk_test_`, whose own end is far too common."""
+
+    shapes: dict[str, list[_Shape]]  # by head, the longest prefix first
+    any_head: str
+    anchors: list[str]  # fast patterns that end wherever a head may end
 
 
 @cache
 def _prefix_table() -> _PrefixTable:
-    shapes = {}
-    for kind, prefixes, rest in _SHAPES:
-        for prefix in prefixes.split():
-            shapes[prefix] = (kind, rest)
-    longest_first = sorted(shapes, key=len, reverse=True)
-    choice = "|".join(re.escape(prefix) for prefix in longest_first)
-    return _PrefixTable(shapes, f"{_START}(?:{choice})", _anchors(list(shapes)))
+    every = [_Shape(prefix, kind, rest) for kind, prefixes, rest in _SHAPES for prefix in prefixes.split()]
+    shapes: dict[str, list[_Shape]] = {}
+    for shape in sorted(every, key=lambda each: -len(each.prefix)):
+        head = compiled(r"(?<=[_.-])").split(shape.prefix)[0]
+        shapes.setdefault(head, []).append(shape)
+    choice = "|".join(re.escape(head) for head in shapes)
+    return _PrefixTable(shapes, f"{_START}(?:{choice})$", _anchors(list(shapes)))
 
 
-def _anchors(prefixes: list[str]) -> list[str]:
-    """One pattern for all prefixes would be tried at every letter of the text.
+def _anchors(heads: list[str]) -> list[str]:
+    """One pattern for all heads would be tried at every letter of the text.
 
-    So prefixes are grouped by one fixed character, which the regex engine finds at memory speed:
+    So they are grouped by one fixed character, which the regex engine finds at memory speed:
     the separator that they end in, or else a rare letter.
     """
     by_separator: dict[str, set[str]] = {}
     by_letter: dict[str, set[str]] = {}
-    for prefix in prefixes:
-        if prefix[-1] in "_-.":
-            by_separator.setdefault(prefix[-1], set()).add(prefix[-3:-1])
+    for head in heads:
+        if head[-1] in "_-.":
+            by_separator.setdefault(head[-1], set()).add(head[-3:-1])
         else:
-            at = _rare_letter_index(prefix)
-            rest_of_prefix = f"{prefix[at + 1 :]}(?<={prefix})"
-            by_letter.setdefault(prefix[at], set()).add(rest_of_prefix)
+            at = _rare_letter_index(head)
+            rest_of_head = f"{head[at + 1 :]}(?<={head})"
+            by_letter.setdefault(head[at], set()).add(rest_of_head)
 
     anchors = [_separator_anchor(separator, pairs) for separator, pairs in by_separator.items()]
     for letter, rests in by_letter.items():
@@ -137,28 +146,36 @@ def _anchors(prefixes: list[str]) -> list[str]:
 
 def _rare_letter_index(prefix: str) -> int:
     for index, letter in enumerate(prefix):
-        if letter in "AJ":
+        if letter in "AJp":
             return index
     return 0
 
 
 def _separator_anchor(separator: str, pairs: set[str]) -> str:
-    """`pairs` are the two characters that come before it in a prefix. The cheapest checks stand first."""
+    """`pairs` are the two characters that come before it in a head. The cheapest checks stand first."""
     firsts = "".join(pair[0] for pair in pairs)
     seconds = "".join(pair[1] for pair in pairs)
     may_follow_pair = f"(?<=[{firsts}][{seconds}].)"
-    body_follows = r"(?=[\w.+/-]{16})(?=[a-z_.-]{0,40}+[A-Z0-9])"  # long, and not a snake_case name
     follows_pair = f"(?<=(?:{'|'.join(pairs)}).)"
+    body_follows = r"(?=[a-z_.-]{0,40}+[A-Z0-9])(?=[\w.+/-]{16})"  # long, and not a snake_case name
     return re.escape(separator) + may_follow_pair + body_follows + follows_pair
 
 
 def find_shapes(data: bytes) -> Iterator[Span]:
     """`data` is the text in ASCII, one byte a character."""
-    if _SHORTEST_RUN not in data.translate(_TOKEN_BYTES_TO_A):
+    if len(data) < _NEVER_RULED_OUT and _SHORTEST_RUN not in data.translate(_TOKEN_BYTES_TO_A):
         return
     text = data.decode()
     yield from _prefixed_tokens(text)
     yield from _unprefixed_tokens(text)
+
+
+def kind_by_prefix(text: str) -> str | None:
+    """The kind of token that starts as the text does."""
+    for kind, prefixes, _ in _SHAPES:
+        if text.startswith(tuple(prefixes.split())):
+            return kind
+    return None
 
 
 def _prefixed_tokens(text: str) -> Iterator[Span]:
@@ -175,27 +192,26 @@ def _prefixed_tokens(text: str) -> Iterator[Span]:
 
 
 def _unprefixed_tokens(text: str) -> Iterator[Span]:
-    for kind, literal, pattern in _UNPREFIXED:
-        if literal[-1] not in text:  # one character is faster to look for than several
+    for kind, part, pattern in _UNPREFIXED:
+        if part[0] not in text:  # one character is faster to look for than a pattern
             continue
-        at = text.find(literal)
-        while at >= 0:
-            token = compiled(pattern).search(text, max(at - _BEFORE_LITERAL, 0), at + _AFTER_LITERAL)
+        for found in compiled(part).finditer(text):
+            at = found.start()
+            token = compiled(pattern).search(text, max(at - _BEFORE_PART, 0), at + _AFTER_PART)
             if token and token.start() < at < token.end() and _is_real(token[0], kind):
                 yield Span(token.start(), token.end(), SHAPE, kind)
-            at = text.find(literal, at + 1)
 
 
-def _token_at(text: str, prefix_end: int, table: _PrefixTable) -> Span | None:
-    """The token whose prefix ends there, if there is one."""
-    at = max(prefix_end - _LONGEST_PREFIX, 0)
-    while prefix := compiled(table.any_prefix).search(text, at, prefix_end):
-        if prefix.end() == prefix_end:
-            kind, rest = table.shapes[prefix[0]]
-            body = compiled(rest).match(text, prefix_end)
-            if body and _is_real(body[0], kind) and not _is_inside_base64(text, prefix):
-                return Span(prefix.start(), body.end(), SHAPE, kind)
-        at = prefix.start() + 1
+def _token_at(text: str, head_end: int, table: _PrefixTable) -> Span | None:
+    """The token whose prefix has a head that ends there, if there is one."""
+    head = compiled(table.any_head).search(text, max(head_end - _LONGEST_HEAD, 0), head_end)
+    if head is None or _is_inside_base64(text, head):
+        return None
+    for prefix, kind, rest in table.shapes[head[0]]:
+        if text.startswith(prefix, head.start()):
+            body = compiled(rest).match(text, head.start() + len(prefix))
+            if body and _is_real(body[0], kind):
+                return Span(head.start(), body.end(), SHAPE, kind)
     return None
 
 

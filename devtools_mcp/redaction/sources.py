@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from devtools_mcp.redaction.names import CHOSEN_KINDS, kind_of, words_of
+from devtools_mcp.redaction.names import kind_of, names_a_credential_key, words_of
 from devtools_mcp.redaction.patterns import compiled, to_ascii, word_set
 from devtools_mcp.redaction.shapes import find_shapes
-from devtools_mcp.redaction.values import is_location, looks_random
+from devtools_mcp.redaction.values import is_location, is_readable, looks_random
 
 _SWITCHES = word_set("0 1 true false yes no on off none null nil undefined auto enabled disabled")
 _NEVER_SECRET = frozenset({"PWD", "OLDPWD", "PATH", "LS_COLORS"})
 _SHORTEST_TOKEN = 20
+_SHORTEST_KEY = 8
+_PATH_OR_HEADER = r"[/\\<]|(?i:^x-)|^Authorization$"  # uploads/avatars, <pad>, X-CSRF-Token
 _LONGEST_LOGIN = 4096
 _EMAIL_USER = r"[\w.+-]{1,64}@(?=[\w.-]{1,200}:[^@\s]{1,600}@)"
 _UP_TO_LAST_AT_SIGN = r"(.*)@(?=[\w.:,\[\]%-]*(?:[/?\s]|$))"
@@ -48,7 +50,7 @@ def secrets_in_setting(name: str, value: str) -> list[Secret]:
         return []
     found = secrets_in_url(name, value)
     kind = kind_of(name)
-    if kind and _can_be_secret(value, kind):
+    if kind and _can_be_secret(name, value, kind):
         found.append(Secret(name, value))
     elif len(value) >= _SHORTEST_TOKEN and not value.startswith("/"):
         for span in find_shapes(to_ascii(value)):
@@ -60,18 +62,26 @@ def secrets_in_setting(name: str, value: str) -> list[Secret]:
     return list(dict.fromkeys(found))
 
 
-def _can_be_secret(value: str, kind: str) -> bool:
+def _can_be_secret(name: str, value: str, kind: str) -> bool:
     if is_location(value):
         return False
     is_number = value.replace(".", "", 1).isdigit()
     if is_number:  # a PIN can be short, but a short number by another name is a limit or a timeout
         shortest = 4 if kind == "password" else 12
         return len(value) >= shortest
-    if kind in CHOSEN_KINDS or kind == "token":
+    if kind == "password":
         return True
-    # The names of keys and credentials also label settings: `CACHE_KEY=user_profile`, `AUTH=basic`.
-    is_label = len(value) < 8 or compiled(r"[a-z._:]+").fullmatch(value)
-    return not is_label or looks_random(value)
+    if not is_readable(value):
+        return kind in ("secret", "token") or len(value) >= _SHORTEST_KEY
+    # Names such as these also label settings, whose values turn up in source code for good reasons.
+    if compiled(_PATH_OR_HEADER).search(value):
+        return False
+    if kind == "credential":
+        return ":" in value  # user:password, and not the name of a method
+    if kind == "key":
+        is_label = len(value) < _SHORTEST_KEY or compiled(r"[a-z._:]+").fullmatch(value)
+        return names_a_credential_key(name) and not is_label
+    return True
 
 
 def secrets_in_url(name: str, url: str) -> list[Secret]:

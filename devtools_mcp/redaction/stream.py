@@ -11,7 +11,7 @@ from devtools_mcp.redaction.patterns import compiled
 from devtools_mcp.redaction.private_keys import REACH
 
 _BLOCK = 1 << 18  # the most that is scanned at once, and the longest line that is held whole
-_LOOK_BACK = 256  # enough for the rules that join two lines
+_LOOK_BACK = 320  # enough for the rules that join several lines
 _KEY_LINE_BASE64 = 60
 _KEY_LINE = f"[A-Za-z0-9+/]{{{_KEY_LINE_BASE64}}}"
 _LONGEST_KEY_LINE = 400  # with a log's prefix
@@ -61,8 +61,9 @@ class Stream:
         text = self._context + pending
         start = len(self._context)
         end = start + length
-        self._context = _context_for_later(text, end)
-        spans = [span for span in self._find(text) if span.end > start and span.start < end]
+        spans = [span for span in self._find(text) if span.start < end]
+        self._context = _context_for_later(text, end, spans)
+        spans = [span for span in spans if span.end > start]
 
         # A secret can straddle either end of this part.
         was_in_mask = self._in_mask
@@ -71,10 +72,14 @@ class Stream:
             if was_in_mask:  # its mask has gone out already, so skip the rest of it
                 start = min(spans.pop(0).end, end)
             else:
-                spans[0] = spans[0]._replace(start=start)
+                spans[0] = _part_of(text, spans[0])._replace(start=start)
         if spans and spans[-1].end > end:
-            spans[-1] = spans[-1]._replace(end=end)
+            spans[-1] = _part_of(text, spans[-1])._replace(end=end)
         return self._render(text, spans, start, end)
+
+
+def _part_of(text: str, span: Span) -> Span:
+    return span._replace(cut_from=span.cut_from or text[span.start : span.end])
 
 
 def _safe_length(pending: str) -> int:
@@ -99,15 +104,29 @@ def _safe_length(pending: str) -> int:
     return length
 
 
-def _context_for_later(text: str, end: int) -> str:
-    """What later text may need of `text[:end]`: little, except within a line or after the start of a key."""
+def _context_for_later(text: str, end: int, spans: list[Span]) -> str:
+    """What later text may need of `text[:end]`: its last lines, and the heading that they stand under."""
+    start = _context_start(text, end)
+    for span in reversed(spans):
+        if span.end <= start:
+            break
+        if 0 <= span.heading < start:
+            heading_start = text.rfind("\n", 0, span.heading) + 1
+            heading_end = text.find("\n", span.heading, start) + 1
+            if 0 < heading_end - heading_start < REACH:
+                return text[heading_start:heading_end] + text[start:end]
+    return text[start:end]
+
+
+def _context_start(text: str, end: int) -> int:
+    """Not far back, except within a line or after the start of a key."""
     earliest = max(end - REACH - _LOOK_BACK, 0)
     if text[end - 1] != "\n":
-        return text[earliest:end]
-    start = end - _LOOK_BACK
+        return earliest
+    start = max(text.rfind("\n", earliest, max(end - _LOOK_BACK, 0)) + 1, earliest)
     marker = max(text.rfind("PRIVATE KEY", earliest, end), text.rfind("Private-Lines", earliest, end))
     if marker >= 0:
         key_has_ended = "END " in text[max(marker - _END_WORD_REACH, 0) : marker]
         if not key_has_ended:
             start = min(start, marker - _MARKER_REACH)
-    return text[max(start, 0) : end]
+    return max(start, 0)

@@ -12,6 +12,7 @@ _FOLLOWERS = (
 _CONSONANTS = "bcdfghjklmnpqrstvwxz"
 _RUNS = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+"  # getHTTP2 has the runs get, HTTP and 2
 _INTERLEAVED = r"(?:[A-Za-z][0-9]{1,6}[A-Za-z]{0,9}){4}[A-Za-z]"  # people do not switch to digits this often
+_ODD_CHANGE = r"[0-9](?=[a-z])|[a-z](?=[A-Z](?![a-z]{2})[A-Za-z0-9])|[0-9](?=[A-Z]{2})|[A-Z](?=[A-Z][a-z])"
 _COUNTING = "01234567890 9876543210 abcdefghijklmnopqrstuvwxyz 0123456789abcdef qwertyuiop asdfghjkl"
 
 # The words that people put together when a value is not meant to protect anything.
@@ -32,14 +33,29 @@ _TEMPLATE = (
     r"[$#%]\{[\w{ ]|\{\{|\{%|<%|\$\([a-z]|%\(\w+\)|\{[\w.\[\]'\"()!:]*\}|^<.*>$|^<[a-z]+$|^\[.*\]$|^\{\w"
     r"|^[$%@]\w+%?$|^\$env:|^%[sdrv]\b|^__\w+__$"
 )
-_REGEX = r"\\[dwsbDWSx]|\(\?|\[\^|\.[*+]|\[[aA0]-[zZ9]|^\^.*\$$"
+_REGEX = r"^\\u[0-9a-fA-F]{4}|\\[dwsbDWSx]|\(\?|\[\^|\.[*+]|\[[aA0]-[zZ9]|^\^.*\$$"
 _HOMES = ("/home/", "/Users/", "/tmp/", "/var/", "/run/", "/etc/", "/usr/", "/opt/", "/private/", "/nix/")
 _LOCATION = (
     r"(?:~|\.{1,2})?(?:/[a-z_.][\w.@-]*)+/?$|(?:~|\.{1,2})/|[A-Za-z]:[\\/]|\\\\\w|[a-z][a-z0-9+.-]*://|arn:"
     r"|[\w./@-]+\.(?:pem|key|json|txt|crt|p12|ya?ml|[cm]?[jt]sx?|py|html|sock|env|toml|md|css|png|svg)$"
 )
 _MENTIONS_PASSWORD_OR_URL = r"(?i)pass(?:word|wd)[\w.-]*$|^[a-z]+://"
-_CONSTANT_OR_DOTTED_NAME = r"[A-Z0-9]+(?:_[A-Z0-9]+)+|\w+(?:\.[A-Za-z_]\w*)+"
+_CONSTANT_OR_DOTTED_NAME = (
+    r"[A-Z0-9]+(?:_[A-Z0-9]+)+|\w+(?:\.[A-Za-z_]\w*)+|V[0-9](?:[a-z]+[0-9])?[A-Z][A-Za-z]+"
+)
+NUMBER = r"[~^<>=v]{0,2}[0-9]+\.[0-9x*]|0x[0-9a-fA-F]{1,40}$|[0-9]{4}-[0-9]{2}-"  # version, address, date
+_LABELLED_DIGEST = r"(?i)(?:sha[0-9]{1,3}|md5|h1)[-:=]|data:|AAAA[BC]3Nza"
+_READABLE_PIECE = r"[^\W\d]*+|[0-9]{1,8}|[A-Za-z]{0,12}[0-9]{1,3}[A-Za-z]{0,2}"  # logs, 2024, s3, i18n
+_ONLY_IN_PASSWORDS = r"[!#%^&*+]"
+_ACRONYM = (
+    r"PBKDF2|PBEWith|MD5|DES|Hmac|HMAC|SHA[0-9/]{1,7}|(?:AES|RSA)_?(?:128|256|2048)|[Xx]509|25519"
+    r"|PKCS|ECDSA|OAuth|TLSv?1"
+)
+# Technical terms have digits too, and so have the rules of a form: `min:8`.
+_TERM = (
+    r"(?i)sha-?[0-9]|md5|pbkdf|argon|base(?:32|64)|utf-?[0-9]|aes-?[0-9]|oauth|x509|pkcs|[hre]s(?:256|384|512)"
+    r"|int(?:8|16|32|64)|char[0-9(]|[a-z]:[0-9]|[/(\[]|25519|[a-z]_[0-9]$|^[0-9.]+[a-z]+$"
+)
 _SYMBOL_INSIDE_WORD = r"\w[!@#$%^&*~]+\w"
 
 # A value is judged by this many characters, so that a huge one takes no longer.
@@ -48,6 +64,8 @@ _JUDGED_FOR_TEMPLATE = 200
 _JUDGED_FOR_LOCATION = 300
 _LONGEST_STOCK = 80
 _MOST_STOCK_DIGITS = 6
+_SHORTEST_MADE_UP = 6
+_SHORTEST_NOISE = 10
 
 
 def _common_pairs() -> frozenset[str]:
@@ -111,7 +129,15 @@ def looks_random(value: str, shortest: int = 12) -> bool:
         return False
     if compiled(_INTERLEAVED).search(value):
         return True
-    return _is_mostly_noise(runs, shortest)
+    return _is_mostly_noise(runs, shortest) or _changes_oddly(value)
+
+
+def _changes_oddly(value: str) -> bool:
+    """Generated letters spell a word now and then, but change case in ways that names do not."""
+    if len(value) < 20 or not value.isalnum():
+        return False
+    without_acronyms = compiled(_ACRONYM).sub("-", value)
+    return len(compiled(_ODD_CHANGE).findall(without_acronyms)) >= max(3, len(value) // 8)
 
 
 def _is_mostly_noise(runs: list[str], shortest: int) -> bool:
@@ -214,3 +240,55 @@ def looks_chosen(value: str) -> bool:
     if has_digit:
         return compiled(_CONSTANT_OR_DOTTED_NAME).fullmatch(value) is None
     return compiled(_SYMBOL_INSIDE_WORD).search(value) is not None
+
+
+def is_generated(value: str) -> bool:
+    """Whether it could be a generated secret, for a value that no assignment vouches for."""
+    value = value[:_JUDGED_FOR_LOCATION]
+    if value.isdigit() or not looks_random(value) or _is_harmless(value):
+        return False
+    return is_digest(value) or not _is_pieced_together(value)
+
+
+def is_made_up(value: str) -> bool:
+    """Whether it could be a person's password, for a value that no assignment vouches for."""
+    if not _SHORTEST_MADE_UP <= len(value) <= _LONGEST_STOCK or " " in value or not looks_chosen(value):
+        return False
+    return not (_is_harmless(value) or is_stock(value) or is_sequence(value) or compiled(_TERM).search(value))
+
+
+def is_readable(value: str) -> bool:
+    """Whether it is words and short numbers with separators, as a path, a slug or a constant is."""
+    if compiled(r"[^\w ./\\:,{}<>|-]").search(value) or is_digest(value):
+        return False
+    return not is_generated(value) and all(
+        map(compiled(_READABLE_PIECE).fullmatch, compiled(r"[\W_]+").split(value))
+    )
+
+
+def is_digest(value: str) -> bool:
+    """Hex or a UUID, which is far more often a hash or an id than a secret."""
+    return not value.lower().removeprefix("0x").strip("0123456789abcdef-")
+
+
+def _is_harmless(value: str) -> bool:
+    if compiled(NUMBER).match(value) or compiled(_LABELLED_DIGEST).match(value) or "://" in value:
+        return True
+    return is_placeholder(value) or is_location(value) or is_regex(value)
+
+
+def _is_pieced_together(value: str) -> bool:
+    """Names, hosts and paths are short pieces with separators between them. Base64 mixes its cases."""
+    if compiled(_ONLY_IN_PASSWORDS).search(value):
+        return "${" in value or compiled("[0-9A-Z].*[0-9A-Z]").search(value) is None
+    if value.startswith("/") and "." in value:
+        return True
+    pieces = compiled(rf"{_ACRONYM}|[^A-Za-z0-9]").split(value)
+    noise = sum(len(piece) for piece in pieces if _is_noise(piece))
+    return noise < _SHORTEST_NOISE
+
+
+def _is_noise(piece: str) -> bool:
+    if len(piece) >= _SHORTEST_NOISE:
+        return looks_random(piece, _SHORTEST_NOISE)
+    return compiled(r"[a-z0-9][A-Z](?![a-z]{3})|[A-Z]{2}[a-z]|[0-9][a-z]+[0-9]").search(piece) is not None

@@ -163,7 +163,7 @@ def _failing_among(job: RunningJob, failing: list[str], selected: list[str]) -> 
 
 def _remember(job: RunningJob, run: SuiteRun) -> None:
     report, selection = run.report, run.selection
-    run.failing = job.redactor.redact_data(list(report.failing))
+    run.failing = [job.redactor.redact_plainly(test) for test in report.failing]
     settled = set(report.fixed)
     timed = {}
     ran_to_its_end = run.ended_well and not report.unaccounted and (report.finished or run.passed)

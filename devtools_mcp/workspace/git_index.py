@@ -5,7 +5,7 @@ import functools
 import io
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from devtools_mcp.settings.git_config import read_section
@@ -29,24 +29,42 @@ def tracked_among(root: str, paths: Iterable[str]) -> set[str] | None:
     return {by_name[name] for name in found}
 
 
+def tracked_paths(repository: Repository) -> list[str]:
+    """All of them, sorted, from the top of the checkout. The limits of `tracked_among` apply."""
+    return _all_names(repository, signature(repository.git_dir / "index"))
+
+
 @functools.lru_cache(maxsize=4)  # the server and a standby ask the same again and again
 def _names_in_index(repository: Repository, wanted: frozenset[bytes], _signature: object) -> set[bytes]:
-    data = read_small(repository.git_dir / "index", MAX_BYTES)
+    last = max(wanted, default=b"")
+    found = set()
+    for name in _names(repository, repository.git_dir / "index"):
+        if name in wanted:
+            found.add(name)
+        if name >= last:  # an index is sorted
+            break
+    return found
+
+
+@functools.lru_cache(maxsize=32)  # one for each submodule
+def _all_names(repository: Repository, _signature: object) -> list[str]:
+    # With core.splitIndex, most entries are in the newest of these files. It keeps those removed since.
+    shared = sorted(repository.git_dir.glob("sharedindex.*"), key=lambda file: file.lstat().st_mtime)
+    files = [repository.git_dir / "index", *shared[-1:]]
+    return sorted(os.fsdecode(name) for file in files for name in _names(repository, file))
+
+
+def _names(repository: Repository, index: Path) -> Iterator[bytes]:
+    data = read_small(index, MAX_BYTES)
     if not data:
-        return set()
+        return
     from dulwich.index import read_index
     from dulwich.object_format import get_object_format
 
     extensions = read_section(repository.common_dir / "config", "extensions", follow_includes=False)
-    last = max(wanted, default=b"")
-    found = set()
     with contextlib.suppress(Exception):  # dulwich reports damage with many kinds of error
         for entry in read_index(_TimedReader(data), get_object_format(extensions.get("objectformat"))):
-            if entry.name in wanted:
-                found.add(entry.name)
-            if entry.name >= last:  # an index is sorted
-                break
-    return found
+            yield entry.name
 
 
 class _TimedReader(io.BytesIO):

@@ -27,6 +27,7 @@ _CLASSES = {
     "xdigit": "0-9A-Fa-f",
 }
 _SPECIAL = re.compile(r"[*?\[\\]")
+_MOST_READINGS = 8
 MAX_PATTERN = 4096  # characters; a longer one is longer than any path
 
 _Test = Callable[[str, str], bool]  # takes a path and its last part
@@ -63,6 +64,18 @@ class Rules:
             if self.decide(path[:end], name, is_folder or end < len(path)):
                 return True
         return False
+
+
+def with_plain_brackets(pattern: str) -> list[str]:
+    """The pattern, and the ways to read `[slug]` in it as a name: web frameworks name folders so."""
+    readings = [""]
+    for part in pattern.split("/"):
+        choices = [part]
+        if "[" in part:
+            plain = part.replace("[", "\\[")
+            choices = [part, plain] if len(readings) < _MOST_READINGS else [plain]
+        readings = [f"{reading}/{choice}" for reading in readings for choice in choices]
+    return list(dict.fromkeys([pattern, *(reading[1:] for reading in readings)]))
 
 
 def _trim(line: str) -> str:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
-from devtools_mcp.workspace.globs import Rules
+from devtools_mcp.workspace.globs import Rules, with_plain_brackets
 
 _SECRET_FILE = re.compile(
     r"""\.env(?:rc|[._-].*|~)? | .+\.env
@@ -73,11 +73,14 @@ def reason(path: str, is_folder: bool, hide: Sequence[str] = ()) -> str:
     return ""
 
 
-def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
-    """A test for relative paths (a folder's ends in `/`) against patterns in .gitignore's syntax."""
+def matcher(patterns: Sequence[str], *, grants: bool = False) -> Callable[[str], bool]:
+    """A test for relative paths (a folder's ends in `/`) against patterns in .gitignore's syntax.
+
+    `app/[slug]` also names the folder that is called so, unless the pattern `grants` something.
+    """
     if not patterns:
         return lambda path: False
-    covers = rules(tuple(patterns)).covers
+    covers = rules(tuple(patterns), grants).covers
 
     def matches(path: str) -> bool:
         if path in ("", "/"):
@@ -88,7 +91,7 @@ def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
 
 
 @functools.lru_cache(maxsize=32)
-def rules(patterns: tuple[str, ...]) -> Rules:
+def rules(patterns: tuple[str, ...], grants: bool = False) -> Rules:
     """The patterns as rules for paths that have been through `fold`."""
     lines: list[str] = []
     has_later_exception = False
@@ -98,7 +101,13 @@ def rules(patterns: tuple[str, ...]) -> Rules:
             has_later_exception = True
         if pattern.endswith("/**") and not has_later_exception:  # all in the folder, so the folder too
             lines.append("/" + pattern.removeprefix("/").removesuffix("**"))
+    if not grants:
+        lines = [each for line in lines for each in _readings(line)]
     return Rules(reversed(lines))
+
+
+def _readings(pattern: str) -> list[str]:
+    return [pattern] if pattern.startswith("!") else with_plain_brackets(pattern)
 
 
 def _tidy(pattern: str) -> str:

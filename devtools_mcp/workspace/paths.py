@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 from devtools_mcp.errors import DevtoolsError, did_you_mean, nearest
 from devtools_mcp.workspace import hard_links, hidden, opening
+from devtools_mcp.workspace.look_alikes import as_typed, unseen_difference
 
 MAX_PATH = 4096
 _NAMES_COMPARED = 5000  # for a suggestion
@@ -53,6 +54,11 @@ class Place(NamedTuple):
 def locate(root: Path, path: str, hide: Sequence[str] = ()) -> str:
     """The normalised relative path of an existing file or folder ("" for the root)."""
     return find(root, path, hide).path
+
+
+def normalised(root: Path, path: str) -> str:
+    """The relative path that `find` would look for. It may be missing or hidden."""
+    return _normalise(path, os.fspath(root), os.path.realpath(root))
 
 
 def open_file(root: Path, path: str, hide: Sequence[str] = ()) -> BinaryIO:
@@ -241,7 +247,9 @@ def _suggest(top: str, asked: str, hide: Sequence[str], roots: Sequence[str]) ->
         if not found:
             return ""
     shown = [display_path(path) for path in found]
-    return did_you_mean(asked, shown, 3) or f" Did you mean `{shown[0]}`?"
+    closest = nearest(asked, shown, 1) or shown
+    question = did_you_mean(asked, shown, 3) or f" Did you mean `{shown[0]}`?"
+    return question + unseen_difference(display_path(asked), closest[0])
 
 
 def _closest(top: str, folder: str, name: str, hide: Sequence[str], roots: Sequence[str]) -> list[str]:
@@ -264,4 +272,5 @@ def _closest(top: str, folder: str, name: str, hide: Sequence[str], roots: Seque
     if len(names) > _NAMES_COMPARED:
         same_start = [other for other in names if other[:2].lower() == name[:2].lower()]
         names = same_start[:_NAMES_COMPARED]
-    return [prefix + other for other in nearest(name, names, 8) if visible(prefix + other)]
+    alike = [other for other in names if as_typed(other) == as_typed(name)]
+    return [prefix + other for other in alike or nearest(name, names, 8) if visible(prefix + other)]

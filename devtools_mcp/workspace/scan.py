@@ -60,7 +60,7 @@ def scan(
 ) -> Scan:
     """An `earlier` scan makes this one quicker, and never changes what it finds."""
     found = Scan(hide=tuple(hide))
-    hides, reveals = matcher(hide), matcher(reveal)
+    hides, reveals = matcher(hide), matcher(reveal, grants=True)
     known = earlier.listings if earlier and earlier.hide == found.hide else {}
     walk = _Walk(root, found, known, hides, reveals)
     walk.search("", in_environment=False)

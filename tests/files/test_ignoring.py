@@ -86,3 +86,43 @@ def test_rules_that_take_too_long_end_the_call(root, monkeypatch):
 
 def test_a_carriage_return_inside_a_pattern_does_not_split_it(root):
     assert names(build(root, {".gitignore": ".gitignore\nIcon[\r]\n", "]": ""})) == ["]"]
+
+
+TRACKED = ["web/src/lib/api.ts", "web/src/lib/deep/more.ts", "web/kept.log"]
+UNTRACKED = ["web/src/lib/built.js", "web/src/lib/deep/x.keep", "lib/built.js", "web/other.log"]
+
+
+@pytest.mark.parametrize("index", ["--index-version=2", "--index-version=4", "--split-index"])
+def test_what_git_tracks_is_found_whatever_the_rules_say(root, index):
+    rules = {".gitignore": "lib/\n*.log\n!*.keep\n", "web/new.ts": "hit"}
+    view = build(root, dict.fromkeys(TRACKED + UNTRACKED, "hit") | rules)
+    git(root, "init")
+    git(root, "add", "--force", *TRACKED)
+    git(root, "update-index", *index.split("="))
+    expected = sorted(git(root, "ls-files", "--cached", "--others", "--exclude-standard").split())
+    assert sorted(path for path, _ in places(view, "hit")) == expected[1:] == sorted([*TRACKED, "web/new.ts"])
+    assert names(view, "web/src", depth=3) == ["lib", "lib/deep", "lib/deep/more.ts", "lib/api.ts"]
+    assert ("src/lib/api.ts", 1) in places(build(root / "web", {}), "hit")
+
+
+def test_a_change_to_the_index_is_seen_at_once(root):
+    view = build(root, {".gitignore": "*.log\n", "a.log": "hit"})
+    git(root, "init")
+    git(root, "add", "--force", "a.log")
+    assert places(view, "hit") == [("a.log", 1)]
+    git(root, "rm", "--cached", "a.log")
+    assert places(view, "hit") == []
+
+
+def test_so_is_what_a_repository_inside_the_project_tracks(root):
+    view = build(root, {".gitignore": "lib/\n", "sub/a/lib/tracked": "hit", "sub/a/lib/built": "hit"})
+    git(root / "sub", "init")
+    git(root / "sub", "add", "--force", "a/lib/tracked")
+    assert places(view, "hit") == places(view, "hit", path="sub/a") == [("sub/a/lib/tracked", 1)]
+
+
+def test_a_secret_file_stays_hidden_though_git_tracks_it(root):
+    view = build(root, {".gitignore": ".env\n", ".env": "hit"})
+    git(root, "init")
+    git(root, "add", "--force", ".env")
+    assert places(view, "hit") == []

@@ -15,6 +15,10 @@ CHOSEN = "hunter2" + "-Winter!"
 MASK = "[REDACTED:S]"
 
 
+def masks(count):
+    return [MASK, *(f"[REDACTED:S-{number}]" for number in range(2, count + 1))]
+
+
 def redact(text, value):
     return Redactor([Secret("S", value)]).redact(text)
 
@@ -61,7 +65,7 @@ def test_a_chosen_password_is_masked_where_a_repr_cuts_it():
 def test_short_ends_of_a_cut_or_wrapped_value_are_masked():
     assert redact(f"{TOKEN[:12]}...{TOKEN[-4:]}", TOKEN) == f"{MASK}...{MASK}"
     assert redact(f"{TOKEN[:4]}...{TOKEN[-12:]}", TOKEN) == f"{MASK}...{MASK}"
-    assert redact(f"E  {TOKEN[:35]}\nE  {TOKEN[35:]}\n", TOKEN) == f"E  {MASK}\nE  {MASK}\n"
+    assert redact(f"E  {TOKEN[:35]}\nE  {TOKEN[35:]}\n", TOKEN) == f"E  {MASK}\nE  {masks(2)[1]}\n"
 
 
 @pytest.mark.parametrize("value", ["postgres", "test", "sunshine", "test-secret-key", "1234", "admin123"])
@@ -108,7 +112,7 @@ def test_base64_within_a_longer_text(lead):
 
 def test_each_line_of_a_value_is_masked_by_itself():
     lines = [Maker(seed)(30) for seed in range(3)]
-    assert redact("\r\n".join(lines), "\n".join(lines)) == "\r\n".join([MASK] * 3)
+    assert redact("\r\n".join(lines), "\n".join(lines)) == "\r\n".join(masks(3))
 
 
 def test_values_that_share_a_start_or_overlap_are_all_masked():
@@ -121,7 +125,7 @@ def test_thousands_of_values_are_all_masked():
     make = Maker(4)
     values = [make(32, HEX) for _ in range(3000)]
     redactor = Redactor(Secret("S", value) for value in values)
-    assert redactor.redact(" ".join(value[5:20] for value in values[::30])) == " ".join([MASK] * 100)
+    assert redactor.redact(" ".join(value[5:20] for value in values[::30])) == " ".join(masks(100))
 
 
 def test_a_mask_never_shows_the_value_and_cannot_shelter_one():

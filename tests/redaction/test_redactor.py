@@ -25,7 +25,7 @@ def test_nested_data_is_copied_with_keys_and_values_masked():
     assert redactor.redact_data(data) == {
         "rows": [[1, None, "[REDACTED:S]"], (True, 2.5)],
         "[REDACTED:S]": 1,
-        "[REDACTED:S] (2)": 2,
+        "[REDACTED:S-2]": 2,
         3: {"password": "[REDACTED:password]", "user": "ann"},
     }
     assert data["rows"][0][2] == TOKEN

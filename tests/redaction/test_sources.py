@@ -173,3 +173,79 @@ def test_a_line_of_a_key_file_is_masked_without_its_markers(wrap):
     redactor = Redactor(secrets_in_file("server.key", wrap(key).encode()))
     assert {redactor.redact(line) for line in body.split()} == {"[REDACTED:private-key]"}
     assert redactor.redact(key.split("\n")[0]) == key.split("\n")[0]
+
+
+HARMLESS_SETTINGS = """
+S3_KEY=uploads/avatars
+S3_KEY=uploads/avatars/2024
+S3_KEY=exports/daily-report.csv
+S3_KEY=user-uploads
+S3_KEY=UserUploads
+REDIS_KEY=myapp:jobs:v2
+QUEUE_KEY=orders-high-priority
+STORAGE_KEY=myapp_settings_v2
+TRANSLATION_KEY=common.errors.notFound
+JIRA_PROJECT_KEY=PLATFORM
+SONAR_PROJECT_KEY=acme_web-frontend
+FEATURE_FLAG_KEY=new-checkout-flow
+SESSION_KEY=connect.sid
+HASH_KEY=customerId
+TF_STATE_KEY=envs/prod/eu-west-1/terraform
+AUTH=oauth2-proxy
+SMTP_AUTH=CRAM-MD5
+DB_AUTH=scram-sha-256
+NEXT_AUTH=credentials-provider
+DB_SECRET=prod/db/main
+TLS_PRIVATE_KEY=certs/server
+CSRF_TOKEN=X-CSRF-Token
+PAD_TOKEN=<|endoftext|>
+JWT=HS256
+USE_CREDENTIALS=same-origin
+AWS_CREDENTIALS=instance-profile
+BUCKET=myapp-prod-assets-2024
+S3_BUCKET=acme-assets-7f3a9c2e1b4d
+MODEL=meta-llama/Llama-3.1-8B-Instruct
+LLM=Qwen/Qwen2.5-7B-Instruct
+EMBEDDER=sentence-transformers/all-MiniLM-L6-v2
+TZ=America/Argentina/Buenos_Aires
+DB_HOST=mydb.c9akciq32xyz.us-east-1.rds.amazonaws.com
+TENANT_ID=3f2504e0-4f89-41d3-9a0c-0305e82c3301
+STRIPE_PRICE_ID=price_1MoBy5LkdIwHu7ixZhnattbh
+CONTRACT_ADDRESS=0x71C7656EC7ab88b098defB751B7401B5f6d8976F
+DATE_FORMAT=YYYY-MM-DDTHH:mm:ssZ
+CIPHERS=ECDHE-RSA-AES256-GCM-SHA384
+DJANGO_SETTINGS_MODULE=config.settings.production
+USER_AGENT=Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36
+JAVA_OPTS=-Xmx512m -XX:+UseG1GC -XX:MaxGCPauseMillis=200
+ALGO=PBKDF2WithHmacSHA256
+LOG_FORMAT=%(asctime)s:%(levelname)s
+ADMIN_EMAIL=j.kowalczyk1984@example.org
+API_KEY_HEADER=X-Api-Key
+PASSWORD_HASHER=argon2id-default
+PRIMARY_KEY=customer_id
+API_KEY=development
+LOCALES=en-US,de-DE,fr-FR,pt-BR
+"""
+
+
+def test_a_harmless_setting_is_not_masked_in_source():
+    for setting in HARMLESS_SETTINGS.strip().split("\n"):
+        source = f'path = "{setting.partition("=")[2]}/x.png"'
+        assert Redactor(secrets_in_file(".env", setting.encode())).redact(source) == source
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("STRIPE_KEY", CHOSEN),
+        ("API_KEY", "my-company-shared-value"),
+        ("JWT_SECRET", "correct-horse-battery"),
+        ("DB_PASSWORD", "a/b/c-horse9"),
+        ("BASIC_AUTH", "admin:sunshine"),
+        ("S3_KEY", f"{TOKEN[:9]}/{TOKEN[9:]}"),
+        ("SESSION_ID", make(32, HEX)),
+        ("PARTNER_ID", TOKEN),
+    ],
+)
+def test_a_secret_that_resembles_one_is_still_learnt(name, value):
+    assert value in values(secrets_in_file(".env", f"{name}={value}".encode()))

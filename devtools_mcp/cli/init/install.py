@@ -134,7 +134,7 @@ def _missing_grants(project: Project, found: Survey) -> list[needs.Need]:
     if "grants" in project.untrusted:
         return []
     grants = project.written.grants
-    is_revealed = matcher(grants.reveal)
+    is_revealed = matcher(grants.reveal, grants=True)
     missing = []
     for need in needs.grants_needed(project.root, found):
         has_port = any(port in grants.ports for port in need.table.get("ports", []))

@@ -1,5 +1,7 @@
 """In any company a known value stays hidden, whole or as a stream, and any secret file can be read."""
 
+import re
+
 from devtools_mcp.redaction import Redactor, Secret, secrets_in_file
 from devtools_mcp.text import strip_ansi
 from tests.redaction import labelled
@@ -23,6 +25,8 @@ def check(data):
     for shown in (once, streamed):
         assert shown.count("\n") == text.count("\n")
         assert not any(TOKEN[at : at + 8] in strip_ansi(shown) for at in range(len(TOKEN) - 7))
+    if "[REDACTED:" in text:  # a stream cannot look ahead to these, so it may choose other numbers
+        once, streamed = (re.sub(r"-[0-9]+\]", "]", shown) for shown in (once, streamed))
     # Known gap: in a mangled key block, a stream or a second pass can mask other lines than the first.
     assert REDACTOR.redact(once) == once == streamed or "PRIVATE KEY" in text
     for name in (".env", "secrets.json", "secrets.yaml", ".pgpass", ".netrc", "id_rsa"):
