@@ -7,15 +7,16 @@ from pathlib import Path
 from devtools_mcp.changes import screen, transaction
 from devtools_mcp.changes.deletions import MAX_UNASKED, count_deletions
 from devtools_mcp.changes.diff import diff_of
-from devtools_mcp.changes.model import ChangeSet, Entry, Outcome, is_within, with_parents
+from devtools_mcp.changes.model import ChangeSet, Entry, Outcome, is_within, parents_of, with_parents
 from devtools_mcp.changes.project_files import ProjectFiles
+from devtools_mcp.changes.renames import other_halves
 from devtools_mcp.changes.rules import Rules
 from devtools_mcp.changes.scope import Scope
 from devtools_mcp.changes.store import KEEP_SECONDS, KEEP_SETS, ChangeStore, Packs, read_record
 from devtools_mcp.errors import DevtoolsError, did_you_mean
-from devtools_mcp.jobs.store import JobStore
+from devtools_mcp.jobs.store import JobStore, Record
 from devtools_mcp.redaction import Redactor
-from devtools_mcp.text import plural
+from devtools_mcp.text import few, plural
 from devtools_mcp.workspace.paths import display_path
 from devtools_mcp.workspace.scan import scan
 
@@ -40,9 +41,10 @@ def apply(request: Request) -> Outcome:
     with transaction.writing_alone(request.root, store) as files, Packs(store) as packs:
         changes = store.load(request.job_id) or _no_change_set(request)
         rules = Rules(request.root, request.scope, scan(str(request.root), request.scope.hide))
-        _narrow(changes, request.paths)
+        halves = _narrow(changes, request.paths)
         screen.screen(changes, rules, files, packs.chunks, request.redactor)
         outcome = _pending(changes, files)
+        outcome.notes = _on_half_renames(halves, files) + _on_hard_links(changes.entries, files)
 
         risky = _risky_paths(changes.entries, rules)
         outcome.risks = _by_reason(risky) + _many_deletions(request.root, changes.entries)
@@ -71,7 +73,7 @@ def undo(request: Request) -> Outcome:
         by_path = {entry.path: entry for entries in records.values() for entry in entries}
         changes = ChangeSet(request.job_id, [by_path[path] for path in sorted(by_path)])
         rules = Rules(request.root, request.scope, scan(str(request.root), request.scope.hide))
-        _narrow(changes, request.paths)
+        halves = _narrow(changes, request.paths)
         # The originals were the project's own, so only their paths are judged, not their content.
         refused = {each.path: rules.never(each.path, each.is_folder) for each in changes.entries}
         for entry in changes.entries:
@@ -82,6 +84,7 @@ def undo(request: Request) -> Outcome:
             outcome = _pending(changes, files)
         except transaction.Conflict as conflict:
             raise transaction.Conflict(conflict.paths, undoing=True) from None
+        outcome.notes = _on_half_renames(halves, files)
 
         risky = _risky_paths(changes.entries, rules, undoing=True)
         outcome.risks = _by_reason(risky)
@@ -105,6 +108,12 @@ def _no_change_set(request: Request) -> ChangeSet:
     record = JobStore(request.state).load(request.job_id)  # raises for an unknown or expired job
     if record.status == "working":
         raise DevtoolsError("busy", "That job is still working.", "Wait for it with get_job.", retryable=True)
+    if reasons := _skipped_by(record):
+        raise DevtoolsError(
+            "no_changes",
+            f"Nothing was written: all that job {request.job_id} changed was skipped. {reasons}.",
+            "Running it again will not help. Tell the user what is left to do.",
+        )
     raise DevtoolsError(
         "no_changes",
         f"Job {request.job_id} ({record.tool}) has no changes that can be applied.",
@@ -113,27 +122,54 @@ def _no_change_set(request: Request) -> ChangeSet:
     )
 
 
-def _narrow(changes: ChangeSet, paths: list[str]) -> None:
-    if not paths:
-        return
+def _skipped_by(record: Record) -> str:
+    """The first reasons, for a job that has no other changes."""
+    result = record.result
+    if result.get("changes_count"):
+        return ""
+    return "; ".join(f"`{each['path']}`: {each['reason']}" for each in result.get("skipped", [])[:3])
+
+
+def _narrow(changes: ChangeSet, asked: list[str]) -> list[Entry]:
+    """Keeps what lies under those paths. Returns the halves of its renames that lie elsewhere."""
+    if not asked:
+        return []
     known = [*(entry.path for entry in changes.entries), *changes.skipped]
-    for path in paths:
-        if not any(
-            is_within(each, path) or (each in changes.skipped and is_within(path, each)) for each in known
-        ):
+    touched = {"", *known, *(parent for path in known for parent in parents_of(path))}
+    as_shown = {display_path(path): path for path in touched}  # a result escapes odd bytes
+    paths = {path if path in touched else as_shown.get(path, path) for path in asked}
+    for path in sorted(paths - touched):
+        if not any(is_within(path, top) for top in changes.skipped):
             raise DevtoolsError(
                 "not_found",
                 f"Nothing was written: that job changed nothing at `{display_path(path)}`."
                 + did_you_mean(path, known[:2000]),
                 "Use paths from its `changes`, relative to the project root.",
             )
-    chosen = [entry for entry in changes.entries if any(is_within(entry.path, path) for path in paths)]
+
+    def is_asked_for(path: str) -> bool:
+        return not paths.isdisjoint([path, *parents_of(path), ""])
+
+    chosen = [entry for entry in changes.entries if is_asked_for(entry.path)]
+    halves = other_halves(chosen, changes.entries)
     changes.entries = with_parents(chosen, changes.entries)
-    changes.skipped = {
-        top: reason
-        for top, reason in changes.skipped.items()
-        if any(is_within(top, path) or is_within(path, top) for path in paths)
-    }
+    above = {parent for path in paths for parent in parents_of(path)}
+    changes.skipped = {top: why for top, why in changes.skipped.items() if is_asked_for(top) or top in above}
+    return halves
+
+
+def _on_half_renames(halves: list[Entry], files: ProjectFiles) -> list[str]:
+    to_do = [display_path(entry.path) for entry in halves if files.version(entry.path) != entry.after]
+    return [f"`paths` holds only one side of a rename. To finish it, name {few(to_do)}."] if to_do else []
+
+
+def _on_hard_links(entries: list[Entry], files: ProjectFiles) -> list[str]:
+    linked = []
+    for entry in entries:
+        status = files.status(entry.path) if entry.writes_content and entry.removes_content else None
+        if status and status.st_nlink > 1:
+            linked.append(display_path(entry.path))
+    return [f"The other hard links to {few(linked)} keep the old content."] if linked else []
 
 
 def _pending(changes: ChangeSet, files: ProjectFiles) -> Outcome:
@@ -161,7 +197,8 @@ def _risky_paths(entries: list[Entry], rules: Rules, undoing: bool = False) -> d
             # An editor's rule against that path does not see through the link.
             target = rules.link_target(entry.path, new_links[entry.path], new_links)
             match = rules.needs_approval(target) if target else None
-        if match and not (entry.is_folder and entry.kind != "mode"):
+        makes_or_removes_folder = entry.is_folder and entry.kind != "mode"
+        if match and not makes_or_removes_folder:
             risky[entry] = match.reason
         elif rules.is_env_file(entry.path):
             risky[entry] = "programs outside the sandbox read their settings from it"

@@ -20,8 +20,7 @@ _NO_NEWLINE = "\\ No newline at end of file\n"
 def diff_of(entries: list[Entry], files: ProjectFiles, packs: Packs, redactor: Redactor, limit: int) -> str:
     """Whole files until `limit` characters are passed, then a line that says how many are left out."""
     deadline = time.monotonic() + SECONDS
-    renamed = {entry.old_path for entry in entries}
-    shown = [entry for entry in entries if not entry.is_folder and entry.path not in renamed]
+    shown = [entry for entry in entries if not entry.is_folder]
     # What was edited in place says most, and a deleted file's text least.
     shown.sort(key=lambda entry: ("modified", "mode", "added", "deleted").index(entry.kind))
     parts = []
@@ -36,8 +35,6 @@ def diff_of(entries: list[Entry], files: ProjectFiles, packs: Packs, redactor: R
 
 def _diff_of_file(entry: Entry, files: ProjectFiles, packs: Packs, redactor: Redactor) -> str:
     path, before, after = display_path(entry.path), entry.before, entry.after
-    if entry.old_path:
-        return f"renamed {display_path(entry.old_path)} -> {path}\n"
     mode = ""
     if before and after and before.type == after.type == "file" and before.mode != after.mode:
         mode = f"mode of {path}: {before.mode:o} -> {after.mode:o}\n"
@@ -109,4 +106,4 @@ def _describe(version: Version | None) -> str:
         return f"a file of {plural(version.size, 'byte')}"
     if version.type == "link":
         return f"a link to {display_path(version.digest)}"
-    return "a folder" if version.type == "folder" else "edited meanwhile"
+    return "a folder" if version.type == "folder" else "unreadable, or edited meanwhile"

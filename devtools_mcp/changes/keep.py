@@ -20,10 +20,10 @@ MAX_FILES = 20_000
 
 # No person sees what `keep` writes, so it never writes these, even by their exact names.
 _REFUSED = {
-    *(".gitmodules", ".githooks", ".husky", ".pre-commit-config.yaml", ".github", ".gitlab-ci.yml"),
-    *(".devcontainer", ".mcp.json", ".vscode", ".idea", ".zed", ".cursor"),
-    *(".claude", ".claude-plugin", ".codex", ".gemini", "node_modules"),
-}
+    ".gitmodules", ".githooks", ".husky", ".pre-commit-config.yaml", ".github", ".gitlab-ci.yml",
+    ".devcontainer", ".mcp.json", ".vscode", ".idea", ".zed", ".cursor",
+    ".claude", ".claude-plugin", ".codex", ".gemini", "node_modules",
+}  # fmt: skip
 _REFUSED_ENDINGS = (".pth", ".code-workspace")
 _RUNS_OUTSIDE = "`keep` never writes it, since it runs or steers something outside the sandbox"
 _WILDCARD = re.compile(r"[*?\[]")
@@ -53,7 +53,6 @@ def choose(
     chosen = ChangeSet(changes.job_id, with_parents(named, changes.entries))
     chosen.skipped = {path: why for path, why in changes.skipped.items() if _may_hold_kept(path, patterns)}
 
-    visible_paths = [entry.path for entry in visible(changes.entries)]
     refused = {}
     renamed_away = {entry.old_path for entry in set(changes.entries) - set(named)}
     for number, entry in enumerate(chosen.entries):
@@ -66,8 +65,9 @@ def choose(
             refused[entry.path] = Match(entry.path, reason)
     screen.remove(chosen, refused)
     _refuse_many_deletions(root, chosen)
-    folders = {entry.path for entry in changes.entries if entry.is_folder} - set(visible_paths)
-    return Kept(chosen.entries, {path: why for path, why in chosen.skipped.items() if path not in folders})
+    # A folder goes without saying where the files in it are named.
+    implied = {entry.path for entry in set(changes.entries) - set(visible(changes.entries))}
+    return Kept(chosen.entries, {path: why for path, why in chosen.skipped.items() if path not in implied})
 
 
 def write(root: Path, state: Path, job_id: str, kept: Kept) -> None:
@@ -110,7 +110,7 @@ def _why_not(entry: Entry, rules: Rules, is_named_exactly: bool, may_delete: boo
     before, after = entry.before, entry.after
     if _is_refused(entry.path) or rules.is_env_file(entry.path):
         return _RUNS_OUTSIDE
-    if any(version and version.type == "link" for version in (after, before if after else None)):
+    if after and any(version and version.type == "link" for version in (before, after)):
         return "`keep` neither makes a link nor replaces one"
     is_new_folder = entry.is_folder and before is None
     if (match := rules.needs_approval(entry.path)) and not is_named_exactly and not is_new_folder:

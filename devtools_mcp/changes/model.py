@@ -15,7 +15,7 @@ MAX_HASHED_BYTES = 512 << 20  # a larger original is known by its inode and time
 class Version(NamedTuple):
     """What is at a path."""
 
-    type: Literal["file", "link", "folder", "unknown"]  # the last: it was edited while the command ran
+    type: Literal["file", "link", "folder", "unknown"]  # unknown: unreadable, or edited during the run
     mode: int = 0
     size: int = 0
     digest: str = ""  # of a file's bytes; for a link, its text
@@ -30,7 +30,7 @@ class Entry(NamedTuple):
     after: Version | None
     pack: str = ""  # the stored file that holds the bytes of `after`, where they are needed
     offset: int = 0
-    old_path: str = ""  # for an addition: the deletion that had the same content
+    old_path: str = ""  # for a rename: the deleted path that had the same content
 
     @property
     def kind(self) -> Kind:
@@ -53,6 +53,11 @@ class Entry(NamedTuple):
     @property
     def removes_content(self) -> bool:
         return self.before is not None and self.before.type == "file" and self.kind != "mode"
+
+    @property
+    def removes_folder(self) -> bool:
+        """Whether it deletes a folder, or puts something else in its place."""
+        return self.before is not None and self.before.type == "folder" and self.kind != "mode"
 
     @classmethod
     def from_json(cls, row: list[Any]) -> "Entry":
@@ -79,6 +84,7 @@ class Outcome:
     risks: list[str] = field(default_factory=list)  # why a person must approve
     diff: str = ""  # of the files that are a risk
     can_undo: bool = True
+    notes: list[str] = field(default_factory=list)
 
 
 def digest_of_file(descriptor: int, status: os.stat_result) -> str:
@@ -110,6 +116,5 @@ def with_parents(chosen: Iterable[Entry], entries: list[Entry]) -> list[Entry]:
         paths.add(entry.path)
         if entry.after:
             parents.update(parents_of(entry.path))
-    return [
-        entry for entry in entries if entry.path in paths or (entry.path in parents and entry.kind != "mode")
-    ]
+    new_folders = {entry.path for entry in entries if entry.path in parents and entry.kind != "mode"}
+    return [entry for entry in entries if entry.path in paths or entry.path in new_folders]

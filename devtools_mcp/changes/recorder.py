@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -11,8 +10,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from devtools_mcp.changes import screen
+from devtools_mcp.changes.caches import CacheFilter
 from devtools_mcp.changes.model import CHUNK_BYTES, UNKNOWN, ChangeSet, Entry, Version, parents_of
 from devtools_mcp.changes.project_files import ProjectFiles
+from devtools_mcp.changes.renames import with_renames
 from devtools_mcp.changes.rules import Rules
 from devtools_mcp.changes.scope import Scope
 from devtools_mcp.changes.store import ChangeStore
@@ -27,19 +28,17 @@ from devtools_mcp.workspace.scan import Scan, scan
 
 MAX_PATHS = 100_000
 MAX_BYTES = 512 << 20  # of new content
-
-# Tools make these again by themselves. Views leave out Python's caches already.
-_CACHE = re.compile(
-    r"""(?:^|/)(?: \.cache | \.turbo | \.parcel-cache | \.gradle | \.tox | \.nox | \.nyc_output
-        | \.next/cache | node_modules/\.(?:vite|vite-temp|vitest|tmp) | \.git/index
-        | \.eslintcache | \.stylelintcache
-        | \.DS_Store | \.coverage(?:\.[^/]+\.\d+\.[^/]+)? | [^/]*\.(?:tsbuildinfo|pyc) )(?=/|\Z)""",
-    re.VERBOSE,
-)
+MAX_PATH_BYTES = 3000  # a view cannot list what lies past the system's limit, which is not far above
 
 
-class _TooLarge(Exception):
-    pass
+class _PastLimit(Exception):
+    """Its text names the limit."""
+
+
+def _too_large() -> _PastLimit:
+    return _PastLimit(
+        f"a change set holds at most {MAX_PATHS:,} paths and {MAX_BYTES >> 20} MB: do it in parts"
+    )
 
 
 class Recorder:
@@ -47,7 +46,7 @@ class Recorder:
 
     def __init__(self, job: RunningJob, scope: Scope) -> None:
         self.changes = ChangeSet(job.id)
-        self.caches: set[str] = set()  # that were written, and are left out
+        self.caches = CacheFilter(job.root)
         self.rules: Rules | None = None  # once there is a change
         self._job = job
         self.scope = scope
@@ -56,10 +55,11 @@ class Recorder:
         self._file: BinaryIO | None = None
         self._is_void = False
 
-    def add(self, view: View) -> None:
+    def add(self, view: View, keep: list[str] | None = None) -> None:
+        """`keep` is for an action, whose grant is not in its policy."""
         # A build cache that is mounted in the project needs a folder there, which is not the command's doing.
-        cached = view.policy.cached
-        self._record((each for each in view.changes() if each.path not in cached), view.scan)
+        found = (change for change in view.changes() if change.path not in view.policy.cached)
+        self._record(self.caches.filter(found, keep or view.policy.keep), view.scan)
 
     def add_new_files(self, contents: dict[str, bytes]) -> None:
         """For files that no view holds, such as a draft. The paths must be normalised, from the root."""
@@ -94,25 +94,23 @@ class Recorder:
         try:
             with ProjectFiles(self._job.root) as files:
                 self._record_all(found, scan, files)
-        except _TooLarge:
-            self._give_up(
-                f"a change set holds at most {MAX_PATHS:,} paths and {MAX_BYTES >> 20} MB: do it in parts"
-            )
+        except _PastLimit as limit:
+            self._give_up(str(limit))
         except (OSError, DevtoolsError) as error:
             self._give_up(f"the changes could not be stored ({getattr(error, 'strerror', None) or error})")
 
     def _record_all(self, found: Iterable[FileChange], scan: Scan, files: ProjectFiles) -> None:
-        wanted, installed, left_out = self._sort_out(found)
+        wanted, installed = self._sort_out(found)
         if not (wanted or installed):
             return
         self.rules = Rules(self._job.root, self.scope, scan)
         written = {change.path: change.written for change in wanted}
         originals = _Originals(files, scan)
-        entries = [
-            _entry(change, originals.version(change)) for change in sorted(wanted, key=lambda each: each.path)
-        ]
+        wanted.sort(key=lambda change: change.path)
+        entries = [_entry(change, originals.version(change)) for change in wanted]
         entries = [entry for entry in entries if entry.before != entry.after]
-        entries = screen.without_idle_folders(_with_renames(entries), left_out)
+        holding = {parent for path in (*self.caches.left_out, *installed) for parent in parents_of(path)}
+        entries = screen.without_idle_folders(with_renames(entries), holding)
         part = ChangeSet(self._job.id, entries, dict.fromkeys(installed, ""))
         for top in installed:
             match = protected.find_never(top)
@@ -121,31 +119,27 @@ class Recorder:
         screen.screen(part, self.rules, files, lambda entry: _chunks(written[entry.path]), self._job.redactor)
         self._merge(part, written)
 
-    def _sort_out(
-        self, found: Iterable[FileChange]
-    ) -> tuple[list[FileChange], dict[str, list[FileChange]], set[str]]:
-        """The project's own changes; those to .git and installed packages; and the folders above those."""
+    def _sort_out(self, found: Iterable[FileChange]) -> tuple[list[FileChange], dict[str, list[FileChange]]]:
+        """The project's own changes; and by folder, those to .git and installed packages."""
         wanted = []
-        installed: dict[str, list[FileChange]] = defaultdict(
-            list
-        )  # they can be very many, and are never read
+        # These can be very many, so they are not judged one by one.
+        installed: dict[str, list[FileChange]] = defaultdict(list)
         bytes_left = MAX_BYTES
         for change in found:
             path = change.path
-            cache = _CACHE.search(path) if change.after else None
             match = protected.find_never(path)
-            if cache:
-                self.caches.add(path[: cache.end()])
-            elif match and match.top != path and not protected.is_generated_client(path):
+            if match and match.top != path and not protected.is_generated_client(path):
                 if len(installed[match.top]) < MAX_PATHS:
                     installed[match.top].append(change)
-            else:
-                wanted.append(change)
-                bytes_left -= change.after.size if change.after and change.written else 0
-                if bytes_left < 0 or len(wanted) + len(self.changes.entries) > MAX_PATHS:
-                    raise _TooLarge
-        above = {parent for path in (*self.caches, *installed) for parent in parents_of(path)}
-        return wanted, installed, above
+                continue
+            wanted.append(change)
+            if change.after and change.written:
+                bytes_left -= change.after.size
+            if bytes_left < 0 or len(wanted) + len(self.changes.entries) > MAX_PATHS:
+                raise _too_large()
+            if len(os.fsencode(path)) > MAX_PATH_BYTES:
+                raise _PastLimit(f"a path in a change set has at most {MAX_PATH_BYTES:,} bytes")
+        return wanted, installed
 
     def _merge(self, part: ChangeSet, written: dict[str, str]) -> None:
         """Several suites make one change set. Where two changed the same path, the first stands."""
@@ -170,7 +164,7 @@ class Recorder:
         offset = self._file.tell()
         self._file.writelines(_chunks(written))
         if self._file.tell() > MAX_BYTES:
-            raise _TooLarge
+            raise _too_large()
         return entry._replace(pack=self._pack, offset=offset)
 
     def _give_up(self, reason: str) -> None:
@@ -243,30 +237,6 @@ def _chunks(written: str) -> Iterator[bytes]:
     with open(written, "rb", buffering=0) as file:
         while chunk := file.read(CHUNK_BYTES):
             yield chunk
-
-
-def _with_renames(entries: list[Entry]) -> list[Entry]:
-    """Pairs each addition with a deletion of the same content, one with the same name if there is any."""
-    by_name: dict[tuple[str, str], list[str]] = defaultdict(list)
-    by_content: dict[str, list[str]] = defaultdict(list)
-    for entry in reversed(entries):
-        if entry.before and entry.before.digest and entry.after is None:
-            by_name[entry.before.digest, os.path.basename(entry.path)].append(entry.path)
-            if entry.before.size:  # all empty files are alike
-                by_content[entry.before.digest].append(entry.path)
-    if not by_name:
-        return entries
-    added = [(entry.path, entry.after.digest) for entry in entries if entry.after and not entry.before]
-    old_paths: dict[str, str] = {}
-    taken: set[str] = set()
-    for same_name in (True, False):
-        for path, digest in added:
-            candidates = by_name[digest, os.path.basename(path)] if same_name else by_content[digest]
-            while candidates and path not in old_paths:
-                if (old_path := candidates.pop()) not in taken:
-                    taken.add(old_path)
-                    old_paths[path] = old_path
-    return [entry._replace(old_path=old_paths.get(entry.path, "")) for entry in entries]
 
 
 def _moved_among_installed(entries: list[Entry], installed: dict[str, list[FileChange]]) -> dict[str, Match]:

@@ -1,5 +1,7 @@
 """The part of a result that lists a change set, and its text."""
 
+from itertools import zip_longest
+
 from pydantic import Field
 
 from devtools_mcp.changes.model import Kind
@@ -15,6 +17,8 @@ class Change(Part):
 
     def text(self) -> str:
         what = f"renamed {self.old_path} -> {self.path}" if self.old_path else f"{self.kind} {self.path}"
+        if self.old_path and self.kind == "modified":
+            what += ", replacing what was there"
         return what if self.count == 1 else f"{what} ({plural(self.count, 'file')})"
 
 
@@ -35,10 +39,10 @@ class WithChanges(Part):
     def change_lines(self, heading: str = "Changed in the sandbox only") -> list[str]:
         lines = []
         if self.changes:
-            renamed = {(change.old_path, change.count) for change in self.changes}
             lines.append(f"{heading}:")
-            for change in self.changes:
-                if not (change.kind == "deleted" and (change.path, change.count) in renamed):
+            # The deletion that is half of a rename comes just before it.
+            for change, following in zip_longest(self.changes, self.changes[1:]):
+                if not (following and following.old_path == change.path and change.kind == "deleted"):
                     lines.append(f"  {change.text()}")
         if self.skipped:
             lines.append(f"Skipped, and never written ({self.skipped_count:,}):")

@@ -45,6 +45,7 @@ class Rules:
         for link in scan.links:
             if (match := protected.find_never(link)) and (target := self._inside(root / link)):
                 self._never[one_spelling(target)] = match.reason
+        self.folders_with_hidden = {os.path.dirname(path) for path in scan.hidden}
         self._installed = {one_spelling(path): protected.INSTALLED for path in scan.installed}
 
     def never(self, path: str, is_folder: bool) -> Match | None:

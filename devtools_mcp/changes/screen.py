@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Callable, Iterable
 
 from devtools_mcp.changes.model import ChangeSet, Entry, parents_of
@@ -15,8 +16,11 @@ from devtools_mcp.workspace.protected import Match, one_spelling
 Content = Callable[[Entry], Iterable[bytes]]
 
 MOVED = "it was moved to"
+HOLDS_HIDDEN = "it holds a secret or hidden file, so the folder stays"
 
 _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
+_SQLITE_ENDINGS = (".db", ".db3", ".sqlite", ".sqlite3")
+_SQLITE_HEADER = b"SQLite format 3\0"
 _OVERLAP_BYTES = 1 << 14  # between two chunks, so that no value is split
 
 
@@ -27,7 +31,7 @@ def screen(
     new_links = {each.path: each.after.digest for each in entries if each.after and each.after.type == "link"}
     environments = _new_environments(entries)
     deleted = {entry.path for entry in entries if entry.after is None and not rules.never(entry.path, False)}
-    busy = _busy_databases(entries, deleted, files)
+    busy = _busy_databases(entries, deleted, files, content)
     secrets = hashlib.sha256(ascii([changes.job_id, sorted(redactor.secrets)]).encode()).hexdigest()
     was_searched, changes.searched_for = changes.searched_for == secrets, secrets
     refused: dict[str, Match] = {}
@@ -37,6 +41,10 @@ def screen(
             match = _by_link(entry.path, new_links, rules)
         if not match and entry.path in busy:
             match = Match(entry.path, "it is part of a SQLite database that was left open")
+        if not match and entry.removes_folder and entry.path in rules.folders_with_hidden:
+            match = Match(entry.path, HOLDS_HIDDEN)
+        if not match and _would_be_unreadable(entry):
+            match = Match(entry.path, "its owner could not read it, so the change could not be undone")
         # A moved file gains nothing, but it is a copy if its deletion was left out.
         needs_search = entry.old_path not in deleted if entry.old_path else not was_searched
         if not match and needs_search and _gains_a_secret(entry, files, content, redactor):
@@ -59,8 +67,7 @@ def remove(changes: ChangeSet, refused: dict[str, Match]) -> None:
             refused.setdefault(entry.old_path, moved_to(entry.old_path, entry.path))
     holding = {parent for path in refused for parent in parents_of(path)}
     for entry in changes.entries:
-        replaces_folder = entry.before and entry.before.type == "folder" and not entry.is_folder
-        if replaces_folder and entry.path in holding:
+        if entry.removes_folder and entry.after and entry.path in holding:
             refused.setdefault(entry.path, Match(entry.path, "it holds something that cannot be deleted"))
     for match in refused.values():
         changes.skipped.setdefault(match.top, match.reason)
@@ -80,11 +87,8 @@ def without_idle_folders(entries: list[Entry], holding: set[str]) -> list[Entry]
     for entry in entries:
         if entry.after and not (entry.is_folder and entry.path in holding):
             needed.update(parents_of(entry.path))
-    return [
-        entry
-        for entry in entries
-        if not (entry.is_folder and entry.path in holding) or entry.path in needed or entry.kind == "mode"
-    ]
+    idle = holding - needed
+    return [each for each in entries if not (each.is_folder and each.kind != "mode" and each.path in idle)]
 
 
 def _by_path(entry: Entry, rules: Rules) -> Match | None:
@@ -118,17 +122,32 @@ def _by_link(path: str, new_links: dict[str, str], rules: Rules) -> Match | None
     return None
 
 
-def _busy_databases(entries: list[Entry], deleted: set[str], files: ProjectFiles) -> set[str]:
+def _would_be_unreadable(entry: Entry) -> bool:
+    if sys.platform == "win32" or entry.after is None or entry.after.type != "file":
+        return False
+    return not entry.after.mode & 0o400 and os.geteuid() != 0
+
+
+def _busy_databases(
+    entries: list[Entry], deleted: set[str], files: ProjectFiles, content: Content
+) -> set[str]:
     """A database and its log only make sense together, and a program outside may be using the real ones."""
+    written = {entry.path: entry for entry in entries if entry.writes_content}
+
+    def is_database(path: str) -> bool:
+        """An encrypted or a new one has no header, so the name counts too."""
+        chunks = content(written[path]) if path in written else files.chunks(path)
+        return path.endswith(_SQLITE_ENDINGS) or next(iter(chunks), b"").startswith(_SQLITE_HEADER)
+
     busy = set()
-    for entry in entries:
-        database, dash, ending = entry.path.rpartition("-")
-        if entry.writes_content and dash + ending in SQLITE_SIDE_FILES and "." in os.path.basename(database):
-            busy |= {entry.path, database}
+    for path, entry in written.items():
+        database, dash, ending = path.rpartition("-")
+        if dash + ending in SQLITE_SIDE_FILES and is_database(database):
+            busy |= {path, database}
         elif entry.kind == "modified":
-            logs = [entry.path + ending for ending in SQLITE_SIDE_FILES]
-            if any(files.exists(log) and log not in deleted for log in logs):
-                busy.add(entry.path)
+            logs = [path + ending for ending in SQLITE_SIDE_FILES]
+            if any(files.exists(log) and log not in deleted for log in logs) and is_database(path):
+                busy.add(path)
     return busy
 
 

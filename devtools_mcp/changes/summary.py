@@ -8,11 +8,12 @@ from typing import NotRequired, TypedDict
 
 from devtools_mcp.changes.ignored import IgnoredPaths
 from devtools_mcp.changes.model import ChangeSet, Entry, Kind, parents_of
+from devtools_mcp.changes.renames import without_half_renames
 from devtools_mcp.changes.screen import MOVED
 from devtools_mcp.workspace.paths import display_path
 
 _FEW = 10  # so few files of build output are named one by one
-_KINDS: tuple[Kind, ...] = ("deleted", "modified", "mode", "added")
+_GROUPS = ("deleted", "modified", "mode", "added", "renamed")
 
 
 class ChangeFields(TypedDict):
@@ -36,7 +37,7 @@ class ChangeSetFields(TypedDict, total=False):
 
 def summarise(fields: ChangeSetFields, root: Path, changes: ChangeSet, characters: int) -> None:
     """`characters` is for the changes, and half as much again for what is skipped."""
-    entries = visible(changes.entries)
+    entries = without_half_renames(visible(changes.entries))
     fields["changes"] = _fit(entries, build_folders(root, entries), characters)
     fields["changes_count"] = len(entries)
     fields["skipped"] = fit_reasons(changes.skipped, characters // 2)
@@ -49,16 +50,17 @@ def visible(entries: list[Entry]) -> list[Entry]:
     return [each for each in entries if not (each.is_folder and each.kind != "mode" and each.path in implied)]
 
 
-def build_folders(root: Path, entries: list[Entry]) -> dict[str, str]:
-    """Path -> the git-ignored folder that it lies in, for folders with many changes."""
-    if len(entries) <= _FEW:
+def build_folders(root: Path, entries: list[Entry], more_than: int = _FEW) -> dict[str, str]:
+    """Path -> the git-ignored folder that it lies in, for folders with so many changes."""
+    if len(entries) <= more_than:
         return {}
     ignored = IgnoredPaths(root)
     by_folder = defaultdict(list)
     for entry in entries:
         if parents := parents_of(entry.path):
             by_folder[ignored.top(parents[0], is_folder=True)].append(entry.path)
-    return {path: top for top, paths in by_folder.items() if top and len(paths) > _FEW for path in paths}
+    large = {top: paths for top, paths in by_folder.items() if top and len(paths) > more_than}
+    return {path: top for top, paths in large.items() for path in paths}
 
 
 def fit_reasons(reasons: dict[str, str], characters: int) -> list[SkippedFields]:
@@ -86,37 +88,54 @@ def fit_reasons(reasons: dict[str, str], characters: int) -> list[SkippedFields]
 
 
 def _fit(entries: list[Entry], folded: dict[str, str], characters: int) -> list[ChangeFields]:
-    """Folders stand for their files from ever nearer the root. Deletions are the last to be summed up."""
+    """Sums up by folder, ever nearer the root, until the list fits. Deletions are summed up last."""
+    old_paths = {entry.old_path for entry in entries}
+    groups: dict[str, list[Entry]] = {name: [] for name in _GROUPS}
+    for entry in entries:
+        if entry.path not in old_paths:
+            groups["renamed" if entry.old_path else entry.kind].append(entry)
     deepest = max((entry.path.count("/") + 1 for entry in entries), default=0)
-    groups = {kind: [entry for entry in entries if entry.kind == kind] for kind in _KINDS}
-    depths = dict.fromkeys(_KINDS, deepest)
-    lines = {kind: _at_depth(groups[kind], folded, deepest, characters) for kind in _KINDS}
+    depths = dict.fromkeys(_GROUPS, deepest)
+    lines = {name: _at_depth(groups[name], folded, deepest, characters) for name in _GROUPS}
     while sum(len(json.dumps(each)) for each in lines.values()) > characters:
-        kinds = [kind for kind in _KINDS if depths[kind] > 0 and len(lines[kind]) > 1]
-        if not kinds:
+        can_shrink = [name for name in _GROUPS if depths[name] > 0 and len(lines[name]) > 1]
+        if not can_shrink:
             break
-        others = [kind for kind in kinds if kind != "deleted"]
+        others = [name for name in can_shrink if name != "deleted"]
         deletions_fit = len(json.dumps(lines["deleted"])) <= characters // 2
-        kind = max(others if others and deletions_fit else kinds, key=lambda kind: len(lines[kind]))
-        depths[kind] -= 1
-        lines[kind] = _at_depth(groups[kind], folded, depths[kind], characters)
-    return [line for kind in _KINDS for line in lines[kind]]
+        longest = max(others if others and deletions_fit else can_shrink, key=lambda name: len(lines[name]))
+        depths[longest] -= 1
+        lines[longest] = _at_depth(groups[longest], folded, depths[longest], characters)
+    return [line for name in _GROUPS for line in lines[name]]
 
 
 def _at_depth(
     entries: list[Entry], folded: dict[str, str], depth: int, characters: int
 ) -> list[ChangeFields]:
     """A path of more than `depth` names is summed up in its folder of at most that many."""
-    groups: dict[str, list[Entry]] = defaultdict(list)
+    groups: dict[tuple[str, Kind], list[Entry]] = defaultdict(list)
     for entry in entries:
         if len(groups) > characters // 20:  # so many can never fit, and the caller will try fewer names
             break
         names = entry.path.split("/")
-        key = folded.get(entry.path) or entry.path
+        shown = folded.get(entry.path) or entry.path
         if len(names) > depth:
-            key = min(key, "/".join(names[:depth]), key=len)
-        groups[key].append(entry)
-    return [_line(group) for group in groups.values()]
+            shown = min(shown, "/".join(names[:depth]), key=len)
+        groups[shown, entry.kind].append(entry)
+    lines = []
+    for group in groups.values():
+        line = _line(group)
+        if "old_path" in line:  # both halves of a rename are summed up alike, so that they read as one
+            lines.append(_deletion_of(line))
+        lines.append(line)
+    return lines
+
+
+def _deletion_of(rename: ChangeFields) -> ChangeFields:
+    line: ChangeFields = {"path": rename["old_path"], "kind": "deleted"}
+    if "count" in rename:
+        line["count"] = rename["count"]
+    return line
 
 
 def _line(group: list[Entry]) -> ChangeFields:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import anyio
@@ -92,13 +93,21 @@ async def _attempt(call: Call, arguments: ApplyChanges, approved: list[str]) -> 
 
 
 def _relative(project: Project, path: str) -> str:
-    """By its text alone: it may not exist, and a link in it is itself the change."""
-    relative = os.path.relpath(project.root / path.replace("\0", ""), project.root)
+    """No link in the project is followed: it may be the change itself."""
+    full = project.root / path.replace("\0", "")
+    if not full.is_relative_to(project.root):  # it may reach the root through a link
+        top = next((each for each in (*reversed(full.parents), full) if _is_root(each, project)), None)
+        full = project.root / full.relative_to(top) if top else full
+    relative = os.path.relpath(full, project.root)
     if relative.split(os.sep)[0] == "..":
         raise DevtoolsError(
             "outside_root", f"`{path[:200]}` lies outside the project.", "Use paths from `changes`."
         )
     return "" if relative == "." else relative
+
+
+def _is_root(folder: Path, project: Project) -> bool:
+    return os.path.realpath(folder) == str(project.root)
 
 
 def _result(call: Call, arguments: ApplyChanges, outcome: Outcome) -> Applied:
@@ -114,6 +123,7 @@ def _result(call: Call, arguments: ApplyChanges, outcome: Outcome) -> Applied:
     result.applied = bool(changes.entries or outcome.unchanged or not changes.skipped)
     if not result.applied:
         result.code = "all_skipped"
+    result.notes += outcome.notes
     if outcome.unchanged:
         result.notes.append(f"The project already had {outcome.unchanged:,} of the changes.")
     if changes.entries and not arguments.undo:
@@ -123,7 +133,7 @@ def _result(call: Call, arguments: ApplyChanges, outcome: Outcome) -> Applied:
 
 
 def _first_risks(risks: list[str]) -> list[str]:
-    """Those about the whole change set come last, and must not be cut."""
+    """With the last two, since those about the whole change set come at the end."""
     if len(risks) <= _RISKS_SHOWN:
         return risks
     left_out = len(risks) - _RISKS_SHOWN
@@ -144,7 +154,7 @@ def _question(arguments: ApplyChanges, outcome: Outcome, command: str) -> Questi
 
 
 def _command(project: Project, arguments: ApplyChanges) -> str:
-    paths = [word for path in arguments.paths[:20] for word in ("--path", path)]
+    paths = [word for path in arguments.paths for word in ("--path", path)]
     return project.command_line(
         "changes", arguments.job_id, "--undo" if arguments.undo else "--apply", *paths
     )

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from devtools_mcp.changes import writer
-from devtools_mcp.changes.model import MAX_HASHED_BYTES, Entry, Version
+from devtools_mcp.changes.model import MAX_HASHED_BYTES, UNKNOWN, Entry, Version
 from devtools_mcp.changes.project_files import ProjectFiles
 from devtools_mcp.changes.store import VERSION, ChangeStore, Packs, read_record
 from devtools_mcp.errors import DevtoolsError
@@ -26,8 +26,8 @@ assert sys.platform != "win32"
 LOCK_SECONDS = 30
 FOLDER_STAYS = "it holds something else, such as a hidden or a new file, so it stays"
 
-# "undoable": the originals are stored and kept. "atomic": they are stored only until the end.
-# "forward": they are not stored, so a write that was interrupted is finished, not taken back.
+# What makes a write safe. "undoable": the originals are stored and kept. "atomic": they are stored only
+# until the end. "forward": they are not stored, so an interrupted write is finished, not taken back.
 Safety = Literal["undoable", "atomic", "forward"]
 
 
@@ -68,6 +68,8 @@ def still_to_do(entries: list[Entry], files: ProjectFiles) -> list[Entry]:
         parent = entry.path.rpartition("/")[0]
         if _is_as(now, entry.after, entry):
             continue
+        if now == UNKNOWN:
+            raise _unreadable(entry.path)
         if not _is_as(now, entry.before, entry):
             conflicts.append(entry.path)
         elif entry.after and parent not in folders and files.folder(parent) is None:
@@ -77,6 +79,14 @@ def still_to_do(entries: list[Entry], files: ProjectFiles) -> list[Entry]:
     if conflicts:
         raise Conflict(list(dict.fromkeys(conflicts)))
     return pending
+
+
+def _unreadable(path: str) -> DevtoolsError:
+    return DevtoolsError(
+        "conflict",
+        f"Nothing was written: `{display_path(path)}` cannot be read, so it could not be put back.",
+        "A person can make it readable or remove it, or name the other files in `paths`.",
+    )
 
 
 def bytes_to_undo(entries: list[Entry]) -> int | None:
@@ -89,6 +99,7 @@ def write(
     job_id: str, entries: list[Entry], files: ProjectFiles, store: ChangeStore, safety: Safety
 ) -> list[str]:
     """`entries` come from `still_to_do`. Returns the folders that stay because they hold something else."""
+    _refuse_read_only_folders(entries, files)
     token = os.urandom(6).hex()
     name = f"undo/{job_id}.{token}"
     way_out = entries if safety == "forward" else _back_up(entries, files, store, f"{name}.pack")
@@ -107,13 +118,26 @@ def write(
     return writing.left
 
 
+def _refuse_read_only_folders(entries: list[Entry], files: ProjectFiles) -> None:
+    """Files are replaced by renaming, which needs the right to write in their folders."""
+    for path in sorted({os.path.dirname(entry.path) for entry in entries if entry.kind != "mode"}):
+        folder = files.folder(path)
+        if folder and not os.access(".", os.W_OK, dir_fd=folder.descriptor):
+            raise DevtoolsError(
+                "write_failed",
+                f"Nothing was written: the folder `{display_path(path) or '.'}` is read-only.",
+                "A person can make it writable, or name the other files in `paths`.",
+            )
+
+
 def _back_up(entries: list[Entry], files: ProjectFiles, store: ChangeStore, pack: str) -> list[Entry]:
     """The entries that lead back, with the originals' content stored."""
+    moved_to = {entry.old_path: entry.path for entry in entries if entry.kind == "added"}
     way_back = []
     try:
         with store.new_pack(pack) as file:
             for entry in entries:
-                back = Entry(entry.path, entry.after, entry.before)
+                back = Entry(entry.path, entry.after, entry.before, old_path=moved_to.get(entry.path, ""))
                 if back.writes_content:
                     back = back._replace(pack=pack, offset=file.tell())
                     file.writelines(files.chunks(entry.path))

@@ -15,7 +15,8 @@ from devtools_mcp.workspace.skip_lists import WRITTEN_IN_BACKGROUND
 assert sys.platform != "win32"
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-_LITTER = WRITTEN_IN_BACKGROUND - {".git"}
+# These go with a deleted folder, and no undo brings them back. Hypothesis's examples cannot be remade.
+_LITTER = WRITTEN_IN_BACKGROUND - {".git", ".hypothesis"}
 
 
 class Edited(Exception):

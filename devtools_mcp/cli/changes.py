@@ -1,9 +1,10 @@
 """devtools-mcp changes [ID] [--apply | --undo]"""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from devtools_mcp.cli.output import add_json_option, say_table, show_reply
+from devtools_mcp.cli.output import COULD_NOT_RUN, OK, add_json_option, say_table, show_reply
 from devtools_mcp.errors import DevtoolsError
 
 if TYPE_CHECKING:
@@ -19,7 +20,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     action.add_argument("--apply", action="store_true", help="write them to the project")
     action.add_argument("--undo", action="store_true", help="take that back")
     parser.add_argument(
-        "--path", action="append", default=[], help="only this file or folder; may be repeated"
+        "--path",
+        action="append",
+        default=[],
+        help="apply or undo only this file or folder, given from the project's root; may be repeated",
     )
     add_json_option(parser)
 
@@ -36,7 +40,10 @@ def run(options: Namespace) -> int:
             )
         arguments = {"job_id": options.job_id, "paths": options.path, "undo": options.undo}
         reply = call_tool(options, "apply_changes", arguments)
-        return show_reply(reply, options.json) or (0 if reply.data["applied"] else 2)
+        code = show_reply(with_commands(reply, options), options.json)
+        return COULD_NOT_RUN if code == OK and not reply.data["applied"] else code
+    if options.path:
+        raise DevtoolsError("invalid_arguments", "`--path` needs `--apply` or `--undo`.", "Add one of them.")
 
     async def read(call: "Call") -> "Reply":
         return _show(call, options.job_id) if options.job_id else _list(call)
@@ -48,7 +55,19 @@ def run(options: Namespace) -> int:
         return show_reply(reply, options.json)
     columns = ("job_id", "command", "changes_count", "can_undo")
     say_table(columns, ([row[key] for key in columns] for row in reply.data["change_sets"]))
-    return 0
+    return OK
+
+
+def with_commands(reply: "Reply", options: Namespace) -> "Reply":
+    """Where the text tells an agent to call apply_changes, it tells a person what to type."""
+    from devtools_mcp.settings.launch import command_line
+    from devtools_mcp.settings.root import find_root
+
+    job_id, text = reply.data.get("job_id", ""), reply.text
+    for more, flag in (("", "--apply"), (", undo=true", "--undo")):
+        command = command_line(find_root(options.root), "changes", job_id, flag)
+        text = text.replace(f'apply_changes(job_id="{job_id}"{more})', f"`{command}`")
+    return replace(reply, text=text)
 
 
 def _list(call: "Call") -> "Reply":

@@ -3,7 +3,9 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from devtools_mcp.cli.output import add_json_option, show_reply
+from devtools_mcp.cli.changes import with_commands
+from devtools_mcp.cli.output import FAILED, OK, add_json_option, show_reply
+from devtools_mcp.errors import DevtoolsError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,6 +20,15 @@ def run(options: Namespace) -> int:
 
     arguments = {"argv": options.argv, "directory": typed_path(options, options.directory or ".")}
     if options.input or ("-" in options.argv and not sys.stdin.isatty()):
-        arguments["input"] = sys.stdin.buffer.read().decode(errors="replace")
+        arguments["input"] = _read_input()
     reply = call_tool(options, "run_program", arguments)
-    return show_reply(reply, options.json) or (1 if reply.data["exit_code"] else 0)
+    code = show_reply(with_commands(reply, options), options.json)
+    return FAILED if code == OK and reply.data["exit_code"] else code
+
+
+def _read_input() -> str:
+    try:
+        return sys.stdin.buffer.read().decode()
+    except UnicodeDecodeError:
+        step = "Save it in the project, and give the program that file's name."
+        raise DevtoolsError("invalid_arguments", "The input is not UTF-8 text.", step) from None

@@ -37,7 +37,7 @@ def dry_run(job: RunningJob, spec: DryRunSpec) -> ActionFields:
     before = state.fingerprint(job.root, spec.policy.hide)
     # What it builds from edits that are then discarded must not look up to date to a check or a test.
     policy = replace(spec.policy, cache=os.path.join(spec.policy.cache, "dry-runs"))
-    result = execute(job, spec.command, policy)
+    result = execute(job, spec.command, policy, keep=spec.keep)
     changes, kept = _choose(job, spec, result)
     ChangeStore(job.state).discard(job.id)
 
@@ -68,7 +68,7 @@ def apply(job: RunningJob, spec: ApplyActionSpec) -> ActionFields:
         if spec.risks or policy.relays:
             # Tests read and write the usual cache: no token may be left in it, and no code be taken from it.
             policy = replace(policy, cache=stack.enter_context(Scratch(policy)).path)
-        result = execute(job, command, policy)
+        result = execute(job, command, policy, keep=spec.keep)
 
     changes, kept = _choose(job, spec, result)
     if spec.keep and result.process.view.is_throwaway and result.status.reached_its_end:
@@ -118,25 +118,25 @@ def _describe(
     written = [entry.path for entry in files if entry.path in landed and entry.after]
     deleted = [entry.path for entry in files if entry.path in landed and not entry.after]
     discarded = [entry.path for entry in files if entry.path not in landed and entry.after]
-    discarded = sorted(
-        discarded + [path for path, why in changes.skipped.items() if not _is_an_effect(path, why)]
-    )
+    discarded += [path for path, why in changes.skipped.items() if not _is_an_effect(path, why)]
+    discarded.sort()
     fields["files"], fields["files_count"] = _first_paths(written), len(written)
     fields["deleted_files"], fields["deleted_count"] = _first_paths(deleted), len(deleted)
     fields["discarded"], fields["discarded_count"] = _first_paths(discarded), len(discarded)
-    dropped = _dropped(changes, kept)
+    dropped = _dropped(changes, kept, spec.delete)
     fields["dropped"], fields["dropped_count"] = summary.fit_reasons(dropped, _FILES_CHARACTERS), len(dropped)
     chars_left = ANSWER_CHARACTERS - len(json.dumps(fields))
     add_output(fields, job, min(OUTPUT_CHARACTERS, chars_left))
 
 
-def _dropped(changes: ChangeSet, kept: keep.Kept) -> dict[str, str]:
+def _dropped(changes: ChangeSet, kept: keep.Kept, may_delete: bool) -> dict[str, str]:
     """What the command's caller would count on, and did not land. Stray output outside `keep` is not."""
+    needs = "a `keep` that names it" if may_delete else "`keep` and the grant `delete = true`"
     dropped = dict(kept.dropped)
     landed = {entry.path for entry in kept.entries}
     for entry in summary.visible(changes.entries):
         if entry.after is None and entry.path not in landed:
-            dropped.setdefault(entry.path, "it was deleted, which needs `keep` and the grant `delete = true`")
+            dropped.setdefault(entry.path, f"it was deleted, which needs {needs}")
     for path, reason in changes.skipped.items():
         if _is_an_effect(path, reason) or path in changes.skipped_deletions:
             dropped.setdefault(path, reason)

@@ -72,6 +72,9 @@ class ActionRun(RunResult):
             return f"{verdict}: the dry run of {self.name}{but}. Nothing was applied."
         if self.applied and self.dropped:
             return f"PARTLY APPLIED: {self.name} ran, but {dropped} did not reach the project (dropped)."
+        if self.applied and self.discarded_count:
+            lost = plural(self.discarded_count, "file")
+            return f"APPLIED: {self.name} in {self.seconds:g} s, but without {lost} outside its `keep`."
         if self.stage == "apply":
             return f"{'APPLIED' if self.applied else 'FAILED'}: {self.name} in {self.seconds:g} s"
         return f"NOT APPLIED: {self.name} ({self.code})"

@@ -44,6 +44,7 @@ def execute(
     *,
     so_far: Callable[[], JobFields] | None = None,
     variables: Callable[[SandboxPaths], dict[str, str]] | None = None,
+    keep: list[str] | None = None,
 ) -> CommandResult:
     """Changes are recorded only after the command's own end, since a killed one leaves files half written."""
     request = request_for(job.root, invocation, policy, variables)
@@ -57,7 +58,7 @@ def execute(
     with sandboxed.start(request) as process:
         status = job.watch(process, should_stop=report_progress)
         if status.reached_its_end:
-            recorder.add(process.view)
+            recorder.add(process.view, keep)
     if not status.reached_its_end or any(entry.path.endswith(".py") for entry in recorder.changes.entries):
         bytecode.drop_stale(process.paths, everything=True)  # it may be of edits that are never applied
     assert request.toolchain

@@ -13,6 +13,9 @@ from devtools_mcp.text import shorten
 
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh", "pwsh", "powershell", "cmd"}
 _WRAPPERS = {"env", "busybox", "nice", "nohup", "time", "timeout", "xargs", "command"}
+# An option, a variable, a duration, or an option's value such as KILL or {}.
+_FOR_THE_WRAPPER = re.compile(r"-.*|\w+=.*|[\d.]+[smhd]?|[A-Z_]+|\{\}", re.DOTALL)
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SHELL_OPTIONS_WITH_A_VALUE = ("-o", "+o", "-O", "+O", "--rcfile", "--init-file")
 _COMMANDS_FOLLOW = re.compile(r"-[a-zA-Z]*[cs][a-zA-Z]*|--command(?:=.*)?|-Command|/[cC]|-|/dev/stdin")
 _OPERATORS = {"|", "||", "&&", "&", ">", ">>", "<", "2>", "2>&1"}
@@ -43,6 +46,8 @@ def check(argv: list[str], offered: list[str]) -> None:
         _check_git(words, offered)
     elif name == "cd":
         raise DevtoolsError("invalid_arguments", "`cd` is no program.", "Pass the folder as `directory`.")
+    elif _ASSIGNMENT.match(argv[0]):
+        raise DevtoolsError("invalid_arguments", "No shell reads `NAME=value`.", "Pass variables as `env`.")
 
 
 def advice(argv: list[str], offered: list[str]) -> list[str]:
@@ -78,10 +83,10 @@ def as_argv(command: str) -> str:
 
 
 def _without_wrappers(argv: list[str]) -> list[str]:
-    """From the shell or git that `env` and its like would start, if there is one."""
+    """From the program that `env` and its like would start."""
     if program_name(argv[0]) in _WRAPPERS:
-        for position, word in enumerate(argv[:8]):
-            if program_name(word) in _SHELLS or program_name(word) == "git":
+        for position, word in enumerate(argv):
+            if program_name(word) not in _WRAPPERS and not _FOR_THE_WRAPPER.fullmatch(word):
                 return argv[position:]
     return argv
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from devtools_mcp.changes.report import report
-from devtools_mcp.commands import git_program, grouping, guard_rails, waiting_signs
+from devtools_mcp.commands import git_program, grouping, guard_rails, no_effect, waiting_signs
 from devtools_mcp.commands.execute import ANSWER_CHARACTERS, CommandResult, describe_run, ends_of, execute
 from devtools_mcp.commands.places import Places
 from devtools_mcp.commands.problems import Problem, read_problems
@@ -38,12 +38,11 @@ def run_program(job: RunningJob, spec: ProgramSpec) -> ProgramFields:
     fields: ProgramFields = {}
     reported = report(fields, job, result.recorder, spec.policy, _CHANGES_CHARACTERS)
     notes = [*_explain(job, spec, result), *reported.notes, *spec.notes]
-    if is_git and (
-        fields.get("changes") or "--cached" in spec.command.argv or "--staged" in spec.command.argv
-    ):
+    is_about_the_index = "--cached" in spec.command.argv or "--staged" in spec.command.argv
+    if is_git and (fields.get("changes") or is_about_the_index):
         notes.append(git_program.NOTE)
-    if result.recorder.caches and not fields.get("changes"):
-        notes.append(f"Tools' caches are left out of the changes: {few(sorted(result.recorder.caches))}.")
+    if caches := sorted(result.recorder.caches.left_out):
+        notes.append(f"Tools' caches are left out of the changes: {few(caches)}.")
     describe_run(fields, job, spec.command, result, notes)
     fields["next"] = fields["next"] or reported.how_to_apply
 
@@ -51,6 +50,7 @@ def run_program(job: RunningJob, spec: ProgramSpec) -> ProgramFields:
     if problems := _problems(job, spec, result, output):
         fields["problems"], _ = grouping.fit(problems, _PROBLEMS_CHARACTERS)
     _share_the_room(fields, output.strip(), reported.diff)
+    fields["truncated"] |= reported.has_more_diff
     return fields
 
 
@@ -69,14 +69,14 @@ def ready(spec: ProgramStandbySpec) -> Iterator[None]:
 def _explain(job: RunningJob, spec: ProgramSpec, result: CommandResult) -> list[str]:
     recent = job.output.recent[-8000:]
     if result.passed:
-        return []
+        return no_effect.notes_on(job.root, spec.command, result.process.view.scan.hidden)
     if not result.status.reached_its_end:
         timed_out = result.status.stopped is StopReason.TIMEOUT
         sign = waiting_signs.while_running(recent, spec.offered) if timed_out else ""
         return [*filter(None, [sign]), "It did not reach its end, so what it wrote was thrown away."]
     notes = list(filter(None, [waiting_signs.after_exit(recent)]))
     if any("*" in word and word in recent for word in spec.command.argv[1:]):
-        notes.append("No shell expands `*`: name the files, or use the program's own patterns.")
+        notes.append(no_effect.NO_WILDCARDS)
     found = hints.explain_failure(result.process, recent)
     return notes + hints.as_notes(found, spec.command.trust_command, where="in `grants` under [programs]")
 
@@ -88,10 +88,9 @@ def _problems(job: RunningJob, spec: ProgramSpec, result: CommandResult, output:
     )
     lines = [line[:_LINE_CHARACTERS] for line in output.split("\n")]
     found = read_tracebacks(lines, places.resolve) + read_problems(lines, places.resolve)
-    # After a success, `file:line: text` is more often a match of grep's than a problem.
-    return [
-        each for each in found if not result.passed or each.message.lower().startswith(("warning", "error"))
-    ]
+    if result.passed:  # then `file:line: text` is more often a match of grep's than a problem
+        return [each for each in found if each.message.lower().startswith(("warning", "error"))]
+    return found
 
 
 def _share_the_room(fields: ProgramFields, output: str, diff: str) -> None:

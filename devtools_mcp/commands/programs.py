@@ -50,9 +50,9 @@ class ProgramRun(WithChanges, RunResult):
     def _headline(self) -> str:
         if self.status != "completed":
             return self.unfinished_line()
-        return (
-            f"{'FAILED with exit' if self.exit_code else 'Exit'} code {self.exit_code} in {self.seconds:g} s"
-        )
+        if self.exit_code:
+            return f"FAILED with exit code {self.exit_code} in {self.seconds:g} s"
+        return f"Exit code {self.exit_code} in {self.seconds:g} s"
 
 
 async def run_program(call: Call, arguments: RunProgram) -> ProgramRun:
@@ -108,7 +108,7 @@ def invocation_of(
 
 
 def program_grants(project: Project) -> Grants:
-    """Of the tests' grants, only those that read: with their ports it could flush the real database."""
+    """Its own, and those of the tests' that only read. With their ports it could flush the real database."""
     tests, own = project.settings.grants, project.settings.programs.grants
     both = {name: [*getattr(tests, name), *getattr(own, name)] for name in ("read", "reveal", "env")}
     return own.model_copy(update=both)

@@ -22,67 +22,49 @@ NEVER: Table = {
     GIT_DATA: (".git/", "git~1/"),  # the second is its short name on a Windows disk
     "only a person changes what the tools may do": (SETTINGS_FILE,),
     INSTALLED: (
-        *(".venv/", "venv/", "conda-meta/", "site-packages/", "node_modules/", "__pycache__/"),
-        *("pyvenv.cfg", ".pdm-python"),
+        ".venv/", "venv/", "conda-meta/", "site-packages/", "node_modules/", "__pycache__/", "pyvenv.cfg",
+        ".pdm-python",
     ),
-}
+}  # fmt: skip
 
 # What runs outside the sandbox by itself, or steers something that does.
 NEEDS_APPROVAL: Table = {
     "git runs it, or is steered by it": (
-        *(".githooks/", ".husky/", ".lefthook/", ".lefthook-local/", ".huskyrc*", "husky.config.*"),
-        *("lefthook.*", "lefthook-local.*", ".lefthook.*", ".lefthook-local.*", ".simple-git-hooks.*"),
-        *(".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml", ".overcommit.yml"),
-        *(
-            ".lintstagedrc*",
-            "lint-staged.config.*",
-            ".gitmodules",
-            ".gitattributes",
-            ".gitconfig",
-            ".lfsconfig",
-        ),
+        ".githooks/", ".husky/", ".lefthook/", ".lefthook-local/", ".huskyrc*", "husky.config.*",
+        "lefthook.*", "lefthook-local.*", ".lefthook.*", ".lefthook-local.*", ".simple-git-hooks.*",
+        ".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml", ".overcommit.yml",
+        ".lintstagedrc*", "lint-staged.config.*", ".gitmodules", ".gitattributes", ".gitconfig",
+        ".lfsconfig",
     ),
     "CI runs it": (
-        *(".github/", ".gitlab/", ".gitea/", ".forgejo/", ".circleci/", ".buildkite/", ".woodpecker/"),
-        *(".gitlab-ci.yml", ".travis.yml", ".drone.yml", ".woodpecker.yml", ".cirrus.yml", "Jenkinsfile"),
-        *(
-            "azure-pipelines.yml",
-            "bitbucket-pipelines.yml",
-            "appveyor.yml",
-            ".appveyor.yml",
-            "cloudbuild.yaml",
-        ),
+        ".github/", ".gitlab/", ".gitea/", ".forgejo/", ".circleci/", ".buildkite/", ".woodpecker/",
+        ".gitlab-ci.yml", ".travis.yml", ".drone.yml", ".woodpecker.yml", ".cirrus.yml", "Jenkinsfile",
+        "azure-pipelines.yml", "bitbucket-pipelines.yml", "appveyor.yml", ".appveyor.yml",
+        "cloudbuild.yaml",
     ),
     "an editor runs it, or is steered by it": (
-        *(".vscode/", ".idea/", ".zed/", ".fleet/", ".helix/", ".devcontainer/"),
-        *(".devcontainer.json", "*.code-workspace", ".gitpod.yml", ".exrc", ".nvim.lua", ".dir-locals.el"),
+        ".vscode/", ".idea/", ".zed/", ".fleet/", ".helix/", ".devcontainer/", ".devcontainer.json",
+        "*.code-workspace", ".gitpod.yml", ".exrc", ".nvim.lua", ".dir-locals.el",
     ),
     "it holds an agent's settings or instructions": (
-        *(".claude/", ".claude-plugin/", ".codex/", ".cursor/", ".gemini/", ".agents/", ".windsurf/"),
-        *(".opencode/", ".continue/", ".roo/", ".kiro/", ".junie/", ".amazonq/", ".clinerules/"),
-        *(".mcp.json", "opencode.json", "opencode.jsonc", ".aider.conf.yml"),
-        *("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"),
-        *(".cursorrules", ".windsurfrules", ".clinerules", ".rules"),
+        ".claude/", ".claude-plugin/", ".codex/", ".cursor/", ".gemini/", ".agents/", ".windsurf/",
+        ".opencode/", ".continue/", ".roo/", ".kiro/", ".junie/", ".amazonq/", ".clinerules/", ".mcp.json",
+        "opencode.json", "opencode.jsonc", ".aider.conf.yml", "AGENTS.md", "AGENTS.override.md",
+        "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".cursorrules", ".windsurfrules", ".clinerules",
+        ".rules",
     ),
     "a package manager or a toolchain runs it, or is steered by it": (
-        *(".cargo/", ".yarn/", ".mvn/", "gradle/wrapper/", ".bundle/", ".mise/", ".config/mise/", ".direnv/"),
-        *(
-            ".yarnrc*",
-            ".pnp.*",
-            ".pnpmfile.*",
-            "bunfig.toml",
-            "uv.toml",
-            "pip.conf",
-            "poetry.toml",
-            ".condarc",
-        ),
-        *(".bazelrc", "mise.toml", "mise.*.toml", ".mise.toml", ".mise.*.toml", ".tool-versions"),
-        *("rust-toolchain", "rust-toolchain.toml", "nuget.config"),
+        ".cargo/", ".yarn/", ".mvn/", "gradle/wrapper/", ".bundle/", ".mise/", ".config/mise/", ".direnv/",
+        ".yarnrc*", ".pnp.*", ".pnpmfile.*", "bunfig.toml", "uv.toml", "pip.conf", "poetry.toml",
+        ".condarc", ".bazelrc", "mise.toml", "mise.*.toml", ".mise.toml", ".mise.*.toml", ".tool-versions",
+        "rust-toolchain", "rust-toolchain.toml", "nuget.config",
     ),
-}
+}  # fmt: skip
 
 # Code that a generator writes among the installed packages.
 _GENERATED_CLIENT = re.compile(r"(?:^|/)node_modules/\.prisma(?:/|$)")
+# A package of the project may be named venv. No environment has a module at its top.
+_MODULE_IN_VENV = re.compile(r"(?<![^/])venv(?=/[^/]+\.pyi?\Z)")
 
 
 class Match(NamedTuple):
@@ -91,6 +73,7 @@ class Match(NamedTuple):
 
 
 def find_never(path: str) -> Match | None:
+    path = _MODULE_IN_VENV.sub("package", path)
     return _find(path, _never())
 
 

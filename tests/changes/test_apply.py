@@ -7,6 +7,7 @@ import resource
 import shutil
 import signal
 import stat
+import subprocess
 import sys
 import time
 
@@ -25,7 +26,7 @@ from devtools_mcp.toolkit.call import Caller
 from tests.changes.helpers import PYTHON, SETUPS, apply, kinds, run, skipped, snippet, tree
 from tests.commands.projects import script_action, script_check
 from tests.sandbox.setups import on
-from tests.support import call, cli, user_config, wait_until, write
+from tests.support import COMMAND, call, cli, user_config, wait_until, write
 
 FILES = {
     "edit": "old",
@@ -283,4 +284,16 @@ def test_a_person_runs_looks_applies_undoes_and_cleans(root):
     assert cli(root, "changes", job_id, "--apply").returncode == 0 and (root / "a").read_text() == "new"
     assert cli(root, "changes", job_id, "--undo").returncode == 0 and (root / "a").read_text() == "old\n"
     assert cli(None, "run", "--root", str(root), "--", "false").returncode == 1
+    assert cli(root, "changes", job_id, "--path", "a").returncode == 2
     assert cli(root, "clean").returncode == 0 and not (project_state(root) / "changes").exists()
+
+
+@pytest.mark.full
+def test_a_person_is_told_what_to_type_and_their_input_is_not_garbled(root):
+    ran = cli(None, "run", "--root", str(root), "--", "touch", "a")
+    job_id = ran.stdout.partition("[job ")[2].partition(";")[0]
+    assert f"changes {job_id} --apply" in ran.stdout
+    assert f"changes {job_id} --undo" in cli(root, "changes", job_id, "--apply").stdout
+    argv = [*COMMAND, "run", "--root", root, "--input", "--", "tee", "b"]
+    refused = subprocess.run(argv, input=b"caf\xe9", capture_output=True)
+    assert refused.returncode == 2 and b"not UTF-8" in refused.stderr

@@ -140,3 +140,22 @@ def test_an_action_takes_a_path_and_its_dry_run_speaks_only_for_that(root):
 def test_trust_promises_no_keep_that_is_never_honoured(root, pattern):
     never, honoured = describe("grants", {"keep": [pattern, "**/*.snap"], "delete": True}, root)
     assert never.startswith("REFUSED") and "may write and DELETE" in honoured
+
+
+def test_keep_writes_a_cache_that_it_names(root):
+    code = "put('dist/a.tsbuildinfo'); put('dist/.cache/a'); put('.cache/b')"
+    _, done, _ = act(root, code, 'keep = ["dist/**"]')
+    assert done.data["files"] == ["dist/.cache/a", "dist/a.tsbuildinfo"] and not (root / ".cache").exists()
+
+
+@pytest.mark.parametrize(("command", "expected"), [("rm --cached a", [".git"]), ("status", [])])
+def test_unstaging_is_dropped_and_a_look_at_the_status_is_not(root, command, expected):
+    commit_all(write(root, {"a": "text"}))
+    os.utime(root / "a", (1e9, 1e9))  # so that git refreshes its index
+    _, done, _ = act(root, f"subprocess.run('git {command}'.split())", "")
+    assert list(dropped(done)) == expected
+
+
+def test_an_edit_outside_keep_is_in_the_first_line(root):
+    _, done, _ = act(write(root, {"a": "old"}), "put('a')", "")
+    assert done.data["applied"] and "without 1 file outside its `keep`" in done.text.partition("\n")[0]

@@ -212,3 +212,10 @@ def test_what_cannot_be_undone_needs_a_person(root, monkeypatch):
     assert "cannot be undone" in apply_with(Person("accept"), root, second).text
     assert apply(root, second, undo=True).data["code"] == "nothing_to_undo"
     assert apply(root, first, undo=True).data["applied"] and sorted(os.listdir(root)) == ["fine", "first"]
+
+
+def test_the_person_sees_what_a_moved_file_holds(root):
+    write(root, {"notes.txt": "on: push\n", ".github/workflows/other.yml": ""})
+    person = Person("decline")
+    apply_with(person, root, run(root, "mv", "notes.txt", ".github/workflows/ci.yml"))
+    assert "+on: push" in person.asked[0]

@@ -90,6 +90,8 @@ def test_an_edit_that_was_never_applied_is_not_remembered(root):
         (["bash", "-c", "ruff check 'my app'"], "shell_refused", '["ruff", "check", "my app"]'),
         (["/bin/sh", "-ec", "a | b"], "shell_refused", "one call for each program"),
         (["env", "A=1", "bash", "-lc", "ls"], "shell_refused", '["ls"]'),
+        (["timeout", "-s", "KILL", "5s", "nice", "sh", "-c", "ls"], "shell_refused", '["ls"]'),
+        (["A=1", "ls"], "invalid_arguments", "`env`"),
         (["sh"], "shell_refused", "script file"),
         (["bash", "-s"], "shell_refused", "script file"),
         (["npm run build"], "invalid_arguments", '["npm", "run", "build"]'),
@@ -120,6 +122,25 @@ def test_notes_on_terminals_test_runners_and_operators(python_root):
     assert "want a terminal" in run(python_root, "python", "-c", "input('Name: ')").text
     assert "run_tests is better" in run(python_root, "python", "-m", "pytest", "--version").text
     assert "ordinary argument" in run(python_root, "echo", "a", ">", "b").text
+
+
+def test_a_wrapped_program_may_name_a_shell_or_git(root):
+    assert run(root, "env", "A=1", "echo", "git", "sh").data["output"] == "git sh"
+
+
+@pytest.mark.parametrize(
+    ("argv", "note"),
+    [
+        (["rm", "-f", "../.env"], "saw nothing of .env"),
+        (["rm", "-f", "*.py"], "No shell expands"),
+        (["rm", "-r", "__pycache__"], "never include __pycache__"),
+        (["chmod", "u-w", "."], "folder's mode"),
+    ],
+)
+def test_a_success_that_can_have_no_effect_says_so(root, argv, note):
+    write(root, {".env": "A=1", "app/a.py": "", "app/__pycache__/a.pyc": ""})
+    ran = run(root, *argv, directory="app")
+    assert ran.data["exit_code"] == 0 and not ran.data["changes"] and note in ran.text
 
 
 def test_a_program_that_never_ends_is_told_so_and_keeps_no_changes(root):
