@@ -232,7 +232,9 @@ def _was_decided(journal: _Journal, folder: Path) -> bool:
 
 def _files_were_written(journal: _Journal, folder: Path) -> bool:
     """A switch writes the project's files first. If that was cut short, they are put back here."""
-    if sys.platform == "win32" or not (folder / "changes").exists():
+    if sys.platform == "win32":
+        return False
+    if not (folder / "changes").exists():
         return False
     from devtools_mcp.changes.store import ChangeStore
     from devtools_mcp.changes.transaction import writing_alone

@@ -75,9 +75,9 @@ def test_an_edit_during_the_run_is_never_overwritten(backend, root, tmp_path, ed
     write(root, {"src/a": "old", "other": ""})
     write(tmp_path, {"src/a": "mine"})
     user_config("[limits]\nwait_seconds = 0")
-    code = "import time; f = open('src/a', 'r+'); time.sleep(1); f.write('new')"
-    job_id = call(root, "run_program", argv=[PYTHON, "-c", code]).data["job_id"]
-    wait_until(lambda: call(root, "get_job", job_id=job_id).data["progress"]["message"] != "Starting")
+    code = "import time; f = open('src/a', 'r+'); print(6 * 7, 'open'); time.sleep(1); f.write('new')"
+    job_id = call(root, "run_program", argv=[PYTHON, "-uc", code]).data["job_id"]
+    wait_until(lambda: "42 open" in call(root, "read_job_output", job_id=job_id).text)
     if edit == "write":
         (root / "src/a").write_text("mine")
     elif edit == "delete":
