@@ -7,8 +7,10 @@ import os
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
+
+from . import variables
 
 MAX_TEXT = 60_000
 _MAX_FRAMES = 40
@@ -26,6 +28,7 @@ class Describer:
         self._not_project: tuple[str, ...] = (self._guest_folder,)
         if sys.prefix != root:
             self._not_project += (os.path.join(sys.prefix, ""),)
+        self._examples = variables.Examples()
 
     def describe(self, error: BaseException, logged: Iterable[BaseException] = ()) -> dict[str, Any]:
         """`logged` are exceptions that a framework caught and logged during the test."""
@@ -44,7 +47,11 @@ class Describer:
             message = f"{summary(fault)}\nwhich led to {message}"
         file, line, source = self._place(fault) or ("", 0, "")
         tracebacks = [self._traceback(link) for link in chain]
+        frames = []
+        if self._examples.wants((type(fault).__name__, file, line)):
+            frames = self._frames([fault, *(link for link in chain if link is not fault)], file, line)
         return {
+            "frames": frames,
             "type": type(fault).__name__,
             "message": message,
             "file": file,
@@ -88,6 +95,27 @@ class Describer:
         ]
         code, line = (not_hidden or in_project)[-1]
         return self.relative(code.co_filename) or "", line, _source_line(code, line)
+
+    def _frames(self, errors: list[BaseException], file: str, line: int) -> list[list[Any]]:
+        """The project's frames with their variables: the one at fault, then the others, deepest first."""
+        found: dict[FrameType, tuple[str, int]] = {}
+        for error in errors:
+            for frame, number in reversed(list(traceback.walk_tb(error.__traceback__))):
+                if name := self.relative(frame.f_code.co_filename):
+                    found.setdefault(frame, (name, number or 0))
+        at_fault = [frame for frame, place in found.items() if place == (file, line)][:1]
+        if not at_fault:  # a syntax error has no frame of its own
+            return []
+        others = [frame for frame in found if frame is not at_fault[0]]
+        if len(others) >= variables.MAX_FRAMES:  # after a recursion, the outermost still say how it began
+            others[variables.MAX_FRAMES // 2 : 1 - variables.MAX_FRAMES // 2] = []
+        described = []
+        for frame in at_fault + others:
+            name, number = found[frame]
+            described.append(
+                [f"{name}:{number} in {frame.f_code.co_name}", variables.of_frame(frame, number)]
+            )
+        return variables.within_limit(described)
 
     def _traceback(self, error: BaseException) -> str:
         entries = []

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from devtools_mcp.testing.ids import without_parameters
 from devtools_mcp.testing.report import Cause
 from devtools_mcp.testing.spec import FailureFields
+from devtools_mcp.testing.variables import start_of
 from devtools_mcp.text import shorten
 
 MAX_ID = 300
@@ -15,6 +16,8 @@ _SMALLEST_ENTRY = 60
 _CHARS_FOR_DETAIL = 600  # kept free however many causes there are
 _SOURCE_LINES = 30
 _FILES_NAMED = 10
+_LOCALS_CHARACTERS = 700  # for one cause
+_LOCAL_CHARACTERS = 240  # for one variable
 # Ways to name a cause, longest first: the width of its headline, and how many of its tests.
 _BRIEF_FORMS = ((240, 1), (120, 1), (120, 0), (70, 0))
 
@@ -51,6 +54,14 @@ def fit(
         source = clean(source_of(causes[index]))
         set_if_it_fits(index, "source", shorten(source, 200))
         set_if_it_fits(index, "tests", full[index]["tests"][:1])
+    with_locals = [index for index in named if causes[index].first.locals is not None]
+    for position, index in enumerate(with_locals):
+        # Half of what is left goes to the remaining causes' variables, in equal shares.
+        share = max(chars_left // 2 // (len(with_locals) - position), 100)
+        shown = _first_variables(causes[index].first.locals or {}, min(share, _LOCALS_CHARACTERS))
+        if (cost := size({"locals": shown})) <= chars_left - _CHARS_FOR_DETAIL // 2:
+            entries[index]["locals"] = shown
+            chars_left -= cost
     for position, index in enumerate(named):
         # Two thirds of what is left go to the remaining messages, in equal shares.
         share = chars_left * 2 // 3 // (len(named) - position)
@@ -67,6 +78,18 @@ def fit(
 def size(value: object) -> int:
     """Its length as JSON, with the spaces and escapes that a client may add."""
     return len(json.dumps(value))
+
+
+def _first_variables(variables: dict[str, str], room: int) -> dict[str, str]:
+    shown: dict[str, str] = {}
+    width = min(max(room // 2, 60), _LOCAL_CHARACTERS)
+    for name, text in variables.items():
+        entry = {name: start_of(text, width)}
+        room -= size(entry)
+        if room < 0 and shown:
+            break
+        shown |= entry
+    return shown
 
 
 def _full_entry(cause: Cause, clean: Clean) -> FailureFields:

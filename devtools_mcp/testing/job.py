@@ -68,6 +68,7 @@ def _run_all(job: RunningJob, spec: RunTestsSpec, recorder: Recorder | None) -> 
                 continue
         selection = Selection(ids, spec.name, spec.fail_fast, list_only)
         report = Report(job.output.detail, set(failed_before or ()))
+        report.clean = job.clean
         seconds_before = past.seconds.get(_timing_key(suite, selection))
         run = SuiteRun(suite, selection, report, failed_before, seconds_before)
         runs.append(run)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 
 from devtools_mcp.guest.selection import Wanted
+from devtools_mcp.testing import variables
 
 OUTCOMES = ("passed", "failed", "error", "skipped", "xfailed", "xpassed")
 MAX_CAUSES = 2000
@@ -31,6 +32,8 @@ class Failure:
     source: str = ""
     detail: str = ""  # the traceback and what it printed, for read_job_output
     by_kind: bool = False  # group by `kind` alone, wherever it happened
+    frames: list[variables.Frame] = field(default_factory=list)  # not yet masked; the one at fault is first
+    locals: dict[str, str] | None = None  # made from those
 
     @property
     def is_in_its_test(self) -> bool:
@@ -65,6 +68,7 @@ class Report:
         self.standby = False
         self.sums_up = True  # the runner's last line of output is about the whole run
         self.keep_detail = keep_detail
+        self.clean: variables.Clean = str  # masks a value, before it is cut
         self._failed_before = failed_before
         self._by_headline: dict[str, CauseKey] = {}
         self._id_chars_left = MAX_ID_CHARACTERS
@@ -75,7 +79,12 @@ class Report:
 
     def fail(self, failure: Failure, urgent: bool = False) -> None:
         """Why a test failed. It is counted by `finish` or `count`."""
-        self.keep_detail(failure.test or failure.file or "run", failure.detail or failure.message)
+        values = ""
+        if failure.frames:
+            failure.locals, values = variables.describe(failure.frames, self.clean)
+            failure.frames = []
+        detail = f"{failure.detail or failure.message}\n{values}"
+        self.keep_detail(failure.test or failure.file or "run", detail.removesuffix("\n"))
         key = self._key_of(failure)
         if key not in self.causes and len(self.causes) >= MAX_CAUSES and not urgent:
             key = _OVERFLOW

@@ -75,6 +75,7 @@ class FailureFields(TypedDict):
     tests: list[str]
     source: str
     causes: NotRequired[int]
+    locals: NotRequired[dict[str, str]]
 
 
 class CountFields(TypedDict):

@@ -18,6 +18,8 @@ class Failure(Part):
     tests: list[str]
     # More than 1 if this entry stands for several causes.
     causes: int = Field(default=1, exclude_if=lambda causes: causes == 1)
+    # The variables at that line, for one of the tests. Only Python's runners have them.
+    locals: dict[str, str] | None = Field(default=None, exclude_if=lambda found: found is None)
 
     def text(self, number: int) -> str:
         headline, _, rest = self.message.partition("\n")
@@ -30,6 +32,8 @@ class Failure(Part):
             lines.append(f"   at {place}{source}")
         if rest:
             lines.append(textwrap.indent(rest, "   "))
+        if self.locals:
+            lines.append("   with " + "; ".join(f"{name} = {text}" for name, text in self.locals.items()))
         if self.tests:
             lines.append(f"   tests: {', '.join(self.tests)}")
         return "\n".join(lines)

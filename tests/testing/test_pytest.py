@@ -55,7 +55,7 @@ def test_failures_are_grouped_and_followed_from_run_to_run(python_root):
     assert (first["counts"], first["xfailed"]) == (counts(1, 3, 0, 1), 1)
     source = 'raise ValueError(f"{n} is odd")'
     cause = {"message": "ValueError: 1 is odd", "file": "lib.py", "line": 3, "source": source}
-    assert first["failures"] == [{**cause, "count": 3, "tests": ids}]
+    assert first["failures"] == [{**cause, "count": 3, "tests": ids, "locals": {"n": "1"}}]
     assert first["root"] == str(python_root) and first["interpreter"].startswith(".venv/")
     assert all(part in reply.text for part in ("lib.py:3", source, ids[0], first["job_id"], first["sandbox"]))
 

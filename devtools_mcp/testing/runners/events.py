@@ -4,7 +4,7 @@ One JSON object a line, named by its `event`:
 
     begin {standby}            selected {count}          listed {ids}          near {ids}
     start {id}                 finish {id, outcomes}     output {id, detail}
-    failure {id, type, message, file, line, source, detail, by_type}
+    failure {id, type, message, file, line, source, detail, by_type, frames}
     unloaded {id, outcome}     a file that gave no tests: "error" or "skipped"
     missing {message}          the runner is not installed
     end {exit_code}
@@ -28,6 +28,7 @@ from devtools_mcp.sandbox.exit_status import ExitStatus
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.testing.report import MAX_TESTS, Failure, Report
 from devtools_mcp.testing.runners.runner import BAD_JSON, ResultParser
+from devtools_mcp.testing.variables import read_frames
 
 MAX_LINE_BYTES = 2 << 20
 MAX_ID = 4096
@@ -151,6 +152,7 @@ def _failure(event: dict[str, Any]) -> Failure:
         source=_text(event, "source", 4000),
         detail=_text(event, "detail"),
         by_kind=event.get("by_type") is True,
+        frames=read_frames(event.get("frames") or []),
     )
 
 
