@@ -45,6 +45,7 @@ class FileSystem:
         caches = [(target, _clone(path, _WRITABLE)) for target, path in plan["cached"].items()]
         self._early_mounts = [(path, _clone(path, _READ_ONLY)) for path in plan["early"]]
         lowers = {path: linux.open_real(path) for path in (*plan["installed"], self.root)}
+        self._copy = _clone(plan["copy"], _WRITABLE) if plan["copy"] else None
         layers_on_disk = linux.open_real(plan["layers"]) if plan["layers"] else None
 
         self.scratch = _mount_stage(plan["disk_mb"])
@@ -91,17 +92,16 @@ class FileSystem:
         self.shown = True
 
     def _view(self, plan: dict[str, Any], lowers: dict[str, int]) -> Mounts:
-        """The project as an overlay, or else an empty folder for its copy, with the installed packages."""
+        """The project as an overlay, or else its copy, with the installed packages."""
         project = lowers[self.root]
         mode = stat.S_IMODE(os.fstat(project).st_mode) | 0o700
-        if not plan["copy"]:
+        if self._copy is None:
             try:
                 return [(self.root, self._overlay("project", project, mode))]
             except OSError as error:
                 raise supervisor.OverlayRefused(*error.args) from None
 
-        copy = _make_folder("copy", mode)
-        mounts = [(self.root, _clone(copy, _WRITABLE))]
+        mounts = [(self.root, self._copy)]
         for index, (path, has_hidden_files) in enumerate(plan["installed"].items()):
             try:
                 tree = self._overlay(f"installed{index}", lowers[path], 0o755)

@@ -98,6 +98,7 @@ class DiskWatch:
 
     def restart(self) -> None:
         """What is there by now, such as a copy of the project, is not the command's doing."""
+        self._free = {folder: _free_bytes(folder) for folder in self._free}
         self._since_ns = time.time_ns()
         self._due = time.monotonic() + _MEASURE_SECONDS
 
@@ -113,9 +114,10 @@ class DiskWatch:
 
     def trim_cache(self) -> None:
         wrote_much = self._space_lost() > self._limit // 16
-        if wrote_much and size_of(self._policy.cache) > CACHE_CAPS * self._limit:
-            remove_tree(os.path.join(self._policy.cache, "shared"))
-            remove_tree(os.path.join(self._policy.cache, "folders"))
+        caches = [os.path.join(self._policy.cache, name) for name in ("shared", "folders")]
+        if wrote_much and sum(map(size_of, caches)) > CACHE_CAPS * self._limit:
+            for folder in caches:
+                remove_tree(folder)
 
     def _space_lost(self) -> int:
         return max(free - _free_bytes(folder) for folder, free in self._free.items())

@@ -11,8 +11,7 @@ from devtools_mcp.sandbox.backends import launched, namespaces
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.programs import own_python
-from devtools_mcp.sandbox.views import copy, mirror, overlay
-from devtools_mcp.storage import read_small
+from devtools_mcp.sandbox.views import copy, layout, mirror, overlay
 from devtools_mcp.toolchains.installs import on_path
 
 assert sys.platform == "linux"
@@ -23,33 +22,26 @@ _PACKAGES = "/run/devtools/packages"  # where a copy's node_modules and .git lin
 class _CopyWithLinkedPackages(copy.CopyView):
     """Installed folders are mounted read-only, but bundlers write into node_modules, and hooks into .git."""
 
-    def show_installed(self) -> None:
+    def show_installed(self, wanted: layout.Layout) -> None:
+        root = self.policy.root
         if ".git" in self.scan.installed:
-            self._link_repository()
+            withheld = dict.fromkeys(self.scan.hidden_in(".git"))
+            links_to = f"{_PACKAGES}/.git"
+            mirror.mirror(wanted, f"{root}/.git", withheld, links_to=links_to, copied=mirror.GIT_FILES)
         dependents = self.dependents()
         for top in filter(mirror.is_node_modules, self.scan.installed):
-            source = f"{self.policy.root}/{top}"
-            target = f"{self.folder}/{top}"
             hidden = self.scan.hidden_in(top)
-            mirror.node_modules(source, target, f"{_PACKAGES}/{top}", hidden, dependents=dependents)
-
-    def _link_repository(self) -> None:
-        """git refuses a HEAD that is a link, and rewrites the index where it really lies."""
-        source = f"{self.policy.root}/.git"
-        names = [name for name in ("HEAD", "index") if mounts.is_real(f"{source}/{name}")]
-        copied = {name: read_small(f"{source}/{name}", 256 << 20) for name in names}
-        hidden = dict.fromkeys(self.scan.hidden_in(".git"))
-        mirror.mirror(source, f"{self.folder}/.git", copied | hidden, links_to=f"{_PACKAGES}/.git")
+            mirror.node_modules(wanted, f"{root}/{top}", f"{_PACKAGES}/{top}", hidden, dependents=dependents)
+        for path in disk.cached_folders(self.policy):
+            wanted.folder(f"{root}/{path}")  # to mount it on
 
 
 class BubblewrapSandbox(namespaces.NamespacedSandbox):
     backend = "bubblewrap"
 
     def start(self, command: Command) -> None:
-        if self._copy:  # an overlay's mask was written before bubblewrap mounted it
-            self.view.prepare()
-            self._disk.restart()
-        self._start(command)
+        self._disk.restart()
+        self._start(command)  # the view was prepared before bubblewrap mounted it
 
     def _launch(self) -> None:
         program = self._program()
@@ -114,14 +106,14 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
 
     def _project(self) -> list[list[str]]:
         root = self.policy.root
-        written = self._scratch.folder("written")
-        os.chmod(written, stat.S_IMODE(os.stat(root).st_mode) | 0o700)
         cached = disk.cached_folders(self.policy)
-        steps = self._copy_steps(written) if self._copy else self._overlay_steps(written)
+        steps = self._copy_steps() if self._copy else self._overlay_steps()
         return steps + [["--bind", kept, f"{root}/{path}"] for path, kept in cached.items()]
 
-    def _overlay_steps(self, written: str) -> list[list[str]]:
+    def _overlay_steps(self) -> list[list[str]]:
         root = self.policy.root
+        written = self._scratch.folder("written")
+        os.chmod(written, stat.S_IMODE(os.stat(root).st_mode) | 0o700)
         mask = self._scratch.folder("mask")
         work = self._scratch.folder("work")
         self.view = overlay.OverlayView(self.policy, mask, written)
@@ -131,11 +123,12 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
             raise launched.OverlayRefused(error) from None
         return [["--overlay-src", root, "--overlay-src", mask, "--overlay", written, work, root]]
 
-    def _copy_steps(self, written: str) -> list[list[str]]:
+    def _copy_steps(self) -> list[list[str]]:
         root = self.policy.root
-        self.view = _CopyWithLinkedPackages(self.policy, written)
-        self.view.scan_project()
-        steps = [["--bind", written, root]]
+        view = _CopyWithLinkedPackages(self.policy)
+        self._use_copy(view)
+        view.prepare()
+        steps = [["--bind", view.folder, root]]
         for top in self.view.scan.installed:
             parent = _PACKAGES if mirror.is_node_modules(top) or top == ".git" else root
             steps.append(["--ro-bind", f"{root}/{top}", f"{parent}/{top}"])

@@ -17,7 +17,7 @@ from devtools_mcp.sandbox import disk
 from devtools_mcp.sandbox.base import Sandbox, Unavailable, cannot_start
 from devtools_mcp.sandbox.network import relay
 from devtools_mcp.sandbox.policy import Command, Policy
-from devtools_mcp.sandbox.views import relocated
+from devtools_mcp.sandbox.views import copy, relocated
 
 assert sys.platform != "win32"
 
@@ -128,6 +128,12 @@ class LaunchedSandbox(Sandbox):
         scratch = self._cleanup.enter_context(disk.Scratch(self.policy))
         self._disk.add(scratch.path)
         return scratch
+
+    def _use_copy(self, view: copy.CopyView) -> None:
+        self.view = view
+        self._cleanup.callback(view.close)
+        self._disk.add(view.folder)
+        view.scan_project()
 
     def _rlimits(self, processes: int | None) -> dict[str, int]:
         limits = self.policy.limits

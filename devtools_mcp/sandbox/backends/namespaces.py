@@ -12,8 +12,8 @@ from devtools_mcp.sandbox.backends import launched, seccomp, usage
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.paths import SandboxPaths
-from devtools_mcp.sandbox.policy import Command, Policy
-from devtools_mcp.sandbox.views import copy, overlay
+from devtools_mcp.sandbox.policy import Command
+from devtools_mcp.sandbox.views import copy, layout, overlay
 from devtools_mcp.sandbox.views.change import FileChange, Originals
 from devtools_mcp.toolchains.versions import parse_version
 from devtools_mcp.workspace.scan import Scan, scan
@@ -104,22 +104,21 @@ class NamespacesSandbox(NamespacedSandbox):
     def resume(self) -> None:
         if mounts.git_configs(self.policy.root) != self._git_configs:
             raise Unavailable("the repository's config has changed")
-        self._disk.restart()
         self._show_project()
         self._gate.close()
 
     def _launch(self) -> None:
         self._spawn("namespaces")  # first, so that its interpreter starts while we plan
-        found = Scan()
-        if self._copy:  # each installed folder needs a mount of its own
-            found = scan(self.policy.root, self.policy.hide, self.policy.reveal)
+        copy_view = _CopyWithOverlays(self.policy) if self._copy else None
+        if copy_view:
+            self._use_copy(copy_view)
         layers = "" if tmpfs_has_user_attributes() else self._make_scratch().path
-        plan = self._plan(layers, found)
+        plan = self._plan(layers, copy_view)
         answer, descriptors = self._ask(plan)
         scratch, exchange, self._proc = self._take_over(answer, descriptors)
         self._set_paths(exchange, f"{scratch}/home")
-        if self._copy:
-            self.view = _CopyWithOverlays(self.policy, found, scratch, layers or scratch)
+        if copy_view:
+            copy_view.masks, copy_view.layers = scratch, layers or scratch
         else:
             upper = f"{layers or scratch}/project-upper"
             self.view = overlay.OverlayView(self.policy, f"{scratch}/project-mask", upper)
@@ -127,8 +126,9 @@ class NamespacesSandbox(NamespacedSandbox):
         is_shown_already = any(mounts.within(self.policy.root, top) for top in plan["read"])
         self.can_prestart = not self._copy and not is_shown_already
 
-    def _plan(self, layers: str, found: Scan) -> dict[str, Any]:
+    def _plan(self, layers: str, copy_view: copy.CopyView | None) -> dict[str, Any]:
         policy = self.policy
+        found = copy_view.scan if copy_view else Scan()  # in a copy, each installed folder needs a mount
         outside = mounts.outside_view(policy, HOME)
         self._git_configs = mounts.git_configs(self.policy.root)
         uid, gid = mounts.identity(policy)
@@ -136,7 +136,7 @@ class NamespacesSandbox(NamespacedSandbox):
         cached = disk.cached_folders(policy)
         return {
             **self._confinement(),
-            "copy": self._copy,
+            "copy": copy_view.folder if copy_view else "",
             # Each with whether something in it is hidden.
             "installed": {f"{self.policy.root}/{top}": bool(found.hidden_in(top)) for top in found.installed},
             "early": self._early(),
@@ -162,6 +162,7 @@ class NamespacesSandbox(NamespacedSandbox):
 
     def _show_project(self) -> None:
         self.view.prepare()
+        self._disk.restart()
         try:
             self._ask({"show": True})
         except Unavailable as error:
@@ -176,22 +177,19 @@ class NamespacesSandbox(NamespacedSandbox):
 class _CopyWithOverlays(copy.CopyView):
     """The launcher mounts an overlay on each installed folder, and numbers them in the scan's order."""
 
-    def __init__(self, policy: Policy, found: Scan, scratch: str, layers: str) -> None:
-        super().__init__(policy, f"{scratch}/copy")
-        self.scan = found
-        self._scratch = scratch
-        self._layers = layers
+    masks: str  # the folders that hold those overlays' layers
+    layers: str
 
-    def show_installed(self) -> None:
+    def show_installed(self, wanted: layout.Layout) -> None:
         for index, top in enumerate(self.scan.installed):
-            mask = f"{self._scratch}/installed{index}-mask"
+            mask = f"{self.masks}/installed{index}-mask"
             overlay.write_whiteouts(f"{self.policy.root}/{top}", self.scan.hidden_in(top), mask)
 
     def changes(self) -> Iterator[FileChange]:
         yield from super().changes()
         originals = Originals(self.policy.root, self.scan)
         for index, top in enumerate(self.scan.installed):
-            yield from overlay.changes_in_layer(originals, f"{self._layers}/installed{index}-upper", top)
+            yield from overlay.changes_in_layer(originals, f"{self.layers}/installed{index}-upper", top)
 
 
 def tmpfs_has_user_attributes() -> bool:

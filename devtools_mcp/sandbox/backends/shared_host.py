@@ -34,9 +34,8 @@ class SharedHostSandbox(launched.LaunchedSandbox):
     def _relocate(self, system: tuple[str, ...]) -> path_rules.PathRules:
         """Set up a copy at another path. `system` is what may be read of the machine."""
         scratch = self._make_scratch()
-        view = relocated.RelocatedView(self.policy, scratch.folder("copy"))
-        self.view = view
-        view.scan_project()
+        view = relocated.RelocatedView(self.policy)
+        self._use_copy(view)
         self._make_folders(scratch, view.folder)
         return path_rules.rules_for(self.paths, view, system)
 

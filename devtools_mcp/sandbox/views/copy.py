@@ -1,24 +1,22 @@
-"""A private copy of the project, for where there is no overlay."""
+"""A private copy of the project, for where there is no overlay. It is kept for the next run."""
 
+import contextlib
 import errno
+import functools
 import os
-import shutil
 import sys
-import time
 from collections.abc import Iterator
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.policy import Policy
-from devtools_mcp.sandbox.views import mirror
+from devtools_mcp.sandbox.views import kept, layout, manifest, mirror
 from devtools_mcp.sandbox.views.change import FileChange, Originals
 from devtools_mcp.sandbox.views.dependents import dependents_of_project
-from devtools_mcp.sandbox.views.view import View, enter_written
+from devtools_mcp.sandbox.views.view import View
+from devtools_mcp.workspace.listings import Listing, join
 from devtools_mcp.workspace.skip_lists import CACHES
-from devtools_mcp.workspace.walk import walk_project, walk_tree
 
 assert sys.platform != "win32"
-
-Stamp = tuple[int, int]  # an inode and its change time, which no program can set; for a folder, its mode
 
 
 class CopyView(View):
@@ -26,18 +24,28 @@ class CopyView(View):
 
     is_copy = True
 
-    def __init__(self, policy: Policy, folder: str) -> None:
+    def __init__(self, policy: Policy) -> None:
+        """`close` it once the command has ended."""
         super().__init__(policy)
-        self.folder = folder
-        self._stamps: dict[str, Stamp] = {}
+        self.kept = kept.KeptCopy(policy)
+        self.folder = self.kept.top + policy.root
+        self.scan = self.kept.scan
+        self._is_prepared = False
 
     def prepare(self) -> None:
-        self._copy_files()
-        self.show_installed()
-        self._stamps = dict(self._read_stamps())
-        _wait_for_file_clock(self.folder)
+        """Call `scan_project` first."""
+        wanted = self._lay_out_project()
+        self.show_installed(wanted)
+        try:
+            self.kept.update(wanted, self.scan)
+        except (OSError, NotImplementedError, ValueError) as error:  # chmod raises the last two on a link
+            is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+            raise _too_large() if is_full else _not_updated(error) from None
+        except RecursionError:
+            raise _not_updated("its folders are nested too deeply") from None
+        self._is_prepared = True
 
-    def show_installed(self) -> None:
+    def show_installed(self, wanted: layout.Layout) -> None:
         """Fill the empty installed folders, unless the backend mounts something on them."""
 
     def dependents(self) -> set[str]:
@@ -54,65 +62,75 @@ class CopyView(View):
         return text
 
     def changes(self) -> Iterator[FileChange]:
-        os.chmod(self.folder, 0o700)
         originals = Originals(self.policy.root, self.scan)
-        gone = set(self._stamps)
-        for path, stamp in self._read_stamps():
-            gone.discard(path)
-            if stamp != self._stamps.get(path):
-                written = os.path.join(self.folder, path)
-                if change := originals.compare(path, written, self.to_host_paths):
+        for difference in self._differences():
+            path = difference.path.removeprefix(self.policy.root + "/")
+            written = self.kept.top + difference.path
+            if difference.is_gone:
+                if before := originals.state(path):
+                    yield FileChange(path, before, None)
+            elif not _is_cache_folder(written):
+                change = originals.compare(path, written, self.to_host_paths)
+                if change:
                     yield change
-        for path in gone:
-            if before := originals.state(path):
-                yield FileChange(path, before, None)
 
-    def _copy_files(self) -> None:
-        hidden = set(self.scan.hidden)
+    def touched(self) -> Iterator[str]:
+        for difference in self._differences():
+            path = difference.path.removeprefix(self.policy.root + "/")
+            if path in self.scan.inodes and os.path.basename(path) not in CACHES:
+                yield path
+
+    def close(self) -> None:
+        self.kept.release(self._not_to_keep())
+
+    def _not_to_keep(self) -> Iterator[str]:
+        """What the command wrote, and the secret files that it was shown."""
+        top = self.kept.top
+        for difference in self._differences():
+            is_our_folder = difference.path in self.kept.manifest and os.path.isdir(top + difference.path)
+            if not difference.is_gone and not is_our_folder:
+                yield difference.path
+        yield from (f"{self.policy.root}/{path}" for path in self.scan.secret_files)
+
+    def _differences(self) -> list[manifest.Difference]:
+        return self._found_differences if self._is_prepared else []
+
+    @functools.cached_property
+    def _found_differences(self) -> list[manifest.Difference]:
+        return list(manifest.differences(self.kept.top, self.kept.manifest, self.policy.root))
+
+    def _lay_out_project(self) -> layout.Layout:
+        root = self.policy.root
+        wanted = layout.Layout()
+        hidden: dict[str, set[str]] = {}
+        for path in self.scan.hidden:
+            parent, _, name = path.rpartition("/")
+            hidden.setdefault(parent, set()).add(name)
         left_empty = {*self.policy.cached, *self.scan.installed}
-        bytes_left = self.policy.limits.disk_mb << 20
-        skip: list[str] = []
-        for path, entry, is_folder in walk_project(self.policy.root, skip=skip):
-            copy = os.path.join(self.folder, path)
-            try:
-                if path in hidden:
-                    skip.append(path)
-                elif is_folder:
-                    os.makedirs(copy, exist_ok=True)
-                    os.chmod(copy, entry.stat().st_mode & 0o777 | 0o700)
-                    if path in left_empty:
-                        skip.append(path)
-                elif entry.is_symlink():
-                    os.symlink(self.link_text(entry.path), copy)
-                elif entry.is_file(follow_symlinks=False):
-                    bytes_left -= entry.stat().st_size
-                    if bytes_left < 0:
-                        raise _too_large()
-                    shutil.copy2(entry.path, copy, follow_symlinks=False)
-            except OSError as error:
-                if error.errno == errno.ENOSPC:
-                    raise _too_large() from None
-                skip.append(path)  # unreadable, or gone since it was listed
+        pending = [""]
+        while pending:
+            path = pending.pop()
+            folder = wanted.folder(f"{root}/{path}")
+            listing = self.scan.listings.get(path)
+            if folder and listing and path not in left_empty:
+                self._fill(folder, path, listing, hidden.get(path, set()))
+                pending += [join(path, name) for name in listing.folders if name in folder.entries]
+        return wanted
 
-    def _read_stamps(self) -> Iterator[tuple[str, Stamp]]:
-        for path, entry, is_folder in walk_tree(self.folder, enter_written):
-            if is_folder and entry.name in CACHES:
-                continue
-            status = entry.stat(follow_symlinks=False)
-            if is_folder:
-                yield path, (0, status.st_mode)
-            else:
-                yield path, (status.st_ino, status.st_ctime_ns)
+    def _fill(self, folder: layout.Folder, path: str, listing: Listing, hidden: set[str]) -> None:
+        folder.mode = listing.mode | 0o700
+        entries = dict.fromkeys(listing.files, layout.FILE)
+        entries |= {name: layout.FOLDER for name in listing.folders if name not in CACHES}
+        for name in listing.links:
+            with contextlib.suppress(OSError):  # gone since it was listed
+                entries[name] = layout.link(self.link_text(f"{self.policy.root}/{join(path, name)}"))
+        for name in hidden:
+            entries.pop(name, None)
+        folder.entries = entries
 
 
-def _wait_for_file_clock(folder: str) -> None:
-    """Later writes must get a later time, and the files' clock may tick only every 10 ms."""
-    os.utime(folder)
-    before = os.stat(folder).st_ctime_ns
-    os.utime(folder)
-    while os.stat(folder).st_ctime_ns == before:
-        time.sleep(0.001)
-        os.utime(folder)
+def _is_cache_folder(path: str) -> bool:
+    return os.path.basename(path) in CACHES and os.path.isdir(path) and not os.path.islink(path)
 
 
 def _too_large() -> DevtoolsError:
@@ -121,4 +139,13 @@ def _too_large() -> DevtoolsError:
         "The project does not fit in the sandbox's private copy.",
         "List its large data folders in `hide` under [files] in devtools.toml, "
         "or a person can raise `disk_mb` under [limits] in their own config.toml.",
+    )
+
+
+def _not_updated(reason: object) -> DevtoolsError:
+    return DevtoolsError(
+        "sandbox_failed",
+        f"The sandbox's copy of the project could not be brought up to date: {reason}.",
+        "Try again: the next run makes a new copy.",
+        retryable=True,
     )

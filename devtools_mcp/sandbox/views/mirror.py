@@ -2,16 +2,20 @@
 
 import contextlib
 import os
-import shutil
 import stat
 from collections.abc import Callable, Collection, Mapping
 
+from devtools_mcp.sandbox.views import layout
+from devtools_mcp.workspace.listings import join
+
+# Git refuses a HEAD that is such a link, and rewrites the index where it really lies.
+GIT_FILES = ("HEAD", "index")
 _BUILD_CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
 
 
 def mirror(
+    wanted: layout.Layout,
     source: str,
-    target: str,
     changed: Mapping[str, bytes | None],
     opened: Collection[str] = (),
     links_to: str = "",
@@ -20,11 +24,9 @@ def mirror(
 ) -> None:
     """`changed` files get other content, or with None are left out; `opened` folders are real ones.
 
-    `copied` folders are copied with all that is in them.
+    `copied` files are copied, and so is all that is in `copied` folders.
     Paths are relative to `source`. `relink` gives the text for each link that is found there.
     """
-    if os.path.realpath(target) != target:  # the project changed under us, and this would write outside
-        return
     real = {"", *opened, *copied}
     inside_copied = tuple(os.path.join(path, "") for path in copied)
     for path in (*changed, *opened, *copied):
@@ -33,25 +35,28 @@ def mirror(
     pending = [""]
     while pending:
         folder = pending.pop()
-        os.makedirs(os.path.join(target, folder), exist_ok=True)
+        stand_in = wanted.folder(os.path.join(source, folder))
+        if stand_in is None:  # the project changed under us
+            continue
+        entries = stand_in.entries
         with contextlib.suppress(FileNotFoundError, PermissionError):
             for entry in list(os.scandir(os.path.join(source, folder))):
-                path = os.path.join(folder, entry.name)
-                copy, content = os.path.join(target, path), changed.get(path)
-                if os.path.lexists(copy) or (path in changed and content is None):
+                name = entry.name
+                path = join(folder, name)
+                content = changed.get(path)
+                if name in entries or (path in changed and content is None):
                     continue
                 if entry.is_symlink():  # never followed here, where nothing confines us
-                    os.symlink(relink(entry.path), copy)
+                    entries[name] = layout.link(relink(entry.path))
                 elif content is not None:
-                    with open(copy, "xb") as file:
-                        file.write(content)
-                    os.chmod(copy, stat.S_IMODE(entry.stat().st_mode) & 0o777 | 0o600)
+                    mode = stat.S_IMODE(entry.stat().st_mode) & 0o777 | 0o600
+                    entries[name] = layout.made_up(content, mode)
                 elif entry.is_dir() and (path in real or path.startswith(inside_copied)):
                     pending.append(path)
-                elif entry.is_file() and path.startswith(inside_copied):
-                    shutil.copy2(entry.path, copy, follow_symlinks=False)
+                elif entry.is_file() and f"{path}/".startswith(inside_copied):
+                    entries[name] = layout.FILE
                 else:
-                    os.symlink(os.path.join(links_to or source, path), copy)
+                    entries[name] = layout.link(f"{links_to or source}/{path}")
 
 
 def is_node_modules(path: str) -> bool:
@@ -59,8 +64,8 @@ def is_node_modules(path: str) -> bool:
 
 
 def node_modules(
+    wanted: layout.Layout,
     source: str,
-    target: str,
     links_to: str = "",
     hidden: Collection[str] = (),
     relink: Callable[[str], str] = os.readlink,
@@ -80,4 +85,4 @@ def node_modules(
         with contextlib.suppress(OSError):
             scopes = [name for name in os.listdir(os.path.join(source, folder)) if name.startswith("@")]
             opened += [folder, *(os.path.join(folder, scope) for scope in scopes)]
-    mirror(source, target, dict.fromkeys([*_BUILD_CACHES, *hidden]), opened, links_to, relink, copied)
+    mirror(wanted, source, dict.fromkeys([*_BUILD_CACHES, *hidden]), opened, links_to, relink, copied)

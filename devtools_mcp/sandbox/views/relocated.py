@@ -5,15 +5,15 @@ what was granted. Environments and git folders name the project by its path; eac
 that names the copy.
 """
 
-import contextlib
 import os
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from devtools_mcp.sandbox import disk, mounts
 from devtools_mcp.sandbox.policy import Policy
-from devtools_mcp.sandbox.views import copy, mirror
+from devtools_mcp.sandbox.views import copy, layout, mirror
 from devtools_mcp.settings.repository import find_repository
 from devtools_mcp.storage import read_small
 from devtools_mcp.toolchains import python_installs
@@ -28,34 +28,30 @@ _NAME_END = r"""(?![^/:;,\s"')\]])"""  # so that /app does not match /apple
 
 
 class RelocatedView(copy.CopyView):
-    def __init__(self, policy: Policy, prefix: str) -> None:
-        super().__init__(policy, prefix + policy.root)
-        self.prefix = prefix
+    def __init__(self, policy: Policy) -> None:
+        super().__init__(policy)
+        self.prefix = self.kept.top
         self._import_path: list[str] = []  # for editable installs in a Python that has no stand-in
         self._outer = self._outer_environments()
         self._moved = [policy.root, *self._outer]
-        os.makedirs(self.folder)
 
-    def show_installed(self) -> None:
+    def show_installed(self, wanted: layout.Layout) -> None:
         root = self.policy.root
-        self._mirror_repository()
+        self._mirror_repository(wanted)
         installed = [f"{root}/{top}" for top in self.scan.installed]
         dependents = self.dependents()
         for folder in (*self._outer, *installed):
             hidden = self.scan.hidden_in(folder.removeprefix(root + "/"))
             if mirror.is_node_modules(folder):
-                target = self.prefix + folder
-                mirror.node_modules(folder, target, "", hidden, self.link_text, dependents)
+                mirror.node_modules(wanted, folder, "", hidden, self.link_text, dependents)
             elif os.path.basename(folder) == ".git":
-                self._mirror(folder, self._git_files([f"{folder}/config"]) | dict.fromkeys(hidden))
+                self._mirror(wanted, folder, dict.fromkeys(hidden), copied=mirror.GIT_FILES)
             else:
-                self._mirror_environment(folder, hidden)
+                self._mirror_environment(wanted, folder, hidden)
         for path, kept in disk.cached_folders(self.policy).items():
-            with contextlib.suppress(FileNotFoundError):
-                os.rmdir(f"{self.folder}/{path}")
-            _link(kept, f"{self.folder}/{path}")
+            wanted.replace(f"{root}/{path}", layout.link(kept))
         for path in sorted(self.policy.read):
-            self._show(path)
+            self._show(wanted, path)
 
     def to_sandbox_paths(self, text: str) -> str:
         """`text` with the project's paths turned into the copy's."""
@@ -72,15 +68,15 @@ class RelocatedView(copy.CopyView):
             env = {**env, "PYTHONPATH": os.pathsep.join([*folders, *self._import_path])}
         return {name: self.to_sandbox_paths(value) for name, value in env.items()}
 
-    def _show(self, path: str) -> None:
+    def _show(self, wanted: layout.Layout, path: str) -> None:
         """Link what was granted; of a folder that the copy lies in, each entry."""
         if mounts.within(path, self.policy.root):
             return
         if mounts.within(self.policy.root, path):
             for name in os.listdir(path):
-                self._show(f"{path}/{name}")
+                self._show(wanted, f"{path}/{name}")
         else:
-            _link(path, self.prefix + path)
+            wanted.add(path, layout.link(path))
 
     def link_text(self, link: str) -> str:
         text = os.readlink(link)
@@ -107,7 +103,7 @@ class RelocatedView(copy.CopyView):
                 self._import_path += [os.path.normpath(f"{self.folder}/{source}") for source in sources]
         return list(dict.fromkeys(found))
 
-    def _mirror_environment(self, folder: str, hidden: list[str]) -> None:
+    def _mirror_environment(self, wanted: layout.Layout, folder: str, hidden: list[str]) -> None:
         sites = [site for site in Path(folder).glob(_SITES) if mounts.is_real(str(site))]
         naming = [site / name for site in sites for name in os.listdir(site) if _NAMING_PATHS.fullmatch(name)]
         changed: dict[str, bytes | None] = {}
@@ -119,36 +115,40 @@ class RelocatedView(copy.CopyView):
             if not is_binary_program:
                 text = self.to_sandbox_paths(os.fsdecode(data))
                 changed[str(path)] = os.fsencode(text)
-        self._mirror(folder, changed | dict.fromkeys(hidden), ["bin", *map(str, sites)])
+        self._mirror(wanted, folder, changed | dict.fromkeys(hidden), ["bin", *map(str, sites)])
 
-    def _mirror_repository(self) -> None:
+    def _mirror_repository(self, wanted: layout.Layout) -> None:
         repository = find_repository(Path(self.policy.root))
         if repository is None:
             return
         top, own, common = map(str, repository)
         configs = [*mounts.git_config_paths(repository), f"{own}/config"]
         hidden = [f"{self.policy.root}/{path}" for path in self.scan.hidden]
-        changed = self._git_files(configs) | mounts.git_configs(self.policy.root) | dict.fromkeys(hidden)
+        copied = [f"{os.path.dirname(config)}/{name}" for config in configs for name in mirror.GIT_FILES]
+        changed: dict[str, bytes | None] = {**mounts.git_configs(self.policy.root), **dict.fromkeys(hidden)}
         changed[f"{own}/gitdir"] = os.fsencode(f"{self.prefix}{top}/.git\n")
-        self._mirror(common, changed)
+        self._mirror(wanted, common, changed, copied=copied)
         if own != f"{top}/.git" and ".git" not in self.scan.hidden:
-            pointer = Path(f"{self.prefix}{top}/.git")
-            pointer.unlink(missing_ok=True)
-            pointer.write_bytes(os.fsencode(f"gitdir: {self.prefix}{own}\n"))
+            pointer = os.fsencode(f"gitdir: {self.prefix}{own}\n")
+            wanted.replace(f"{top}/.git", layout.made_up(pointer))
 
-    def _git_files(self, configs: list[str]) -> dict[str, bytes | None]:
-        """Git refuses a HEAD that is such a link, and rewrites the index where it really lies."""
-        paths = [f"{os.path.dirname(config)}/{name}" for config in configs for name in ("HEAD", "index")]
-        return {path: read_small(path, 256 << 20) for path in paths if mounts.is_real(path)}
-
-    def _mirror(self, folder: str, changed: dict[str, bytes | None], opened: list[str] | None = None) -> None:
+    def _mirror(
+        self,
+        wanted: layout.Layout,
+        folder: str,
+        changed: dict[str, bytes | None],
+        opened: Sequence[str] = (),
+        copied: Sequence[str] = (),
+    ) -> None:
         """Paths are absolute, or relative to `folder`."""
         if any(mounts.within(folder, f"{self.policy.root}/{path}") for path in self.scan.hidden):
             return
         inside = {path.removeprefix(folder + "/"): content for path, content in changed.items()}
         inside = {path: content for path, content in inside.items() if not os.path.isabs(path)}
-        folders = [path.removeprefix(folder + "/") for path in opened or ()]
-        mirror.mirror(folder, self.prefix + folder, inside, folders, relink=self.link_text)
+        folders = [path.removeprefix(folder + "/") for path in opened]
+        files = [path.removeprefix(folder + "/") for path in copied]
+        files = [path for path in files if not os.path.isabs(path)]
+        mirror.mirror(wanted, folder, inside, folders, relink=self.link_text, copied=files)
 
 
 def without_prefix(output: bytes, prefix: bytes) -> tuple[bytes, bytes]:
@@ -159,11 +159,3 @@ def without_prefix(output: bytes, prefix: bytes) -> tuple[bytes, bytes]:
         if output.endswith(prefix[:size]):
             return output[:-size], output[-size:]
     return output, b""
-
-
-def _link(target: str, link: str) -> None:
-    """Never through another link, which would lead out of the copy."""
-    if os.path.realpath(link) == link and not os.path.lexists(link):
-        with contextlib.suppress(NotADirectoryError, FileExistsError):
-            os.makedirs(os.path.dirname(link), exist_ok=True)
-            os.symlink(target, link)

@@ -21,7 +21,7 @@ class View(ABC):
         self.scan = Scan()  # filled by the time the command can see the project
 
     def scan_project(self) -> None:
-        self.scan = scan(self.policy.root, self.policy.hide, self.policy.reveal)
+        self.scan = scan(self.policy.root, self.policy.hide, self.policy.reveal, earlier=self.scan)
 
     @abstractmethod
     def prepare(self) -> None:
