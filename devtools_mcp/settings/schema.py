@@ -29,6 +29,8 @@ class Suite(Table):
     python: Text = ""
     argv: list[Text] = []  # for a runner that we do not know
     report: Text = ""  # where that runner writes JUnit XML: a file or a glob
+    # In package.json. Empty: the runner alone, with none of a script's steps.
+    script: Annotated[str, Field(max_length=200, pattern=r"^(?:\w[\w:./-]*)?$")] = "test"
 
 
 class Tests(Table):

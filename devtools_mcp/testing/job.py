@@ -57,8 +57,7 @@ def _run_all(job: RunningJob, spec: RunTestsSpec, recorder: Recorder | None) -> 
     list_only = recorder is None
     past = history.load(job.state)
     found = suites.find_suites(job.root, spec.settings, spec.policy.hide)
-    named = suites.named(job.root, found, spec.suite)
-    selected = suites.select_suites(job.root, named, spec.target)
+    selected = suites.choose(job.root, found, spec.suite, spec.target)
     runs: list[SuiteRun] = []
     for suite, ids in selected:
         failed_before = past.failing.get(suite.name)
@@ -93,6 +92,7 @@ def _run_suite(
     process, parser = _start(job, spec, run)
     with process:
         run.sandbox, run.lacks = process.sandbox_name, process.lacks
+        job.output.recent = ""  # or an earlier suite's last line could pass for this one's
         monitor = _Monitor(job, runs, process, parser)
         run.status = job.watch(process, parser.feed, monitor.should_stop)
         run.output = job.output.recent

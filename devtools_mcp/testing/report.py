@@ -67,6 +67,7 @@ class Report:
         self.places: list[tuple[str, int, str]] = []  # where it hung or crashed: file, line, stack
         self.standby = False
         self.sums_up = True  # the runner's last line of output is about the whole run
+        self.summary = ""  # to show in place of that line
         self.keep_detail = keep_detail
         self.clean: variables.Clean = str  # masks a value, before it is cut
         self._failed_before = failed_before

@@ -21,6 +21,7 @@ class DeclaredSuite:
     python: str = ""
     argv: list[str] = field(default_factory=list)
     report: str = ""
+    script: str = "test"
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from devtools_mcp.testing.detection import detect
 from devtools_mcp.testing.detection.undetected import nothing_detected
 from devtools_mcp.testing.ids import file_of
 from devtools_mcp.testing.runners.places import holds
-from devtools_mcp.testing.runners.registry import RUNNERS
+from devtools_mcp.testing.runners.registry import RUNNERS, is_javascript
 from devtools_mcp.testing.runners.runner import Suite
 from devtools_mcp.testing.spec import DeclaredSuite, SuiteSettings
 from devtools_mcp.workspace import hidden
@@ -31,7 +31,20 @@ def find_suites(root: Path, settings: SuiteSettings, hide: Sequence[str] = ()) -
     return [replace(suite, nested=_nested(suite, suites)) for suite in suites]
 
 
+def choose(root: Path, suites: list[Suite], name: str, target: str) -> list[tuple[Suite, list[str]]]:
+    """What a request concerns, as in `select_suites`. A package is run as a part of its workspace."""
+    chosen = []
+    for suite, ids in select_suites(root, named(root, suites, name), target):
+        if top := next((other for other in suites if suite in other.members), None):
+            chosen.append((top, ids or [suite.directory]))
+        else:
+            chosen.append((suite, ids))
+    return chosen
+
+
 def named(root: Path, suites: list[Suite], name: str) -> list[Suite]:
+    if name:
+        suites = [each for suite in suites for each in (suite, *suite.members)]
     names = [suite.name for suite in suites]
     if not suites:
         raise nothing_detected(root)
@@ -81,10 +94,15 @@ def _detected(root: Path, settings: SuiteSettings, hide: Sequence[str]) -> list[
             found.append((directory, runner))
     if settings.python and not found:
         found = [("", "pytest")]
-    return [
+    suites = [
         Suite(name, runner, directory, settings.python, settings.preload)
         for name, (directory, runner) in zip(_names(found), found, strict=True)
     ]
+    if not any(suite.directory and is_javascript(suite.runner) for suite in suites):
+        return suites
+    from devtools_mcp.testing.detection import workspaces  # late, to keep Python projects quick
+
+    return workspaces.group(root, suites)
 
 
 def _declared(root: Path, name: str, table: DeclaredSuite, settings: SuiteSettings) -> Suite:
@@ -102,7 +120,8 @@ def _declared(root: Path, name: str, table: DeclaredSuite, settings: SuiteSettin
         detected = [found for _, found in detect(root, directory, depth=0)]
         runner = detected[0] if detected else "pytest"
     python = table.python or settings.python
-    return Suite(name, runner, directory, python, settings.preload, table.argv, table.report)
+    suite = Suite(name, runner, directory, python, settings.preload, table.argv, table.report)
+    return replace(suite, script=table.script, is_declared=True)
 
 
 def _names(found: list[tuple[str, str]]) -> list[str]:

@@ -22,7 +22,7 @@ SOFT_LIMIT = 3600
 HARD_LIMIT = 7200
 _CHANGES_SHOWN = 3
 # The line with the counts, for runners whose last line is something else.
-_TALLY = re.compile(r" *Tests:? +\d|Ran \d+ test|\u2139 tests \d")
+_TALLY = re.compile(r" *Tests:? +(?:\d|no tests)|Ran \d+ test|\u2139 tests \d")
 _DEFAULT_NEXT = "What had finished is shown. Fix the cause, or run a narrower test_path."
 _NEXT = {
     "timeout": "What had finished is shown. Fix the hang, run a narrower test_path, "
@@ -37,7 +37,7 @@ def of_run(job: RunningJob, runs: list[SuiteRun], notes: list[str], changes: Tes
     none_failed = all((run.passed or run.is_empty) and not run.cut_short for run in runs)
     result: TestRunFields = {
         "passed": none_failed and any(run.passed for run in runs),
-        "suites": [run.suite.name for run in runs][:20],
+        "suites": [name for run in runs for name in run.suite_names][:20],
         "standby": any(run.report.standby for run in runs),
     }
     _describe_runs(result, job, runs, notes)
@@ -186,10 +186,14 @@ def _output(runs: list[SuiteRun]) -> str:
         return _summary_line(summed_up[0]) if summed_up else ""
     with_tests = [run for run in summed_up if not run.is_empty]
     failed_first = sorted(with_tests, key=lambda run: run.passed)
-    return "\n".join(f"{run.suite.name}: {_summary_line(run)}" for run in failed_first[:5])
+    return "\n".join(
+        run.report.summary or f"{run.suite.name}: {_summary_line(run)}" for run in failed_first[:5]
+    )
 
 
 def _summary_line(run: SuiteRun) -> str:
+    if run.report.summary:
+        return run.report.summary
     lines = run.output.strip().splitlines() or [""]
     tallies = [line for line in lines if _TALLY.match(line)]
     last = tallies[-1] if tallies else lines[-1]

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.sandbox.exit_status import ExitStatus, StopReason, limit_reached, signal_name
 from devtools_mcp.sandbox.policy import Limits
-from devtools_mcp.testing.ids import file_of, without_parameters
+from devtools_mcp.testing.ids import file_of, files_of, without_parameters
 from devtools_mcp.testing.report import Failure, Report
+from devtools_mcp.testing.runners.places import holds
 from devtools_mcp.testing.runners.runner import Selection, Suite
 from devtools_mcp.text import plural
 
@@ -30,6 +31,18 @@ class SuiteRun:
     refused: bool = False  # it could not be started
     runner_broke: bool = False  # it gave up for a reason of its own, such as a bad option
     cut_short: bool = False  # later suites were not run
+
+    @property
+    def suite_names(self) -> list[str]:
+        """Its own, or in a workspace those of the packages that the selection concerns."""
+        suite = self.suite
+        paths = files_of(self.selection.ids) or [suite.directory]
+        members = [
+            member.name
+            for member in suite.members
+            if any(holds(path, member.directory) or holds(member.directory, path) for path in paths)
+        ]
+        return [suite.name, *members] if suite.has_own_tests or not members else members
 
     @property
     def exit_code(self) -> int | None:

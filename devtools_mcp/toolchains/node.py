@@ -9,8 +9,7 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.root import too_wide
 from devtools_mcp.toolchains import installs, node_managers
 from devtools_mcp.toolchains.installs import home_folder, nearest_file, on_path, project_folders, real
-from devtools_mcp.toolchains.package_json import dependencies_of as dependencies_of
-from devtools_mcp.toolchains.package_json import manifest_of as manifest_of
+from devtools_mcp.toolchains.package_json import dependencies_of, manifest_of
 from devtools_mcp.toolchains.toolchain import Toolchain, display_path, table_at, text_of
 from devtools_mcp.toolchains.versions import newest_first
 
@@ -40,10 +39,10 @@ def find_node(root: Path, directory: str = "") -> Toolchain:
     notes = []
     if wanted and origin != source and not _is_version(prefix, wanted):
         notes.append(f"{source} asks for Node.js {wanted}, which was not found; {program} was used.")
-    env = node_managers.script_settings(folders)
+    choice = node_managers.chosen_manager(folders)
+    env = node_managers.script_settings(folders, choice)
     if corepack.is_dir():
         env["COREPACK_HOME"] = str(corepack)
-    choice = node_managers.chosen_manager(folders)
     managers = [node_managers.find_manager(root, name, choice) for name in node_managers.MANAGERS]
     installed = [manager for manager in managers if manager]
     own = Toolchain(

@@ -30,8 +30,9 @@ _DOWNLOADED = (
 )
 _PNPM_PARTS = ("global", ".tools", "*store/v*/links")
 _FIRST_PNPM_TO_SWITCH = (10,)
-# We choose pnpm's version. It would look for the pinned one in the sandbox's home, and then download it.
-_NO_SWITCHING = {"npm_config_manage_package_manager_versions": "false", "pnpm_config_pm_on_fail": "ignore"}
+# We choose pnpm's version: it would look for the pinned one in the sandbox's home, and then download it.
+# And before a script, it would take a copy of the project for an outdated install, and install again.
+_PNPM_SETTINGS = {"manage_package_manager_versions": "false", "verify_deps_before_run": "false"}
 # .npmrc is hidden, as it can hold a token. These of its settings decide how scripts run, and hold none.
 _SCRIPT_SETTINGS = re.compile(
     r"(?m)^[ \t]*(enable-pre-post-scripts|ignore-scripts|include-workspace-root|node-linker|node-options"
@@ -80,9 +81,17 @@ def find_manager(root: Path, name: str, choice: Choice) -> Toolchain | None:
     return found
 
 
-def script_settings(folders: list[Path]) -> dict[str, str]:
-    """The harmless part of the project's .npmrc files, as variables."""
+def pnpm_variables(settings: dict[str, str]) -> dict[str, str]:
+    """For every version. In capitals, as pnpm 10 blanks a lower-case `false` before it runs a script."""
+    env = {f"NPM_CONFIG_{name.upper()}": value for name, value in settings.items()}
+    return env | {f"pnpm_config_{name}": value for name, value in settings.items()}
+
+
+def script_settings(folders: list[Path], choice: Choice) -> dict[str, str]:
+    """The variables with which scripts run as in a terminal. They hold the harmless part of .npmrc."""
     env = {}
+    if choice.name == "pnpm":  # npm warns of each setting that it does not know
+        env = pnpm_variables(_PNPM_SETTINGS) | {"pnpm_config_pm_on_fail": "ignore"}
     for folder in reversed(folders):
         if (folder / ".npmrc").is_symlink():  # it could lead to the user's own
             continue
@@ -134,8 +143,7 @@ def _described(root: Path, name: str, program: Path) -> Toolchain:
         read = []
     # The system's folders come last on every PATH, where they shadow no other toolchain.
     path = [] if installs.is_system(program.parent) else [str(program.parent)]
-    env = dict(_NO_SWITCHING) if name == "pnpm" else {}
-    return Toolchain(str(program), name, installs.existing(read), path, env)
+    return Toolchain(str(program), name, installs.existing(read), path)
 
 
 def _package_of(program: Path) -> Path | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.toolchains import go, installs, jvm, node, node_managers, rust
 from devtools_mcp.toolchains.installs import joined, nearest_file, program_in, project_folders, real
+from devtools_mcp.toolchains.package_json import manifest_of
 from devtools_mcp.toolchains.python import find_python, install_advice
 from devtools_mcp.toolchains.toolchain import Toolchain, display_path
 
@@ -71,8 +72,6 @@ def build_environment(cache: str, network: bool = False) -> dict[str, str]:
         env |= {"GOPROXY": "off", "GOSUMDB": "off", "CARGO_NET_OFFLINE": "true", "MAVEN_ARGS": "--offline"}
         env |= {"npm_config_offline": "true", "npm_config_yes": "false", "COREPACK_ENABLE_NETWORK": "0"}
         env |= {"UV_OFFLINE": "1", "UV_NO_SYNC": "1"}
-        # Before a script, pnpm would take a copy of the project for an outdated install, and install again.
-        env |= {"npm_config_verify_deps_before_run": "false", "pnpm_config_verify_deps_before_run": "false"}
     return env
 
 
@@ -193,7 +192,7 @@ def _missing(root: Path, directory: str, name: str, python: str, path: list[str]
 
 def _instead(folder: Path, name: str, path: list[str]) -> str:
     """A sentence on what may have been meant, with a leading space; or nothing."""
-    scripts = node.manifest_of(folder).get("scripts")
+    scripts = manifest_of(folder).get("scripts")
     if isinstance(scripts, dict) and name in scripts:
         return f" It is a script in package.json, which `npm run {name[:200]}` runs."
     if os.path.isfile(folder / name[:255]):

@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-from devtools_mcp.testing.runners import scripts
 from tests.support import call, write
 from tests.testing.projects import HEADERS, SAMPLES, TOOLS, counts, install_node_modules, places, run
 
@@ -17,26 +16,6 @@ def project(root, runner, files, script=None):
     tests = {name: HEADERS[runner] + text if ".test." in name else text for name, text in files.items()}
     write(root, {"package.json": json.dumps(manifest), **tests})
     SAMPLES[runner].install(root)
-
-
-@pytest.mark.parametrize(
-    ("script", "runner", "options", "env"),
-    [
-        ("npm run lint && vitest run --config 'my config.ts' -u", "vitest", ["--config", "my config.ts"], {}),
-        (
-            'cross-env TZ="Asia/Tokyo" jest --config=a.js --watch',
-            "jest",
-            ["--config=a.js"],
-            {"TZ": "Asia/Tokyo"},
-        ),
-        ("npm run unit", "node", [], {}),
-        ("npm run test", "", [], {}),
-        ("mocha --grep 'jest like'", "", [], {}),
-    ],
-)
-def test_the_test_script_is_read_and_never_run(script, runner, options, env):
-    found = scripts.test_script({"scripts": {"test": script, "unit": "node --test"}})
-    assert (found.runner, found.options(("--config",)), found.env) == (runner, options, env)
 
 
 @pytest.mark.parametrize(
@@ -176,7 +155,7 @@ def test_node_runs_one_subtest_by_its_id_with_the_scripts_options(root):
 @full
 def test_node_behind_a_wrapper_leaves_the_other_scripts_in_the_test_folder(root):
     files = {"test/a.test.js": 'it("a", () => {});', "test/b.js": HEADERS["node"] + 'it("b", () => {});'}
-    project(root, "node", {**files, "test/benchmark.js": "process.exit(1)"}, script="make test")
+    project(root, "node", {**files, "test/benchmark.js": "process.exit(1)"}, script="node test/b.js")
     result = run(root)
     assert (result["passed"], result["counts"]) == (True, counts(passed=2))
 

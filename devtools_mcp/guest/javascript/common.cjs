@@ -3,7 +3,7 @@
 "use strict";
 
 // Bound now, as tests mock such functions.
-const { openSync, readFileSync, writeSync } = require("node:fs");
+const { appendFileSync, openSync, readFileSync, writeSync } = require("node:fs");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
 const { inspect, stripVTControlCharacters } = require("node:util");
@@ -27,8 +27,22 @@ const wantedPaths = request.ids.map((id) => id.split("::")[0]);
 // An agent can only send an id as it was shown, which may be masked or cut.
 const inexactIds = request.ids.filter((id) => MASK.test(id) || id.length === SHOWN_ID);
 
+// A script can start several runners, and they can run the same test. `run` tells them apart.
+const run = (process.env.DEVTOOLS_RUN ??= String(process.pid));
+
 function emit(event, fields) {
-  writeSync(eventsFile, stringify({ event, ...fields }) + "\n");
+  writeSync(eventsFile, stringify({ event, run, ...fields }) + "\n");
+}
+
+// Marks say what the script started. testing/runners/javascript/script_log.py describes them.
+function mark(kind, fields) {
+  appendFileSync(path.join(exchange, "marks.jsonl"), stringify({ kind, run, ...fields }) + "\n");
+}
+
+function readMarks(kind) {
+  const lines = readFileSync(path.join(exchange, "marks.jsonl"), "utf8").split("\n");
+  const marks = lines.filter(Boolean).map((line) => JSON.parse(line));
+  return marks.filter((each) => each.kind === kind);
 }
 
 // In batches, since the size of an event is limited.
@@ -58,7 +72,7 @@ function testId(file, names) {
 }
 
 function isWithin(file, folder) {
-  return file === folder || file.startsWith(`${folder}/`);
+  return folder === "" || file === folder || file.startsWith(`${folder}/`);
 }
 
 function wantsFile(file) {
@@ -66,6 +80,16 @@ function wantsFile(file) {
   const belongsToAnotherSuite = request.nested.some((folder) => isWithin(fromRoot, folder));
   if (belongsToAnotherSuite) return false;
   return wantedPaths.length === 0 || wantedPaths.some((wanted) => isWithin(fromRoot, wanted));
+}
+
+// Of the files that a runner has found, those that it is to run.
+function takeFiles(files) {
+  // Without its filters, each runner of a script would take the same file.
+  const byOthers = request.unfiltered ? readMarks("took").filter((each) => each.run !== run) : [];
+  const taken = new Set(byOthers.flatMap((each) => each.files));
+  const wanted = files.filter((file) => wantsFile(file) && !taken.has(relative(file)));
+  mark("took", { files: wanted.map(relative) });
+  return wanted;
 }
 
 // Whether the request names this test, or a folder, file or suite that holds it.
@@ -151,11 +175,6 @@ function emitFileFailure(id, thrown, hints) {
   emit("unloaded", { id, outcome: "error" });
 }
 
-// The real exit code is known only when the process ends.
-function endOnExit() {
-  process.once("exit", (code) => emit("end", { exit_code: Number(process.exitCode ?? code) }));
-}
-
 module.exports = {
   MAX_TEXT,
   cut,
@@ -163,12 +182,15 @@ module.exports = {
   emitFailure,
   emitFileFailure,
   emitIds,
-  endOnExit,
   exchange,
   framesOf,
+  isWithin,
+  mark,
+  readMarks,
   relative,
   request,
+  takeFiles,
   testId,
+  wantedPaths,
   wants,
-  wantsFile,
 };

@@ -1,7 +1,7 @@
 // In jest's main process: reports the files that did not load, and the end of the run.
 "use strict";
 
-const { cut, emitFileFailure, endOnExit, framesOf, relative } = require("./common.cjs");
+const { cut, emitFileFailure, framesOf, mark, relative } = require("./common.cjs");
 
 // Babel writes `SyntaxError: /a/b.js: Unexpected token (3:7)`, and tsc `a/b.ts:3:7 - error`.
 const COMPILER_ERROR = /(?:^|: )((?:\/|[A-Za-z]:\\)[^\n]*?): [^\n]*\((\d+):\d+\)|^\s*(\S+?):(\d+):\d+ - error/m;
@@ -32,6 +32,6 @@ module.exports = class {
   }
 
   onRunComplete() {
-    endOnExit();
+    mark("finished");
   }
 };

@@ -4,9 +4,7 @@
 const { createRequire } = require("node:module");
 const { emit, emitFailure, emitIds, request, testId, wants } = require("./common.cjs");
 
-// Follow jest's own chain of dependencies, since pnpm lets a package see only its direct ones.
-const fromJest = createRequire(request.jest);
-const fromCli = createRequire(fromJest.resolve("jest-cli"));
+const fromCli = createRequire(process.env.DEVTOOLS_JEST_CLI);
 const fromConfig = createRequire(fromCli.resolve("jest-config"));
 const circus = fromConfig("jest-circus/runner");
 

@@ -2,8 +2,8 @@
 // Node's reporters cannot: they hear nothing from a file that spins or exits, and its name filters are inexact.
 "use strict";
 
-// The variable says "next" only in a test file's own process: not in the main one, nor in what a test starts.
-if (process.env.DEVTOOLS_TEST_FILE === "next") {
+// Only in a test file's own process: not in the main one, nor in what a test starts.
+if (process.env.DEVTOOLS_TEST_FILE === "next" && !process.execArgv.includes("--test")) {
   process.env.DEVTOOLS_TEST_FILE = "taken";
   reportTestsOf(process.argv[1]);
 }
@@ -43,6 +43,7 @@ function reportTestsOf(file) {
   }
 
   function pick(test) {
+    if (test.filtered) return; // by the script's own options; Node.js does not count it
     const id = idOf(test);
     const wanted = wants(id) || hasWantedSubtest(id);
     if (!wanted || request.list) {

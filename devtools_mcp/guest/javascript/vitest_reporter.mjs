@@ -2,8 +2,8 @@
 import { fileURLToPath } from "node:url";
 import common from "./common.cjs";
 
-const { cut, emit, emitFailure, emitFileFailure, emitIds, endOnExit } = common;
-const { relative, request, testId, wants, wantsFile } = common;
+const { cut, emit, emitFailure, emitFileFailure, emitIds, mark } = common;
+const { relative, request, takeFiles, testId, wants } = common;
 const SETUP = fileURLToPath(new URL("./vitest_setup.mjs", import.meta.url));
 const OUTCOMES = { pass: "passed", fail: "failed" };
 const SKIPPED = ["skip", "todo"];
@@ -55,7 +55,8 @@ export default class {
     for (const project of vitest.projects) {
       // vitest's own filters match any part of a path.
       const filterFiles = project.filterFiles.bind(project);
-      project.filterFiles = (...args) => filterFiles(...args).filter(wantsFile);
+      project.filterFiles = (files, filters, ...rest) =>
+        takeFiles(filterFiles(files, request.unfiltered ? [] : filters, ...rest));
       if (request.list || project.config.browser?.enabled) continue;
       project.config.setupFiles.unshift(SETUP);
       // To jsdom and its like, Vite serves only the files that it is allowed to.
@@ -83,7 +84,7 @@ export default class {
     this.#hasEnded = true;
     for (const file of this.#vitest.state.getFiles()) this.#reportFile(file);
     for (const error of this.#vitest.state.getUnhandledErrors()) reportUnhandled(error);
-    endOnExit();
+    mark("finished");
   }
 
   #reportFile(file) {

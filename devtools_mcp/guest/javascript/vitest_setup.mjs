@@ -1,7 +1,7 @@
 // In vitest's workers: picks the tests, and says which one starts.
 // The reporter cannot do that, because a worker that is stuck in a loop sends it nothing.
 import { createRequire } from "node:module";
-import { beforeAll, beforeEach } from "vitest";
+import { afterAll, beforeAll, beforeEach } from "vitest";
 
 // Loaded by Node.js itself, so that Vite neither transforms nor mocks it.
 const { emit, request, testId, wants } = createRequire(process.execPath)(process.env.DEVTOOLS_COMMON);
@@ -21,6 +21,16 @@ function skipUnwanted(task) {
   const isFiltered = request.ids.length > 0 || request.name;
   if (wanted === 0 && isFiltered && !task.filepath) task.mode = "skip";
   return wanted;
+}
+
+// A test without its snapshot would write one that is thrown away, and pass every time. vitest reads this
+// setting as the file starts, and again as it ends, when "none" would also fail the file for unused snapshots.
+const { snapshotOptions } = globalThis.__vitest_worker__.config;
+if (snapshotOptions.updateSnapshot === "new" && !request.write_snapshots) {
+  snapshotOptions.updateSnapshot = "none";
+  afterAll(() => {
+    snapshotOptions.updateSnapshot = "new";
+  });
 }
 
 let running = []; // several, if tests are concurrent

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from devtools_mcp.testing.detection.folders import SAMPLED_FILES, Folder, Found
+from devtools_mcp.testing.runners.javascript.scripts import find_runner
 from devtools_mcp.testing.runners.places import holds
-from devtools_mcp.testing.runners.scripts import test_script
-from devtools_mcp.toolchains.node import dependencies_of, manifest_of
+from devtools_mcp.toolchains.package_json import dependencies_of, manifest_of
 
 _CONFIG = re.compile(r"(?:vitest|jest)\.(?:config|workspace)\.")
 _PROJECTS_KEY = r"\b(?:projects|workspace)['\"]? *:"
@@ -38,7 +38,7 @@ def _has_suites_below(folder: str, found: list[Found]) -> bool:
 
 
 def _stated(package: Folder, manifest: dict[str, Any]) -> str:
-    if runner := test_script(manifest).runner:
+    if runner := find_runner(manifest).runner:
         return runner
     configs = [name for name in package.names if _CONFIG.match(name)]
     if configs:

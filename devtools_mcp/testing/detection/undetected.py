@@ -4,10 +4,12 @@ import json
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.testing.runners.javascript.scripts import script_with
 from devtools_mcp.testing.runners.registry import RUNNERS
-from devtools_mcp.testing.runners.scripts import script_with
-from devtools_mcp.toolchains.node import manifest_of
+from devtools_mcp.toolchains.package_json import manifest_of
 
+# The editor profiles keep an agent from editing that file.
+_WHO = "Ask a person to add"
 _GRADLE = ["gradle", "--offline", "--no-daemon", "cleanTest", "test"], "**/test-results/test/TEST-*.xml"
 _PHPUNIT = ["vendor/bin/phpunit", "--log-junit", "{report}", "{path}"], ""
 # A file that gives a runner away -> its argv, and its report's path unless the argv takes {report}.
@@ -23,11 +25,11 @@ _KNOWN = {
 def nothing_detected(root: Path) -> DevtoolsError:
     known = _mocha(root) or _by_marker_file(root)
     if known:
-        step = f"Add this to devtools.toml, which needs no approval:\n{_table(*known)}"
+        step = f"{_WHO} this to devtools.toml:\n{_table(*known)}"
     else:
         others = ", ".join(name for name in RUNNERS if name not in ("pytest", "junit"))
         step = (
-            f'Declare one in devtools.toml:\n[tests.suites.main]\nrunner = "pytest"  # or {others}\n'
+            f'{_WHO} one to devtools.toml:\n[tests.suites.main]\nrunner = "pytest"  # or {others}\n'
             'directory = "."\nFor any other runner, give a command that writes JUnit XML to {report}:\n'
             + _table(["PROGRAM", "--junit-xml", "{report}"], "")
         )

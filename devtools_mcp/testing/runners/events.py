@@ -13,7 +13,8 @@ One JSON object a line, named by its `event`:
     leave {id}                 no longer running, though its outcome is still to come
     reports {count}            how many JUnit reports were read
 
-An event with a `key` counts once, however often it is sent.
+An event with a `key` counts once, however often it is sent. Where one command starts several runners,
+`run` says which of them an event is from.
 
 Tests can write to that file too, so every line is checked.
 """
@@ -21,18 +22,20 @@ Tests can write to that file too, so every line is checked.
 import json
 import os
 import time
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 from devtools_mcp.sandbox.exit_status import ExitStatus
 from devtools_mcp.sandbox.paths import SandboxPaths
-from devtools_mcp.testing.report import MAX_TESTS, Failure, Report
+from devtools_mcp.testing.report import MAX_TESTS, OUTCOMES, Failure, Report
 from devtools_mcp.testing.runners.runner import BAD_JSON, ResultParser
 from devtools_mcp.testing.variables import read_frames
 
 MAX_LINE_BYTES = 2 << 20
 MAX_ID = 4096
 _MAX_OTHERS = 5000
+_MAX_RUNS = 5000
 _MAX_UNREADABLE = 1000
 _READ_BYTES = 1 << 20
 _POLL_SECONDS = 0.2  # of reading at a time, so that a flood cannot hold off the deadline
@@ -44,6 +47,7 @@ class EventParser:
         self.report = report
         self.others: list[str] = []
         self.reports = 0
+        self.counts_by_run: dict[str, Counter[str]] = {}
         self._to_host_paths = to_host_paths
         self._seen_keys: set[int] = set()
         self.missing = ""
@@ -75,7 +79,9 @@ class EventParser:
         elif kind == "reports":
             self.reports = _number(event["count"])
         elif kind == "finish":
-            report.finish(_id(event), *_texts(event["outcomes"][:3]))
+            outcomes = _texts(event["outcomes"][:3])
+            report.finish(_id(event), *outcomes)
+            self._count_for_its_run(event, *outcomes)
         elif kind == "failure":
             failure = _failure(event)
             failure.message = self._to_host_paths(failure.message)
@@ -89,7 +95,9 @@ class EventParser:
         elif kind == "near":
             report.near = _texts(event["ids"][:5])
         elif kind == "unloaded":
-            report.count("error" if event["outcome"] == "error" else "skipped")
+            outcome = "error" if event["outcome"] == "error" else "skipped"
+            report.count(outcome)
+            self._count_for_its_run(event, outcome)
         elif kind == "output":
             report.keep_detail(_id(event), _text(event, "detail") or "It passed and printed nothing.")
         elif kind == "begin":
@@ -102,10 +110,15 @@ class EventParser:
         else:
             raise KeyError(kind)
 
+    def _count_for_its_run(self, event: dict[str, Any], *outcomes: str) -> None:
+        run = _text(event, "run", 20)
+        if run in self.counts_by_run or len(self.counts_by_run) < _MAX_RUNS:
+            self.counts_by_run.setdefault(run, Counter()).update(set(outcomes).intersection(OUTCOMES))
+
     def _is_repeat(self, event: dict[str, Any]) -> bool:
         if "key" not in event:
             return False
-        key = hash((event["event"], _text(event, "key")))
+        key = hash((event["event"], _text(event, "run"), _text(event, "key")))
         if key in self._seen_keys:
             return True
         if len(self._seen_keys) < 5 * MAX_TESTS:

@@ -3,7 +3,6 @@
 import glob
 import json
 import os
-import re
 import signal
 import sys
 import time
@@ -21,14 +20,12 @@ from devtools_mcp.settings.root import SETTINGS_FILE
 from devtools_mcp.testing.ids import files_of
 from devtools_mcp.testing.report import Failure, Report
 from devtools_mcp.testing.runners.events import EventResults
-from devtools_mcp.testing.runners.places import project_file
+from devtools_mcp.testing.runners.places import first_error
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.programs import build_environment, find_program
 from devtools_mcp.toolchains.python import find_python
 from devtools_mcp.toolchains.toolchain import Toolchain
 
-# As compilers and interpreters name a place: a.c:3, A.java:[3,7], A.cs(3,7), a.php on line 3.
-_PLACE = re.compile(r"(?<![\w./\\-])((?:[A-Z]:)?[\w./\\-]{1,400}\.\w{1,8})(?::\[?|\(| on line )(\d{1,9})")
 _READING_SECONDS = 1.0
 
 
@@ -122,7 +119,7 @@ class _JunitResults(EventResults):
             raise cannot_start(Command(self._suite.argv), self.parser.missing)
         if not self.report.complete or self.report.broken:
             return
-        if status.exit_code and (error := self._build_error(recent_output)):
+        if status.exit_code and (error := first_error(self.sandbox, recent_output, self._suite.directory)):
             self.report.fail(error, urgent=True)
             self.report.count("error")
         elif not self.parser.reports:
@@ -131,13 +128,3 @@ class _JunitResults(EventResults):
                 "It may have failed first, or skipped tests that it holds to be up to date."
             )
             self.report.fail(Failure("", message, "report"))
-
-    def _build_error(self, output: str) -> Failure | None:
-        """The first line that names a place in the project, and is no warning."""
-        for line in output.splitlines():
-            if "warn" in line.lower():
-                continue
-            for path, number in _PLACE.findall(line[:2000]):
-                if file := project_file(self.sandbox, path, self._suite.directory):
-                    return Failure("", line.strip(), "build", file, int(number))
-        return None

@@ -9,7 +9,7 @@ from devtools_mcp.testing.runners.runner import Runner
 _PYTHON = (".py",)
 _JAVASCRIPT = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx")
 
-# Each is the name of a module here, with the endings of the files that hold its tests.
+# Each has the endings of the files that hold its tests, and a module here of its name, or a shared one.
 RUNNERS: dict[str, tuple[str, ...]] = {
     "pytest": _PYTHON,
     "unittest": _PYTHON,
@@ -21,6 +21,11 @@ RUNNERS: dict[str, tuple[str, ...]] = {
     "cargo": (".rs",),
     "junit": (),
 }
+_SHARED_MODULES = {"vitest": "javascript", "jest": "javascript", "node": "javascript"}
+
+
+def is_javascript(runner: str) -> bool:
+    return _SHARED_MODULES.get(runner) == "javascript"
 
 
 def runner_named(name: str) -> Runner:
@@ -30,4 +35,5 @@ def runner_named(name: str) -> Runner:
             f"There is no runner `{name[:40]}`.{did_you_mean(name, RUNNERS)}",
             f"In devtools.toml, set `runner` to one of: {', '.join(RUNNERS)}.",
         )
-    return cast(Runner, importlib.import_module(f"devtools_mcp.testing.runners.{name}"))
+    module = _SHARED_MODULES.get(name, name)
+    return cast(Runner, importlib.import_module(f"devtools_mcp.testing.runners.{module}"))

@@ -25,6 +25,11 @@ class Suite:
     argv: list[str] = field(default_factory=list)
     report: str = ""
     nested: list[str] = field(default_factory=list)  # the folders of suites inside it, in the same language
+    script: str = "test"  # in package.json; empty: the runner is started directly
+    is_declared: bool = False
+    # For the top of a workspace: the suites of its packages, which its own script runs.
+    members: list["Suite"] = field(default_factory=list)
+    has_own_tests: bool = True
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,87 @@
+"""Reads the scripts in package.json, as far as that can be done without running them."""
+
+import re
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from devtools_mcp.toolchains.package_json import manifest_of
+from devtools_mcp.toolchains.toolchain import table_at
+
+_RUNNERS = {
+    "vitest": re.compile(r"(?:^|/)vitest(?:\.mjs)?$"),
+    "jest": re.compile(r"(?:^|/)jest(?:\.js)?$"),
+    "node": re.compile(r"^--test$"),
+}
+_CALL = re.compile(r"\b(?:npm run|npm run-script|pnpm run|pnpm|yarn run|yarn|node --run) +([\w:-]+)")
+_WORD = re.compile(r"""(?:[^\s"']|"[^"]*"|'[^']*')+""")
+_QUOTED = re.compile(r"""(["'])(.*?)\1""")
+_PLACEHOLDER = re.compile(r"\s*(?:echo\b[^&;|]*)?(?:(?:&&|;)?\s*exit \d+)?\s*")  # as `npm init` writes it
+_MAX_SCRIPT = 4000
+_USUAL_NAMES = ("test", "test:unit")
+
+
+@dataclass
+class Script:
+    runner: str = ""
+    words: list[str] = field(default_factory=list)
+
+    def options(self, valued: Container[str], plain: str = "") -> list[str]:
+        """Those of its options that take a value and are in `valued`, or take none and match `plain`."""
+        found, words = [], iter(self.words)
+        for word in words:
+            name, equals, _ = word.partition("=")
+            if name in valued:
+                found += [word] if equals else [word, next(words, "")]
+            elif plain and re.fullmatch(plain, word):
+                found.append(word)
+        return found
+
+
+def own_manifest(folder: Path) -> dict[str, Any]:
+    if (folder / "package.json").is_symlink():  # it could lead out of the project
+        return {}
+    return manifest_of(folder)
+
+
+def has_script(manifest: dict[str, Any], name: str) -> bool:
+    text = table_at(manifest, "scripts").get(name)
+    return isinstance(text, str) and not _PLACEHOLDER.fullmatch(text[:_MAX_SCRIPT].strip())
+
+
+def prepares_tests(manifest: dict[str, Any]) -> bool:
+    return has_script(manifest, "pretest") or "&&" in str(table_at(manifest, "scripts").get("test"))
+
+
+def names_a_runner(manifest: dict[str, Any]) -> bool:
+    """Whether any script does. If none does, the tests are started by a wrapper that we do not know."""
+    return bool(find_runner(manifest, names=list(table_at(manifest, "scripts"))).runner)
+
+
+def find_runner(manifest: dict[str, Any], runner: str = "", names: Sequence[str] = _USUAL_NAMES) -> Script:
+    """The first command that starts a runner (this one, if named) in these scripts or one that they call."""
+    for words in commands_of(manifest, names):
+        for known, pattern in _RUNNERS.items():
+            if runner in ("", known) and any(map(pattern.search, words)):
+                return Script(known, words)
+    return Script()
+
+
+def script_with(manifest: dict[str, Any], program: str) -> Script | None:
+    """The same for a runner that is not built in."""
+    for words in commands_of(manifest, _USUAL_NAMES):
+        if program in words:
+            return Script(program, words)
+    return None
+
+
+def commands_of(manifest: dict[str, Any], names: Sequence[str]) -> Iterator[list[str]]:
+    """The words of each command in these scripts, and in those that they call."""
+    scripts = table_at(manifest, "scripts")
+    pending = list(names)
+    for name in pending:
+        text = str(scripts.get(name, ""))[:_MAX_SCRIPT]
+        pending += [each for each in dict.fromkeys(_CALL.findall(text)) if each not in pending]
+        for command in re.split(r"&&|\|\|?|;", text):
+            yield [_QUOTED.sub(r"\2", word) for word in _WORD.findall(command)]
