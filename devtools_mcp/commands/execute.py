@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from devtools_mcp.changes.recorder import Recorder
-from devtools_mcp.commands import bytecode
 from devtools_mcp.commands.spec import Invocation
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.spec import JobFields, RunFields, set_status
 from devtools_mcp.sandbox import process as sandboxed
+from devtools_mcp.sandbox.caches import bytecode
 from devtools_mcp.sandbox.exit_status import ExitStatus, StopReason, limit_reached, signal_name
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command, Policy
@@ -77,7 +77,6 @@ def request_for(
     cached = [] if os.path.basename(name) in _FILE_TOOLS else cached_folders(root, invocation.directory)
 
     def command(paths: SandboxPaths) -> Command:
-        bytecode.drop_stale(paths)
         return Command(
             [toolchain.program, *arguments],
             invocation.directory,

@@ -30,7 +30,8 @@ def cached_folders(policy: Policy) -> dict[str, str]:
         full = os.path.normpath(os.path.join(policy.root, path))
         is_folder_or_missing = os.path.isdir(full) or not os.path.lexists(full)
         if is_folder_or_missing and os.path.realpath(full) == full:
-            kept = Path(policy.cache, "folders", f"{zlib.crc32(os.fsencode(path)):08x}")
+            slot = f"-{policy.cached_slot}" if policy.cached_slot else ""
+            kept = Path(policy.cache, "folders", f"{zlib.crc32(os.fsencode(path)):08x}{slot}")
             found[path] = os.path.realpath(private_folder(kept))
     return found
 

@@ -6,10 +6,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from devtools_mcp.sandbox import absent_files, outside_links
 from devtools_mcp.sandbox.exit_status import StopReason, limit_reached
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.process import Process
 from devtools_mcp.text import few
+from devtools_mcp.workspace.hidden import reason as hidden_reason
 
 _REFUSED = re.compile(
     r"(?i)connection refused|ECONNREFUSED|Connect call failed|all connection attempts failed"
@@ -27,10 +29,6 @@ _SOCKET_CALL = re.compile(r"(?i)socket|\b(?:bind|listen|connect|dial)\b")
 _OVERLAY = re.compile(r"Invalid cross-device link|EXDEV|Value too large for defined data type|EOVERFLOW")
 _OUTSIDE_WRITE = re.compile(r"Read-only file system|EROFS")
 _MISSING_PATH = re.compile(r"""(?:No such file or directory|ENOENT)[^'"\n]{0,40}['"]([^'"\n]{1,300})['"]""")
-_QUOTED_NAME = re.compile(r"""['"]([A-Z][A-Z0-9_]{2,63})['"]|process\.env\.([A-Z][A-Z0-9_]{2,63})""")
-_SETTING = re.compile(
-    r"(?i)environ|getenv|dotenv|process\.env|ImproperlyConfigured|UndefinedValueError|Field required"
-)
 _LIMITS = {
     StopReason.MEMORY: re.compile(r"MemoryError|Cannot allocate memory|out of memory"),
     StopReason.DISK: re.compile(r"No space left on device|File too large|ENOSPC"),
@@ -39,6 +37,11 @@ _LIMITS = {
     ),
 }
 _NEEDS_LOOPBACK = {"landlock": "UDP needs", "seatbelt": "tests' own servers need"}
+# One program's own folder in the home folder. Those that all programs share are too wide for a grant.
+_HOME_PART = re.compile(
+    r"(?:\.cache/|\.config/|\.local/\w+/|Library/\w+/)?+(?!\.(?:cache|config|local)$)[^/]+"
+)
+_SET_BY_US = ("TMPDIR", "PATH", "VIRTUAL_ENV")
 _ALWAYS_THERE = ("/tmp", "/usr", "/etc", "/dev", "/proc")
 
 
@@ -63,13 +66,26 @@ def explain_failure(process: Process, evidence: str) -> list[Hint]:
     hints = [
         *_network(process, evidence),
         *_secret_files(process, evidence),
-        *_outside_paths(process.paths, evidence),
+        *(_links(process, evidence) or _outside_paths(process.paths, evidence)),
         *_variables(process.paths, evidence),
         *_limits(process, evidence),
     ]
-    hidden = process.view.scan.hidden
+    hidden = absent_files.worth_naming(process.view.scan)
     if hidden and not any(hint.kind is HintKind.REVEAL for hint in hints):
         hints.append(Hint(HintKind.FACT, f"Absent in the sandbox: {few(hidden)}."))
+    if not any(hint.kind is HintKind.READ for hint in hints):
+        hints += _dead_links(process)
+    return hints
+
+
+def explain_pass(process: Process) -> list[Hint]:
+    """What a terminal would have found and the sandbox did not. Some tests may not have run for it."""
+    if process.backend == "off":
+        return []
+    hints = _dead_links(process)
+    if tracked := absent_files.tracked(process.paths.policy.root, process.view.scan):
+        text = f"Absent in the sandbox: {few(tracked)}. Any test that is made from such a file did not run."
+        hints.insert(0, Hint(HintKind.FACT, text))
     return hints
 
 
@@ -93,11 +109,12 @@ def _network(process: Process, evidence: str) -> list[Hint]:
         )
     elif _REFUSED.search(evidence):
         named = [int(port) for port in dict.fromkeys(_PORT.findall(evidence)) if int(port) < 65536]
-        wanted = ", ".join(str(port) for port in named[:3] if port not in granted) or "PORT"
-        texts.append(
-            "A connection was refused: "
-            f"the sandbox cannot reach this machine's servers without ports = [{wanted}]."
-        )
+        wanted = [str(port) for port in named if port not in granted]
+        if wanted or not named:
+            texts.append(
+                "A connection was refused: the sandbox cannot reach this machine's servers "
+                f"without ports = [{', '.join(wanted[:3]) or 'PORT'}]."
+            )
     elif granted and _RESET.search(evidence):
         texts.append(
             "A connection was reset, as happens when nothing listens on a granted port outside the sandbox."
@@ -116,30 +133,71 @@ def _denied_socket(evidence: str) -> bool:
 
 
 def _secret_files(process: Process, evidence: str) -> list[Hint]:
-    scan = process.view.scan
-    secret = [path for path in scan.hidden if path in scan.secret_files]
-    likely = [path for path in secret if _is_named(os.path.basename(path), evidence)]
-    if not likely and _SETTING.search(evidence):
-        likely = [path for path in secret if "env" in os.path.basename(path)]
-    if not likely:
+    path = absent_files.needed(process.paths.policy, process.view.scan, evidence)
+    if path is None:
         return []
-    text = f'The sandbox hides {few(likely)}. If the code needs it: reveal = ["{likely[0]}"].'
-    return [Hint(HintKind.REVEAL, text)]
+    return [Hint(HintKind.REVEAL, f'The sandbox hides {path}. If the code needs it: reveal = ["{path}"].')]
 
 
-def _is_named(name: str, evidence: str) -> bool:
-    return bool(re.search(rf"(?<![\w.]){re.escape(name)}\b", evidence))
+def _links(process: Process, evidence: str) -> list[Hint]:
+    policy, scan = process.paths.policy, process.view.scan
+    complaints = _complaints(evidence)
+    if not complaints:
+        return []
+    links = outside_links.in_project(policy, scan) | outside_links.among_packages(policy, scan)
+    for link, target in links.items():
+        name = os.path.basename(link).removesuffix(".py")
+        if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", complaints):
+            text = (
+                f'{link} is a link out of the project. The sandbox shows its target with read = ["{target}"].'
+            )
+            return [Hint(HintKind.READ, text)]
+    return []
+
+
+def _dead_links(process: Process) -> list[Hint]:
+    links = outside_links.in_project(process.paths.policy, process.view.scan)
+    if not links:
+        return []
+    text = (
+        f"Links out of the project lead nowhere in the sandbox, unless `read` grants it: {few(list(links))}."
+    )
+    return [Hint(HintKind.FACT, text)]
+
+
+def _complaints(evidence: str) -> str:
+    """The lines which say that something is not there."""
+    lines = [line[:1000] for line in evidence.split("\n")]
+    is_about_access = re.compile(f"{absent_files.MISSING.pattern}|No module named|Permission denied|EACCES")
+    return "\n".join(line for line in lines if is_about_access.search(line))
 
 
 def _outside_paths(paths: SandboxPaths, evidence: str) -> list[Hint]:
-    shown = (paths.root, paths.policy.root, paths.temp, *_ALWAYS_THERE)
+    """Judged by the path alone: the caller must not learn whether it exists outside."""
+    if in_home := _missing_in_home(paths, evidence):
+        return [in_home]
+    ours = (paths.root, paths.policy.root, paths.temp, paths.home, paths.cache)
     for path in _denied_paths(paths, evidence) + _MISSING_PATH.findall(evidence)[:20]:
-        # Judged by the path alone: the caller must not learn whether it exists outside.
         full = Path(paths.directory(path))
-        if not any(full.is_relative_to(folder) for folder in shown):
+        if not any(full.is_relative_to(folder) for folder in (*ours, *paths.policy.read, *_ALWAYS_THERE)):
             text = f"{path} lies outside the project, which the sandbox shows only with read = [FOLDER]."
             return [Hint(HintKind.READ, text)]
     return []
+
+
+def _missing_in_home(paths: SandboxPaths, evidence: str) -> Hint | None:
+    as_at_home = _complaints(evidence).replace(os.path.join(paths.cache, "xdg"), f"{paths.home}/.cache")
+    found = re.search(rf"{re.escape(paths.home)}/([\w.@+/-]{{1,300}})", as_at_home)
+    if not found:
+        return None
+    path = found[1].rstrip("./")
+    if any(f"{path}/".startswith(f"{granted}/") for granted in paths.policy.home_links):
+        return None
+    text = f"The sandbox has a home folder of its own, without ~/{path}."
+    folder = _HOME_PART.match(path)
+    if not folder or hidden_reason(path, False):  # never advise a grant of keys
+        return Hint(HintKind.FACT, text)
+    return Hint(HintKind.READ, f'{text} If the real one has it: read = ["~/{folder[0]}"].')
 
 
 def _denied_paths(paths: SandboxPaths, evidence: str) -> list[str]:
@@ -148,12 +206,8 @@ def _denied_paths(paths: SandboxPaths, evidence: str) -> list[str]:
 
 
 def _variables(paths: SandboxPaths, evidence: str) -> list[Hint]:
-    if not _SETTING.search(evidence):
-        return []
-    passed_on = (*paths.policy.env, "HOME", "PWD")
-    for quoted, in_javascript in _QUOTED_NAME.findall(evidence):
-        name = quoted or in_javascript
-        if name in os.environ and name not in passed_on:
+    for name in absent_files.missing_variables(paths.policy, evidence):
+        if name in os.environ and name not in _SET_BY_US:
             text = f'The sandbox passes on few environment variables. For {name}: env = ["{name}"].'
             return [Hint(HintKind.ENV, text)]
     return []

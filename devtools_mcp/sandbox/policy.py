@@ -35,6 +35,7 @@ class Policy:
     git_branch: str = ""  # the user's init.defaultBranch
     write: list[str] = field(default_factory=list)  # outside folders, really written: ours, never a grant's
     cached: list[str] = field(default_factory=list)  # project folders, such as `target`, kept in `cache`
+    cached_slot: int = 0  # which copy of those: commands that run at the same time never share one
     relays: list[Relay] = field(default_factory=list)
     network: bool = False
     loopback: bool = False  # only matters where the backend has no private loopback

@@ -10,6 +10,7 @@ from typing import Self, TypeVar
 from devtools_mcp.sandbox import home
 from devtools_mcp.sandbox.backends.registry import open_sandbox
 from devtools_mcp.sandbox.base import Sandbox
+from devtools_mcp.sandbox.caches import bytecode, cargo, go
 from devtools_mcp.sandbox.environment import environment_for
 from devtools_mcp.sandbox.exit_status import ExitStatus, StopReason
 from devtools_mcp.sandbox.paths import SandboxPaths
@@ -50,7 +51,7 @@ def after(seconds: float) -> ShouldStop:
 class Process:
     """A command and its sandbox. Leaving the `with` block ends the one and removes the other."""
 
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, sandbox: Sandbox, builds: cargo.BuildFolders | None = None) -> None:
         self.paths = sandbox.paths
         self.view = sandbox.view
         self.backend = sandbox.backend
@@ -61,9 +62,16 @@ class Process:
         self._sandbox = sandbox
         self._watcher: threading.Thread | None = None
         self._stopping = False
+        self._builds = builds
+        self._go_since_ns: int | None = None
 
     def start(self, command: Command, toolchain: Toolchain | None = None) -> None:
-        self._sandbox.start(self._with_environment(command, toolchain))
+        command = self._with_environment(command, toolchain)
+        if "PYTHONPYCACHEPREFIX" in command.env:
+            bytecode.drop_stale(self.paths)
+        if "GOCACHE" in command.env and not self.view.is_copy:
+            self._go_since_ns = time.time_ns()
+        self._sandbox.start(command)
 
     def prestart(self, command: Command, folders: list[str], toolchain: Toolchain | None = None) -> None:
         """Start it with only empty `folders` of the project. It must then wait for its input to end."""
@@ -71,6 +79,7 @@ class Process:
 
     def resume(self) -> None:
         """Show a prestarted command the project. Raises Unavailable if it has to start afresh."""
+        bytecode.drop_stale(self.paths)
         self._sandbox.resume()
 
     def wait(self, on_output: OnOutput, should_stop: ShouldStop = never) -> ExitStatus:
@@ -143,7 +152,14 @@ class Process:
 
     def close(self) -> None:
         self.stop()
-        self._sandbox.close()
+        try:
+            if self._go_since_ns:
+                go.drop_if_edited(self.paths.policy, self._go_since_ns)
+            if self._builds:
+                self._builds.release(self.view.touched())
+        finally:
+            self._builds = self._go_since_ns = None
+            self._sandbox.close()
 
     def _with_environment(self, command: Command, toolchain: Toolchain | None) -> Command:
         env = environment_for(self.paths, command, toolchain)
@@ -159,7 +175,14 @@ class Process:
 def open_process(policy: Policy) -> Process:
     """A sandbox with no command yet. Setting one up is also the only way to learn which backend works."""
     with contextlib.ExitStack() as on_failure:
-        process = on_failure.enter_context(Process(open_sandbox(policy)))
+        builds = cargo.BuildFolders(policy) if policy.cached else None
+        try:
+            sandbox = open_sandbox(builds.policy if builds else policy)
+        except BaseException:
+            if builds:
+                builds.release(())
+            raise
+        process = on_failure.enter_context(Process(sandbox, builds))
         home.furnish(process.paths)
         on_failure.pop_all()
     return process

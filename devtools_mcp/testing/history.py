@@ -1,7 +1,8 @@
 """What failed in earlier runs, and how long they took."""
 
 import contextlib
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
@@ -28,6 +29,17 @@ def load(state: Path) -> History:
     return History()
 
 
+def load_regrouped(state: Path, regroup: Callable[[dict[str, list[str]]], dict[str, list[str]]]) -> History:
+    """With its failures moved to the suites that hold them now, also on disk."""
+    history = load(state)
+    if regroup(history.failing) != history.failing:
+        with contextlib.suppress(DevtoolsError, OSError), locked(state / "tests.lock"):
+            history = load(state)
+            _save(state, replace(history, failing=regroup(history.failing)))
+        history.failing = regroup(history.failing)
+    return history
+
+
 def update(state: Path, suite: str, failing: list[str], settled: set[str], timed: dict[str, float]) -> None:
     """`settled` holds the tests that failed before and no longer do."""
     with contextlib.suppress(DevtoolsError, OSError), locked(state / "tests.lock"):
@@ -36,4 +48,8 @@ def update(state: Path, suite: str, failing: list[str], settled: set[str], timed
         history.failing[suite] = list(dict.fromkeys([*kept, *failing]))
         timings = list((history.seconds | timed).items())
         history.seconds = dict(timings[-_TIMED_SELECTIONS:])
-        write_json(state / "tests.json", {"version": HISTORY_VERSION, **asdict(history)})
+        _save(state, history)
+
+
+def _save(state: Path, history: History) -> None:
+    write_json(state / "tests.json", {"version": HISTORY_VERSION, **asdict(history)})

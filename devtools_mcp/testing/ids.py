@@ -1,5 +1,9 @@
 """Test ids. One is a path from the root, then `::` and the runner's own name for the test."""
 
+import re
+
+_SEPARATOR = re.compile(r"/|::|\[| > ")
+
 
 def file_of(test: str) -> str:
     return test.partition("::")[0]
@@ -14,8 +18,12 @@ def without_parameters(test: str) -> str:
     return test.partition("[")[0]
 
 
-def covers(selected: str, test: str) -> bool:
-    """Whether `selected` is this test, or a folder, file, class or group that holds it."""
-    if test == selected:
-        return True
-    return test.startswith((f"{selected}/", f"{selected}::", f"{selected}[", f"{selected} > "))
+def function_of(test: str) -> str:
+    """Without its parameters. A `[` in the path starts none."""
+    file, separator, name = test.partition("::")
+    return file + separator + without_parameters(name)
+
+
+def containers_of(test: str) -> list[str]:
+    """The folders, file, classes and groups that hold a test, and then the test itself."""
+    return [*(test[: separator.start()] for separator in _SEPARATOR.finditer(test)), test]

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from devtools_mcp.guest.selection import Wanted
@@ -50,14 +50,14 @@ class Cause:
 
 
 class Report:
-    def __init__(self, keep_detail: Callable[[str, str], None], failed_before: Container[str] = ()) -> None:
+    def __init__(self, keep_detail: Callable[[str, str], None], keep_outcomes: bool = False) -> None:
         self.selected: int | None = None  # None: the runner does not say beforehand
         self.finished = 0
         self.counts: Counter[str] = Counter()
         self.running: dict[str, float] = {}  # test -> when it started
         self.causes: dict[CauseKey, Cause] = {}
         self.failing: dict[str, None] = {}
-        self.fixed: dict[str, bool] = {}  # failed before and not now -> whether it passed
+        self.outcomes: dict[str, str] = {}  # "failed", "passed" or "skipped"; only with `keep_outcomes`
         self.listed: list[str] = []
         self.near: list[str] = []  # for a selection that matched nothing
         self.notes: list[str] = []
@@ -65,12 +65,14 @@ class Report:
         self.exit_code: int | None = None  # as the runner reported it, in case we have to end its process
         self.empty_code = 5  # beside 0, the exit code that means "no tests"
         self.places: list[tuple[str, int, str]] = []  # where it hung or crashed: file, line, stack
+        self.stopped_early = False  # after a failure, with tests left that it had not counted as selected
         self.standby = False
         self.sums_up = True  # the runner's last line of output is about the whole run
         self.summary = ""  # to show in place of that line
         self.keep_detail = keep_detail
         self.clean: variables.Clean = str  # masks a value, before it is cut
-        self._failed_before = failed_before
+        self._keep_outcomes = keep_outcomes
+        self._last_counted: tuple[str, CauseKey] | None = None  # until that test has ended
         self._by_headline: dict[str, CauseKey] = {}
         self._id_chars_left = MAX_ID_CHARACTERS
 
@@ -97,9 +99,11 @@ class Report:
             failure.detail = failure.detail[-limit:]
             self.causes[key] = Cause(failure, urgent=urgent)
         cause = self.causes[key]
-        if failure.test not in cause.tests[-1:]:
+        if (failure.test, key) != self._last_counted:  # several subtests can fail alike
+            self._last_counted = failure.test, key
             cause.count += 1
-            if failure.test and len(cause.tests) < _IDS_PER_CAUSE and self._fits(failure.test):
+            has_room = len(cause.tests) < _IDS_PER_CAUSE and failure.test not in cause.tests
+            if failure.test and has_room and self._fits(failure.test):
                 cause.tests.append(failure.test)
         if failure.test and len(self.failing) < MAX_TESTS and self._fits(failure.test):
             self.failing[failure.test] = None
@@ -109,8 +113,9 @@ class Report:
         self.finished += 1
         self.running.pop(test, None)
         self.count(*outcomes)
-        if test in self._failed_before and test not in self.failing:
-            self.fixed[test] = "passed" in outcomes
+        self._last_counted = None
+        if self._keep_outcomes and len(self.outcomes) < MAX_TESTS:
+            self._keep_outcome(test, outcomes)
 
     def count(self, *outcomes: str) -> None:
         """Also for what is not a selected test, such as a file that does not load."""
@@ -136,6 +141,16 @@ class Report:
     @property
     def unaccounted(self) -> int:
         return max((self.selected or 0) - self.finished, len(self.running))
+
+    def _keep_outcome(self, test: str, outcomes: tuple[str, ...]) -> None:
+        """Several tests can have one id. It has failed if any of them did."""
+        seen = {*outcomes, self.outcomes.get(test)}
+        if not self._fits(test):
+            return
+        if "failed" in seen or "error" in seen:
+            self.outcomes[test] = "failed"
+        else:
+            self.outcomes[test] = "passed" if "passed" in seen else "skipped"
 
     def _key_of(self, failure: Failure) -> CauseKey:
         if failure.by_kind:

@@ -52,6 +52,7 @@ class RunTestsSpec(JobSpec):
     notes: list[str]
     trust_command: str
     scope: Scope
+    user_state: str  # the folder that all of this user's projects share
 
 
 @dataclass(frozen=True)

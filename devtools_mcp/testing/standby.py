@@ -13,6 +13,7 @@ from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.redaction import Redactor
+from devtools_mcp.sandbox import absent_files
 from devtools_mcp.sandbox import process as sandboxed
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Policy
@@ -23,6 +24,7 @@ from devtools_mcp.testing.runners.runner import Selection, Suite
 from devtools_mcp.testing.spec import RunTestsSpec, TestStandbySpec
 from devtools_mcp.testing.suites import find_suites
 from devtools_mcp.toolchains.toolchain import Toolchain
+from devtools_mcp.workspace.scan import scan
 
 _waiting: list[tuple[Process, object]] = []  # at most one, with what it was made for
 
@@ -77,6 +79,9 @@ def _warm_up(spec: TestStandbySpec) -> None:
         importlib.import_module("devtools_mcp.sandbox.backends.namespaces")
     Redactor([]).redact("1 passed, 1 failed: KeyError: token")  # its patterns are compiled when first needed
     root = Path(spec.policy.root)
+    absent_files.tracked(
+        str(root), scan(str(root), spec.policy.hide, spec.policy.reveal)
+    )  # may load a parser
     by_runner = {suite.runner: suite for suite in find_suites(root, spec.settings, spec.policy.hide)}
     for suite in by_runner.values():
         runner_named(suite.runner).toolchain(root, suite)

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.spec import RunFields, set_status
-from devtools_mcp.testing import causes
+from devtools_mcp.testing import causes, merging
 from devtools_mcp.testing.ids import without_parameters
 from devtools_mcp.testing.report import Cause
 from devtools_mcp.testing.spec import FailureFields, TestListFields, TestRunFields
@@ -99,10 +99,11 @@ def progress_line(run: SuiteRun) -> str:
     return strip_ansi(replace_surrogates(line))
 
 
-def evidence(run: SuiteRun) -> str:
+def evidence(job: RunningJob, run: SuiteRun) -> str:
     """The text in which to look for signs that the sandbox caused a failure."""
-    failures = [cause.first for cause in _causes([run])[:30]]
-    texts = [f"{failure.message}\n{failure.source}\n{failure.detail}" for failure in failures]
+    texts = []
+    for cause in _causes([run])[:30]:
+        texts += [_source(job, cause), cause.first.message, cause.first.detail]
     return "\n".join([*texts, run.output[-4000:]])
 
 
@@ -206,7 +207,7 @@ def _since_last_run(job: RunningJob, runs: list[SuiteRun]) -> TestRunFields:
         if run.failed_before is not None:
             before = set(run.failed_before)
             failing += [test for test in run.failing if test not in before]
-            fixed += [test for test, passed in run.report.fixed.items() if passed]
+            fixed += run.fixed
 
     def few(tests: list[str]) -> list[str]:
         return [job.clean(test) for test in tests if len(test) <= 160][:_CHANGES_SHOWN]
@@ -220,7 +221,8 @@ def _since_last_run(job: RunningJob, runs: list[SuiteRun]) -> TestRunFields:
 
 
 def _causes(runs: list[SuiteRun]) -> list[Cause]:
-    return causes.in_order([cause for run in runs for cause in run.report.causes.values()])
+    found = [cause for run in runs for cause in run.report.causes.values()]
+    return causes.in_order(merging.merge(found))
 
 
 def _fit_causes(

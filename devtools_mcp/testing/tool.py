@@ -11,6 +11,7 @@ from devtools_mcp.changes.scope import scope_of
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Policy
+from devtools_mcp.settings.folders import state_folder
 from devtools_mcp.settings.project import Project
 from devtools_mcp.testing.spec import ListTestsSpec, RunTestsSpec, SuiteSettings, TestStandbySpec
 from devtools_mcp.text import plural
@@ -142,6 +143,7 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
         notes=[untrusted] if untrusted else [],
         trust_command=project.command_line("trust"),
         scope=scope_of(call),
+        user_state=str(state_folder()),
     )
     given = arguments.model_dump(exclude_defaults=True)
     summary = " ".join(f"{key}={value}" for key, value in given.items())

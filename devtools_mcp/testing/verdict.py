@@ -27,7 +27,11 @@ class SuiteRun:
     lacks: list[str] = field(default_factory=list)
     status: ExitStatus | None = None
     output: str = ""  # the last of it
-    failing: list[str] = field(default_factory=list)  # redacted
+    failing: list[str] = field(default_factory=list)  # redacted, as are the next two
+    fixed: list[str] = field(default_factory=list)  # failed before, and passed now
+    settled: set[str] = field(
+        default_factory=set
+    )  # no longer known to fail: also the skipped and the removed
     refused: bool = False  # it could not be started
     runner_broke: bool = False  # it gave up for a reason of its own, such as a bad option
     cut_short: bool = False  # later suites were not run
@@ -56,6 +60,13 @@ class SuiteRun:
     def ended_well(self) -> bool:
         """The runner reached its own end, whatever it found."""
         return self.status is not None and self.status.problem is None and self.report.complete
+
+    @property
+    def ran_everything(self) -> bool:
+        """Nothing that was selected was left out."""
+        report = self.report
+        stopped = report.stopped_early or self.runner_broke or (self.selection.fail_fast and report.broken)
+        return self.ended_well and not stopped and not report.unaccounted
 
     @property
     def passed(self) -> bool:

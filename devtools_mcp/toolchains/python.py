@@ -136,7 +136,7 @@ def _toolchain(root: Path, program: Path, origin: str) -> Toolchain:
     return Toolchain(
         program=str(program),
         description=f"{shown_path} (Python {_version_text(config, version)}, from {origin})",
-        read=[str(path) for path in dict.fromkeys([*read, *user_sites])],
+        read=[str(path) for path in dict.fromkeys([*read, *user_sites, *installs.linked])],
         path=[str(program.parent)],
         env=env,
         notes=installs.notes,

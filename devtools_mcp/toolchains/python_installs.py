@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from devtools_mcp.settings.repository import main_checkout
+from devtools_mcp.toolchains.installs import is_system, real
 from devtools_mcp.toolchains.toolchain import text_of
 
 _BUILT = ("*/_version.py", "*/*.so")
@@ -16,6 +17,7 @@ _BUILT = ("*/_version.py", "*/*.so")
 class Installs:
     sources: list[str] = field(default_factory=list)  # project folders on the import path, relative
     redirected: list[str] = field(default_factory=list)  # this checkout's folders, in place of the main one's
+    linked: list[Path] = field(default_factory=list)  # packages in uv's cache, which the environment links to
     notes: list[str] = field(default_factory=list)
 
 
@@ -39,6 +41,7 @@ def inspect(root: Path, sites: list[Path]) -> Installs:
                 found.notes += _left_in_main(root, main, target)
             elif target.is_dir():
                 outside.append(str(target))
+        _add_linked(found, root, site, names)
         for name in names:
             if name.endswith(".dist-info") and _is_copy_of(site / name, {root, main}):
                 found.notes.append(
@@ -54,6 +57,33 @@ def inspect(root: Path, sites: list[Path]) -> Installs:
             "a person can install this checkout instead."
         )
     return found
+
+
+def _add_linked(found: Installs, root: Path, site: Path, names: list[str]) -> None:
+    """An installer may link each file of a package to its cache, as with uv's `--link-mode symlink`."""
+    elsewhere = []
+    for name in names:
+        if not name.endswith(".dist-info") or not os.path.islink(f"{site}/{name}/METADATA"):
+            continue
+        package = real(site / name / "METADATA").parent.parent
+        if package.is_relative_to(root) or is_system(package):
+            continue
+        cache = package.parent.parent
+        # The agent can write a link, so its target is shown only if that is one package in uv's cache.
+        is_in_uv_cache = package.parent.name.startswith("archive-v") and (cache / "CACHEDIR.TAG").is_file()
+        if is_in_uv_cache and (package / name).is_dir():
+            # By the path that the link takes, which the sandbox then retraces.
+            written = Path(
+                os.path.normpath(site / name / os.readlink(site / name / "METADATA"))
+            ).parent.parent
+            found.linked.append(written if real(written) == package else package)
+        else:
+            elsewhere.append(str(package.parent))
+    if elsewhere:
+        found.notes.append(
+            "The environment's packages are links out of the project. The sandbox shows them only with "
+            f'read = ["{elsewhere[0]}"] under [grants].'
+        )
 
 
 def _left_in_main(root: Path, main: Path, source: Path) -> list[str]:

@@ -36,9 +36,13 @@ def tracked_paths(repository: Repository) -> list[str]:
 
 @functools.lru_cache(maxsize=4)  # the server and a standby ask the same again and again
 def _names_in_index(repository: Repository, wanted: frozenset[bytes], _signature: object) -> set[bytes]:
+    data = read_small(repository.git_dir / "index", MAX_BYTES) or b""
+    has_whole_names = data[7:8] in (b"\2", b"\3")  # version 4 leaves out what a name shares with the last
+    if has_whole_names and not any(name + b"\0" in data for name in wanted):
+        return set()  # the usual case, in which a test run need not wait for the parser to load
     last = max(wanted, default=b"")
     found = set()
-    for name in _names(repository, repository.git_dir / "index"):
+    for name in _names(repository, data):
         if name in wanted:
             found.add(name)
         if name >= last:  # an index is sorted
@@ -51,11 +55,11 @@ def _all_names(repository: Repository, _signature: object) -> list[str]:
     # With core.splitIndex, most entries are in the newest of these files. It keeps those removed since.
     shared = sorted(repository.git_dir.glob("sharedindex.*"), key=lambda file: file.lstat().st_mtime)
     files = [repository.git_dir / "index", *shared[-1:]]
-    return sorted(os.fsdecode(name) for file in files for name in _names(repository, file))
+    indexes = [read_small(file, MAX_BYTES) for file in files]
+    return sorted(os.fsdecode(name) for data in indexes for name in _names(repository, data))
 
 
-def _names(repository: Repository, index: Path) -> Iterator[bytes]:
-    data = read_small(index, MAX_BYTES)
+def _names(repository: Repository, data: bytes | None) -> Iterator[bytes]:
     if not data:
         return
     from dulwich.index import read_index

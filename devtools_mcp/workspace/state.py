@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -21,6 +22,17 @@ def changed_since(root: str, time_ns: int) -> str | None:
     if changed is None and os.stat(root).st_ctime_ns > time_ns:
         return "."
     return changed
+
+
+def latest_move_ns(folder: str) -> int:
+    """The last moment at which a folder can have come to its path. Its files' own times do not show that.
+
+    A move changes both the folder and its parent, where an edit inside it changes only the folder.
+    """
+    try:
+        return min(os.lstat(folder).st_ctime_ns, os.stat(os.path.dirname(folder)).st_ctime_ns)
+    except OSError:
+        return sys.maxsize
 
 
 def edited_since(

@@ -80,7 +80,7 @@ def test_a_stale_failed_id_does_not_stop_the_others(python_root):
     write(python_root, {"test_a.py": "def test_a(): assert 0\ndef test_b(): assert 0"})
     run(python_root)
     write(python_root, {"test_a.py": "def test_b(): ...\ndef test_c(): assert 0"})
-    assert run(python_root, only="failed")["counts"] == counts(passed=1)
+    assert run(python_root, only="failed")["counts"] == counts(passed=1, failed=1)
 
 
 def test_list_tests_runs_none(python_root):

@@ -51,8 +51,8 @@ def passes_in_a_terminal(root, manager="npm"):
 @pytest.mark.parametrize(
     "scripts",
     [
-        {"pretest": BUILD, "test": "node --test test/"},
-        {"build": BUILD, "unit": "node --test test/", "test": "npm run build && npm run unit"},
+        {"pretest": BUILD, "test": "node --test test/*.js"},
+        {"build": BUILD, "unit": "node --test test/*.js", "test": "npm run build && npm run unit"},
     ],
     ids=["pretest", "nested"],
 )
@@ -94,7 +94,7 @@ def test_a_declared_suite_can_name_another_script_or_none(root):
 @pytest.mark.parametrize("runner", COMMANDS)
 def test_the_scripts_filter_holds_unless_a_path_asks_for_more(root, view, runner):
     files = {"unit/a.test.js": PASSES, "unit/c.test.js": PASSES, "integration/b.test.js": FAILS}
-    install_node_modules(package(root, {"test": f"{COMMANDS[runner]} unit/"}, files, runner))
+    install_node_modules(package(root, {"test": f"{COMMANDS[runner]} unit/*"}, files, runner))
     result = run(root)
     assert result["passed"] and result["counts"] == counts(passed=2)
     assert run(root, test_path="integration")["counts"] == counts(failed=1)
@@ -105,7 +105,7 @@ def test_each_runner_of_a_script_keeps_its_own_files_and_variables(root, runner)
     test = 'it("a", () => {{ if (process.env.KIND !== "{}" || process.env.CI) throw new Error("no"); }});'
     files = {"one/a.test.js": test.format("1"), "two/a.test.js": test.format("2")}
     command = COMMANDS[runner]
-    script = f"KIND=1 {command} one/ && NODE_OPTIONS=--no-warnings KIND=2 {command} two/"
+    script = f"KIND=1 {command} one/* && NODE_OPTIONS=--no-warnings KIND=2 {command} two/*"
     install_node_modules(package(root, {"test": script}, files, runner))
     assert run(root)["counts"] == counts(passed=2)
     result = run(root, test_path="two/a.test.js")

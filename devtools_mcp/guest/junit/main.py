@@ -47,6 +47,12 @@ def _die_of_signal(number: int) -> None:
     os.kill(os.getpid(), number)
 
 
+def _id(file: str, case: Case) -> str:
+    is_file_name = f"/{file}".endswith(f"/{case.group}") and file != case.group
+    parts = (file, "" if is_file_name else case.group, case.name)
+    return "::".join(part for part in parts if part)
+
+
 class ReportReader:
     """The command runs all its tests. Those that the request does not name are left out here."""
 
@@ -60,7 +66,8 @@ class ReportReader:
         self.unwanted: list[str] = []
         self.unwanted_failed = False
         self._pattern = request["report"]
-        self._sources = Sources(request["root"], request["fallback"])
+        self._paths = list(dict.fromkeys(test.partition("::")[0] for test in request["ids"]))
+        self._sources = Sources(request["root"], self._paths)
         self._seen = self._signatures()  # an earlier run's reports say nothing about this one
 
     def read_new_reports(self, command_has_ended: bool) -> None:
@@ -91,10 +98,15 @@ class ReportReader:
         return signatures
 
     def _emit_case(self, case: Case) -> None:
-        parts = (self._sources.file_of(case), case.group, case.name)
-        test = "::".join(part for part in parts if part)
+        request = events.request()
+        named = self._sources.named_file(case)
+        file = named or self._sources.guessed_file(case)
+        test = _id(file or request["fallback"], case)
+        # A test whose file is not known for sure may lie in a selected one. To drop it could hide a failure.
+        may_be_anywhere = not file or (not named and request["given_paths"])
+        other_ids = [_id(path, case) for path in self._paths] if may_be_anywhere else []
         has_failed = case.outcome in ("failed", "error")
-        if test not in self.wanted:
+        if not any(each in self.wanted for each in (test, *other_ids)):
             self.unwanted.append(test)
             if has_failed:
                 self.unwanted_failed = True

@@ -23,19 +23,24 @@ _JVM_FRAME = re.compile(
 
 
 class Sources:
-    def __init__(self, root: str, fallback: str) -> None:
+    def __init__(self, root: str, selected: list[str]) -> None:
         self._root = root
-        self._fallback = fallback
+        self._selected = selected  # paths
 
-    def file_of(self, case: Case) -> str:
-        """The file that the test's id starts with."""
-        named = self.project_file(case.file) or self.project_file(case.group)
-        if named:
-            return named
+    def named_file(self, case: Case) -> str:
+        """The file that the report names for a test, perhaps from a folder of the runner's own choice."""
+        names = (case.file, case.group)
+        for find in (self.project_file, self._ending_with):
+            for name in names:
+                if file := find(name):
+                    return file
+        return ""
+
+    def guessed_file(self, case: Case) -> str:
+        """The file that is named like the test's class, or else like the module that holds it."""
         outer_class = re.split(r"[$+]", case.group)[0]  # Java and .NET add a nested class after these
         parts = re.split(r"[.\\]|::", outer_class)
-        # The file is named after the class, or else after the module that holds it.
-        return self._closest(parts) or self._closest(parts[:-1]) or self._fallback
+        return self._closest(parts) or self._closest(parts[:-1])
 
     def place_in(self, trace: str) -> tuple[str, int] | None:
         """The first frame that lies in the project."""
@@ -68,6 +73,18 @@ class Sources:
             file = self.project_file(path) or self.project_file(os.path.join(self._root, path))
             return (file, int(number)) if file else None
         return None
+
+    def _ending_with(self, path: str) -> str:
+        """If several files do, one that was selected, or else the nearest."""
+        path = path.replace("\\", "/").lstrip("./")
+        stem = os.path.basename(path).rpartition(".")[0]
+        found = [file for file in self._by_stem.get(stem, []) if f"/{file}".endswith(f"/{path}")]
+
+        def rank(file: str) -> tuple[bool, int]:
+            is_selected = any(f"{file}/".startswith(f"{each}/") for each in self._selected)
+            return not is_selected, len(file)
+
+        return min(found, key=rank, default="")
 
     def _closest(self, parts: list[str]) -> str:
         """Among the files named like the last part, the one whose folders fit the others best."""

@@ -72,9 +72,12 @@ class FailureDescriber:
 
     def _describe(self, item: Any, call: Any, report: Any) -> dict[str, Any]:
         lacks_fixture = hasattr(report.longrepr, "errorstring")
-        # A doctest is no Function, and a strict xfail that passed has no exception.
-        if lacks_fixture or not isinstance(item, pytest.Function) or not call.excinfo:
+        # A plugin's own kind of test may explain itself, and a strict xfail that passed has no exception.
+        has_own_words = isinstance(report.longrepr, str) and not isinstance(item, pytest.Function)
+        if lacks_fixture or has_own_words or not call.excinfo:
             return describe_from_text(self._config, report)
+        if hasattr(item, "dtest") and call.when == "call":
+            return self._describe_doctest(call.excinfo.value, report)
 
         failure = self._describer.describe(call.excinfo.value, self._logged)
         if not failure["file"]:
@@ -85,6 +88,27 @@ class FailureDescriber:
             failure["message"] = f"{headline}\n{diff}"
             failure["detail"] += f"\nIn full:\n{diff}"
         return failure
+
+    def _describe_doctest(self, error: Any, report: Any) -> dict[str, Any]:
+        """By its first example that failed."""
+        first = getattr(error, "failures", [error])[0]
+        failure = describe_from_text(self._config, report)
+        example = first.example
+        if first.test.lineno is not None:
+            failure["line"] = first.test.lineno + example.lineno + 1
+        if hasattr(first, "exc_info"):
+            raised = self._describer.describe(first.exc_info[1])
+            place = {} if raised["file"] else {"file": failure["file"], "line": failure["line"]}
+            return {**raised, **place, "detail": failure["detail"]}
+        code, expected, got = (
+            text.strip() or "nothing" for text in (example.source, example.want, first.got)
+        )
+        if "\n" in code + expected + got:
+            headline = code.partition("\n")[0]
+            message = f"Doctest: `{headline}` gave other output\nExpected:\n{expected}\nGot:\n{got}"
+        else:
+            message = f"Doctest: `{code}` expected {expected}, got {got}"
+        return {**failure, "type": "Doctest", "message": cut(message)}
 
     def _full_diff(self) -> str:
         """What `-vv` would show, since the caller cannot pass it."""

@@ -87,6 +87,8 @@ def _missing_pytest() -> str | None:
         version = importlib.import_module("pytest").__version__
     except ModuleNotFoundError as error:
         return f"{error.name} is not installed"
+    except (AttributeError, OSError):  # an empty folder of its name, or links to files that are not shown
+        return "pytest's files cannot be read"
     major = version.partition(".")[0]
     if major in _TOO_OLD:
         return f"pytest {version} is too old (7 or later is needed)"

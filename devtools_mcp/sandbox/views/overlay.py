@@ -29,6 +29,11 @@ class OverlayView(View):
     def changes(self) -> Iterator[FileChange]:
         return changes_in_layer(Originals(self.policy.root, self.scan), self.upper)
 
+    def touched(self) -> Iterator[str]:
+        for path, entry, is_folder in walk_tree(self.upper, enter_written):
+            if path in self.scan.inodes and (not is_folder or _is_opaque(entry.path)):
+                yield path
+
 
 def write_whiteouts(root: str, hidden: list[str], layer: str) -> None:
     """In an overlay, a device 0:0 makes the same path in the layers below absent."""

@@ -31,6 +31,10 @@ class View(ABC):
     def changes(self) -> Iterator[FileChange]:
         """What the command changed, once it has ended. Caches are left out."""
 
+    @abstractmethod
+    def touched(self) -> Iterator[str]:
+        """The project's files that the command wrote to or deleted, even if it put them back as they were."""
+
     def to_sandbox_paths(self, text: str) -> str:
         """An argument or a variable, with the project's paths as the command sees them."""
         return text
@@ -48,6 +52,9 @@ class DirectView(View):
         self.scan_project()
 
     def changes(self) -> Iterator[FileChange]:
+        return iter(())
+
+    def touched(self) -> Iterator[str]:
         return iter(())
 
 

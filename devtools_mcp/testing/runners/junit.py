@@ -61,6 +61,7 @@ def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection
         "argv": argv,
         "report": suite.report or glob.escape(own_report),
         "ids": selection.ids,
+        "given_paths": "{path}" in suite.argv,
         "name": selection.name,
         "fallback": suite.directory or SETTINGS_FILE,  # for the id of a test whose file is not known
     }

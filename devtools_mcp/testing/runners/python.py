@@ -42,7 +42,7 @@ class PythonResults(EventResults):
             advice = install_advice(root, self._suite.directory, self._python, self._suite.runner)
             raise DevtoolsError(
                 "runner_missing",
-                f"{self.parser.missing} in {self._python.description}.",
+                " ".join([f"{self.parser.missing} in {self._python.description}.", *self._python.notes]),
                 f"A person can run {advice}, "
                 "or name another interpreter as `python` under [tests] in devtools.toml.",
             )

@@ -5,6 +5,7 @@ import posixpath
 import re
 from pathlib import Path
 
+from devtools_mcp.sandbox import disk
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.testing.report import Report
@@ -42,8 +43,11 @@ def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection
         # Only this format says when a test starts, and tells of a failure before its binary ends.
         argv += ["-Zunstable-options", "--format=json"]
     argv += _filters(choices, selection.name)
+    [target] = cached(suite)
+    # With no sandbox, nothing puts the private folder in the project's place.
+    private = disk.cached_folders(sandbox.policy) if sandbox.policy.backend == "off" else {}
     env = {
-        "CARGO_TARGET_DIR": os.path.join(sandbox.root, *cached(suite)),
+        "CARGO_TARGET_DIR": private.get(target) or os.path.join(sandbox.root, target),
         "CARGO_TERM_QUIET": "false",
         "CARGO_TERM_VERBOSE": "false",
     }

@@ -47,6 +47,9 @@ class JavaScriptResults(EventResults):
         is_alone = len(log.runners) == 1 and not self._suite.members
         if is_alone and not log.files and _NO_TESTS.search(output):
             report.empty_code = exit_code
+        manifest = scripts.own_manifest(Path(self.sandbox.policy.root, self._suite.directory))
+        has_more_runners = scripts.count_runners(manifest, self._suite.script) > len(log.runners)
+        report.stopped_early = has_more_runners or bool(log.steps_at_fault())
         for step in log.steps_at_fault():
             report.fail(self._step_failure(step, output), urgent=True)
         for run, runner in log.runners.items():

@@ -68,6 +68,12 @@ def find_runner(manifest: dict[str, Any], runner: str = "", names: Sequence[str]
     return Script()
 
 
+def count_runners(manifest: dict[str, Any], name: str) -> int:
+    """How many of the commands in a script, and in those that it calls, start one."""
+    words = [word for command in commands_of(manifest, [name]) for word in command]
+    return sum(1 for word in words for pattern in _RUNNERS.values() if pattern.search(word))
+
+
 def script_with(manifest: dict[str, Any], program: str) -> Script | None:
     """The same for a runner that is not built in."""
     for words in commands_of(manifest, _USUAL_NAMES):

@@ -1,7 +1,7 @@
 """Drops the project's cached bytecode where Python would wrongly accept it.
 
-Python compares only a source's size and its mtime in whole seconds. Test runs check for themselves
-(guest/python/bytecode.py), but a check or a program runs none of our code.
+Python compares only a source's size and its mtime in whole seconds. Here the real project's change times
+decide. A test run also checks what it sees (guest/python/bytecode.py), which covers copies and libraries.
 """
 
 import contextlib
@@ -11,6 +11,7 @@ import sys
 from devtools_mcp.sandbox import disk
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.workspace.opening import Folder
+from devtools_mcp.workspace.state import latest_move_ns
 
 _COMPILING_NS = 1_000_000_000  # an edit may fall between reading a source and storing its bytecode
 
@@ -27,7 +28,7 @@ def drop_stale(paths: SandboxPaths, everything: bool = False) -> None:
         for cached, folders, files, descriptor in os.fwalk(dir_fd=top.descriptor):
             folders[:] = [name for name in folders if name != "site-packages"]
             source = os.path.join(paths.policy.root, cached)
-            own_ns = 0 if cached == "." else _changed_ns(source)
+            own_ns = latest_move_ns(os.path.normpath(source))
             moved_ns[cached] = max(own_ns, moved_ns[os.path.dirname(cached)])
             for name in files:
                 changed_ns = max(moved_ns[cached], _changed_ns(f"{source}/{name.partition('.')[0]}.py"))
@@ -39,6 +40,6 @@ def drop_stale(paths: SandboxPaths, everything: bool = False) -> None:
 
 def _changed_ns(path: str) -> int:
     try:
-        return os.stat(path).st_ctime_ns
+        return max(os.stat(path).st_ctime_ns, os.lstat(path).st_ctime_ns)
     except OSError:
         return sys.maxsize
