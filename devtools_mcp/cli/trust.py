@@ -72,7 +72,7 @@ def run(options: Namespace) -> int:
             save_trusted(root, trusted)
             review.accepted = True
     if input_has_ended and not sys.stdin.isatty():
-        raise _nobody_to_ask(root)
+        raise _nobody_to_ask(root, options.revoke)
 
     not_accepted = [review.entry for review in reviews if review.is_open]
     if options.json:
@@ -130,11 +130,13 @@ def _with_entry(trusted: "Entries", name: str, wanted: "Entries") -> "Entries":
     return entries
 
 
-def _nobody_to_ask(root: Path) -> DevtoolsError:
+def _nobody_to_ask(root: Path, revoke: bool) -> DevtoolsError:
     from devtools_mcp.settings.launch import command_line
 
+    what = "nothing was revoked" if revoke else "nothing more was trusted"
+    command = command_line(root, "trust", *(["--revoke"] if revoke else []), "--yes")
     return DevtoolsError(
         "needs_person",
-        "\nThere was nobody to ask, so nothing more was trusted.",
-        f"Run it in a terminal, or accept all of the above with `{command_line(root, 'trust', '--yes')}`.",
+        f"\nThere was nobody to ask, so {what}.",
+        f"Run it in a terminal, or accept all of the above with `{command}`.",
     )

@@ -7,7 +7,6 @@ from devtools_mcp.changes.report import report
 from devtools_mcp.commands import grouping
 from devtools_mcp.commands.execute import (
     ANSWER_CHARACTERS,
-    OUTPUT_CHARACTERS,
     CommandResult,
     add_output,
     describe_run,
@@ -23,6 +22,7 @@ from devtools_mcp.sandbox import hints
 from devtools_mcp.text import plural
 
 _LINE_CHARACTERS = 2000
+_CHARACTERS_FOR_NEXT = 300
 _CHANGES_CHARACTERS = 600
 _NOT_INSTALLED = re.compile(
     r"GOPROXY=off|--offline|offline mode|ENOTCACHED|no such command: `|is not installed for the toolchain"
@@ -57,7 +57,7 @@ def check(job: RunningJob, spec: CheckSpec) -> CheckFields:
     if found:
         fields["output"] = _output_beside_problems(job, places, explained)
     else:
-        add_output(fields, job, 600 if result.passed else OUTPUT_CHARACTERS)
+        add_output(fields, job, ANSWER_CHARACTERS - len(json.dumps(fields)) - _CHARACTERS_FOR_NEXT)
     _add_problems(job, fields, problems)
     if fields.get("truncated") and not fields["next"]:
         fields["next"] = f'read_job_output(job_id="{job.id}") has the rest; `search` picks a file or a rule.'

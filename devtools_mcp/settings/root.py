@@ -1,5 +1,6 @@
 """Finds the project root."""
 
+import os
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
@@ -10,6 +11,8 @@ _FIX = (
     "Pass --root /path/to/project, set DEVTOOLS_PROJECT_ROOT, "
     f"or put a {SETTINGS_FILE} (it may be empty) in the project's top folder."
 )
+
+_other_spellings: dict[Path, Path] = {}
 
 
 def find_root(option: str | None = None) -> Path:
@@ -31,7 +34,18 @@ def find_root(option: str | None = None) -> Path:
                 f"{root} holds devtools-mcp's own {ours}, which the agent must not be able to edit.",
                 "Pass a narrower --root, or on Unix move it with XDG_CONFIG_HOME or XDG_STATE_HOME.",
             )
+    # A shell's $PWD keeps the links that led to the working folder.
+    here = variable("PWD") or "."
+    given_path = Path(os.path.abspath(os.path.join(here, os.path.expanduser(named or "."))))
+    for spelling in (given_path, *given_path.parents):
+        if spelling != root and Path(os.path.realpath(spelling)) == root:
+            _other_spellings[root] = spelling
     return root
+
+
+def other_spelling(root: Path) -> Path:
+    """The path by which the root was given, where that leads through a link."""
+    return _other_spellings.get(root, root)
 
 
 def too_wide(folder: Path) -> bool:

@@ -75,7 +75,7 @@ def remember(job: RunningJob, run: SuiteRun) -> None:
     known = set(run.failed_before or ()) - set(run.failing)
     outcomes = report.outcomes
     if any(_MASK in test for test in known):  # ids are stored as they are shown
-        outcomes = dict(zip(job.redactor.redact_data(list(outcomes)), outcomes.values(), strict=True))
+        outcomes = {job.redactor.redact_plainly(test): outcome for test, outcome in outcomes.items()}
     if run.ran_everything or run.suite.runner in _UNIQUE_IDS:
         run.settled = {test for test in known if outcomes.get(test) in ("passed", "skipped")}
         run.fixed = [test for test, outcome in outcomes.items() if outcome == "passed" and test in known]

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from devtools_mcp.errors import DevtoolsError, did_you_mean, nearest
+from devtools_mcp.settings.root import other_spelling
 from devtools_mcp.workspace import hard_links, hidden, opening
 from devtools_mcp.workspace.look_alikes import as_typed, unseen_difference
 
@@ -74,7 +75,7 @@ def find(
     `roots` are normalised relative paths: only what is in them, or a folder on the way to one, is seen.
     """
     top = os.path.realpath(root)
-    asked = _normalise(path, os.fspath(root), top)
+    asked = _normalise(path, os.fspath(other_spelling(Path(root))), top)
     try:
         return _follow(top, asked, hide, roots)
     except OSError as error:

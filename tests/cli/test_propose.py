@@ -58,5 +58,46 @@ def test_clippy_leaves_out_benchmarks_that_need_nightly(root, bench, targets):
 @pytest.mark.parametrize(("given", "paths"), [("src test && tsc", ["src", "test"]), (".", ["{path}"])])
 def test_prettier_keeps_to_the_folders_that_the_projects_script_checks(root, given, paths):
     manifest = {"scripts": {"lint": f"prettier -c {given}"}, "devDependencies": {"prettier": "3"}}
-    write(root, {"package.json": json.dumps(manifest), ".prettierrc": ""})
+    write(root, {"package.json": json.dumps(manifest), ".prettierrc": "", "src/a": "", "test/a": ""})
     assert propose_all(root)["prettier"].argv[3:] == paths
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {".github/workflows/ci.yml": "steps:\n  - run: python -m mypy --strict h11/"},
+        {".github/workflows/ci.yaml": "  - run: |\r\n    uv sync\r\n    uv run mypy --strict h11/\r\n"},
+        {"tox.ini": "[testenv:mypy]\ndeps =\n    mypy\ncommands =\n    mypy --strict {posargs:h11/}"},
+        {"Makefile": b"SOURCE = h11/\ntypes:\n\t@$(PYTHON) -m mypy --strict $(SOURCE)\n"},
+        {"noxfile.py": 'def types(session):\n    session.run("mypy", "--strict", "h11/")'},
+        {".pre-commit-config.yaml": "  - id: mypy\n    args: [--strict]\n    files: ^h11/\n"},
+        {"scripts/check": "#!/bin/sh\n${PREFIX}mypy --strict h11/".encode("utf-16")},
+    ],
+    ids=["ci", "crlf", "tox", "make", "nox", "hooks", "utf-16"],
+)
+def test_a_check_is_the_projects_own_command(root, files):
+    write(root, {"h11/a.py": "", "requirements.txt": "mypy", **files})
+    assert propose_all(root)["mypy"].argv == ["mypy", "--strict", "h11/"]
+
+
+@pytest.mark.parametrize("line", ["ruff check --fix src", "ruff check $FILES", "ruff check gone"])
+def test_a_command_that_fixes_or_cannot_be_understood_is_not_taken(root, line):
+    write(root, {"ruff.toml": "", "src/a.py": "", "tox.ini": f"commands = {line}"})
+    assert propose_all(root)["ruff"].argv == [
+        "ruff",
+        "check",
+        "--no-fix",
+        "--output-format=concise",
+        "{path}",
+    ]
+
+
+def test_flake8_leaves_out_the_environment_and_what_its_settings_do(root):
+    write(root, {".flake8": "[flake8]\nextend-exclude = old,\n  built", ".venv/pyvenv.cfg": ""})
+    assert propose_all(root)["flake8"].argv == ["flake8", "--extend-exclude=old,built,.venv", "{path}"]
+
+
+def test_a_lint_script_with_another_program_is_run_as_it_is(root):
+    manifest = {"scripts": {"lint": "xo", "typecheck": "tsd"}, "packageManager": "pnpm@10.0.0"}
+    found = propose_all(write(root, {"package.json": json.dumps(manifest)}))
+    assert [each.argv for each in found.values()] == [["pnpm", "run", "lint"], ["pnpm", "run", "typecheck"]]

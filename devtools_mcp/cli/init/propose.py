@@ -1,12 +1,19 @@
-"""Proposes `[checks]` from the tools that a project has settings for. Reads files and runs nothing."""
+"""Proposes `[checks]` from the tools that a project uses, called as it calls them.
+
+Reads files and runs nothing.
+"""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from devtools_mcp.cli.init.own_arguments import own_arguments, with_own_arguments
+from devtools_mcp.cli.init.own_commands import own_commands
 from devtools_mcp.settings.schema import MAX_NAMED
-from devtools_mcp.toolchains.toolchain import table_at, text_of, toml_of
+from devtools_mcp.toolchains.node_managers import chosen_manager
+from devtools_mcp.toolchains.package_json import manifest_of
+from devtools_mcp.toolchains.toolchain import table_at, text_of, toml_of, upward
 from devtools_mcp.workspace.skip_lists import is_skipped_for_checks
 from devtools_mcp.workspace.walk import walk_shallow
 
@@ -14,7 +21,23 @@ _DEPTH = 2  # finds `web` and `packages/web`
 _MAX_FOLDERS = 1000
 _RUFF_FILES = ("ruff.toml", ".ruff.toml")
 _MYPY_TARGETS = ("files", "packages", "modules")
-_PRETTIER_SCOPE = re.compile(r'prettier (?:-c|--check|-l|--list-different)((?: \w[\w./-]*)+)(?:"| &&)')
+# For each check: how the project would call its tool, and how we do.
+_CALLS = {
+    "ruff": (("ruff", "check"), ["ruff", "check", "--no-fix", "--output-format=concise"]),
+    "ruff_format": (("ruff", "format"), ["ruff", "format", "--check"]),
+    "flake8": (("flake8",), ["flake8"]),
+    "black": (("black",), ["black", "--check"]),
+    "mypy": (("mypy",), ["mypy"]),
+    "pyright": (("pyright",), ["pyright"]),
+    "pylint": (("pylint",), ["pylint"]),
+    "eslint": (("eslint",), ["eslint"]),
+    "oxlint": (("oxlint",), ["oxlint", "--format=unix"]),
+    "prettier": (("prettier",), ["prettier", "--check", "--ignore-unknown"]),
+    "tsc": (("tsc",), ["tsc", "--noEmit", "--pretty", "false"]),
+}
+_RUN_WITHOUT_SETTINGS = ("ruff", "flake8")
+# A script with one of these changes files, or calls other scripts that might.
+_MAY_FIX = frozenset({"--fix", "--write", "npm", "pnpm", "yarn", "run-s", "run-p", "npm-run-all", "turbo"})
 
 Found = Iterator[tuple[str, list[str]]]  # a tool's name and its argv
 
@@ -30,7 +53,7 @@ def propose_all(root: Path) -> dict[str, Proposal]:
     covered: list[tuple[str, Path]] = []
     for folder in _folders(root):
         directory = "/".join(folder.relative_to(root).parts)
-        for tool, argv in (*_python(folder), *_javascript(folder, root), *_compiled(folder)):
+        for tool, argv in _checks_in(folder, root).items():
             is_covered = any(tool == other and folder.is_relative_to(top) for other, top in covered)
             if is_covered and tool != "vet":  # `go vet ./...` stops at a nested module
                 continue
@@ -48,6 +71,45 @@ def _folders(root: Path) -> list[Path]:
 
     listings = walk_shallow(root, skip, max_folders=_MAX_FOLDERS, max_depth=_DEPTH)
     return [root / listing.path for listing in listings]
+
+
+def _checks_in(folder: Path, root: Path) -> dict[str, list[str]]:
+    checks = dict([*_python(folder), *_javascript(folder, root), *_compiled(folder)])
+    commands = own_commands(folder)
+    for tool, (called, argv) in _CALLS.items():
+        if (arguments := own_arguments(folder, commands, called)) is None:
+            continue
+        usual = checks.get(tool, [*argv, "{path}"])
+        if arguments:
+            checks[tool] = with_own_arguments(folder, argv, arguments, takes_path="{path}" in usual)
+        elif tool in checks or called[0] in _RUN_WITHOUT_SETTINGS:
+            checks[tool] = usual
+    if checks.get("flake8", [])[-1:] == ["{path}"]:
+        checks["flake8"][-1:-1] = _flake8_exclusions(folder)
+    return checks | dict(_other_scripts(folder, root, checks))
+
+
+def _flake8_exclusions(folder: Path) -> list[str]:
+    """flake8 does not know an environment from the project's code. The option replaces the setting."""
+    settings = _texts(folder, ".flake8", "setup.cfg", "tox.ini")
+    environments = sorted(file.parent.name for file in folder.glob("*/pyvenv.cfg"))
+    if all(re.search(rf"(?<![\w.]){re.escape(name)}\b", settings) for name in environments):
+        return []
+    setting = re.search(r"(?m)^extend[-_]exclude *=(.*(?:\n[ \t]+.*)*)", settings)
+    listed = re.findall(r"[^\s,]+", re.sub(r"#.*", "", setting[1])) if setting else []
+    return [f"--extend-exclude={','.join([*listed, *environments])}"]
+
+
+def _other_scripts(folder: Path, root: Path, checks: dict[str, list[str]]) -> Found:
+    """A package's script for linting or types, where it calls a program that we do not know."""
+    scripts = table_at(manifest_of(folder), "scripts")
+    programs = {argv[0] for argv in checks.values()}
+    for name in ("lint", "typecheck", "type-check", "check-types"):
+        words = str(scripts.get(name, "")).split()
+        is_covered = not programs.isdisjoint(words)
+        if words and not is_covered and _MAY_FIX.isdisjoint(words):
+            manager = chosen_manager(upward(folder, root)).name
+            yield "lint" if name == "lint" else "types", [manager, "run", name]
 
 
 def _python(folder: Path) -> Found:
@@ -100,12 +162,11 @@ def _javascript(folder: Path, root: Path) -> Found:
     if '"oxlint"' in manifest:
         yield "oxlint", ["oxlint", "--format=unix", "{path}"]
     if _has(folder, "biome.json", "biome.jsonc"):
-        yield "biome", ["biome", "check", "--reporter=github", "{path}"]
+        # `check` also holds the files to Biome's format, which a project that only lints may not follow.
+        only_lints = "biome lint" in manifest and not re.search(r"biome (?:check|ci|format)", manifest)
+        yield "biome", ["biome", "lint" if only_lints else "check", "--reporter=github", "{path}"]
     if '"prettier"' in declared and _has(folder, ".prettierrc*", "prettier.config.*"):
-        # If the project's own script checks only some folders, the rest was never formatted.
-        scope = _PRETTIER_SCOPE.search(manifest)
-        paths = scope[1].split() if scope else ["{path}"]
-        yield "prettier", ["prettier", "--check", "--ignore-unknown", *paths]
+        yield "prettier", ["prettier", "--check", "--ignore-unknown", "{path}"]
     config = text_of(folder / "tsconfig.json")
     if '"typescript"' in declared and config:
         program = "vue-tsc" if '"vue-tsc"' in declared else "tsc"

@@ -54,12 +54,12 @@ def read(path: Path) -> Saved:
     return Saved(text.removeprefix("\ufeff"), encoding, bom)
 
 
-def parse(name: str, text: str) -> Document:
+def parse(name: str, text: str, indent: str = "  ") -> Document:
     if name.endswith(".toml"):
         from devtools_mcp.editors.files.toml_text import TomlText
 
         return TomlText(text)
-    return JsonText(text)
+    return JsonText(text, indent)
 
 
 def require_writable(path: Path) -> None:

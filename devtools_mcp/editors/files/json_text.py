@@ -14,7 +14,8 @@ _LINE_BEFORE = re.compile(r"(?:\r\n|\r|\n)[ \t]*\Z")
 
 
 class JsonText:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, indent: str = "  ") -> None:
+        """`indent` is for a file that has no indented line yet."""
         self._newline = newline_of(text)
         if skip(text, 0) == len(text):  # nothing but comments
             if text and not text.endswith(("\r", "\n")):
@@ -23,7 +24,7 @@ class JsonText:
         self.text = text
         self._top = parse(text)
         indented = re.search(r'[\r\n]([ \t]+)"', text)
-        self._step = indented[1] if indented else "  "
+        self._step = indented[1] if indented else indent
         self._new_lists: set[Keys] = set()  # lists that we made, and may lay out again
 
     @property
@@ -132,7 +133,7 @@ class JsonText:
         flat = json.dumps(value)
         if isinstance(value, dict) and value:
             members = [(f"{json.dumps(key)}: ", item) for key, item in value.items()]
-        elif isinstance(value, list) and value and len(indent + label + flat) >= _WIDTH:
+        elif isinstance(value, list) and value and len(indent.expandtabs(2) + label + flat) >= _WIDTH:
             members = [("", item) for item in value]
         else:
             return label + flat

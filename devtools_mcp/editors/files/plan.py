@@ -8,6 +8,7 @@ from pathlib import Path
 from devtools_mcp.editors.files import disk, install_record
 from devtools_mcp.editors.files.document import ABSENT, CannotEdit, newline_of
 from devtools_mcp.editors.files.entries import MARK, Entry, File, OwnFile, SharedFile
+from devtools_mcp.editors.files.indentation import json_indent
 from devtools_mcp.editors.files.install_record import InstallRecord
 from devtools_mcp.editors.files.merge import is_present, merge, recognise
 
@@ -84,7 +85,7 @@ class Plan:
         old = change.saved.text
         if old is None and not file.entries:
             return
-        document = disk.parse(file.name, old or "")
+        document = disk.parse(file.name, old or "", json_indent(self.root))
         untouched = document.text
         stored = install_record.load(change.path) if old is not None else None
         record = stored or InstallRecord()
