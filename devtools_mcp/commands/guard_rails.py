@@ -102,7 +102,7 @@ def _check_shell(words: list[str]) -> None:
         return
     raise DevtoolsError(
         "shell_refused",
-        f"run_program is not a shell, so `{words[0][:100]}` may only run a script file.",
+        f"This tool is not a shell, so `{words[0][:100]}` may only run a script file.",
         as_argv(rest[1] if len(rest) > 1 else ""),
     )
 

@@ -19,6 +19,7 @@ from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.schema import Grants
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.run_result import RunResult
+from devtools_mcp.toolkit.running_servers import with_servers
 from devtools_mcp.toolkit.tool import Arguments
 from devtools_mcp.toolkit.waiting import start_job
 from devtools_mcp.workspace import paths
@@ -60,9 +61,10 @@ async def run_program(call: Call, arguments: RunProgram) -> ProgramRun:
     offered = call.offered()
     guard_rails.check(arguments.argv, offered)
     untrusted = [project.why_off(entry) for entry in ("grants", "programs")]
+    policy = program_policy(project, may_keep=not call.session.read_only)
     spec = ProgramSpec(
         command=invocation_of(call, arguments.argv, arguments.directory, arguments.env, arguments.input),
-        policy=program_policy(project, may_keep=not call.session.read_only),
+        policy=with_servers(policy, call.session),
         notes=[*guard_rails.advice(arguments.argv, offered), *filter(None, untrusted)],
         offered=offered,
     )

@@ -13,15 +13,16 @@ from devtools_mcp.files import tool as files
 from devtools_mcp.git import tool as git
 from devtools_mcp.migrations import tool as migrations
 from devtools_mcp.queries import tool as queries
+from devtools_mcp.servers import tool as servers
 from devtools_mcp.settings.project import Project
 from devtools_mcp.testing import tool as testing
 from devtools_mcp.toolkit.job_result import JobResult
 from devtools_mcp.toolkit.tool import AnyTool
 
-TOOLSETS = ("tests", "commands", "programs", "migrations", "database", "files", "git")
+TOOLSETS = ("tests", "commands", "programs", "servers", "migrations", "database", "files", "git")
 TOOLS: dict[str, AnyTool] = {
     tool.name: tool
-    for module in (testing, commands, changes, job_tools, migrations, queries, files, git)
+    for module in (testing, commands, changes, servers, job_tools, migrations, queries, files, git)
     for tool in module.TOOLS
 }
 

@@ -23,7 +23,7 @@ LISTED_JOBS = 20
 CANCEL_SECONDS = 10
 _MAX_NAMES_COMPARED = 500
 _ROOM_FOR_OTHER_FIELDS = 500  # characters
-TOOLSETS = ("tests", "commands", "migrations", "programs")
+TOOLSETS = ("tests", "commands", "migrations", "programs", "servers")
 
 
 class GetJob(Arguments):
@@ -183,7 +183,7 @@ async def cancel_job(call: Call, arguments: CancelJob) -> Cancelled:
     store = JobStore(call.project.state)
     if store.load(arguments.job_id).status == "working":
         store.cancel(arguments.job_id)
-    record = await wait_for(call, arguments.job_id, CANCEL_SECONDS)
+    record = await wait_for(call, arguments.job_id, CANCEL_SECONDS, to_its_end=True)
     steps = {
         "working": "It is still stopping: get_job waits for it.",
         "cancelled": "get_job shows how far it got.",

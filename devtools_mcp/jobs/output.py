@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from devtools_mcp.redaction import Redactor
-from devtools_mcp.storage import read_small
+from devtools_mcp.storage import read_small, write_atomically
 from devtools_mcp.text import replace_controls, replace_surrogates, shorten, strip_ansi
 
 HEAD_BYTES = 8 << 20
@@ -40,6 +40,9 @@ class OutputWriter:
         self._stream = redactor.stream()
         self.lost = False
         self.recent = ""  # the last of what was stored
+        self.count = 0  # of the characters that were ever stored
+        self.rolls = False  # for a job with no end: keep the newest output, and store it at once
+        self._bytes_in_file = 0
 
     def use(self, redactor: Redactor) -> None:
         """Change the redactor. Do that between two commands, not in the middle of one's output."""
@@ -48,6 +51,9 @@ class OutputWriter:
         self._stream = redactor.stream()
 
     def write(self, chunk: bytes) -> None:
+        if self.rolls:
+            self._feed(chunk)
+            return
         head, rest = chunk[: self._head_room], chunk[self._head_room :]
         if head:
             self._head_room -= len(head)
@@ -123,7 +129,20 @@ class OutputWriter:
     def _store(self, text: str) -> None:
         if text:
             self.recent = (self.recent + text)[-_RECENT_CHARACTERS:]
+            self.count += len(text)
             self._append("output.log", text)
+            self._bytes_in_file += len(text) if text.isascii() else len(text.encode(errors="replace"))
+            if self.rolls and self._bytes_in_file > HEAD_BYTES:
+                self._drop_oldest()
+
+    def _drop_oldest(self) -> None:
+        path = self._folder / "output.log"
+        self._bytes_in_file = TAIL_BYTES
+        try:
+            newest = path.read_bytes()[-TAIL_BYTES:]
+            write_atomically(path, b"[... older output was not kept ...]\n" + newest, 0o600)
+        except OSError:
+            self.lost = True
 
     def _append(self, name: str, text: str) -> None:
         try:

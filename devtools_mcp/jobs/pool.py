@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import json
 import os
 import pickle
@@ -33,19 +34,34 @@ class Worker:
         self.ended = asyncio.Event()
         self.record: dict[str, Any] | None = None
         self.fault: str | None = None
+        self.state: dict[str, Any] = {}  # what a job that stays attached last said of itself
+        self._answers: dict[int, asyncio.Future[dict[str, Any] | None]] = {}
+        self._numbers = itertools.count()
         self._loop = asyncio.get_running_loop()
         self._process = _spawn()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def send(self, request: JobRequest | StandbySpec) -> bool:
+    def send(self, request: object) -> bool:
         """False if the worker is no longer there to take it."""
         assert self._process.stdin
         try:
             self._process.stdin.write(pickle.dumps(request))
             self._process.stdin.flush()
-        except OSError:
+        except (OSError, ValueError):  # ValueError: it was detached
             return False
         return True
+
+    async def ask(self, question: object) -> dict[str, Any] | None:
+        """For a job that stays attached. None if it ends without an answer."""
+        number = next(self._numbers)
+        answer: asyncio.Future[dict[str, Any] | None] = self._loop.create_future()
+        self._answers[number] = answer
+        try:
+            if self.ended.is_set() or not self.send((number, question)):
+                return None
+            return await answer
+        finally:
+            del self._answers[number]
 
     def detach(self) -> None:
         """End its input: a standby exits, and a job goes on by itself."""
@@ -71,6 +87,10 @@ class Worker:
             self.record = message["record"]
             self.fault = message.get("fault")
             self.ended.set()
+        self.state = message.get("state", self.state)
+        for number, answer in self._answers.items():
+            if not answer.done() and (self.ended.is_set() or number == message.get("number")):
+                answer.set_result(message.get("answer"))
 
 
 class Workers:
@@ -91,7 +111,8 @@ class Workers:
                 return worker
         worker = Worker()
         worker.send(request)
-        worker.detach()
+        if not request.spec.stays_attached:
+            worker.detach()
         return worker
 
     def prepare(self, spec: StandbySpec) -> None:

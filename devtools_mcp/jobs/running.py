@@ -77,12 +77,18 @@ class RunningJob:
         result: Callable[[], JobFields] | None = None,
         seconds_left: float | None = None,
         now: bool = False,
+        settled: bool = False,
     ) -> None:
-        """Record how far the work is, a few times a second unless `now`. `result` gives the result so far."""
+        """Record how far the work is, a few times a second unless `now`. `result` gives the result so far.
+
+        `settled` says that this result is the answer, though the job goes on.
+        """
         if not now and time.monotonic() - self._saved_at < PROGRESS_SECONDS:
             return
         progress = {"message": message, "done": done, "total": total, "seconds_left": seconds_left}
         self._record.progress = self.redactor.redact_data(progress)
+        if settled:
+            self._record.progress["settled"] = True
         if result is not None:
             self._record.result = self.redactor.redact_data(result())
         with contextlib.suppress(DevtoolsError):  # the disk may be full; the work goes on

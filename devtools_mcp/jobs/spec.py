@@ -21,6 +21,7 @@ class JobSpec:
     work: ClassVar[str]
     takes_slot: ClassVar[bool] = True  # it waits in the queue for one of the project's `parallel_jobs`
     has_deadline: ClassVar[bool] = True
+    stays_attached: ClassVar[bool] = False  # it goes on talking with the server: see jobs/link.py
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,11 @@ class Record:
             raise ValueError("a field has the wrong type")
         return record
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether it goes on with nothing more to wait for, as a server that listens does."""
+        return self.status == "working" and self.progress.get("settled") is True
+
     def _is_well_formed(self) -> bool:
         error = self.error or {}
         texts = (self.tool, self.summary)

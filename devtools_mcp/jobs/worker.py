@@ -4,18 +4,15 @@ It answers on its output with one line when the job is stored, and one when it h
 """
 
 import contextlib
-import json
 import math
 import os
-import pickle
-import sys
 import threading
 import time
 from dataclasses import asdict
 from typing import Any, NoReturn
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.jobs import faults, queue
+from devtools_mcp.jobs import faults, link, queue
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.spec import JobFields, JobRequest, StandbySpec, load_work
 from devtools_mcp.jobs.store import JobStore, Record
@@ -29,7 +26,7 @@ def main() -> NoReturn:
     if isinstance(first, StandbySpec):
         prepare = load_work(first)
         with prepare(first):
-            _send({"ready": True})
+            link.send({"ready": True})
             _run_job(_receive())
     else:
         _run_job(first)
@@ -37,10 +34,10 @@ def main() -> NoReturn:
 
 
 def _receive() -> Any:
-    try:
-        return pickle.load(sys.stdin.buffer)  # only the server that started us holds the other end
-    except (EOFError, pickle.UnpicklingError):
-        raise SystemExit from None  # the server is gone, or no longer wants this standby
+    message = link.receive()
+    if message is None:
+        raise SystemExit  # the server is gone, or no longer wants this standby
+    return message
 
 
 def _run_job(request: JobRequest) -> None:
@@ -52,7 +49,7 @@ def _run_job(request: JobRequest) -> None:
     fault = None
     try:
         store.create(record)  # its lock stays open until this process ends
-        _send({"started": True})
+        link.send({"started": True})
         fields = _work(job, store, record, request)
         record.status = fields.pop("status", "completed")
         record.result = dict(fields)
@@ -120,7 +117,7 @@ def _finish(job: RunningJob, store: JobStore, record: Record, fault: str | None)
     record.result, record.error = job.redactor.redact_data([record.result, record.error])
     with contextlib.suppress(DevtoolsError):  # the server that is waiting still gets the result
         store.finish(record)
-    _send({"record": asdict(record), "fault": fault})
+    link.send({"record": asdict(record), "fault": fault})
 
 
 def _fail_for_missing_root(record: Record, gone: DevtoolsError) -> None:
@@ -137,9 +134,3 @@ def _fail_for_missing_root(record: Record, gone: DevtoolsError) -> None:
 
 def _describe(error: DevtoolsError) -> dict[str, Any]:
     return {"code": error.code, "message": error.message, "next": error.next, "retryable": error.retryable}
-
-
-def _send(message: dict[str, Any]) -> None:
-    with contextlib.suppress(OSError):  # the server may be gone
-        sys.stdout.buffer.write(json.dumps(message).encode() + b"\n")
-        sys.stdout.buffer.flush()

@@ -51,6 +51,9 @@ class FirstProcess(supervisor.Supervisor):
             os.close(listener)
 
     def handle(self, message: dict[str, Any], descriptors: list[int]) -> None:
+        if "socket" in message:
+            _hand_out_socket(message["socket"], descriptors[0])
+            return
         super().handle(message, descriptors)
         if "argv" not in message:
             return
@@ -88,6 +91,21 @@ def _under_bubblewrap(control: _socket.socket, plan: dict[str, Any]) -> None:
     first.announce([os.open("/proc", os.O_PATH), *sockets])
     linux.drop_privileges()
     first.serve()
+
+
+def _hand_out_socket(family: int, reply_to: int) -> None:
+    """A socket stays in the network that it was made in, so with this one the worker can call the command."""
+    reply = _socket.socket(fileno=reply_to)
+    try:
+        made = _socket.socket(family)
+        try:
+            channel.send(reply, {}, [made.fileno()])
+        finally:
+            made.close()
+    except OSError:
+        pass  # the worker sees its end close
+    finally:
+        reply.close()
 
 
 def _listen(ports: list[int]) -> list[tuple[int, int]]:

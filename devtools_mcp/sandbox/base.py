@@ -1,9 +1,11 @@
 """What every sandbox backend provides. Only process.py uses it directly."""
 
+import socket
 from abc import ABC, abstractmethod
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.exit_status import StopReason
+from devtools_mcp.sandbox.network.listeners import Listener
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.views.view import View
@@ -61,6 +63,14 @@ class Sandbox(ABC):
     def resume(self) -> None:
         """Show a prestarted command the project as it is now, then end its input."""
         raise NotImplementedError
+
+    def listeners(self) -> list[Listener]:
+        """The TCP ports on which the command's own processes listen."""
+        raise NotImplementedError
+
+    def new_socket(self, family: int) -> socket.socket:
+        """A TCP socket in the command's network."""
+        return socket.socket(family)
 
     def adapt_environment(self, env: dict[str, str]) -> dict[str, str]:
         """Add or drop the variables that are particular to this backend."""

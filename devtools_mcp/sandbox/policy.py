@@ -1,6 +1,6 @@
 """What a sandboxed command may use, and what it is asked to run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ class Policy:
     renames_folders: bool = False  # an overlay needs help for that, which slows every rename down
     env: dict[str, str] = field(default_factory=dict)  # the allow-listed and granted variables
     limits: Limits = field(default_factory=Limits)
+
+    def with_relays(self, relays: list[Relay]) -> "Policy":
+        """These take the place of any others on the same ports."""
+        by_port = {relay.port: relay for relay in (*self.relays, *relays)}
+        return replace(self, relays=list(by_port.values()))
 
 
 @dataclass(frozen=True)

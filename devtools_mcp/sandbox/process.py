@@ -1,6 +1,7 @@
 """The one place that starts a sandboxed command, whether it runs to its end or stays up."""
 
 import contextlib
+import socket
 import threading
 import time
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from devtools_mcp.toolchains.toolchain import Toolchain
 TICK_SECONDS = 0.05
 LIMIT_CHECK_SECONDS = 0.2
 _RETRY_SECONDS = 0.01
+_CONNECT_SECONDS = 10
 
 T = TypeVar("T")
 OnOutput = Callable[[bytes], object]
@@ -138,6 +140,24 @@ class Process:
     def read(self, timeout: float) -> bytes:
         """Output that `wait` has not taken. Never call it while a thread watches."""
         return self._sandbox.read(timeout)
+
+    def ports(self) -> list[int]:
+        """The TCP ports on which the command listens."""
+        return sorted({listener.port for listener in self._sandbox.listeners()})
+
+    def connect(self, port: int) -> socket.socket:
+        """To one of `ports`, and to nothing else that listens in the same network. Raises OSError."""
+        own = [listener for listener in self._sandbox.listeners() if listener.port == port]
+        if not own:
+            raise ConnectionRefusedError(f"it does not listen on port {port}")
+        listener = own[0]
+        with contextlib.ExitStack() as on_failure:
+            connection = on_failure.enter_context(self._sandbox.new_socket(listener.family))
+            connection.settimeout(_CONNECT_SECONDS)
+            connection.connect((listener.host, port))
+            connection.settimeout(None)
+            on_failure.pop_all()
+        return connection
 
     def signal(self, number: int) -> None:
         self._sandbox.signal(number)

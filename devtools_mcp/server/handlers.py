@@ -20,7 +20,8 @@ from devtools_mcp.server.notices import Notices
 from devtools_mcp.server.replies import protocol_error, tool_result
 from devtools_mcp.toolkit.call import Call
 
-_JOB_TOOLS = ("get_job", "read_job_output", "cancel_job")  # they tell of a job, and start none
+# These tell of a job and start none, or start one that never ends by itself.
+_NEVER_TASKS = ("get_job", "read_job_output", "cancel_job", "start_server")
 _RESOURCE_NOT_FOUND = -32002  # only the legacy protocol has a code for it
 
 PageParams = types.PaginatedRequestParams | None
@@ -76,7 +77,7 @@ class Handlers:
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> Any:
         caller = ClientCaller(context, params, self._questions)
-        as_task = tasks.declared(context) and params.name not in _JOB_TOOLS
+        as_task = tasks.declared(context) and params.name not in _NEVER_TASKS
         caller.wait_seconds = 0 if as_task else None  # a task is handed back at once
         try:
             reply = await self._dispatcher.call(params.name, params.arguments or {}, caller)

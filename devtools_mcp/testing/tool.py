@@ -18,6 +18,7 @@ from devtools_mcp.text import plural
 from devtools_mcp.toolkit.call import Call, Session
 from devtools_mcp.toolkit.repeats import Repeat
 from devtools_mcp.toolkit.run_result import Failure, RunResult
+from devtools_mcp.toolkit.running_servers import with_servers
 from devtools_mcp.toolkit.tool import RUN_LIMIT, AnyTool, Arguments, Part, Tool
 from devtools_mcp.toolkit.waiting import start_job
 from devtools_mcp.workspace.paths import locate
@@ -177,7 +178,8 @@ def _wants_standby(project: Project) -> bool:
 
 
 def _policy(project: Project, session: Session, may_keep: bool) -> Policy:
-    return policy_for(project, project.settings.grants, may_keep=may_keep and not session.read_only)
+    policy = policy_for(project, project.settings.grants, may_keep=may_keep and not session.read_only)
+    return with_servers(policy, session)
 
 
 def _target(project: Project, test_path: str) -> str:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 import anyio
@@ -41,6 +41,7 @@ async def start_job(
     summary: str = "",
     secrets: Iterable[Secret] = (),
     standby: type[StandbySpec] | None = None,
+    on_start: Callable[[str, Worker], None] | None = None,
 ) -> J:
     """Start a job, and wait for it as long as a call may. A cancelled call cancels the job."""
     store = JobStore(call.project.state)
@@ -58,6 +59,8 @@ async def start_job(
         slots=limits.parallel_jobs,
     )
     worker = call.session.workers.start(request, standby)
+    if on_start:
+        on_start(job_id, worker)
     try:
         await _wait_for_start(store, job_id, worker)
         record = await wait_for(call, job_id, call.seconds_left, worker)
@@ -82,8 +85,10 @@ async def _wait_at_most(seconds: float, event: asyncio.Event) -> None:
         await event.wait()
 
 
-async def wait_for(call: Call, job_id: str, seconds: float, worker: Worker | None = None) -> Record:
-    """The job's record once it has ended or `seconds` have passed, with progress sent meanwhile."""
+async def wait_for(
+    call: Call, job_id: str, seconds: float, worker: Worker | None = None, *, to_its_end: bool = False
+) -> Record:
+    """The job's record once it has ended or settled, or `seconds` have passed. Sends progress meanwhile."""
     store = JobStore(call.project.state)
     deadline = time.monotonic() + seconds
     while True:
@@ -111,6 +116,8 @@ async def wait_for(call: Call, job_id: str, seconds: float, worker: Worker | Non
 
         if record.status != "working" or time.monotonic() >= deadline:
             return record
+        if record.is_settled and not to_its_end:
+            return record
         progress = _progress(record)
         await call.caller.progress(progress.done, progress.total, progress.message)
         if worker is None or worker.ended.is_set():
@@ -124,7 +131,7 @@ def result_of(record: Record, result: type[J]) -> J:
             error.job_id = record.id
             raise error
         fields = {**record.result, "status": record.status, "job_id": record.id}
-        if record.status == "working":
+        if record.status == "working" and not record.is_settled:
             fields["progress"] = _progress(record)
             fields["poll_after_seconds"] = 1
             fields["next"] = f'Call get_job(job_id="{record.id}") to wait for it, or cancel_job to end it.'

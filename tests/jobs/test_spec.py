@@ -14,6 +14,7 @@ TOOL_OF = {
     "RunTestsSpec": "run_tests",
     "ListTestsSpec": "list_tests",
     "ProgramSpec": "run_program",
+    "ServerSpec": "start_server",
     "CheckSpec": "run_check",
     "DryRunSpec": "run_action",
     "ApplyActionSpec": "run_action",

@@ -106,4 +106,7 @@ class Tour:
         assert result("apply_changes", job_id=moved["job_id"])["applied"]
         assert result("read_document", path="SUMS.md")["content"].startswith("# Sums")
         assert result("apply_changes", job_id=moved["job_id"], undo=True)["applied"]
+        served = result("start_server", argv=["python", "-m", "http.server", "0", "--bind", "127.0.0.1"])
+        assert result("send_request", path="/README.md")["body"].startswith("# Sums")
+        assert result("cancel_job", job_id=served["job_id"])["status"] == "cancelled"
         assert self._answered == set(TOOLS), "Each tool needs a call here"

@@ -46,10 +46,10 @@ def test_each_habit_names_one_tool_and_all_are_short():
 @pytest.mark.parametrize(
     ("mode", "options", "named"),
     [
-        ("auto", [], {"run_program", "apply_changes"}),
+        ("auto", [], {"run_program", "apply_changes", "start_server", "send_request"}),
         ("auto", ["--toolsets", "tests"], set()),
         ("legacy", ["--toolsets", "tests"], set()),
-        ("legacy", ["--read-only"], {"run_program"}),
+        ("legacy", ["--read-only"], {"run_program", "start_server", "send_request"}),
     ],
 )
 async def test_the_instructions_name_only_what_is_offered(root, mode, options, named):

@@ -39,6 +39,7 @@ class LaunchedSandbox(Sandbox):
         self._cleanup = contextlib.ExitStack()
         self._exit_code: int | None = None
         self._started = False
+        self._sending = threading.Lock()  # once the command runs, several threads may send messages
         self._unsent = b""  # output that may be the start of a path
         self._disk = disk.DiskWatch(policy)
         try:
@@ -87,7 +88,7 @@ class LaunchedSandbox(Sandbox):
         return self._exit_code
 
     def signal(self, number: int) -> None:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError), self._sending:
             channel.send(self._control, {"signal": int(number)})
 
     def kill(self) -> None:

@@ -1,6 +1,7 @@
 """Linux namespaces and seccomp through our own launcher: nothing to install."""
 
 import os
+import socket
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -11,6 +12,7 @@ from devtools_mcp.sandbox import disk, guarantees, mounts
 from devtools_mcp.sandbox.backends import launched, seccomp, usage
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.exit_status import StopReason
+from devtools_mcp.sandbox.network.listeners import Listener, listeners_in_proc
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.views import copy, layout, overlay
@@ -25,6 +27,7 @@ HOME = "/run/devtools/home"
 TEMP = "/tmp"
 CACHE = "/run/devtools/cache"
 EXCHANGE = "/run/devtools/exchange"
+_ANSWER_SECONDS = 10
 
 
 class NamespacedSandbox(launched.LaunchedSandbox):
@@ -57,8 +60,26 @@ class NamespacedSandbox(launched.LaunchedSandbox):
         return {"GIT_DISCOVERY_ACROSS_FILESYSTEM": "1", **env}
 
     def exceeded(self) -> StopReason | None:
-        pids = [name for name in os.listdir(self._proc) if name.isdigit() and name != "1"]
-        return usage.over_limit(self._proc, pids, self.policy.limits) or self._disk.exceeded()
+        return usage.over_limit(self._proc, self._pids(), self.policy.limits) or self._disk.exceeded()
+
+    def listeners(self) -> list[Listener]:
+        return listeners_in_proc(self._proc, self._pids())
+
+    def new_socket(self, family: int) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        with ours:
+            with theirs, self._sending:
+                channel.send(self._control, {"socket": int(family)}, [theirs.fileno()])
+            ours.settimeout(_ANSWER_SECONDS)
+            try:
+                _, (descriptor,) = channel.receive(ours)
+            except EOFError:
+                raise ConnectionRefusedError("the sandbox has ended") from None
+        os.set_inheritable(descriptor, False)
+        return socket.socket(fileno=descriptor)
+
+    def _pids(self) -> list[str]:
+        return [name for name in os.listdir(self._proc) if name.isdigit() and name != "1"]
 
     def _set_paths(self, exchange_outside: str, home_outside: str) -> None:
         self.paths = SandboxPaths(

@@ -8,6 +8,7 @@ from devtools_mcp.launcher import processes
 from devtools_mcp.sandbox import disk
 from devtools_mcp.sandbox.backends import launched, path_rules, usage
 from devtools_mcp.sandbox.exit_status import StopReason
+from devtools_mcp.sandbox.network.listeners import Listener, listeners_by_lsof, listeners_in_proc
 from devtools_mcp.sandbox.views import relocated
 
 assert sys.platform != "win32"
@@ -22,6 +23,14 @@ class SharedHostSandbox(launched.LaunchedSandbox):
         else:
             over = usage.over_limit_by_size(processes.marked(self._launcher.pid, self._mark), limits)
         return over or self._disk.exceeded()
+
+    def listeners(self) -> list[Listener]:
+        if sys.platform == "linux":
+            pids = [str(pid) for pid in processes.descendants(self._launcher.pid)]
+            found = listeners_in_proc("/proc", pids)
+        else:
+            found = listeners_by_lsof(list(processes.marked(self._launcher.pid, self._mark)))
+        return found
 
     def adapt_environment(self, env: dict[str, str]) -> dict[str, str]:
         return {**env, "DEVTOOLS_BOX": self._mark}

@@ -5,16 +5,24 @@ import socket
 import struct
 import sys
 import threading
+from collections.abc import Callable
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.policy import Relay
 
 MAX_CONNECTIONS = 200
 
+Connect = Callable[[], socket.socket]  # raises OSError
+
 
 def serve(listener: socket.socket, relay: Relay) -> None:
     """Relay in the background until `stop(listener)`."""
-    threading.Thread(target=_accept, args=(listener, relay), daemon=True).start()
+    forward(listener, lambda: _connect(relay))
+
+
+def forward(listener: socket.socket, connect: Connect) -> None:
+    """The same, to wherever `connect` leads."""
+    threading.Thread(target=_accept, args=(listener, connect), daemon=True).start()
 
 
 def serve_on_host(stack: contextlib.ExitStack, relays: list[Relay], any_port: bool = False) -> dict[int, int]:
@@ -45,17 +53,17 @@ def stop(listener: socket.socket) -> None:
     listener.close()
 
 
-def _accept(listener: socket.socket, relay: Relay) -> None:
+def _accept(listener: socket.socket, connect: Connect) -> None:
     free_slots = threading.Semaphore(MAX_CONNECTIONS)
     with contextlib.suppress(OSError):
         while free_slots.acquire():
             inside, _ = listener.accept()
-            threading.Thread(target=_carry, args=(inside, relay, free_slots), daemon=True).start()
+            threading.Thread(target=_carry, args=(inside, connect, free_slots), daemon=True).start()
 
 
-def _carry(inside: socket.socket, relay: Relay, free_slots: threading.Semaphore) -> None:
+def _carry(inside: socket.socket, connect: Connect, free_slots: threading.Semaphore) -> None:
     try:
-        with _connect(relay) as outside:
+        with connect() as outside:
             for end in (inside, outside):
                 if end.family in (socket.AF_INET, socket.AF_INET6):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
