@@ -47,6 +47,7 @@ class Scratch:
         _discard_leftovers(runs)
         folder, self._lock = _lock_free_number(runs)
         self.path = str(private_folder(folder))
+        self._temp = ""
 
     def folder(self, name: str) -> str:
         return str(private_folder(Path(self.path, name)))
@@ -59,13 +60,20 @@ class Scratch:
         parent = "/tmp" if can_use_tmp else None
         path = os.path.realpath(tempfile.mkdtemp(prefix=_TEMP_PREFIX, dir=parent))
         Path(self.path, "temp-path").write_bytes(os.fsencode(path))
+        self._temp = path
         return path
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        _discard(Path(self.path), self._lock)
+        if os.fstat(self._lock).st_nlink:
+            _discard(Path(self.path), self._lock)
+            return
+        # `clean` has removed the folder, and another run may have its path by now.
+        os.close(self._lock)
+        if self._temp:
+            remove_tree(self._temp)
 
 
 def paths_in(scratch: Scratch, policy: Policy, root: str) -> SandboxPaths:

@@ -39,6 +39,7 @@ class Policy:
     relays: list[Relay] = field(default_factory=list)
     network: bool = False
     loopback: bool = False  # only matters where the backend has no private loopback
+    prestarted: bool = False  # the command starts before the project is shown, as a standby does
     never_root: bool = False  # for programs that refuse to run as root, such as database servers
     renames_folders: bool = False  # an overlay needs help for that, which slows every rename down
     env: dict[str, str] = field(default_factory=dict)  # the allow-listed and granted variables

@@ -76,7 +76,10 @@ class Process:
         self._sandbox.start(command)
 
     def prestart(self, command: Command, folders: list[str], toolchain: Toolchain | None = None) -> None:
-        """Start it with only empty `folders` of the project. It must then wait for its input to end."""
+        """Start it with only empty `folders` of the project. It must then wait for its input to end.
+
+        The policy must say `prestarted`.
+        """
         self._sandbox.prestart(self._with_environment(command, toolchain), folders)
 
     def resume(self) -> None:
@@ -219,7 +222,8 @@ def start(request: Request) -> Process:
 def prestart(request: Request, folders: list[str]) -> Process | None:
     """None where the backend cannot do it."""
     with contextlib.ExitStack() as on_failure:
-        process = on_failure.enter_context(open_process(request.full_policy))
+        policy = replace(request.full_policy, prestarted=True)
+        process = on_failure.enter_context(open_process(policy))
         if not process.can_prestart:
             return None
         process.prestart(request.command(process.paths), folders, request.toolchain)

@@ -8,6 +8,7 @@ import contextlib
 import importlib
 import os
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from devtools_mcp.sandbox import process as sandboxed
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.sandbox.process import Process, Request
+from devtools_mcp.storage import signature
 from devtools_mcp.testing.runners import pytest
 from devtools_mcp.testing.runners.registry import runner_named
 from devtools_mcp.testing.runners.runner import Selection, Suite
@@ -26,6 +28,8 @@ from devtools_mcp.testing.suites import find_suites
 from devtools_mcp.toolchains.toolchain import Toolchain
 from devtools_mcp.workspace.scan import scan
 
+_READY_SECONDS = 10
+_MARKER = "standby"  # a file in the cache folder: if it is gone or new, `clean` has removed the sandbox
 _waiting: list[tuple[Process, object]] = []  # at most one, with what it was made for
 
 
@@ -46,14 +50,25 @@ def resume(policy: Policy, suite: Suite, toolchain: Toolchain, selection: Select
         return None
     process, made_for = _waiting.pop()
     fits = made_for == _identity(policy, suite, toolchain)
-    # If it printed anything, something may have failed for want of the project, such as a .pth file.
-    if fits and process.is_running and not process.read(0):
+    if fits and _gets_ready_silently(process):
         with contextlib.suppress(Unavailable):
             pytest.put_request(process.paths, suite, selection)
             process.resume()
             return process
     process.close()
     return None
+
+
+def _gets_ready_silently(process: Process) -> bool:
+    """The project must not change places under its imports, so we wait for them.
+
+    If it prints anything, something may have failed for want of the project, such as a .pth file.
+    """
+    deadline = time.monotonic() + _READY_SECONDS
+    while process.paths.get("warm") is None:
+        if process.read(0.002) or not process.is_running or time.monotonic() > deadline:
+            return False
+    return process.is_running and not process.read(0)
 
 
 def _prestart(stack: contextlib.ExitStack, spec: TestStandbySpec) -> None:
@@ -68,6 +83,8 @@ def _prestart(stack: contextlib.ExitStack, spec: TestStandbySpec) -> None:
     request = Request(spec.policy, lambda paths: pytest.standby_command(paths, suite, python), python)
     if process := sandboxed.prestart(request, [suite.directory, *python.sources]):
         stack.enter_context(process)
+        with contextlib.suppress(FileExistsError):
+            Path(spec.policy.cache, _MARKER).touch(exist_ok=False)
         _waiting.append((process, _identity(spec.policy, suite, python)))
 
 
@@ -92,4 +109,4 @@ def _identity(policy: Policy, suite: Suite, toolchain: Toolchain) -> object:
     mounted = (policy.root, policy.cache, *policy.read, *toolchain.read)
     inodes = [os.stat(path).st_ino for path in mounted if os.path.exists(path)]
     has_cache = os.path.isdir(os.path.join(policy.cache, "shared"))
-    return policy, suite, toolchain, inodes, has_cache
+    return policy, suite, toolchain, inodes, has_cache, signature(Path(policy.cache, _MARKER))

@@ -120,7 +120,7 @@ def test_reading_the_folder_above_does_not_reveal_the_projects_secrets(bench, tm
     paths = [bench.root / ".env", "../project/.env", "../data.txt"]
     outcome = bench.run("say([read(path) for path in paths])", {"paths": paths}, read=[bench.root.parent])
     assert outcome.said == [False, False, "data"]
-    assert not outcome.process.can_prestart
+    assert outcome.process.can_prestart is outcome.process.paths.is_relocated
 
 
 @each_view

@@ -217,29 +217,13 @@ def test_a_path_that_is_split_between_two_reads_comes_out_whole(bench):
         assert finish(process).output == f"{bench.root} /"
 
 
-@on(*named("namespaces-overlay", "namespaces-disk"))
-def test_a_held_command_sees_the_project_only_as_it_is_at_release(bench):
-    write(bench.root, {"app.py": "old"})
-    script = """
-        early = read("app.py")
-        print(flush=True), sys.stdin.read(), os.chdir(root)
-        say([early, read("app.py"), read(".env")])
-    """
-    with bench.open() as process:
-        process.prestart(script_command(process, script, {"root": bench.root}), [""])
-        assert process.read(30)
-        write(bench.root, {"app.py": "new", ".env": SECRET})
-        process.resume()
-        assert finish(process).said == [False, "new", False]
-
-
-@on(*named("namespaces-overlay"))
+@on(*named("namespaces-overlay", "bubblewrap-overlay"))
 @pytest.mark.parametrize("secret", ["tools/.env", "tools/prod/.env", "tools/a.csv", ".git/config"])
 def test_no_command_is_held_in_an_environment_that_holds_something_hidden(bench, secret):
     """A held command sees its environment before the rest is hidden, and runs the .pth files there."""
     write(bench.root, {".git/HEAD": "", secret: f"token = {SECRET}"})
     with (
-        bench.open(read=[bench.root / secret.partition("/")[0]], hide=["*.csv"]) as process,
+        bench.open(read=[bench.root / secret.partition("/")[0]], hide=["*.csv"], prestarted=True) as process,
         pytest.raises(Unavailable, match="hidden"),
     ):
         process.prestart(script_command(process, ""), [""])

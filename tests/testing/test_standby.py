@@ -12,10 +12,11 @@ from pathlib import Path
 import pytest
 
 from devtools_mcp.settings.project import project_cache
-from tests.support import RawServer, call, processes_with, trust, user_config, wait_until, write
+from tests.support import RawServer, call, processes_with, require, trust, user_config, wait_until, write
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only the namespaces sandbox has a standby")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 
+OTHER_BACKENDS = [pytest.param(name, marks=pytest.mark.full) for name in ("bubblewrap", "landlock")]
 PYTEST_NEEDS = ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py.py")
 METADATA = ("pytest-[0-9]*.dist-info", "pluggy-*.dist-info")
 PROJECT = {
@@ -50,12 +51,27 @@ def site(root):
     return next(root.glob(".venv/lib/*/site-packages"))
 
 
+@pytest.fixture(params=["namespaces", *OTHER_BACKENDS])
+def backend(request, monkeypatch):
+    if request.param == "bubblewrap":
+        require("bwrap")
+    monkeypatch.setenv("DEVTOOLS_SANDBOX", request.param)
+    return request.param
+
+
+def interpreters_of(root):
+    """A copy's path ends with the project's."""
+    return set(processes_with("pytest_main ")) & set(processes_with(f"{root} "))
+
+
 def standby_of(root):
     """Wait until the standby has imported everything, and give its interpreter's id."""
 
     def warm():
-        for pid in processes_with(f"pytest_main {root} "):
-            if Path(f"/proc/{pid}/root/run/devtools/exchange/warm").exists():
+        for pid in interpreters_of(root):
+            variables = Path(f"/proc/{pid}/environ").read_text().split("\0")
+            exchange = dict(each.partition("=")[::2] for each in variables).get("DEVTOOLS_EXCHANGE")
+            if Path(f"/proc/{pid}/root{exchange}/warm").exists():
                 return pid
         return None
 
@@ -143,29 +159,26 @@ def compare(root, edits):
     return served
 
 
-def test_the_standby_serves_edits_to_the_project_but_not_to_the_environment(project):
-    assert compare(project, ["same size and second", "package installed", "secret file"]) == [
-        True,
-        False,
-        True,
-    ]
+def test_the_standby_serves_edits_to_the_project_but_not_to_the_environment(project, backend):
+    served = compare(project, ["same size and second", "package installed", "secret file"])
+    assert served == [True, False, backend != "bubblewrap"]  # its overlay cannot hide a file later
 
 
 @pytest.mark.full
-def test_standby_and_cold_runs_agree_after_random_edits(project):
-    edits = [*EDITS, *EDITS]
+def test_standby_and_cold_runs_agree_after_random_edits(project, backend):
+    edits = [*EDITS, *EDITS] if backend == "namespaces" else list(EDITS)
     random.Random(9).shuffle(edits)
     assert sum(compare(project, edits)) >= len(edits) // 3
 
 
-def test_a_standby_runs_no_project_code_and_ends_with_its_server(project):
+def test_a_standby_runs_no_project_code_and_ends_with_its_server(project, backend):
     with RawServer(project) as server:
         server.initialize()
         server.call("run_tests")
         pid = standby_of(project)
-        assert sorted(os.listdir(f"/proc/{pid}/root{project}")) == [".venv", "src"]
-        assert os.listdir(f"/proc/{pid}/root{project}/src") == []
-    wait_until(lambda: not processes_with(f"pytest_main {project} "))
+        assert sorted(os.listdir(f"/proc/{pid}/cwd")) == [".venv", "src"]
+        assert os.listdir(f"/proc/{pid}/cwd/src") == []
+    wait_until(lambda: not interpreters_of(project))
 
 
 def test_a_withdrawn_grant_does_not_live_on_in_the_standby(project):
@@ -177,6 +190,18 @@ def test_a_withdrawn_grant_does_not_live_on_in_the_standby(project):
         standby_of(project)
         write(project, {"devtools.toml": ""})
         assert not server.call("run_tests", test_path="test_env.py")["passed"]
+
+
+@pytest.mark.full
+def test_a_run_after_clean_starts_afresh(project, backend):
+    with RawServer(project) as server:
+        server.initialize()
+        first = server.call("run_tests")
+        standby_of(project)
+        shutil.rmtree(project_cache(project))
+        assert outcome(call(project, "run_tests").data) == outcome(first)
+        second = server.call("run_tests")
+        assert not second["standby"] and outcome(second) == outcome(first)
 
 
 def test_the_standby_can_be_switched_off(project):

@@ -11,12 +11,13 @@ from devtools_mcp.sandbox.backends import launched, namespaces
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.programs import own_python
-from devtools_mcp.sandbox.views import copy, layout, mirror, overlay
+from devtools_mcp.sandbox.views import aside, copy, layout, mirror, overlay
 from devtools_mcp.toolchains.installs import on_path
 
 assert sys.platform == "linux"
 
 _PACKAGES = "/run/devtools/packages"  # where a copy's node_modules and .git link to
+_WAITING = ".waiting"  # added to the root's name, until a prestarted command is shown the project
 
 
 class _CopyWithLinkedPackages(copy.CopyView):
@@ -43,6 +44,20 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         self._disk.restart()
         self._start(command)  # the view was prepared before bubblewrap mounted it
 
+    def _withhold_project(self, folders: list[str]) -> None:
+        self._check_early_folders()
+        aside.make_placeholders(os.path.join(*self._mount_point), folders)
+
+    def _release_project(self) -> None:
+        """A mount moves with the folder that it stands on, which we can rename from outside."""
+        self._scan_again()
+        self._check_early_folders()  # they stay in view, among the placeholders
+        if self._copy:
+            self.view.prepare()
+        top, path = self._mount_point
+        aside.move(top, path, f"{path}.placeholders")
+        aside.move(top, path + _WAITING, path)
+
     def _launch(self) -> None:
         program = self._program()
         plan = self._confinement()
@@ -54,7 +69,7 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         argv += ["--uid", str(uid), "--gid", str(gid)]
         if not self.policy.network:
             argv.append("--unshare-net")
-        steps = [*self._outside(needs), *self._project()]
+        steps = self._steps(needs)
         # Each step ends with the path that it makes, so sorting by that puts a folder before its content.
         for step in sorted(steps, key=lambda step: step[-1]):
             argv += step
@@ -79,6 +94,24 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
             if found.is_file() and not in_project:
                 return str(found)
         raise Unavailable("not installed")
+
+    def _steps(self, needs: list[str]) -> list[list[str]]:
+        root = self.policy.root
+        steps = [*self._outside(needs), *self._project()]
+        if self.policy.prestarted:
+            steps.append(["--bind", self._scratch.folder("top"), "/"])
+        above = [step for step in steps if root.startswith(os.path.join(step[-1], ""))]
+        nearest = max(above, key=lambda step: step[-1], default=None)
+        self.can_prestart = nearest is None or mounts.within(nearest[1], self._scratch.path)
+        if not (self.policy.prestarted and nearest and self.can_prestart):
+            return steps
+
+        # Where the root lies as we see it: a folder of ours, and the way down from it.
+        self._mount_point = nearest[1], os.path.relpath(root, nearest[-1])
+        for step in steps:
+            if mounts.within(step[-1], root):
+                step[-1] = root + _WAITING + step[-1].removeprefix(root)
+        return [*steps, ["--dir", root], *(["--ro-bind", path, path] for path in self._early())]
 
     def _outside(self, needs: list[str]) -> list[list[str]]:
         outside = mounts.outside_view(self.policy, self.paths.home, (*mounts.SYSTEM, *needs))
@@ -121,6 +154,7 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
             self.view.prepare()
         except OSError as error:
             raise launched.OverlayRefused(error) from None
+        self._note_outline()
         return [["--overlay-src", root, "--overlay-src", mask, "--overlay", written, work, root]]
 
     def _copy_steps(self) -> list[list[str]]:

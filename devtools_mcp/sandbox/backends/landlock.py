@@ -9,6 +9,7 @@ from devtools_mcp.sandbox import guarantees, mounts
 from devtools_mcp.sandbox.backends import path_rules, seccomp, shared_host
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.network import relay
+from devtools_mcp.storage import signature
 
 assert sys.platform == "linux"
 
@@ -43,6 +44,8 @@ class LandlockSandbox(shared_host.SharedHostSandbox):
         allowed = self._relocate(mounts.SYSTEM)
         self._disk.add("/dev/shm")
         known = _known_rights(level)
+        self._allowed = allowed
+        self._read_inodes = _read_inodes(allowed) if policy.prestarted else []
         plan = {
             "rights": known,
             "scopes": _ABSTRACT_SOCKETS_AND_SIGNALS if level >= 6 else 0,
@@ -58,6 +61,11 @@ class LandlockSandbox(shared_host.SharedHostSandbox):
         # Datagrams carry their address in memory, where it cannot be checked.
         allows_udp = policy.loopback and not policy.network
         self.lacks = guarantees.lacks(self.backend, ["network", "ports"] if allows_udp else [])
+
+    def _release_project(self) -> None:
+        if _read_inodes(self._allowed) != self._read_inodes:
+            raise Unavailable("a file that has a rule of its own was added or replaced")
+        super()._release_project()
 
 
 def abi() -> int:
@@ -77,10 +85,7 @@ def _rules(allowed: path_rules.PathRules) -> list[tuple[str, int]]:
     writable = ~_MAKE_DEVICES
     rules = [("/proc", _READ_FILE | _READ_FOLDER)]
     rules += [(path, _READ_FOLDER) for path in allowed.listed]
-    for top in allowed.read:
-        rules += _readable(top, [allowed.project, *allowed.withheld])
-    for top in allowed.installed:
-        rules += _readable(top, allowed.withheld)
+    rules += _read_rules(allowed)
     rules += [(path, writable) for path in allowed.write]
     # Semaphores live in /dev/shm under names that cannot be foreseen.
     devices = {"/dev/shm": writable & ~_CONNECT_UNIX}
@@ -88,6 +93,20 @@ def _rules(allowed: path_rules.PathRules) -> list[tuple[str, int]]:
         devices[f"/dev/{name}"] = _READ_FILE | _WRITE_FILE | _DEVICE_IOCTL
     rules += [(os.path.realpath(path), rights) for path, rights in devices.items() if os.path.exists(path)]
     return rules
+
+
+def _read_rules(allowed: path_rules.PathRules) -> list[tuple[str, int]]:
+    rules = []
+    for top in allowed.read:
+        rules += _readable(top, [allowed.project, *allowed.withheld])
+    for top in allowed.installed:
+        rules += _readable(top, allowed.withheld)
+    return rules
+
+
+def _read_inodes(allowed: path_rules.PathRules) -> list[tuple[str, int]]:
+    """A rule holds for an inode, and not for a file that takes its place."""
+    return [(path, (signature(path) or (0,))[0]) for path, _ in _read_rules(allowed)]
 
 
 def _readable(path: str, withheld: list[str]) -> list[tuple[str, int]]:

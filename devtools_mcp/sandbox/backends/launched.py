@@ -57,6 +57,35 @@ class LaunchedSandbox(Sandbox):
         self._disk.restart()
         self._start(command)
 
+    def prestart(self, command: Command, folders: list[str]) -> None:
+        self._withhold_project(folders)
+        waiting, gate = os.pipe()
+        self._gate = self._cleanup.enter_context(open(gate, "wb"))  # noqa: SIM115
+        self._start(command, [waiting])
+
+    def resume(self) -> None:
+        try:
+            self._release_project()
+        except OSError as error:
+            raise Unavailable(error) from None
+        self._disk.restart()
+        self._gate.close()
+
+    def _withhold_project(self, folders: list[str]) -> None:
+        raise NotImplementedError
+
+    def _release_project(self) -> None:
+        raise NotImplementedError
+
+    def _note_outline(self) -> None:
+        """Call it after the scan, and before anything is mounted or allowed."""
+        self._outline = self.view.outline() if self.policy.prestarted else None
+
+    def _scan_again(self) -> None:
+        self.view.scan_project()
+        if self.view.outline() != self._outline:
+            raise Unavailable("what the sandbox shows or hides has changed")
+
     def read(self, timeout: float) -> bytes:
         """With the project's real paths in place of a relocated copy's."""
         if not self.paths.is_relocated:
@@ -135,6 +164,7 @@ class LaunchedSandbox(Sandbox):
         self._cleanup.callback(view.close)
         self._disk.add(view.folder)
         view.scan_project()
+        self._note_outline()
 
     def _rlimits(self, processes: int | None) -> dict[str, int]:
         limits = self.policy.limits

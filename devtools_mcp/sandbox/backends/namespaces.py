@@ -18,7 +18,7 @@ from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.views import copy, layout, overlay
 from devtools_mcp.sandbox.views.change import FileChange, Originals
 from devtools_mcp.toolchains.versions import parse_version
-from devtools_mcp.workspace.scan import Scan, scan
+from devtools_mcp.workspace.scan import Scan
 
 assert sys.platform == "linux"
 
@@ -81,6 +81,19 @@ class NamespacedSandbox(launched.LaunchedSandbox):
     def _pids(self) -> list[str]:
         return [name for name in os.listdir(self._proc) if name.isdigit() and name != "1"]
 
+    def _early(self) -> list[str]:
+        """What a prestarted command sees of the project, as it really is: its environment."""
+        in_project = [path for path in self.policy.read if mounts.within(path, self.policy.root)]
+        return [path for path in in_project if mounts.is_real(path)]
+
+    def _check_early_folders(self) -> None:
+        root = self.policy.root
+        early = self._early()
+        hidden = [f"{root}/{path}" for path in self.view.scan.hidden]
+        for path in (*hidden, *mounts.git_configs(root)):
+            if any(mounts.within(path, top) or mounts.within(top, path) for top in early):
+                raise Unavailable(f"a prestarted command would see {path}, which is hidden")
+
     def _set_paths(self, exchange_outside: str, home_outside: str) -> None:
         self.paths = SandboxPaths(
             self.policy, self.policy.root, HOME, TEMP, CACHE, EXCHANGE, exchange_outside, home_outside
@@ -108,25 +121,22 @@ class NamespacesSandbox(NamespacedSandbox):
 
     def start(self, command: Command) -> None:
         self._show_project()
+        self._disk.restart()
         self._start(command)
 
-    def prestart(self, command: Command, folders: list[str]) -> None:
-        root = self.policy.root
-        hidden = [f"{root}/{path}" for path in scan(root, self.policy.hide, self.policy.reveal).hidden]
-        for path in (*hidden, *self._git_configs):
-            if any(mounts.within(path, top) or mounts.within(top, path) for top in self._early()):
-                raise Unavailable(f"a prestarted command would see {path}, which is hidden")
-        placeholders = [os.path.join(root, path) for path in folders]
+    def _withhold_project(self, folders: list[str]) -> None:
+        if not self._copy:
+            self.view.scan_project()
+        self._check_early_folders()
+        placeholders = [os.path.join(self.policy.root, path) for path in folders]
         channel.send(self._control, {"placeholders": placeholders})
-        waiting, gate = os.pipe()
-        self._gate = self._cleanup.enter_context(open(gate, "wb"))  # noqa: SIM115
-        self._start(command, [waiting])
 
-    def resume(self) -> None:
+    def _release_project(self) -> None:
         if mounts.git_configs(self.policy.root) != self._git_configs:
             raise Unavailable("the repository's config has changed")
+        if self._copy:
+            self._scan_again()
         self._show_project()
-        self._gate.close()
 
     def _launch(self) -> None:
         self._spawn("namespaces")  # first, so that its interpreter starts while we plan
@@ -145,7 +155,7 @@ class NamespacesSandbox(NamespacedSandbox):
             self.view = overlay.OverlayView(self.policy, f"{scratch}/project-mask", upper)
         # Under /usr/src, say, a prestarted command would see the project before its secrets are hidden.
         is_shown_already = any(mounts.within(self.policy.root, top) for top in plan["read"])
-        self.can_prestart = not self._copy and not is_shown_already
+        self.can_prestart = not is_shown_already
 
     def _plan(self, layers: str, copy_view: copy.CopyView | None) -> dict[str, Any]:
         policy = self.policy
@@ -176,14 +186,8 @@ class NamespacesSandbox(NamespacedSandbox):
             "gid": gid,
         }
 
-    def _early(self) -> list[str]:
-        """What a prestarted command sees of the project, as it really is: its environment."""
-        in_project = [path for path in self.policy.read if mounts.within(path, self.policy.root)]
-        return [path for path in in_project if mounts.is_real(path)]
-
     def _show_project(self) -> None:
         self.view.prepare()
-        self._disk.restart()
         try:
             self._ask({"show": True})
         except Unavailable as error:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from typing import Any
 
 from devtools_mcp.launcher import processes
@@ -10,6 +11,7 @@ from devtools_mcp.sandbox.backends import launched, path_rules, usage
 from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.network.listeners import Listener, listeners_by_lsof, listeners_in_proc
 from devtools_mcp.sandbox.views import relocated
+from devtools_mcp.workspace.listings import CLOCK_TICK_NS
 
 assert sys.platform != "win32"
 
@@ -45,8 +47,22 @@ class SharedHostSandbox(launched.LaunchedSandbox):
         scratch = self._make_scratch()
         view = relocated.RelocatedView(self.policy)
         self._use_copy(view)
+        self._copy = view
+        self.can_prestart = True
+        if self.policy.prestarted:
+            view.prepare()
+            # A standby takes an environment that is as new as itself for one that has changed.
+            time.sleep(CLOCK_TICK_NS / 1e9)
         self._make_folders(scratch, view.folder)
         return path_rules.rules_for(self.paths, view, system)
+
+    def _withhold_project(self, folders: list[str]) -> None:
+        self._copy.set_aside(folders)
+
+    def _release_project(self) -> None:
+        self._scan_again()
+        self._copy.put_back()
+        self._copy.prepare()
 
     def _launcher_plan(self) -> dict[str, Any]:
         # The limit counts all of the user's threads, so it only stops a fork bomb until we next count.

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.policy import Policy
-from devtools_mcp.sandbox.views import kept, layout, manifest, mirror
+from devtools_mcp.sandbox.views import aside, kept, layout, manifest, mirror
 from devtools_mcp.sandbox.views.change import FileChange, Originals
 from devtools_mcp.sandbox.views.dependents import dependents_of_project
 from devtools_mcp.sandbox.views.view import View
@@ -44,6 +44,14 @@ class CopyView(View):
         except RecursionError:
             raise _not_updated("its folders are nested too deeply") from None
         self._is_prepared = True
+
+    @property
+    def real_folders(self) -> list[str]:
+        """Those that are not copied, so that the backend must show the real ones."""
+        return self.scan.installed
+
+    def outline(self) -> object:
+        return self.kept.is_held, aside.outline(self.policy.root, self.scan, self.real_folders)
 
     def show_installed(self, wanted: layout.Layout) -> None:
         """Fill the empty installed folders, unless the backend mounts something on them."""

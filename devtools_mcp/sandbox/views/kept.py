@@ -92,7 +92,7 @@ class KeptCopy:
         if lock is None:
             return False
         self._lock = lock
-        self._is_new = not self._load() or os.path.lexists(self._folder / "aside")
+        self._is_new = not self._load() or os.path.lexists(self._folder / "aside")  # a standby was killed
         if self._is_new:
             self.manifest = {}
             self.scan = Scan()
@@ -126,6 +126,7 @@ class KeptCopy:
         try:
             if self._is_new and not _shows_every_write(self._folder):
                 return False
+            remove_tree(self.aside)
             for path in list(unwanted):
                 _remove(self.top + path)
             if not self._is_saved:

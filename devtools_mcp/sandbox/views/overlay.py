@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from devtools_mcp.sandbox.policy import Policy
+from devtools_mcp.sandbox.views import aside
 from devtools_mcp.sandbox.views.change import FileChange, Originals, state_of
 from devtools_mcp.sandbox.views.view import View, enter_written
 from devtools_mcp.workspace.skip_lists import CACHES
@@ -25,6 +26,9 @@ class OverlayView(View):
     def prepare(self) -> None:
         self.scan_project()
         write_whiteouts(self.policy.root, self.scan.hidden, self.mask)
+
+    def outline(self) -> object:
+        return sorted(self.scan.hidden), aside.outline(self.policy.root, self.scan, [])
 
     def changes(self) -> Iterator[FileChange]:
         return changes_in_layer(Originals(self.policy.root, self.scan), self.upper)

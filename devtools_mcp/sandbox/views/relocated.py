@@ -5,6 +5,7 @@ what was granted. Environments and git folders name the project by its path; eac
 that names the copy.
 """
 
+import contextlib
 import os
 import re
 import sys
@@ -13,7 +14,7 @@ from pathlib import Path
 
 from devtools_mcp.sandbox import disk, mounts
 from devtools_mcp.sandbox.policy import Policy
-from devtools_mcp.sandbox.views import copy, layout, mirror
+from devtools_mcp.sandbox.views import aside, copy, layout, mirror
 from devtools_mcp.settings.repository import find_repository
 from devtools_mcp.storage import read_small
 from devtools_mcp.toolchains import python_installs
@@ -32,6 +33,7 @@ class RelocatedView(copy.CopyView):
         super().__init__(policy)
         self.prefix = self.kept.top
         self._import_path: list[str] = []  # for editable installs in a Python that has no stand-in
+        self._lent: list[str] | None = None  # while the copy is set aside: the environments that stayed
         self._outer = self._outer_environments()
         self._moved = [policy.root, *self._outer]
 
@@ -52,6 +54,35 @@ class RelocatedView(copy.CopyView):
             wanted.replace(f"{root}/{path}", layout.link(kept))
         for path in sorted(self.policy.read):
             self._show(wanted, path)
+
+    def set_aside(self, folders: list[str]) -> None:
+        """Until `put_back`, the copy's path shows only these empty folders and the environment."""
+        root = self.policy.root
+        self._lent = [
+            top
+            for top in self.scan.installed
+            if top != ".git" and any(mounts.within(path, f"{root}/{top}") for path in self.policy.read)
+        ]
+        os.mkdir(self.kept.aside)
+        os.rename(self.folder, f"{self.kept.aside}/project")
+        aside.make_placeholders(self.folder, ["", *map(os.path.dirname, self._lent)])
+        for top in self._lent:
+            os.rename(f"{self.kept.aside}/project/{top}", f"{self.folder}/{top}")
+        aside.make_placeholders(self.folder, folders)
+
+    def put_back(self) -> None:
+        if self._lent is None or not self.kept.is_held:
+            return
+        lent, self._lent = self._lent, None
+        os.rename(self.folder, f"{self.kept.aside}/placeholders")
+        for top in lent:
+            aside.move(self.kept.aside, f"placeholders/{top}", f"project/{top}")
+        os.rename(f"{self.kept.aside}/project", self.folder)
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):  # then the next run makes a new copy
+            self.put_back()
+        super().close()
 
     def to_sandbox_paths(self, text: str) -> str:
         """`text` with the project's paths turned into the copy's."""

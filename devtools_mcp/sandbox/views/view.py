@@ -35,6 +35,10 @@ class View(ABC):
     def touched(self) -> Iterator[str]:
         """The project's files that the command wrote to or deleted, even if it put them back as they were."""
 
+    def outline(self) -> object:
+        """Changes with the scan, if a sandbox that was set up for the earlier one cannot show this one."""
+        return None
+
     def to_sandbox_paths(self, text: str) -> str:
         """An argument or a variable, with the project's paths as the command sees them."""
         return text
