@@ -32,9 +32,8 @@ class Search:
     """What the project's folders hold, nearest the root first."""
 
     found: list[tuple[type[Format], Folder]] = field(default_factory=list)
-    foreign: dict[str, str] = field(
-        default_factory=dict
-    )  # a folder -> the tool, not one of ours, that it is for
+    # For each folder of a tool that we do not support, that tool's name.
+    foreign: dict[str, str] = field(default_factory=dict)
     unnumbered: list[str] = field(default_factory=list)  # SQL files in folders that are named for migrations
 
 

@@ -1,4 +1,4 @@
-"""init --remove"""
+"""`init --remove`: takes out what init wrote for the editors, and with the last of them its settings."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -31,10 +31,13 @@ def remove(root: Path, options: Namespace) -> int:
     if applied and not others_stay:
         profile_in_use.remember(root, None)
         if trusted_by_init and SETTINGS_FILE not in plan.left_alone:
-            trusted = load_trusted(root)
-            kept = {name: entry for name, entry in trusted.items() if name not in trusted_by_init}
-            save_trusted(root, kept)
+            _forget_trust(root, trusted_by_init)
     return dialogue.finish(plan, applied, steps=[])
+
+
+def _forget_trust(root: Path, names: list[str]) -> None:
+    kept = {name: entry for name, entry in load_trusted(root).items() if name not in names}
+    save_trusted(root, kept)
 
 
 def _asks_about_user_settings(dialogue: Dialogue, plan: Plan, editors: list[Editor]) -> bool:

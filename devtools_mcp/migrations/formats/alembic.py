@@ -34,6 +34,7 @@ class Alembic(PythonFormat):
         self._is_flask = bool(re.search(r"""extensions\[["']migrate["']\]""", env))
         if self._is_flask:
             self.directory = self._flask_home(scripts)
+        # None leaves it to Alembic's own settings to say where the scripts are.
         self._scripts = scripts if self._is_flask or "env.py" in folder.names else None
         self.table_name = setting("version_table") or _argument("version_table", env) or "alembic_version"
         self.table_schema = setting("version_table_schema") or _argument("version_table_schema", env)
@@ -91,10 +92,13 @@ class Alembic(PythonFormat):
             scripts = posixpath.normpath(posixpath.join(f"/{start}", location)).lstrip("/")
             if location and self.folder.files.text_or_nothing(posixpath.join(scripts, "env.py")):
                 directory = _run_from(start, scripts)
-                return directory, self.folder.path if "env.py" in self.folder.names else scripts
+                if "env.py" in self.folder.names:
+                    return directory, self.folder.path
+                return directory, scripts
         return _run_from(home, self.folder.path), self.folder.path
 
     def _flask_home(self, scripts: str) -> str:
+        """The nearest folder above the scripts in which `flask` would find the app."""
         parent = posixpath.dirname(scripts)
         for home in _upward(parent):
             for name in (".flaskenv", "wsgi.py", "app.py"):

@@ -33,7 +33,11 @@ def counter_changes(
     hiding: Hiding,
     unmeasured: Collection[str],
 ) -> list[str]:
-    """`hiding` is that of the schema afterwards."""
+    """A warning for each such counter.
+
+    `outcomes` says what became of each table, `hiding` which columns are hidden afterwards, and
+    `unmeasured` which tables the copy does not hold whole.
+    """
     lines = []
     for counter in after:
         earlier = _earlier(counter, before, outcomes)
@@ -50,13 +54,12 @@ def counter_changes(
 def _earlier(
     counter: IdCounter, before: list[IdCounter], outcomes: Mapping[str, Outcome]
 ) -> IdCounter | None:
-    """The counter of the column that this one's descends from, or else the one of the same name."""
+    """The same counter before the migration: found by following its column, or else by its name."""
     for old in before:
         outcome = outcomes.get(old.table)
-        if outcome and (outcome.successor, outcome.columns.get(old.column)) == (
-            counter.table,
-            counter.column,
-        ):
+        if outcome is None or outcome.successor != counter.table:
+            continue
+        if outcome.columns.get(old.column) == counter.column:
             return old
     for old in before:
         if counter.sequence and old.sequence == counter.sequence:

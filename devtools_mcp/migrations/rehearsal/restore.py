@@ -14,7 +14,7 @@ Repair = Callable[[str, SqlError], str | None]  # gives another statement to try
 
 class Restorer:
     def __init__(self, copy: Connection, omissions: Omissions, neighbours: frozenset[str] | None) -> None:
-        """`neighbours` is None on a private server, where there is nothing else to reach."""
+        """`neighbours` names the server's other databases. It is None on a private server, which has none."""
         self._copy = copy
         self._omissions = omissions
         self._neighbours = neighbours
