@@ -35,10 +35,38 @@ jobs:
       - run: scripts/test
         env:
           PYTHON: python
+      - name: Hold Seatbelt to the sandbox contract and the self-test
+        if: ${{ runner.os == 'macOS' && !cancelled() }}
+        run: scripts/test --full -rs tests/sandbox/contract tests/sandbox/test_backends.py
+        env:
+          PYTHON: python
+
+  full:
+    name: Lint, types and the full suite
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    container:
+      image: node:20-bookworm # .ci/run wants root on Debian, with Node.js
+      options: --privileged --init # the tests make namespaces, and orphans must be reaped
+      volumes:
+        - /tmp # an overlay cannot keep its changes on the container's own overlay
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
+          init-shell: none
+      - name: Allow user namespaces, and own the checkout so that git reads it
+        run: |
+          echo 0 >/proc/sys/kernel/apparmor_restrict_unprivileged_userns
+          chown -R root: .
+      - run: .ci/run
 
   release:
     if: github.ref_type == 'tag'
-    needs: test
+    needs: [test, full]
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:
