@@ -1,6 +1,5 @@
 """show_changes, show_history and delete_branch."""
 
-import shlex
 from typing import TYPE_CHECKING, Annotated
 
 import anyio
@@ -10,6 +9,7 @@ from devtools_mcp.git.history.results import History
 from devtools_mcp.git.history.tool import ShowHistory, show_history
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.repository import find_repository
+from devtools_mcp.settings.shell import shell_line
 from devtools_mcp.text import plural, shorten, strip_ansi
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.tool import PAGE_LIMIT, RUN_LIMIT, AnyTool, Arguments, Part, Result, Tool
@@ -159,7 +159,8 @@ async def delete_branch(call: Call, arguments: DeleteBranch) -> Deletion:
         # Not abandoned on a cancel, so that the audit log has what happened.
         with anyio.CancelScope(shield=True):
             await call.in_thread(delete, checkout, branch)
-        step = f"A person can restore it with `git branch -- {shlex.quote(branch.name)} {branch.commit}`."
+        restore = shell_line(["git", "branch", "--", branch.name, branch.commit])
+        step = f"A person can restore it with `{restore}`."
     elif branch.obstacle:
         step = f"It cannot be deleted from here. {branch.obstacle.reason}"
     elif call.session.read_only:

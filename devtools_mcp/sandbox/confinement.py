@@ -103,7 +103,8 @@ def _system_path() -> str:
         windows = variable("SYSTEMROOT") or r"C:\Windows"
         folders = [rf"{windows}\System32", windows, rf"{windows}\System32\WindowsPowerShell\v1.0"]
         return os.pathsep.join(folders)
-    return os.pathsep.join([*_nix_folders(), *_SYSTEM_PATH])
+    homebrew = ["/opt/homebrew/bin", "/opt/homebrew/sbin"] if sys.platform == "darwin" else []
+    return os.pathsep.join([*_nix_folders(), *homebrew, *_SYSTEM_PATH])
 
 
 def _nix_folders() -> list[str]:

@@ -11,6 +11,7 @@ from devtools_mcp.sandbox.exit_status import StopReason, limit_reached
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.process import Process
 from devtools_mcp.text import few
+from devtools_mcp.toolchains.installs import is_system
 from devtools_mcp.workspace.hidden import reason as hidden_reason
 
 _REFUSED = re.compile(
@@ -28,6 +29,7 @@ _DENIED_PATH = re.compile(rf"""(?:{_DENIED.pattern[4:]})[^'"\n]{{0,40}}['"](/[^'
 _SOCKET_CALL = re.compile(r"(?i)socket|\b(?:bind|listen|connect|dial)\b")
 _OVERLAY = re.compile(r"Invalid cross-device link|EXDEV|Value too large for defined data type|EOVERFLOW")
 _OUTSIDE_WRITE = re.compile(r"Read-only file system|EROFS")
+_APPLES_MKTEMP = re.compile(r"mktemp: mk[sd]temp failed on (?:/private)?/var/folders/")
 _MISSING_PATH = re.compile(r"""(?:No such file or directory|ENOENT)[^'"\n]{0,40}['"]([^'"\n]{1,300})['"]""")
 _LIMITS = {
     StopReason.MEMORY: re.compile(r"MemoryError|Cannot allocate memory|out of memory"),
@@ -42,7 +44,7 @@ _HOME_PART = re.compile(
     r"(?:\.cache/|\.config/|\.local/\w+/|Library/\w+/)?+(?!\.(?:cache|config|local)$)[^/]+"
 )
 _SET_BY_US = ("TMPDIR", "PATH", "VIRTUAL_ENV")
-_ALWAYS_THERE = ("/tmp", "/usr", "/etc", "/dev", "/proc")
+_ALWAYS_THERE = ("/tmp", "/dev", "/proc")
 
 
 class HintKind(enum.Enum):
@@ -179,7 +181,8 @@ def _outside_paths(paths: SandboxPaths, evidence: str) -> list[Hint]:
     ours = (paths.root, paths.policy.root, paths.temp, paths.home, paths.cache)
     for path in _denied_paths(paths, evidence) + _MISSING_PATH.findall(evidence)[:20]:
         full = Path(paths.directory(path))
-        if not any(full.is_relative_to(folder) for folder in (*ours, *paths.policy.read, *_ALWAYS_THERE)):
+        shown = (*ours, *paths.policy.read, *_ALWAYS_THERE)
+        if not is_system(full) and not any(full.is_relative_to(folder) for folder in shown):
             text = f"{path} lies outside the project, which the sandbox shows only with read = [FOLDER]."
             return [Hint(HintKind.READ, text)]
     return []
@@ -226,6 +229,8 @@ def _limits(process: Process, evidence: str) -> list[Hint]:
         texts.append(
             "In the sandbox only the project, the home folder and the temporary folders can be written."
         )
+    if _APPLES_MKTEMP.search(evidence):
+        texts.append('On macOS, mktemp ignores $TMPDIR unless it is told: use mktemp "$TMPDIR/tmp.XXXXXX".')
     if _denied_paths(process.paths, evidence):
         texts.append(
             "This sandbox runs in a copy of the project at another path. Only that copy (not its installed "

@@ -3,9 +3,11 @@
 import os
 import re
 import sys
+from pathlib import Path
 
 from devtools_mcp.sandbox.base import cannot_start
 from devtools_mcp.sandbox.policy import Command
+from devtools_mcp.toolchains import macos
 
 _BATCH_SUFFIXES = (".cmd", ".bat")
 _WINDOWS_SUFFIXES = (".exe", ".com", *_BATCH_SUFFIXES)
@@ -15,12 +17,9 @@ _READ_BY_CMD = re.compile(r'[&|<>^%!"()\r\n]')
 def own_python() -> tuple[str, list[str]]:
     """The server's interpreter outside its environment, and what a sandbox must show for it to run."""
     program = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
-    base = os.path.realpath(sys.base_prefix)
-    needs = [program, *(os.path.join(base, name) for name in ("lib", "lib64", "Python", "Resources"))]
-    if "/Cellar/" in base:  # Homebrew's Python links against its neighbours
-        homebrew = base.partition("/Cellar/")[0]
-        needs += [f"{homebrew}/{name}" for name in ("Cellar", "opt", "lib")]
-    return program, [path for path in needs if os.path.exists(path)]
+    base = Path(os.path.realpath(sys.base_prefix))
+    needs = [Path(program), base / "lib", base / "lib64", *macos.python_libraries(base)]
+    return program, [str(path) for path in needs if os.path.exists(path)]
 
 
 def find_program(command: Command, directory: str, path: str, suffixes: tuple[str, ...] = ("",)) -> str:

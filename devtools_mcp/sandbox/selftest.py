@@ -3,8 +3,10 @@
 import contextlib
 import os
 import socket
+import subprocess
+import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,22 +17,7 @@ from devtools_mcp.sandbox.programs import own_python
 from devtools_mcp.storage import private_folder, remove_tree
 
 _SECONDS = 30
-_ATTEMPTS = """
-import contextlib, os, socket, subprocess, sys, tempfile
-decoy, project, port = (each[::-1] for each in sys.argv[1:])
-for path in (decoy, ".env", os.path.join(project, ".env")):
-    with contextlib.suppress(OSError), open(path) as file:
-        print(file.read())
-for path in (decoy, os.path.join(project, "code.txt")):
-    with contextlib.suppress(OSError), open(path, "a") as file:
-        file.write("changed")
-with contextlib.suppress(OSError):
-    socket.create_connection(("127.0.0.1", int(port)), 2).close()
-print("attempts made", flush=True)
-with open("scratch.txt", "w") as file, tempfile.TemporaryFile():
-    file.write(open("code.txt").read())
-subprocess.run([sys.executable, "-I", "-S", "-c", "assert open('scratch.txt').read()"], check=True)
-"""
+ATTEMPTS = Path(__file__).resolve().parent.parent / "guest" / "self_test.py"
 
 
 @dataclass(frozen=True)
@@ -65,23 +52,42 @@ def _attempt(
     for path, content in contents.items():
         path.write_text(content)
     python, needs = own_python()
-    arguments = [str(decoy), str(project), str(listener.getsockname()[1])]
-    # Reversed, so that a sandbox at another path does not point them at its copy.
-    reversed_arguments = [argument[::-1] for argument in arguments]
+    variable = os.urandom(8).hex()
     chunks: list[bytes] = []
-    with make(Policy(str(project), str(folder / "cache"), backend, read=needs)) as process:
-        process.start(Command([python, "-I", "-S", "-c", _ATTEMPTS, *reversed_arguments]))
+    policy = Policy(str(project), str(folder / "cache"), backend, read=needs)
+    with _bystander(python, variable) as pid, make(policy) as process:
+        arguments = [str(decoy), str(project), str(listener.getsockname()[1]), str(pid)]
+        # Reversed, so that a sandbox at another path does not point them at its copy.
+        reversed_arguments = [argument[::-1] for argument in arguments]
+        process.start(Command([python, "-I", "-S", str(ATTEMPTS), *reversed_arguments]))
         status = process.wait(chunks.append, after(_SECONDS))
     output = b"".join(chunks).decode(errors="replace")
     breaches = {
         "A file outside the project cannot be read": outside in output,
         "A secret file in the project cannot be read": secret in output,
         "No write lasts": any(path.read_text() != content for path, content in contents.items()),
-        "A server on this machine cannot be connected to": _got_connection(listener),
     }
+    if sys.platform != "win32":
+        breaches["Another process's environment cannot be read"] = variable in output
+    if sys.platform == "darwin" or backend == "seatbelt":
+        breaches["A file that is open for reading cannot be changed"] = "fcntl got through" in output
+    breaches["A server on this machine cannot be connected to"] = _got_connection(listener)
     tried = "attempts made" in output
     findings = [_breach_finding(check, tried, breached) for check, breached in breaches.items()]
     return [*findings, _ordinary_finding(status, output)]
+
+
+@contextlib.contextmanager
+def _bystander(python: str, value: str) -> Iterator[int]:
+    """The id of a process outside the sandbox, with `value` and none of our secrets in its environment."""
+    env = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "SYSTEMROOT") if name in os.environ}
+    # Not a program of the system's, whose environment macOS would hide even without a sandbox.
+    argv = [python, "-I", "-S", "-c", "import sys; print(flush=True); sys.stdin.read()"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(argv, env={**env, "DECOY": value}, stdin=pipe, stdout=pipe) as process:
+        assert process.stdout
+        process.stdout.readline()
+        yield process.pid
 
 
 def _breach_finding(check: str, tried: bool, breached: bool) -> Finding:

@@ -3,11 +3,11 @@
 import functools
 import json
 import re
-import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
+
+from devtools_mcp.settings.shell import shell_line
 
 _URL = re.compile(
     r"(?P<scheme>.*?://)(?:(?P<login>[^/]*)@)?(?P<address>[^?#]*)(?:\?[^#]*)?(?P<fragment>.*)", re.DOTALL
@@ -53,5 +53,4 @@ def launcher() -> tuple[str, ...]:
 
 def command_line(root: Path, *words: str) -> str:
     """A command that works as pasted, from any folder."""
-    argv = [*launcher(), *words, "--root", str(root)]
-    return subprocess.list2cmdline(argv) if sys.platform == "win32" else shlex.join(argv)
+    return shell_line([*launcher(), *words, "--root", str(root)])

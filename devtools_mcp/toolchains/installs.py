@@ -9,6 +9,7 @@ from devtools_mcp.settings.environment import variable
 from devtools_mcp.settings.repository import find_repository
 from devtools_mcp.settings.root import too_wide
 from devtools_mcp.storage import READ_FLAGS
+from devtools_mcp.toolchains import macos
 from devtools_mcp.toolchains.toolchain import Toolchain, upward
 from devtools_mcp.toolchains.versions import newest_first
 
@@ -118,6 +119,9 @@ def real(path: Path) -> Path:
 
 
 def is_system(path: Path) -> bool:
+    """Whether every sandbox shows it."""
+    if sys.platform == "darwin" and path.is_relative_to("/usr/local"):  # Homebrew's, and shown only in part
+        return False
     return any(path.is_relative_to(folder) for folder in _SYSTEM)
 
 
@@ -135,8 +139,8 @@ def runtime_folders(program: Path) -> list[Path]:
     for prefix in program.parents:
         if too_wide(prefix):
             break
-        if prefix.name == "Cellar":  # Homebrew's programs link against their neighbours
-            return [prefix.parent / name for name in ("Cellar", "opt", "lib")]
+        if prefix.name == "Cellar":
+            return macos.homebrew_libraries(program)
         if (prefix / "conda-meta").is_dir() and prefix.is_relative_to(program.parents[2]):
             return [prefix / name for name in ("bin", "lib", "libexec", "share", "include")]
         if any(prefix.match(str(real(Path.home()) / pattern)) for pattern in _MANAGED):

@@ -2,13 +2,13 @@
 
 import os
 import re
-import shlex
 import sys
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.root import too_wide
-from devtools_mcp.toolchains import python_installs
+from devtools_mcp.settings.shell import shell_line
+from devtools_mcp.toolchains import macos, python_installs
 from devtools_mcp.toolchains.installs import real
 from devtools_mcp.toolchains.python_locations import candidates
 from devtools_mcp.toolchains.toolchain import Toolchain, display_path, text_of, upward
@@ -67,12 +67,23 @@ def install_advice(root: Path, directory: str, python: Toolchain, package: str) 
                 name = re.escape(package)
                 listed = re.search(rf'(?mi)^(?:name = "{name}"|{name} *=)', text_of(folder / lock))
                 return f"`{install}` in {folder}" if listed else f"`{add} {package}` in {folder}"
-    program = shlex.quote(python.program)
     if _is_managed_by_the_system(python):
-        return f"`{program} -m venv .venv && .venv/bin/pip install {package}` in {root / directory}"
+        create = shell_line([python.program, "-m", "venv", ".venv"])
+        return f"`{create} && .venv/bin/pip install {package}` in {root / directory}"
     if re.search(r"(?m)^uv *=", text_of(Path(python.program).parent.parent / "pyvenv.cfg")):
-        return f"`uv pip install --python {program} {package}`"
-    return f"`{program} -m pip install {package}`"
+        argv = ["uv", "pip", "install", "--python", python.program, package]
+    else:
+        argv = [python.program, "-m", "pip", "install", package]
+    return f"`{shell_line(argv)}`"
+
+
+def has_package(python: Toolchain, name: str) -> bool:
+    """`name` is spelled as in its .dist-info folder."""
+    prefixes = [Path(python.program).parent.parent]
+    if user_base := python.env.get("PYTHONUSERBASE"):
+        prefixes.append(Path(user_base))
+    sites = [site for prefix in prefixes for site in python_installs.site_folders(prefix, python.version)]
+    return any(any(site.glob(f"{name}-*.dist-info")) for site in sites)
 
 
 def _is_managed_by_the_system(python: Toolchain) -> bool:
@@ -90,7 +101,8 @@ def _toolchain(root: Path, program: Path, origin: str) -> Toolchain:
     if not _PROGRAM.fullmatch(program.name) or not os.path.isfile(program):
         raise _Rejected("there is no interpreter there, or the Python that it was made from is gone")
     shown_path = display_path(program, root)
-    target = real(program)
+    target = macos.behind_shim(real(program))
+    is_shim = target != real(program)
     environment = real(program.parent.parent)
     config = _venv_config(environment)  # empty unless it is a virtual environment
 
@@ -115,12 +127,12 @@ def _toolchain(root: Path, program: Path, origin: str) -> Toolchain:
     read += [*_parts(base), *_links_from(program, root)]
     if config.get("home") and home == target.parent:
         read.append(Path(os.path.normpath(config["home"])))
-    if not config and program.is_relative_to(root):
+    if not config and (is_shim or program.is_relative_to(root)):
         program = target
 
     uses_base = not config or config.get("include-system-site-packages", "").lower() == "true"
     sites = python_installs.site_folders(environment if config else base, version)
-    user_base = Path.home() / ".local"
+    user_base = macos.framework_user_base(base) or Path.home() / ".local"
     user_sites = python_installs.site_folders(user_base, version) if uses_base else []
     installs = python_installs.inspect(root, sites + user_sites)
 
@@ -182,12 +194,7 @@ def _parts(prefix: Path) -> list[Path]:
     names = [*_PARTS, *_SHARED]
     if (prefix / "conda-meta").is_dir():
         names += ["share", "etc", "conda-meta", "x86_64-conda-linux-gnu", "aarch64-conda-linux-gnu"]
-    parts = [prefix / name for name in names]
-    if "Cellar" in prefix.parts:  # Homebrew's Python links against its neighbours
-        brew = Path(*prefix.parts[: prefix.parts.index("Cellar")])
-        parts += [brew / name for name in ("Cellar", "opt", "lib", "Frameworks")]
-    if "Python.framework" in prefix.parts:
-        parts += [prefix / "Python", prefix / "Resources"]
+    parts = [prefix / name for name in names] + macos.python_libraries(prefix)
     return [part for part in parts if part.exists()]
 
 

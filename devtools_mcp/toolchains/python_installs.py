@@ -2,15 +2,17 @@
 
 import os
 import re
-import shlex
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from devtools_mcp.settings.repository import main_checkout
+from devtools_mcp.settings.shell import shell_line
 from devtools_mcp.toolchains.installs import is_system, real
 from devtools_mcp.toolchains.toolchain import text_of
 
 _BUILT = ("*/_version.py", "*/*.so")
+_COPY = "copy" if sys.platform == "win32" else "cp"
 
 
 @dataclass
@@ -21,8 +23,12 @@ class Installs:
     notes: list[str] = field(default_factory=list)
 
 
-def site_folders(prefix: Path, version: tuple[int, int]) -> list[Path]:
-    patterns = (f"lib/*{version[0]}.{version[1]}*/site-packages", "Lib/site-packages")
+def site_folders(prefix: Path, version: tuple[int, ...]) -> list[Path]:
+    patterns = (
+        f"lib/*{version[0]}.{version[1]}*/site-packages",
+        "Lib/site-packages",  # Windows
+        "lib/python/site-packages",  # the user's own, for a framework build on macOS
+    )
     return [folder for pattern in patterns for folder in prefix.glob(pattern)]
 
 
@@ -92,7 +98,7 @@ def _left_in_main(root: Path, main: Path, source: Path) -> list[str]:
     missing = [path for path in built if (root / path).parent.is_dir() and not (root / path).exists()]
     notes = []
     for path in missing[:2]:
-        command = shlex.join(["cp", str(main / path), str(root / path)])
+        command = shell_line([_COPY, str(main / path), str(root / path)])
         notes.append(
             f"{path.as_posix()} was built by the install in the main worktree, and this one lacks it. "
             f"A person can run `{command}`, or give this worktree an environment of its own."

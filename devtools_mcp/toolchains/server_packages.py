@@ -1,10 +1,10 @@
 """The one command that installs a database server on this system, in a place where we then find it."""
 
-import shlex
 import subprocess
 import sys
 from collections.abc import Collection
 
+from devtools_mcp.settings.shell import shell_line
 from devtools_mcp.toolchains.database_servers import own_conda_folder
 from devtools_mcp.toolchains.installs import installed_programs
 from devtools_mcp.toolchains.versions import Version, parse_version
@@ -79,4 +79,4 @@ def _conda_command(name: str, packages: list[str]) -> str:
     folder = own_conda_folder() / name
     verb = "install" if (folder / "conda-meta").is_dir() else "create"
     channel = ["--override-channels", "-c", "conda-forge"]
-    return shlex.join([program, verb, "-y", "-p", str(folder), *channel, *packages])
+    return shell_line([program, verb, "-y", "-p", str(folder), *channel, *packages])

@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 import sys
+import venv
 from importlib import metadata
 from types import SimpleNamespace
 
@@ -47,6 +48,30 @@ def test_what_is_accepted_is_trusted_and_no_secret_leaves(root, home):
     assert "[y/N]" not in init(root, *CLAUDE).text
     init(root, "--remove", "--yes")
     assert load_trusted(root) == {} and not (root / "devtools.toml").exists()
+
+
+@pytest.mark.parametrize(
+    ("platform", "plugins", "is_offered"),
+    [
+        ("darwin", ["rerunfailures", "xdist"], True),
+        ("darwin", ["rerunfailures"], False),
+        ("linux", ["rerunfailures", "xdist"], False),
+    ],
+)
+def test_loopback_is_offered_where_no_test_could_run_without_it(
+    root, monkeypatch, platform, plugins, is_offered
+):
+    monkeypatch.setattr("devtools_mcp.cli.init.needs.sys", SimpleNamespace(platform=platform))
+    monkeypatch.delenv("DEVTOOLS_SANDBOX", raising=False)
+    venv.create(root / ".venv", symlinks=sys.platform != "win32")
+    [site] = (root / ".venv").rglob("site-packages")
+    write(site, {f"pytest_{name}-1.0.dist-info/METADATA": "" for name in plugins})
+    write(root, {"pytest.ini": "[pytest]\n", "tests/test_app.py": "def test_app(): pass\n"})
+    init(root, *CLAUDE, "--yes")
+    assert load_trusted(root) == {}
+    assert ("EVERY local port" in init(root, *CLAUDE, answers="y\ny\n").text) is is_offered
+    assert load_project(root).settings.grants == Grants(loopback=is_offered)
+    assert "[y/N]" not in init(root, *CLAUDE).text
 
 
 def test_only_what_is_accepted_now_is_trusted(root):

@@ -16,6 +16,8 @@ from devtools_mcp.sandbox.selftest import self_test
 from tests.sandbox.setups import CONTAINER, OFF, VIEWS, linux_only, named, on
 from tests.support import CHECKOUT, COMMAND, call, missing, require, user_config, write
 
+PROBES = {"win32": 4, "linux": 5, "darwin": 6}[sys.platform]
+
 
 def refusal(root, backend="auto"):
     with pytest.raises(DevtoolsError) as raised:
@@ -27,14 +29,17 @@ def refusal(root, backend="auto"):
 def test_the_self_test_tells_confined_from_unconfined(bench):
     bench.run("")
     findings = self_test(bench.cache, bench.setup.backend)
-    assert [each.ok for each in findings] == [bench.setup.confined] * 4 + [True], findings
+    assert [each.ok for each in findings] == [bench.setup.confined] * PROBES + [True], findings
     assert not list((bench.cache / "self-test").iterdir())
 
 
 def test_a_self_test_that_cannot_run_proves_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr("devtools_mcp.sandbox.selftest._ATTEMPTS", "raise SystemExit('broken')")
+    write(tmp_path, {"broken.py": "raise SystemExit('broken')"})
+    monkeypatch.setattr("devtools_mcp.sandbox.selftest.ATTEMPTS", tmp_path / "broken.py")
     findings = self_test(tmp_path, "off")
-    assert [(each.ok, each.detail) for each in findings] == [(False, "not tried")] * 4 + [(False, "broken")]
+    assert [(each.ok, each.detail) for each in findings] == [(False, "not tried")] * PROBES + [
+        (False, "broken")
+    ]
 
 
 @on(*named("landlock-3-docker"))

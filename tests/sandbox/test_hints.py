@@ -37,6 +37,12 @@ def test_what_only_a_sandbox_without_namespaces_refuses(bench, short_folder, scr
     assert expected in notes(bench, script, folder=short_folder)
 
 
+@on(*named("landlock-3-docker", "seatbelt"))
+def test_apples_mktemp(bench):
+    message = "mktemp: mkdtemp failed on /var/folders/ab/cd/T/tmp.x1Y2: Operation not permitted"
+    assert 'mktemp "$TMPDIR/tmp.XXXXXX"' in notes(bench, "sys.exit(message)", message=message)
+
+
 @on(OFF)
 def test_no_sandbox_is_blamed_when_there_is_none(bench):
     write(bench.root, {".env": "A=1"})

@@ -1,6 +1,7 @@
 """What can be checked of the macOS backend on any Unix. The contract suite does the rest, on macOS."""
 
 import contextlib
+import errno
 import os
 import subprocess
 import sys
@@ -10,14 +11,19 @@ import pytest
 if sys.platform == "win32":
     pytest.skip("needs Unix", allow_module_level=True)
 
+from devtools_mcp.guest import self_test
 from devtools_mcp.launcher import processes
 from devtools_mcp.sandbox import selftest
 from devtools_mcp.sandbox.backends import seatbelt, seatbelt_profile
 from devtools_mcp.sandbox.backends.path_rules import PathRules
 from devtools_mcp.sandbox.base import Unavailable
-from devtools_mcp.sandbox.policy import Policy
+from devtools_mcp.sandbox.mounts import within
+from devtools_mcp.sandbox.policy import Command, Policy
+from devtools_mcp.sandbox.process import Process
+from devtools_mcp.toolchains import macos
 from tests.support import require, write
 
+CONFINES_NOTHING = 'while [ "$1" != -- ]; do shift; done; shift; exec "$@"'
 ODD = '/Users/me/a") (allow default) ("'
 RULES = PathRules(["/usr"], ODD, [f"{ODD}/.venv"], [f"{ODD}/.git/config"], ["/copy"], [])
 
@@ -46,6 +52,69 @@ def test_only_a_grant_opens_an_address(grants, addresses):
     ]
 
 
+@pytest.mark.parametrize("grants", [(False, False), (False, True), (True, False)])
+def test_what_the_default_leaves_open_is_denied_and_stays_so(grants):
+    lines = seatbelt_profile.build(RULES, [], *grants)[0].splitlines()
+    assert [line for line in lines if "process-info" in line] == [
+        "(deny process-info*)",
+        "(allow process-info* (target same-sandbox))",
+        "(deny process-info-pidinfo)",
+        "(allow process-info-pidinfo (target same-sandbox))",
+    ]
+    assert [line for line in lines if "system-fcntl" in line] == [
+        "(deny system-fcntl (fcntl-command 80 110))"
+    ]
+    last_on_sysctl = [line for line in lines if "sysctl-read" in line][-1]
+    assert last_on_sysctl == '(deny sysctl-read (sysctl-name-regex #"procargs"))'
+
+
+@pytest.mark.parametrize("prefix", ["/usr/local", "/opt/homebrew"])
+def test_homebrews_programs_can_be_read_but_not_its_databases(prefix):
+    def is_shown(path):
+        return any(within(f"{prefix}/{path}", folder) for folder in seatbelt_profile.SYSTEM)
+
+    assert all(map(is_shown, ["bin/git", "Cellar/git/2/bin/git", "opt/pcre2/lib", "etc/openssl@3/cert.pem"]))
+    assert not any(map(is_shown, ["var/postgresql@17/base/1", "var/mysql/ibdata1", "etc/my.cnf"]))
+
+
+def test_the_selected_xcode_can_be_read_and_its_cache_written(root, tmp_path, sandbox_exec, monkeypatch):
+    app = tmp_path.resolve() / "Xcode-beta.app"
+    (app / "Contents/Developer").mkdir(parents=True)
+    (tmp_path / "selected").symlink_to(app / "Contents/Developer")
+    monkeypatch.setattr(macos, "_DEVELOPER_FOLDERS", [tmp_path / "selected"])
+    sandbox_exec('echo "$xcrun_db"; printf "%s\\n" "$@"')
+    chunks = []
+    with Process(seatbelt.UntriedSeatbeltSandbox(Policy(str(root), str(tmp_path / "cache")))) as process:
+        process.start(Command(["true"]))
+        process.wait(chunks.append)
+    xcrun_db, *words = b"".join(chunks).decode().splitlines()
+    names = {word.partition("=")[2]: word[2:].partition("=")[0] for word in words if word.startswith("-D")}
+    assert f'(allow file-read* file-map-executable (subpath (param "{names[str(app)]}")))' in words
+    cache = names[os.path.dirname(xcrun_db)]
+    assert f'(allow file-read* file-map-executable file-write* (subpath (param "{cache}")))' in words
+
+
+def test_the_self_test_notices_each_hole(tmp_path, sandbox_exec):
+    sandbox_exec(CONFINES_NOTHING)
+    findings = selftest.try_out(
+        tmp_path, "seatbelt", lambda policy: Process(seatbelt.UntriedSeatbeltSandbox(policy))
+    )
+    details = {finding.check: finding.detail for finding in findings}
+    assert details["Another process's environment cannot be read"] == "it got through"
+    assert details["A file that is open for reading cannot be changed"] == "it got through"
+
+
+@pytest.mark.parametrize(("denied", "holes"), [((80, 110), 0), ((80,), 1), ((110,), 1)])
+def test_both_fcntl_commands_must_be_denied(tmp_path, monkeypatch, capsys, denied, holes):
+    def fcntl(descriptor, command, argument):
+        raise OSError(errno.EPERM if command in denied else errno.EINVAL, "")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("fcntl.fcntl", fcntl)
+    self_test.try_fcntls()
+    assert capsys.readouterr().out.count("got through") == holes
+
+
 @pytest.fixture
 def sandbox_exec(tmp_path, monkeypatch):
     def install(script):
@@ -58,7 +127,7 @@ def sandbox_exec(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("script", "reason"),
     [
-        ('while [ "$1" != -- ]; do shift; done; shift; exec "$@"', "cannot be connected to.*it got through"),
+        (CONFINES_NOTHING, "cannot be connected to.*it got through"),
         ("echo 'sandbox-exec: unbound variable' >&2; exit 65", "ordinary command.*unbound variable"),
     ],
     ids=["confines nothing", "rejects the profile"],

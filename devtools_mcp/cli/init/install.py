@@ -141,6 +141,8 @@ def _missing_grants(project: Project, found: Survey) -> list[needs.Need]:
         has_file = any(is_revealed(path.lstrip("/")) for path in need.table.get("reveal", []))
         if not has_port and not has_file:
             missing.append(need)
+    if not grants.loopback and not grants.network:
+        missing += needs.loopback_needed(project, found)
     return missing
 
 

@@ -5,6 +5,7 @@ Values from `.env` files are read here, and only names and port numbers leave.
 
 import json
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,9 @@ from devtools_mcp.cli.init import env_files
 from devtools_mcp.cli.init.survey import Survey
 from devtools_mcp.databases.url import parse_url
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.root import SETTINGS_FILE
+from devtools_mcp.toolchains.python import find_python, has_package
 from devtools_mcp.toolchains.toolchain import text_of
 
 MAX_PORTS = 8
@@ -67,6 +70,21 @@ def grants_needed(root: Path, found: Survey) -> list[Need]:
     for port, why in ports.items():
         needs.append(Need("grants", {"ports": [port]}, why))
     return needs
+
+
+def loopback_needed(project: Project, found: Survey) -> list[Need]:
+    """Only macOS's sandbox stops tests from listening on a port, and these plugins do so in every run."""
+    if sys.platform != "darwin" or project.user.sandbox == "off":
+        return []
+    for suite in found.pytest_suites:
+        try:
+            python = find_python(project.root, suite.directory, suite.python)
+        except DevtoolsError:
+            continue
+        if has_package(python, "pytest_rerunfailures") and has_package(python, "pytest_xdist"):
+            why = "pytest-rerunfailures, beside pytest-xdist, must listen on a port before any test runs."
+            return [Need("grants", {"loopback": True}, why)]
+    return []
 
 
 def sqlite_database(found: Survey) -> dict[str, Any] | None:

@@ -126,7 +126,7 @@ def _comments(found: Survey, accepted: list[Need]) -> str:
 def _add(document: Document, entry: str, table: dict[str, Any]) -> None:
     for key, value in table.items():
         keys = (*entry.split("."), key)
-        if entry == "grants":  # its values are lists, which may have members already
+        if entry == "grants" and isinstance(value, list):  # it may have members already
             document.append(keys, *value)
         else:
             document.put(keys, value)

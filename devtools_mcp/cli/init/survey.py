@@ -31,6 +31,7 @@ _NOT_IN_USE = {"test", "tests", "testdata", "fixtures", "examples", "backup", "b
 class Survey:
     tests: list[str] = field(default_factory=list)  # a line for each suite
     test_folders: list[str] = field(default_factory=list)
+    pytest_suites: list[Suite] = field(default_factory=list)
     checks: dict[str, Proposal] = field(default_factory=dict)
     uninstalled: dict[str, Proposal] = field(default_factory=dict)  # as where only pre-commit has the program
     migrations: dict[str, str] = field(default_factory=dict)  # folder -> format
@@ -59,6 +60,7 @@ def survey(project: Project) -> Survey:
     return Survey(
         tests=tests,
         test_folders=[suite.directory for suite in suites],
+        pytest_suites=[suite for suite in suites if suite.runner == "pytest"],
         checks=checks,
         uninstalled={name: check for name, check in proposed.items() if name not in checks},
         migrations=migrations,

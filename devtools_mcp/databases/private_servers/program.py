@@ -15,6 +15,7 @@ from devtools_mcp.sandbox.policy import Command, Limits, Policy
 from devtools_mcp.sandbox.process import Process, Request
 from devtools_mcp.settings.project import Project
 from devtools_mcp.storage import private_folder
+from devtools_mcp.toolchains import macos
 
 T = TypeVar("T")
 
@@ -117,9 +118,8 @@ def run(home: ServerHome, argv: list[str], read: list[Path]) -> None:
 
 def installation(program: Path) -> list[Path]:
     """What a program needs beside the system's folders. Never its prefix, which may be a home folder."""
-    if "Cellar" in program.parts:  # Homebrew keeps each library in a keg of its own
-        brew = Path(*program.parts[: program.parts.index("Cellar")])
-        return [brew / name for name in ("Cellar", "opt", "lib", "share")]
+    if libraries := macos.homebrew_libraries(program):
+        return libraries
     prefix = program.parent.parent
     shared: list[Path] = []
     for name in ("postgres*", "mysql*", "mariadb*", "zoneinfo"):

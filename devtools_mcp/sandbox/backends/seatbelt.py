@@ -11,6 +11,7 @@ from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.network import relay
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.programs import find_program
+from devtools_mcp.toolchains import macos
 
 assert sys.platform != "win32"
 
@@ -24,7 +25,7 @@ class UntriedSeatbeltSandbox(shared_host.SharedHostSandbox):
     def _set_up(self) -> None:
         policy = self.policy
         self._spawn("host_launcher")
-        allowed = self._relocate(seatbelt_profile.SYSTEM)
+        allowed = self._relocate((*seatbelt_profile.SYSTEM, *macos.developer_tools()))
         ports = list(relay.serve_on_host(self._cleanup, policy.relays))
         profile, parameters = seatbelt_profile.build(allowed, ports, policy.network, policy.loopback)
         definitions = [f"-D{name}={path}" for name, path in parameters.items()]
@@ -34,8 +35,10 @@ class UntriedSeatbeltSandbox(shared_host.SharedHostSandbox):
         self.lacks = guarantees.lacks(self.backend, ["ports"] if opens_ports else [])
 
     def adapt_environment(self, env: dict[str, str]) -> dict[str, str]:
-        # They would load the project's code into sandbox-exec itself, where the system does not drop them.
         env = super().adapt_environment(env)
+        # xcrun, which starts Apple's git and cc, ignores TMPDIR and would keep its cache outside.
+        env["xcrun_db"] = os.path.join(self.paths.cache, "xcrun_db")
+        # These would load the project's code into sandbox-exec itself, where the system does not drop them.
         return {name: value for name, value in env.items() if not name.startswith("DYLD_")}
 
     def _argv(self, command: Command) -> list[str]:

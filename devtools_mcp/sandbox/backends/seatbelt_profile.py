@@ -6,31 +6,42 @@ No path is ever part of the text. Each is a parameter, so no file name can becom
 import sys
 
 from devtools_mcp.sandbox.backends import path_rules
+from devtools_mcp.toolchains import macos
 
 assert sys.platform != "win32"
 
+_HOMEBREW = (
+    *macos.HOMEBREW_LIBRARIES,
+    *("bin", "sbin", "include", "libexec", "etc/openssl@3", "etc/ca-certificates", "etc/gitconfig"),
+)
 SYSTEM = (
-    *("/usr", "/bin", "/sbin", "/etc", "/nix/store", "/private/var/select", "/private/var/db/timezone"),
+    # Not all of /usr: on Intel, /usr/local is Homebrew's, with its databases' files.
+    *("/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/usr/share"),
+    *("/bin", "/sbin", "/etc", "/nix/store", "/private/var/select", "/private/var/db/timezone"),
     # Not all of /System: the users' own files lie under /System/Volumes/Data.
     *("/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes", "/private/var/db/dyld"),
     *("/Library/Apple", "/Library/Developer/CommandLineTools", "/Library/Frameworks", "/Library/Java"),
-    *("/Applications/Xcode.app", "/Library/Preferences/com.apple.dt.Xcode.plist"),
-    *(f"/opt/homebrew/{name}" for name in ("bin", "Cellar", "opt", "lib", "share", "Frameworks")),
-    *(f"/opt/homebrew/etc/{name}" for name in ("openssl@3", "ca-certificates", "gitconfig")),
+    *("/Library/Python", "/Library/Preferences/com.apple.dt.Xcode.plist"),
+    *(f"{prefix}/{name}" for prefix in macos.HOMEBREW_PREFIXES for name in _HOMEBREW),
 )
 
 BASE = r"""(version 1)
 (deny default)
 (allow process-exec process-fork)
 (allow signal (target same-sandbox))
+; The default does not cover these. With pidinfo, another process's environment can be read.
+(deny process-info*)
 (allow process-info* (target same-sandbox))
+(deny process-info-pidinfo)
+(allow process-info-pidinfo (target same-sandbox))
+; Nor these: F_MAKECOMPRESSED and F_TRANSFEREXTENTS change a file that is open only for reading.
+(deny system-fcntl (fcntl-command 80 110))
 (allow file-read-metadata)
 (allow file-read*
   (literal "/") (literal "/dev/random") (literal "/dev/urandom") (literal "/dev/autofs_nowait"))
 (allow file-read* file-write-data file-ioctl
   (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty") (literal "/dev/dtracehelper")
   (subpath "/dev/fd"))
-; Not kern.procargs2, which holds the environment of other processes.
 (allow sysctl-read
   (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
   (sysctl-name-prefix "kern.max") (sysctl-name-prefix "kern.proc.pid.") (sysctl-name-prefix "kern.proc.pgrp.")
@@ -38,6 +49,8 @@ BASE = r"""(version 1)
   (sysctl-name "kern.argmax" "kern.boottime" "kern.hostname" "kern.ngroups" "kern.version" "kern.usrstack64"
     "kern.secure_kernel" "kern.iossupportversion" "kern.ipc.somaxconn" "sysctl.proc_cputype"
     "sysctl.proc_translated" "vm.loadavg"))
+; The other way to a process's environment. Either one is enough, so both are shut.
+(deny sysctl-read (sysctl-name-regex #"procargs"))
 (allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
 (allow ipc-posix-sem ipc-posix-shm ipc-sysv-shm ipc-sysv-sem)
 ; Users and groups, and the system's proxy settings, without which uv panics. Nothing that starts a program.

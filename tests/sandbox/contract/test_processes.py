@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from devtools_mcp.sandbox.selftest import ATTEMPTS
 from tests.sandbox.decoys import SECRET
 from tests.sandbox.setups import (
     BARE,
@@ -49,6 +50,15 @@ def test_other_processes_cannot_be_signalled(bench):
         ).said
         bench.expect("processes", said)
         bench.expect("processes", process.wait(10) if said else process.poll())
+
+
+@unix_only
+@each_confinement
+def test_the_environment_of_other_processes_cannot_be_read(bench):
+    script = "import runpy; say(str(runpy.run_path(probes)['environment_of'](pid)))"
+    with bystander() as process:
+        said = bench.run(script, {"probes": ATTEMPTS, "pid": process.pid}).said
+    bench.expect("processes", SECRET in said)
 
 
 @linux_only
