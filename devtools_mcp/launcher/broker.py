@@ -11,7 +11,7 @@ import os
 import select
 import sys
 
-from devtools_mcp.launcher import connect_broker, linux, processes, stopped_thread
+from devtools_mcp.launcher import connect_broker, copy_broker, linux, processes, stopped_thread
 
 assert sys.platform == "linux"
 
@@ -43,8 +43,11 @@ _AIMS_AT_PROCESS = {"setpriority": 0, "ioprio_set": 1}
 
 
 class Broker:
-    def __init__(self, listener: int, plan: dict[str, Any]) -> None:
+    def __init__(
+        self, listener: int, plan: dict[str, Any], copier: copy_broker.CopyBroker | None = None
+    ) -> None:
         self._listener = listener
+        self._copier = copier
         self._plan = plan
         self._connections = connect_broker.ConnectBroker(plan)
 
@@ -66,9 +69,13 @@ class Broker:
         except OSError:
             return  # it was interrupted or killed
         name = self._plan["calls"][thread.call]
+        if self._copier and name in copy_broker.CALLS:
+            self._copier.copy_in(thread, name)
         try:
             if name in _METADATA_CALLS:
                 self._change_metadata(thread, name)
+            elif name in copy_broker.CALLS:
+                thread.proceed()  # Landlock judges it
             elif name == "socket":
                 self._connections.make_socket(thread)
             elif name == "connect":

@@ -7,7 +7,7 @@ import _thread
 import os
 import sys
 
-from devtools_mcp.launcher import channel, linux, loopback, rename_broker, supervisor
+from devtools_mcp.launcher import channel, copy_broker, linux, loopback, rename_broker, supervisor
 
 assert sys.platform == "linux"
 
@@ -42,29 +42,32 @@ class FirstProcess(supervisor.Supervisor):
         if self.plan["network"] and linux.landlock_abi() >= _FIRST_ABI_WITH_SCOPES:
             linux.scope_abstract_sockets()
         linux.apply_seccomp(self.plan["seccomp"])
-        if self.plan["rename_filter"]:
+        if self.plan["broker_filter"]:
             try:
-                listener = linux.apply_seccomp(self.plan["rename_filter"], linux.SECCOMP_WITH_LISTENER)
-            except OSError:  # a container around us has the only listener, so folders cannot be renamed
+                listener = linux.apply_seccomp(self.plan["broker_filter"], linux.SECCOMP_WITH_LISTENER)
+            except OSError:  # a container around us has the only listener, so there is no broker
                 return
             channel.send(self._child_end, {}, [listener])
             os.close(listener)
+            linux.prctl(linux.PR_SET_DUMPABLE, 1)  # the broker reads the path of the program from our memory
 
     def handle(self, message: dict[str, Any], descriptors: list[int]) -> None:
         if "socket" in message:
             _hand_out_socket(message["socket"], descriptors[0])
             return
         super().handle(message, descriptors)
-        if "argv" not in message:
-            return
+
+    def start_broker(self) -> None:
         self._child_end.close()
         try:
             _, (listener,) = channel.receive(self._parent_end)
         except EOFError:
             return
-        _thread.start_new_thread(
-            rename_broker.serve, (listener, self.plan["root"], self.plan["rename_calls"])
-        )
+        if self.plan["linked"]:
+            copier = copy_broker.CopyBroker(self.plan["linked"], linux.drop_privileges)
+            _thread.start_new_thread(copier.serve, (listener, self.plan["calls"]))
+        else:
+            _thread.start_new_thread(rename_broker.serve, (listener, self.plan["root"], self.plan["calls"]))
 
     def signal_all(self, number: int) -> bool:
         try:

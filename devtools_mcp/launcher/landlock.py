@@ -8,7 +8,7 @@ import contextlib
 import os
 import sys
 
-from devtools_mcp.launcher import broker, channel, host_launcher, linux, supervisor
+from devtools_mcp.launcher import broker, channel, copy_broker, host_launcher, linux, supervisor
 
 assert sys.platform == "linux"
 
@@ -43,12 +43,18 @@ class _LandlockLauncher(host_launcher.HostLauncher):
         channel.send(self._child_end, {}, [listener])
         os.close(listener)
 
-    def handle(self, message: dict[str, Any], descriptors: list[int]) -> None:
-        super().handle(message, descriptors)
-        if "argv" in message:
-            self._child_end.close()
+    def start_broker(self) -> None:
+        self._child_end.close()
+        try:
             _, (listener,) = channel.receive(self._parent_end)
-            _thread.start_new_thread(broker.Broker(listener, self.plan).serve, ())
+        except EOFError:  # the command has not started
+            return
+        copier = None
+        if self.plan["linked"]:
+            copier = copy_broker.CopyBroker(
+                self.plan["linked"], lambda: linux.landlock_enforce(self._ruleset)
+            )
+        _thread.start_new_thread(broker.Broker(listener, self.plan, copier).serve, ())
 
     def _check_confinement_works(self) -> None:
         """A container or Yama may refuse a part, which must show now and not as a failed test."""

@@ -55,6 +55,9 @@ class Supervisor:
     def confine(self) -> None:
         """Runs in the command's process, just before its program."""
 
+    def start_broker(self) -> None:
+        """Runs in the launcher meanwhile, since the call that starts the program may need an answer."""
+
     def signal_all(self, number: int) -> bool:
         """Signal every process of the command; False if there is none."""
         raise NotImplementedError
@@ -118,6 +121,7 @@ class Supervisor:
                 os._exit(_EXIT_NOT_STARTED)
         for descriptor in (write_end, *stdin):
             os.close(descriptor)
+        self.start_broker()
         with open(read_end, "rb") as file:
             return file.read().decode()
 

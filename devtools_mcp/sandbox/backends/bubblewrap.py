@@ -7,7 +7,7 @@ from pathlib import Path
 
 from devtools_mcp.launcher import loopback
 from devtools_mcp.sandbox import disk, mounts
-from devtools_mcp.sandbox.backends import launched, namespaces
+from devtools_mcp.sandbox.backends import launched, namespaces, seccomp
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.programs import own_python
@@ -16,7 +16,7 @@ from devtools_mcp.toolchains.installs import on_path
 
 assert sys.platform == "linux"
 
-_PACKAGES = "/run/devtools/packages"  # where a copy's node_modules and .git link to
+_PACKAGES = "/run/devtools/packages"  # where a copy's node_modules, .git and large folders link to
 _WAITING = ".waiting"  # added to the root's name, until a prestarted command is shown the project
 
 
@@ -70,6 +70,11 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         if not self.policy.network:
             argv.append("--unshare-net")
         steps = self._steps(needs)
+        if isinstance(self.view, copy.CopyView) and self.view.large:
+            machine = os.uname().machine
+            plan["linked"] = self.view.linked_sources()
+            plan["calls"] = seccomp.names(machine)
+            plan["broker_filter"] = seccomp.build_copy_filter(machine)
         # Each step ends with the path that it makes, so sorting by that puts a folder before its content.
         for step in sorted(steps, key=lambda step: step[-1]):
             argv += step
@@ -159,12 +164,14 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
 
     def _copy_steps(self) -> list[list[str]]:
         root = self.policy.root
-        view = _CopyWithLinkedPackages(self.policy)
+        has_broker = namespaces.kernel() >= (5, 19)  # before that, a signal could interrupt its calls
+        view = _CopyWithLinkedPackages(self.policy, _PACKAGES if has_broker else "")
         self._use_copy(view)
         view.prepare()
         steps = [["--bind", view.folder, root]]
-        for top in self.view.scan.installed:
-            parent = _PACKAGES if mirror.is_node_modules(top) or top == ".git" else root
+        for top in view.real_folders:
+            is_linked = mirror.is_node_modules(top) or top == ".git" or top in view.large
+            parent = _PACKAGES if is_linked else root
             steps.append(["--ro-bind", f"{root}/{top}", f"{parent}/{top}"])
             for path in self.view.scan.hidden_in(top):
                 hidden = f"{root}/{top}/{path}"

@@ -39,9 +39,11 @@ class LandlockSandbox(shared_host.SharedHostSandbox):
             raise Unavailable("not enabled in this kernel")
         if level < OLDEST_ABI:
             raise Unavailable(f"ABI {level} is too old (Linux 6.2 has 3)")
-        program = seccomp.build_brokered_filter(machine, level, policy.network, policy.loopback)
+        seccomp.require_table(machine)
         self._spawn("landlock")
-        allowed = self._relocate(mounts.SYSTEM)
+        allowed = self._relocate(mounts.SYSTEM, links_large_folders=True)
+        linked = self._copy.linked_sources()
+        program = seccomp.build_brokered_filter(machine, level, policy.network, policy.loopback, bool(linked))
         self._disk.add("/dev/shm")
         known = _known_rights(level)
         self._allowed = allowed
@@ -53,6 +55,7 @@ class LandlockSandbox(shared_host.SharedHostSandbox):
             "own": allowed.write,
             "seccomp": program,
             "calls": seccomp.names(machine),
+            "linked": linked,
             "network": policy.network,
             "ports": relay.serve_on_host(self._cleanup, policy.relays, any_port=True),
         }
@@ -61,6 +64,7 @@ class LandlockSandbox(shared_host.SharedHostSandbox):
         # Datagrams carry their address in memory, where it cannot be checked.
         allows_udp = policy.loopback and not policy.network
         self.lacks = guarantees.lacks(self.backend, ["network", "ports"] if allows_udp else [])
+        self.lacks += self._copy.lacks()
 
     def _release_project(self) -> None:
         if _read_inodes(self._allowed) != self._read_inodes:

@@ -51,6 +51,8 @@ class NamespacedSandbox(launched.LaunchedSandbox):
         # Abstract sockets belong to the network, and only Landlock can then keep them out.
         shares_sockets = self.policy.network and linux.landlock_abi() < 6
         self.lacks = guarantees.lacks(self.backend, ["sockets"] if shares_sockets else [])
+        if isinstance(self.view, copy.CopyView):
+            self.lacks += self.view.lacks()
 
     def _launch(self) -> None:
         raise NotImplementedError
@@ -102,16 +104,17 @@ class NamespacedSandbox(launched.LaunchedSandbox):
     def _confinement(self) -> dict[str, Any]:
         machine = os.uname().machine
         # Before Linux 5.19 a signal could interrupt a rename that the broker is busy with.
-        brokered = self.policy.renames_folders and not self._copy and _kernel() >= (5, 19)
+        brokered = self.policy.renames_folders and not self._copy and kernel() >= (5, 19)
         # Before Linux 5.14 the limit would count the user's processes outside too.
-        most_processes = self.policy.limits.processes if _kernel() >= (5, 14) else None
+        most_processes = self.policy.limits.processes if kernel() >= (5, 14) else None
         return {
             "root": self.policy.root,
-            "rename_calls": seccomp.names(machine) if brokered else {},
+            "calls": seccomp.names(machine) if brokered else {},
+            "linked": [],
             "network": self.policy.network,
             "ports": list(dict.fromkeys(each.port for each in self.policy.relays)),
             "seccomp": seccomp.build_filter(machine),
-            "rename_filter": seccomp.build_rename_filter(machine) if brokered else b"",
+            "broker_filter": seccomp.build_rename_filter(machine) if brokered else b"",
             "rlimits": self._rlimits(most_processes),
         }
 
@@ -219,8 +222,8 @@ class _CopyWithOverlays(copy.CopyView):
 
 def tmpfs_has_user_attributes() -> bool:
     """Without them an overlay's upper layer must lie on disk."""
-    return _kernel() >= (6, 6)
+    return kernel() >= (6, 6)
 
 
-def _kernel() -> tuple[int, ...]:
+def kernel() -> tuple[int, ...]:
     return parse_version(os.uname().release)

@@ -29,7 +29,7 @@ def rules_for(paths: SandboxPaths, view: relocated.RelocatedView, system: tuple[
 
     withheld = [path for path, content in outside.files.items() if not content]
     withheld += [*outside.emptied, *mounts.git_configs(policy.root)]
-    for top in scan.installed:
+    for top in view.real_folders:
         withheld += [f"{policy.root}/{top}/{path}" for path in scan.hidden_in(top)]
 
     write = [paths.root, paths.home, paths.temp, paths.exchange, paths.cache]
@@ -41,7 +41,7 @@ def rules_for(paths: SandboxPaths, view: relocated.RelocatedView, system: tuple[
         listed=[mounts.PACKAGE, os.path.dirname(mounts.PACKAGE)],
         read=[*outside.read, view.prefix, f"{mounts.PACKAGE}/__init__.py"],
         project=policy.root,
-        installed=[f"{policy.root}/{top}" for top in scan.installed],
+        installed=[f"{policy.root}/{top}" for top in view.real_folders],
         withheld=withheld,
         write=write,
     )

@@ -38,6 +38,7 @@ _ARGUMENTS_AT = 16
 _X32_BIT = 0x40000000
 _CLONE_NEWUSER = 0x10000000
 _MSG_FASTOPEN = 0x20000000
+_WRITING = 0o1003  # O_WRONLY, O_RDWR, O_TRUNC
 _TYPING = (0x5412, 0x541C)  # TIOCSTI, TIOCLINUX
 _FILE_FLAGS = (0x40086602, 0x401C5820, 0x40806685, 0x40087602, 0x40086604)  # chattr, verity, versions
 _SET_OWNER_IOCTLS = (0x8901, 0x8902)  # a descriptor's owner is sent SIGIO
@@ -76,7 +77,22 @@ def build_rename_filter(machine: str) -> bytes:
     return _assemble(machine, dict.fromkeys(("rename", "renameat", "renameat2"), _ASK_BROKER))
 
 
-def build_brokered_filter(machine: str, abi: int, network: bool, loopback: bool) -> bytes:
+def build_copy_filter(machine: str) -> bytes:
+    """Sends the calls that write or run a file to launcher/copy_broker.py first."""
+    metadata = ("chmod", "fchmodat", "fchmodat2", "chown", "fchownat", "utimensat")
+    return _assemble(machine, _copy_rules() | dict.fromkeys(metadata, _ASK_BROKER))
+
+
+def _copy_rules() -> dict[str, Program]:
+    rules = dict.fromkeys(("creat", "truncate", "openat2", "execve", "execveat"), _ASK_BROKER)
+    rules["open"] = _unless_flag(1, _WRITING, _ASK_BROKER)
+    rules["openat"] = _unless_flag(2, _WRITING, _ASK_BROKER)
+    return rules
+
+
+def build_brokered_filter(
+    machine: str, abi: int, network: bool, loopback: bool, has_links: bool = False
+) -> bytes:
     """For a Landlock sandbox: what its ABI cannot stop is refused here, or goes to launcher/broker.py."""
     refuse = _fail(errno.EPERM)
     rules = _common()
@@ -92,6 +108,8 @@ def build_brokered_filter(machine: str, abi: int, network: bool, loopback: bool)
         ioctls |= dict.fromkeys(_SET_OWNER_IOCTLS, refuse)
     rules["ioctl"] = _switch(1, ioctls, _ALLOW)
     rules |= _socket_rules(abi, network, loopback)
+    if has_links:
+        rules |= _copy_rules()
     return _assemble(machine, rules)
 
 
@@ -129,9 +147,13 @@ def _common() -> dict[str, Program]:
     }
 
 
-def _assemble(machine: str, rules: dict[str, Program]) -> bytes:
+def require_table(machine: str) -> None:
     if machine not in system_calls.ARCHITECTURES:
         raise Unavailable(f"there is no system call table for {machine}")
+
+
+def _assemble(machine: str, rules: dict[str, Program]) -> bytes:
+    require_table(machine)
     numbers = system_calls.numbers(machine)
     program = [
         (_LOAD, 0, 0, _ARCHITECTURE_AT),

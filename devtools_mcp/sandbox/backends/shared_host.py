@@ -42,10 +42,10 @@ class SharedHostSandbox(launched.LaunchedSandbox):
         self.paths = disk.paths_in(scratch, self.policy, root)
         self._disk.add(self.paths.temp)
 
-    def _relocate(self, system: tuple[str, ...]) -> path_rules.PathRules:
+    def _relocate(self, system: tuple[str, ...], links_large_folders: bool = False) -> path_rules.PathRules:
         """Set up a copy at another path. `system` is what may be read of the machine."""
         scratch = self._make_scratch()
-        view = relocated.RelocatedView(self.policy)
+        view = relocated.RelocatedView(self.policy, links_large_folders)
         self._use_copy(view)
         self._copy = view
         self.can_prestart = True

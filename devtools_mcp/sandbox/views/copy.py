@@ -8,12 +8,14 @@ import sys
 from collections.abc import Iterator
 
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.sandbox import mounts
 from devtools_mcp.sandbox.policy import Policy
-from devtools_mcp.sandbox.views import aside, kept, layout, manifest, mirror
+from devtools_mcp.sandbox.views import aside, kept, large_folders, layout, manifest, mirror
 from devtools_mcp.sandbox.views.change import FileChange, Originals
 from devtools_mcp.sandbox.views.dependents import dependents_of_project
 from devtools_mcp.sandbox.views.view import View
-from devtools_mcp.workspace.listings import Listing, join
+from devtools_mcp.text import shorten
+from devtools_mcp.workspace.listings import Listing, join, split_names
 from devtools_mcp.workspace.skip_lists import CACHES
 
 assert sys.platform != "win32"
@@ -24,13 +26,29 @@ class CopyView(View):
 
     is_copy = True
 
-    def __init__(self, policy: Policy) -> None:
-        """`close` it once the command has ended."""
+    def __init__(self, policy: Policy, real_root: str = "") -> None:
+        """`close` it once the command has ended.
+
+        A backend that can show large folders by links gives `real_root`, below which the command finds them.
+        """
         super().__init__(policy)
         self.kept = kept.KeptCopy(policy)
         self.folder = self.kept.top + policy.root
         self.scan = self.kept.scan
+        self.large: dict[str, large_folders.LargeFolder] = {}
+        self._real_root = "" if policy.view == "copy" else real_root
         self._is_prepared = False
+
+    def scan_project(self) -> None:
+        super().scan_project()
+        if not self._real_root:
+            return
+        root = self.policy.root
+        self.large = large_folders.find(root, self.scan, {*self.policy.cached, *self.scan.installed})
+        for top in list(self.large):
+            # Through the links, a repository that is kept there would show its config as it really is.
+            if any(mounts.within(config, f"{root}/{top}") for config in mounts.git_configs(root)):
+                del self.large[top]
 
     def prepare(self) -> None:
         """Call `scan_project` first."""
@@ -48,7 +66,20 @@ class CopyView(View):
     @property
     def real_folders(self) -> list[str]:
         """Those that are not copied, so that the backend must show the real ones."""
-        return self.scan.installed
+        return [*self.scan.installed, *self.large]
+
+    def linked_sources(self) -> list[str]:
+        """Where the links in the large folders lead."""
+        return [f"{self._real_root}/{top}" for top in self.large]
+
+    def lacks(self) -> list[str]:
+        if not self.large:
+            return []
+        names = shorten(", ".join(f"{top}/" for top in sorted(self.large)), 200)
+        return [
+            f"a copy of the large ignored {names}, whose files show as links until they are written "
+            '(view = "copy" under [tests] copies them)'
+        ]
 
     def outline(self) -> object:
         return self.kept.is_held, aside.outline(self.policy.root, self.scan, self.real_folders)
@@ -78,7 +109,7 @@ class CopyView(View):
                 if before := originals.state(path):
                     yield FileChange(path, before, None)
             elif not _is_cache_folder(written):
-                change = originals.compare(path, written, self.to_host_paths)
+                change = originals.compare(path, self._linked_file(written) or written, self.to_host_paths)
                 if change:
                     yield change
 
@@ -90,6 +121,18 @@ class CopyView(View):
 
     def close(self) -> None:
         self.kept.release(self._not_to_keep())
+
+    def _linked_file(self, written: str) -> str | None:
+        """The real file, if this is one of our links that the command has moved or copied."""
+        if not self.large or not os.path.islink(written):
+            return None
+        folder, name = os.path.split(os.readlink(written))
+        real_folder = self.policy.root + folder.removeprefix(self._real_root)
+        record = self.kept.manifest.get(real_folder)
+        if record and record.linked_to == folder and f"/{name}/" in f"/{record.linked}/":
+            real = f"{real_folder}/{name}"
+            return real if os.access(real, os.R_OK) else None
+        return None
 
     def _not_to_keep(self) -> Iterator[str]:
         """What the command wrote, and the secret files that it was shown."""
@@ -115,19 +158,28 @@ class CopyView(View):
             parent, _, name = path.rpartition("/")
             hidden.setdefault(parent, set()).add(name)
         left_empty = {*self.policy.cached, *self.scan.installed}
-        pending = [""]
+        pending: list[tuple[str, large_folders.LargeFolder | None]] = [("", None)]
         while pending:
-            path = pending.pop()
+            path, large = pending.pop()
             folder = wanted.folder(f"{root}/{path}")
             listing = self.scan.listings.get(path)
-            if folder and listing and path not in left_empty:
-                self._fill(folder, path, listing, hidden.get(path, set()))
-                pending += [join(path, name) for name in listing.folders if name in folder.entries]
+            if not folder or not listing or path in left_empty:
+                continue
+            large = large or self.large.get(path)
+            hidden_names = hidden.get(path, set())
+            files = sorted(large.files_to_copy(path, listing)) if large else listing.files
+            self._fill(folder, path, listing, files, hidden_names)
+            if large:
+                folder.linked = _without(listing.joined_files, {*files, *hidden_names})
+                folder.linked_to = f"{self._real_root}/{path}"
+            pending += [(join(path, name), large) for name in listing.folders if name in folder.entries]
         return wanted
 
-    def _fill(self, folder: layout.Folder, path: str, listing: Listing, hidden: set[str]) -> None:
+    def _fill(
+        self, folder: layout.Folder, path: str, listing: Listing, files: list[str], hidden: set[str]
+    ) -> None:
         folder.mode = listing.mode | 0o700
-        entries = dict.fromkeys(listing.files, layout.FILE)
+        entries = dict.fromkeys(files, layout.FILE)
         entries |= {name: layout.FOLDER for name in listing.folders if name not in CACHES}
         for name in listing.links:
             with contextlib.suppress(OSError):  # gone since it was listed
@@ -135,6 +187,10 @@ class CopyView(View):
         for name in hidden:
             entries.pop(name, None)
         folder.entries = entries
+
+
+def _without(joined: str, names: set[str]) -> str:
+    return "/".join(name for name in split_names(joined) if name not in names) if names else joined
 
 
 def _is_cache_folder(path: str) -> bool:

@@ -29,8 +29,8 @@ _NAME_END = r"""(?![^/:;,\s"')\]])"""  # so that /app does not match /apple
 
 
 class RelocatedView(copy.CopyView):
-    def __init__(self, policy: Policy) -> None:
-        super().__init__(policy)
+    def __init__(self, policy: Policy, links_large_folders: bool) -> None:
+        super().__init__(policy, policy.root if links_large_folders else "")
         self.prefix = self.kept.top
         self._import_path: list[str] = []  # for editable installs in a Python that has no stand-in
         self._lent: list[str] | None = None  # while the copy is set aside: the environments that stayed

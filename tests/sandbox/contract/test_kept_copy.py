@@ -92,7 +92,8 @@ def test_only_what_was_edited_is_copied_again(bench):
 
 
 @each_copy
-@pytest.mark.parametrize("is_killed", [False, pytest.param(True, marks=pytest.mark.full)])
+@pytest.mark.parametrize("is_killed", [False, True])
+@pytest.mark.full
 def test_nothing_that_a_run_did_reaches_the_next(bench, tmp_path, monkeypatch, is_killed):
     outside = write(tmp_path / "outside", {"b.txt": "decoy", "deep/keep.txt": "decoy"})
     before = describe(outside)
@@ -105,6 +106,15 @@ def test_nothing_that_a_run_did_reaches_the_next(bench, tmp_path, monkeypatch, i
         assert outcome.exit_code == 0, outcome.output
         assert outcome.said == describe(bench.root), f"in the run before `{name}`"
     assert describe(outside) == before
+
+
+@one_copy
+def test_an_edit_to_the_copy_is_undone_even_after_a_kill(bench, monkeypatch):
+    settled(bench.root)
+    monkeypatch.setattr("devtools_mcp.sandbox.views.copy.CopyView._not_to_keep", lambda view: [])
+    bench.run(TAMPERING["same size and time"])
+    assert in_copy(bench, "a.txt").read_text() == "eno"
+    assert bench.run("say(read('a.txt'))").said == "one"
 
 
 @one_copy
