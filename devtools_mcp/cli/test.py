@@ -18,6 +18,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--suite", default="", help="only this suite")
     parser.add_argument("--failed", action="store_true", help="only what failed before")
     parser.add_argument("-x", "--fail-fast", action="store_true", help="stop at the first failure")
+    parser.add_argument(
+        "--compare-with", default="", metavar="REVISION", help="tell which failures that revision has too"
+    )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--list", action="store_true", help="list the tests without running them")
     mode.add_argument("--watch", action="store_true", help="run again after every change, until Ctrl-C")
@@ -36,6 +39,7 @@ def run(options: Namespace) -> int:
         return show_reply(call_tool(options, "list_tests", arguments), options.json)
     arguments["only"] = "failed" if options.failed else "all"
     arguments["fail_fast"] = options.fail_fast
+    arguments["compare_with"] = options.compare_with
     if not options.watch:
         return show_reply(call_tool(options, "run_tests", arguments), options.json)
     import anyio

@@ -25,10 +25,14 @@ Clean = Callable[[str], str]
 
 
 def in_order(causes: list[Cause]) -> list[Cause]:
-    """Hangs and crashes, then faults in the code, then assertions in tests; the widest first."""
+    """Hangs and crashes, then faults in the code, then assertions in tests; the widest first.
 
-    def rank(cause: Cause) -> tuple[bool, bool, int]:
-        return not cause.urgent, cause.first.is_in_its_test, -cause.count
+    After a comparison, that is the order within what the change broke, what is unknown and what is old.
+    """
+
+    def rank(cause: Cause) -> tuple[int, bool, bool, int]:
+        age = (False, None, True).index(cause.already_failing)
+        return age, not cause.urgent, cause.first.is_in_its_test, -cause.count
 
     return sorted(causes, key=rank)
 
@@ -94,7 +98,7 @@ def _first_variables(variables: dict[str, str], room: int) -> dict[str, str]:
 
 def _full_entry(cause: Cause, clean: Clean) -> FailureFields:
     tests = [_within_id_limit(clean(test)) for test in cause.tests[:3]]
-    return {
+    entry: FailureFields = {
         "message": clean(cause.first.message).strip(),
         "file": clean(cause.first.file) or None,
         "line": cause.first.line or None,
@@ -102,6 +106,9 @@ def _full_entry(cause: Cause, clean: Clean) -> FailureFields:
         "tests": list(dict.fromkeys(tests)),
         "source": "",
     }
+    if cause.compared:
+        entry["already_failing"] = cause.already_failing
+    return entry
 
 
 def _within_id_limit(test: str) -> str:

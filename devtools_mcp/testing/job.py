@@ -30,6 +30,10 @@ def run_tests(job: RunningJob, spec: RunTestsSpec) -> TestRunFields:
         started_ns = time.time_ns()
         rounds = _Rounds(job, spec, list_only=False)
         runs = _rerun_failures(rounds, notes) if spec.only_failed else rounds.run(rounds.selected)
+        if spec.compare_with:
+            from devtools_mcp.testing.comparison import compare  # late, to keep other runs quick
+
+            notes.append(compare(job, spec, spec.compare_with, runs))
     check_for_edits = job.elapsed > _EDIT_CHECK_SECONDS
     if check_for_edits and (edited := changed_since(str(job.root), started_ns)):
         notes.append(f"`{edited}` changed during the run, which may have seen the old version or the new.")

@@ -23,6 +23,14 @@ _IN_ITS_OWN_TEXT = re.compile(r"(?i)syntax|indentation|transform|parse")
 
 
 def merge(causes: list[Cause]) -> list[Cause]:
+    """What a change broke is never joined with what was failing already."""
+    merged = []
+    for already_failing in (False, None, True):
+        merged += _merge_alike([cause for cause in causes if cause.already_failing is already_failing])
+    return merged
+
+
+def _merge_alike(causes: list[Cause]) -> list[Cause]:
     snapshots: dict[Hashable, list[Cause]] = {}
     groups: dict[Hashable, list[Cause]] = {}
     for index, cause in enumerate(causes):
@@ -42,7 +50,7 @@ def merge(causes: list[Cause]) -> list[Cause]:
 def _joined(group: list[Cause], first: Failure) -> Cause:
     tests = [first.test] if first.test else []
     tests += [test for cause in group[:3] for test in cause.tests if test != first.test]
-    return Cause(first, tests, sum(cause.count for cause in group), group[0].urgent)
+    return replace(group[0], first=first, tests=tests, count=sum(cause.count for cause in group))
 
 
 def _headline(failure: Failure) -> str:

@@ -47,6 +47,8 @@ class Cause:
     tests: list[str] = field(default_factory=list)  # the first few
     count: int = 0
     urgent: bool = False  # a hang or a crash, which is shown first
+    compared: bool = False  # with a revision; if so, the next is None where it cannot be told
+    already_failing: bool | None = None
 
 
 class Report:
@@ -56,7 +58,7 @@ class Report:
         self.counts: Counter[str] = Counter()
         self.running: dict[str, float] = {}  # test -> when it started
         self.causes: dict[CauseKey, Cause] = {}
-        self.failing: dict[str, None] = {}
+        self.failing: dict[str, CauseKey] = {}  # each with its last cause
         self.outcomes: dict[str, str] = {}  # "failed", "passed" or "skipped"; only with `keep_outcomes`
         self.listed: list[str] = []
         self.near: list[str] = []  # for a selection that matched nothing
@@ -106,7 +108,7 @@ class Report:
             if failure.test and has_room and self._fits(failure.test):
                 cause.tests.append(failure.test)
         if failure.test and len(self.failing) < MAX_TESTS and self._fits(failure.test):
-            self.failing[failure.test] = None
+            self.failing[failure.test] = key
 
     def finish(self, test: str, *outcomes: str) -> None:
         """A selected test has ended. It can have two outcomes, as when it passes and its teardown fails."""

@@ -9,6 +9,7 @@ from devtools_mcp.jobs.spec import JobSpec, RunFields, StandbySpec
 from devtools_mcp.sandbox.policy import Policy
 
 if TYPE_CHECKING:
+    from devtools_mcp.git.checkout import Checkout
     from devtools_mcp.settings.schema import Tests
 
 
@@ -39,6 +40,15 @@ class SuiteSettings:
 
 
 @dataclass(frozen=True)
+class Revision:
+    """What `compare_with` names."""
+
+    name: str
+    commit: str
+    checkout: "Checkout"
+
+
+@dataclass(frozen=True)
 class RunTestsSpec(JobSpec):
     work = "devtools_mcp.testing.job:run_tests"
 
@@ -53,6 +63,7 @@ class RunTestsSpec(JobSpec):
     trust_command: str
     scope: Scope
     user_state: str  # the folder that all of this user's projects share
+    compare_with: Revision | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +88,7 @@ class FailureFields(TypedDict):
     tests: list[str]
     source: str
     causes: NotRequired[int]
+    already_failing: NotRequired[bool | None]
     locals: NotRequired[dict[str, str]]
 
 

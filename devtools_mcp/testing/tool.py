@@ -9,11 +9,14 @@ from pydantic import Field
 from devtools_mcp.changes.results import WithChanges
 from devtools_mcp.changes.scope import scope_of
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.git.checkout import checkout_of
+from devtools_mcp.git.confined import open_history
+from devtools_mcp.git.revisions import find_commit
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.settings.folders import state_folder
 from devtools_mcp.settings.project import Project
-from devtools_mcp.testing.spec import ListTestsSpec, RunTestsSpec, SuiteSettings, TestStandbySpec
+from devtools_mcp.testing.spec import ListTestsSpec, Revision, RunTestsSpec, SuiteSettings, TestStandbySpec
 from devtools_mcp.text import plural
 from devtools_mcp.toolkit.call import Call, Session
 from devtools_mcp.toolkit.repeats import Repeat
@@ -38,6 +41,7 @@ class RunTests(Arguments):
     only: Literal["all", "failed"] = "all"
     fail_fast: bool = False
     suite: Annotated[str, Field(max_length=200)] = ""
+    compare_with: Annotated[str, Field(max_length=500)] = ""
 
 
 class Counts(Part):
@@ -70,6 +74,8 @@ class TestRun(WithChanges, RunResult):
             lines = [f"{self._verdict()}: {self._tally()} in {self.seconds:g} s"]
         else:
             lines = [self.unfinished_line(), f"So far: {self._tally()}"]
+        if ages := [each.already_failing for each in self.failures if each.was_compared]:
+            lines.append(_ages_line(ages))
         if self.newly_failing_count:
             lines.append(_changed_line("Newly failing", self.newly_failing, self.newly_failing_count))
         if self.newly_fixed_count:
@@ -94,6 +100,11 @@ class TestRun(WithChanges, RunResult):
         if self.passed:
             return "PASSED"
         return "FAILED" if self.failures else "NOT PASSED"
+
+
+def _ages_line(ages: list[bool | None]) -> str:
+    line = f"Causes: {ages.count(False)} new with this change, {ages.count(True)} already failing"
+    return f"{line}, {ages.count(None)} that cannot be told" if None in ages else line
 
 
 def _changed_line(label: str, shown: list[str], count: int) -> str:
@@ -131,6 +142,9 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
     project, session = call.project, call.session
     if "\0" in arguments.name + arguments.test_path:
         raise DevtoolsError("invalid_arguments", "An argument holds a NUL character.", "Leave it out.")
+    revision = None
+    if arguments.compare_with:
+        revision = await call.in_thread(_find_revision, project, arguments.compare_with)
     kind = RunTestsSpec if result is TestRun else ListTestsSpec
     untrusted = project.why_off("grants")
     spec = kind(
@@ -145,6 +159,7 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
         trust_command=project.command_line("trust"),
         scope=scope_of(call),
         user_state=str(state_folder()),
+        compare_with=revision,
     )
     given = arguments.model_dump(exclude_defaults=True)
     summary = " ".join(f"{key}={value}" for key, value in given.items())
@@ -157,6 +172,12 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
     if not session.workers.has_standby(TestStandbySpec):
         renew_standby(project, session)
     return answer
+
+
+def _find_revision(project: Project, name: str) -> Revision:
+    checkout = checkout_of(project)
+    with open_history(checkout) as git:
+        return Revision(name, find_commit(git, name.strip()), checkout)
 
 
 class _LastRun:
@@ -211,14 +232,14 @@ TOOLS: list[AnyTool] = [
         title="Run tests",
         description="Run the project's tests in a sandbox. Failures come grouped by cause, with the line at "
         "fault. `test_path` is a folder, file or test id (empty: all); `name` filters by part of a name; "
-        '`only="failed"` reruns what failed.',
+        '`only="failed"` reruns what failed; `compare_with="HEAD"` tells what failed before your edits.',
         toolsets=("tests",),
         arguments=RunTests,
         result=TestRun,
         run=run_tests,
         writes=lambda project: bool(project.settings.grants.keep) or _reaches_out(project),
         open_world=_reaches_out,
-        audited=("test_path", "name", "only", "fail_fast", "suite"),
+        audited=("test_path", "name", "only", "fail_fast", "suite", "compare_with"),
         limit=RUN_LIMIT,
         calls_per_minute=600,
     ),

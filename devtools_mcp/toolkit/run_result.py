@@ -1,12 +1,15 @@
 """The result of running project code: shared by tests and checks."""
 
 import textwrap
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from devtools_mcp.text import plural
 from devtools_mcp.toolkit.job_result import JobResult
 from devtools_mcp.toolkit.tool import Part
+
+_AGES = {False: "[new] ", True: "[already failing] ", None: "[unknown if new] "}
 
 
 class Failure(Part):
@@ -20,12 +23,26 @@ class Failure(Part):
     causes: int = Field(default=1, exclude_if=lambda causes: causes == 1)
     # The variables at that line, for one of the tests. Only Python's runners have them.
     locals: dict[str, str] | None = Field(default=None, exclude_if=lambda found: found is None)
+    # Only after a comparison with a revision. None if it cannot be told.
+    already_failing: bool | None = None
+
+    @property
+    def was_compared(self) -> bool:
+        return "already_failing" in self.model_fields_set
+
+    @model_serializer(mode="wrap")
+    def _serialize(self, as_usual: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields: dict[str, Any] = as_usual(self)
+        if not self.was_compared:
+            del fields["already_failing"]
+        return fields
 
     def text(self, number: int) -> str:
         headline, _, rest = self.message.partition("\n")
         if self.count > 1:
             headline += f" ({plural(self.count, 'test')})"
-        lines = [f"{number}. {headline}"]
+        age = _AGES[self.already_failing] if self.was_compared else ""
+        lines = [f"{number}. {age}{headline}"]
         if self.file:
             place = f"{self.file}:{self.line}" if self.line else self.file
             source = f": {self.source}" if self.source else ""
