@@ -21,6 +21,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--compare-with", default="", metavar="REVISION", help="tell which failures that revision has too"
     )
+    parser.add_argument(
+        "--arg",
+        action="append",
+        default=[],
+        help="a word for the runner, as in --arg=--no-cov; may be repeated",
+    )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--list", action="store_true", help="list the tests without running them")
     mode.add_argument("--watch", action="store_true", help="run again after every change, until Ctrl-C")
@@ -39,6 +45,7 @@ def run(options: Namespace) -> int:
         return show_reply(call_tool(options, "list_tests", arguments), options.json)
     arguments["only"] = "failed" if options.failed else "all"
     arguments["fail_fast"] = options.fail_fast
+    arguments["args"] = options.arg
     arguments["compare_with"] = options.compare_with
     if not options.watch:
         return show_reply(call_tool(options, "run_tests", arguments), options.json)

@@ -6,6 +6,7 @@ is taken from git, and guest/git/restore.py writes it into the view before it st
 
 import json
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from devtools_mcp.changes.model import parents_of
 from devtools_mcp.errors import DevtoolsError
@@ -47,7 +48,8 @@ def find_differences(
             if mode == _SUBMODULE or path.endswith("/") or not installed.isdisjoint(folders):
                 differences.left.append(path)
             elif mode == _ABSENT:
-                differences.remove.append(path)
+                if not _is_link_to_an_install(checkout.root / path):
+                    differences.remove.append(path)
             else:
                 blobs[path] = mode, blob
         contents = _read_blobs(git, [blob for _, blob in blobs.values()])
@@ -76,6 +78,11 @@ def after_restoring(process: Process, differences: Differences, command: Command
 
 def was_restored(process: Process) -> bool:
     return process.paths.get("revision.done") is not None
+
+
+def _is_link_to_an_install(path: Path) -> bool:
+    """`.venv/` in .gitignore does not cover a link of that name."""
+    return path.is_symlink() and (path.name == "node_modules" or (path / "pyvenv.cfg").is_file())
 
 
 def _changed(git: Git, commit: str, installed: list[str]) -> dict[str, tuple[str, str]]:

@@ -7,7 +7,7 @@ from devtools_mcp.changes.recorder import Recorder
 from devtools_mcp.changes.report import report as report_changes
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
-from devtools_mcp.testing import history, memory, shared_servers, suite_run, suites, summary
+from devtools_mcp.testing import history, memory, options, shared_servers, suite_run, suites, summary
 from devtools_mcp.testing.ids import files_of
 from devtools_mcp.testing.report import Failure, Report
 from devtools_mcp.testing.runners.runner import Selection, Suite
@@ -41,6 +41,8 @@ def run_tests(job: RunningJob, spec: RunTestsSpec) -> TestRunFields:
         notes.append('No test is known to be failing here, so none was run. Use only="all".')
     changes: TestRunFields = {}
     reported = report_changes(changes, job, rounds.recorder, spec.policy, _CHANGES_CHARACTERS)
+    if changes.get("changes_count") and options.updates_snapshots(spec.args):
+        notes.append("This result is with the updated snapshots. The project still has the old ones.")
     last_notes = [note for note in (*reported.notes, reported.how_to_apply) if note]
     return summary.of_run(job, runs, [*notes, *last_notes], changes)
 
@@ -59,7 +61,9 @@ class _Rounds:
         self.recorder = Recorder(job, spec.scope)
         self._list_only = list_only
         found = suites.find_suites(job.root, spec.settings, spec.policy.hide)
-        self.selected = suites.choose(job.root, found, spec.suite, spec.target)
+        self.selected = suites.choose_all(job.root, found, spec.suite, spec.targets)
+        if spec.args:
+            options.check([suite for suite, _ in self.selected], spec.args)
         self.past = history.load_regrouped(job.state, lambda stored: memory.regroup(stored, found))
 
     def run(self, selected: Selected) -> list[SuiteRun]:
@@ -88,7 +92,7 @@ class _Rounds:
         return bool(self.job.stop_reason()) or (self.spec.fail_fast and has_failed)
 
     def _new_run(self, suite: Suite, ids: list[str]) -> SuiteRun:
-        selection = Selection(ids, self.spec.name, self.spec.fail_fast, self._list_only)
+        selection = Selection(ids, self.spec.name, self.spec.fail_fast, self._list_only, self.spec.args)
         failed_before = self.past.failing.get(suite.name)
         report = Report(self.job.output.detail, keep_outcomes=bool(failed_before))
         report.clean = self.job.clean
@@ -119,7 +123,7 @@ def _rerun_failures(rounds: _Rounds, notes: list[str]) -> list[SuiteRun]:
         runs = rounds.run(rounds.selected)
         what = "all the selected tests were"
         for run in runs:
-            if run.passed and not run.selection.ids and not spec.name:
+            if run.passed and not (run.selection.ids or spec.name or spec.args):
                 history.update(job.state, run.suite.name, [], set(still_gone[run.suite.name]), {})
     elif wider == first:
         return runs

@@ -9,6 +9,7 @@ from devtools_mcp.guest.selection import Wanted
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.testing import history
 from devtools_mcp.testing.ids import containers_of, file_of, function_of
+from devtools_mcp.testing.options import updates_snapshots
 from devtools_mcp.testing.report import MAX_TESTS
 from devtools_mcp.testing.runners.places import holds
 from devtools_mcp.testing.runners.registry import RUNNERS
@@ -76,11 +77,14 @@ def remember(job: RunningJob, run: SuiteRun) -> None:
     outcomes = report.outcomes
     if any(_MASK in test for test in known):  # ids are stored as they are shown
         outcomes = {job.redactor.redact_plainly(test): outcome for test, outcome in outcomes.items()}
-    if run.ran_everything or run.suite.runner in _UNIQUE_IDS:
-        run.settled = {test for test in known if outcomes.get(test) in ("passed", "skipped")}
+    args = run.selection.args
+    is_hypothetical = updates_snapshots(args)  # the project gets them only when they are applied
+    if (run.ran_everything or run.suite.runner in _UNIQUE_IDS) and not is_hypothetical:
+        settling = ("passed",) if args else ("passed", "skipped")  # an option may have skipped it
+        run.settled = {test for test in known if outcomes.get(test) in settling}
         run.fixed = [test for test, outcome in outcomes.items() if outcome == "passed" and test in known]
     timed = {}
-    if run.ran_everything and not run.selection.name:
+    if run.ran_everything and not (run.selection.name or args):
         _settle_unreported(job, run, known - outcomes.keys(), set(outcomes))
         timed[timing_key(run.suite, run.selection)] = round(run.seconds, 2)
     is_unnamed = any(not cause.first.test for cause in report.causes.values())

@@ -14,6 +14,7 @@ MAX_CAUSES = 2000
 MAX_TESTS = 200_000  # failing or listed ids that are remembered
 MAX_ID_CHARACTERS = 20 << 20  # in all
 MAX_RUNNING = 1000
+FEW_TESTS = 20
 _IDS_PER_CAUSE = 50
 _EXCEPTION = re.compile(r"(?!Assert)\w+(?:Error|Exception|Exist|Found|Match|Configured)")
 _VAGUE = re.compile(r"NoneType|undefined|null")
@@ -63,6 +64,7 @@ class Report:
         self.listed: list[str] = []
         self.near: list[str] = []  # for a selection that matched nothing
         self.notes: list[str] = []
+        self.printed: dict[str, str] = {}  # by a few tests that passed
         self.complete = False  # the runner reached its own end
         self.exit_code: int | None = None  # as the runner reported it, in case we have to end its process
         self.empty_code = 5  # beside 0, the exit code that means "no tests"
@@ -126,6 +128,10 @@ class Report:
     def add_listed(self, test: str) -> None:
         if len(self.listed) < MAX_TESTS and self._fits(test):
             self.listed.append(test)
+
+    def add_printed(self, test: str, text: str) -> None:
+        if text.strip() and len(self.printed) < FEW_TESTS:
+            self.printed[test] = text
 
     def suggest(self, ids: list[str], name: str, others: Iterable[str]) -> None:
         """If the selection matched nothing, note which of the other tests it may have meant."""

@@ -55,7 +55,7 @@ class RunTestsSpec(JobSpec):
     policy: Policy
     settings: SuiteSettings
     suite: str
-    target: str  # a folder, a file or a test's id, already contained
+    targets: list[str]  # folders, files or tests' ids, already contained
     name: str
     only_failed: bool
     fail_fast: bool
@@ -63,6 +63,7 @@ class RunTestsSpec(JobSpec):
     trust_command: str
     scope: Scope
     user_state: str  # the folder that all of this user's projects share
+    args: list[str] = field(default_factory=list)  # without the paths among them
     compare_with: Revision | None = None
 
 
@@ -106,6 +107,7 @@ class TestRunFields(RunFields, ChangeSetFields, total=False):
     xpassed: int
     not_run: int
     failures: list[FailureFields]
+    printed: str
     newly_failing: list[str]
     newly_failing_count: int
     newly_fixed: list[str]

@@ -31,6 +31,18 @@ def find_suites(root: Path, settings: SuiteSettings, hide: Sequence[str] = ()) -
     return [replace(suite, nested=_nested(suite, suites)) for suite in suites]
 
 
+def choose_all(
+    root: Path, suites: list[Suite], name: str, targets: list[str]
+) -> list[tuple[Suite, list[str]]]:
+    """As `choose`, with each suite once for all the targets."""
+    chosen: dict[str, tuple[Suite, list[str]]] = {}
+    for target in targets:
+        for suite, ids in choose(root, suites, name, target):
+            _, earlier = chosen.get(suite.name, (suite, ids))
+            chosen[suite.name] = suite, list(dict.fromkeys(earlier + ids)) if earlier and ids else []
+    return list(chosen.values())
+
+
 def choose(root: Path, suites: list[Suite], name: str, target: str) -> list[tuple[Suite, list[str]]]:
     """What a request concerns, as in `select_suites`. A package is run as a part of its workspace."""
     chosen = []

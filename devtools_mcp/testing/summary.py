@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.spec import RunFields, set_status
-from devtools_mcp.testing import causes, merging
+from devtools_mcp.testing import advice, causes, merging
 from devtools_mcp.testing.ids import without_parameters
 from devtools_mcp.testing.report import Cause
 from devtools_mcp.testing.spec import FailureFields, TestListFields, TestRunFields
@@ -46,9 +46,12 @@ def of_run(job: RunningJob, runs: list[SuiteRun], notes: list[str], changes: Tes
     result.update(changes)
     found = _causes(runs)
     if found and not result["next"]:
-        result["next"] = _how_to_read_more(job, found)
+        result["next"] = advice.on_snapshots(runs) + _how_to_read_more(job, found)
     elif runs and all(run.is_empty for run in runs):
         result["next"] = _why_nothing_ran(job, runs, result["counts"]["skipped"])
+    elif result["passed"]:
+        result["next"] = advice.on_prints(job, runs)
+    result["printed"] = advice.printed(job, runs)
     job.output.overview(_overview(found))
     result["failures"], result["truncated"] = _fit_causes(job, result, found)
     return result

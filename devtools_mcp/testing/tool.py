@@ -1,7 +1,6 @@
 """run_tests and list_tests."""
 
 import contextlib
-import os
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
@@ -16,6 +15,7 @@ from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.settings.folders import state_folder
 from devtools_mcp.settings.project import Project
+from devtools_mcp.testing import targets
 from devtools_mcp.testing.spec import ListTestsSpec, Revision, RunTestsSpec, SuiteSettings, TestStandbySpec
 from devtools_mcp.text import plural
 from devtools_mcp.toolkit.call import Call, Session
@@ -24,7 +24,6 @@ from devtools_mcp.toolkit.run_result import Failure, RunResult
 from devtools_mcp.toolkit.running_servers import with_servers
 from devtools_mcp.toolkit.tool import RUN_LIMIT, AnyTool, Arguments, Part, Tool
 from devtools_mcp.toolkit.waiting import start_job
-from devtools_mcp.workspace.paths import locate
 
 R = TypeVar("R", bound=RunResult)
 
@@ -41,6 +40,7 @@ class RunTests(Arguments):
     only: Literal["all", "failed"] = "all"
     fail_fast: bool = False
     suite: Annotated[str, Field(max_length=200)] = ""
+    args: Annotated[list[Annotated[str, Field(max_length=8192)]], Field(max_length=200)] = []
     compare_with: Annotated[str, Field(max_length=500)] = ""
 
 
@@ -58,6 +58,7 @@ class TestRun(WithChanges, RunResult):
     xpassed: int = 0
     not_run: int = 0
     failures: list[Failure] = []
+    printed: str = Field(default="", exclude_if=lambda text: not text)  # by passing tests, in a small run
     newly_failing: list[str] = []
     newly_failing_count: int = 0
     newly_fixed: list[str] = []
@@ -81,6 +82,8 @@ class TestRun(WithChanges, RunResult):
         if self.newly_fixed_count:
             lines.append(_changed_line("Newly fixed", self.newly_fixed, self.newly_fixed_count))
         lines += [failure.text(number) for number, failure in enumerate(self.failures, 1)]
+        if self.printed:
+            lines.append(f"Passing tests printed:\n{self.printed}")
         return "\n".join([*lines, *self.output_lines(), *self.change_lines(), *self.footer_lines()])
 
     def _tally(self) -> str:
@@ -127,7 +130,7 @@ class TestList(RunResult):
 
 
 async def run_tests(call: Call, arguments: RunTests) -> TestRun:
-    repeat = Repeat(call, arguments)
+    repeat = Repeat(call, arguments.model_dump_json())
     await repeat.admit()
     result = await _start(call, arguments, TestRun)
     await repeat.note(result)
@@ -140,8 +143,10 @@ async def list_tests(call: Call, arguments: ListTests) -> TestList:
 
 async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
     project, session = call.project, call.session
-    if "\0" in arguments.name + arguments.test_path:
+    if "\0" in "".join([arguments.name, arguments.test_path, *arguments.args]):
         raise DevtoolsError("invalid_arguments", "An argument holds a NUL character.", "Leave it out.")
+    settings, hide = SuiteSettings.of(project.settings.tests), project.settings.files.hide
+    paths, options = targets.split(project.root, hide, settings, arguments.test_path, arguments.args)
     revision = None
     if arguments.compare_with:
         revision = await call.in_thread(_find_revision, project, arguments.compare_with)
@@ -149,9 +154,10 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
     untrusted = project.why_off("grants")
     spec = kind(
         policy=_policy(project, session, may_keep=result is TestRun),
-        settings=SuiteSettings.of(project.settings.tests),
+        settings=settings,
         suite=arguments.suite,
-        target=_target(project, arguments.test_path),
+        targets=paths,
+        args=options,
         name=arguments.name,
         only_failed=arguments.only == "failed",
         fail_fast=arguments.fail_fast,
@@ -203,25 +209,6 @@ def _policy(project: Project, session: Session, may_keep: bool) -> Policy:
     return with_servers(policy, session)
 
 
-def _target(project: Project, test_path: str) -> str:
-    """The path part is checked like any path; the rest of an id is the runner's business."""
-    path, mark, rest = test_path.partition("::")
-    if path.startswith("-") and not os.path.lexists(project.root / path[:255]):
-        raise DevtoolsError(
-            "invalid_arguments",
-            "test_path is a folder, a file or a test id, and cannot pass an option to the runner.",
-            "Use `name`, `only` or `fail_fast`, or put the option in the runner's own settings.",
-        )
-    located = locate(project.root, path, project.settings.files.hide)
-    if mark and not located:
-        raise DevtoolsError(
-            "invalid_arguments", "A test id starts with its file.", "Use an id from list_tests."
-        )
-    real = os.path.realpath(project.root / located)
-    relative = os.path.relpath(real, project.root).replace(os.sep, "/")
-    return "" if relative == "." else relative + mark + rest
-
-
 def _reaches_out(project: Project) -> bool:
     return project.settings.grants.reaches_out
 
@@ -232,14 +219,15 @@ TOOLS: list[AnyTool] = [
         title="Run tests",
         description="Run the project's tests in a sandbox. Failures come grouped by cause, with the line at "
         "fault. `test_path` is a folder, file or test id (empty: all); `name` filters by part of a name; "
-        '`only="failed"` reruns what failed; `compare_with="HEAD"` tells what failed before your edits.',
+        '`only="failed"` reruns what failed; `args` go to the runner; '
+        '`compare_with="HEAD"` tells what failed before your edits.',
         toolsets=("tests",),
         arguments=RunTests,
         result=TestRun,
         run=run_tests,
         writes=lambda project: bool(project.settings.grants.keep) or _reaches_out(project),
         open_world=_reaches_out,
-        audited=("test_path", "name", "only", "fail_fast", "suite", "compare_with"),
+        audited=("test_path", "name", "only", "fail_fast", "suite", "args", "compare_with"),
         limit=RUN_LIMIT,
         calls_per_minute=600,
     ),

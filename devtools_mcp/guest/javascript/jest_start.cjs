@@ -30,7 +30,7 @@ exports.runsTests = (args) => !has(args, /^(?:-v|--version|-h|--help|--init|--cl
 
 exports.mayFilter = (args) => args.some((word) => !word.startsWith("-") || word.startsWith("--testPath"));
 
-exports.prepare = (given, { program, partial, mayBeEmpty }) => {
+exports.prepare = (given, { program, partial, mayBeEmpty, asked }) => {
   process.env.DEVTOOLS_JEST_CLI = findCli(program);
   pickFiles(process.env.DEVTOOLS_JEST_CLI);
 
@@ -44,7 +44,10 @@ exports.prepare = (given, { program, partial, mayBeEmpty }) => {
   options.push(`--reporters=${path.join(__dirname, "jest_reporter.cjs")}`);
   if (!request.write_snapshots && !has(args, /^--ci$/)) options.push("--ci");
   if (mayBeEmpty && !has(args, /^--passWithNoTests$/)) options.push("--passWithNoTests");
-  if (partial) {
+  if (partial && has(asked, /^--coverage$/)) {
+    args = without(args, /^--coverage-?[tT]hreshold$/, /./);
+    options.push("--coverageThreshold={}");
+  } else if (partial) {
     args = without(args, /^--(?:no-)?(?:coverage|collect-?[cC]overage)$/);
     options.push("--coverage=false");
   }

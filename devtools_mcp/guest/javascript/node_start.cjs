@@ -29,11 +29,11 @@ exports.runsTests = () => true;
 
 exports.mayFilter = () => true; // by default it takes only files with certain names
 
-exports.prepare = (patterns, { partial, mayBeEmpty }) => {
+exports.prepare = (patterns, { partial, mayBeEmpty, asked }) => {
   let options = without(process.execArgv, /^--watch(?:-preserve-output)?$/);
   options = without(options, /^--(?:experimental-)?test-isolation$/, /./); // node_hook.cjs follows one file
   if (partial) options = without(options, /^--test-coverage-(?:lines|branches|functions)$/, /./);
-  options = ["--require", path.join(__dirname, "node_hook.cjs"), ...options, ...reporters(options)];
+  options = ["--require", path.join(__dirname, "node_hook.cjs"), ...options, ...reporters(options), ...asked];
 
   // Where all is wanted, Node.js finds the files itself.
   const files = takeFiles(testFiles(patterns));

@@ -36,7 +36,7 @@ function isTooOld(name, program) {
 
 // Whether only some of the tests under the working folder are wanted. They would miss a coverage threshold.
 function isPartial({ isWithin, relative, request }) {
-  if (request.list || request.name) return true;
+  if (request.list || request.name || request.narrowed) return true;
   return request.ids.length > 0 && !request.ids.some((id) => isWithin(relative("."), id));
 }
 
@@ -60,7 +60,9 @@ function follow(name, program) {
   process.once("exit", (code) => mark("exited", { code: Number(process.exitCode ?? code) }));
   const partial = isPartial(common);
   const mayBeEmpty = partial || request.direct || request.nested.length > 0;
-  return start.prepare(args, { program, partial, mayBeEmpty });
+  const asked = request.args[name] ?? [];
+  const all = name === "node" ? args : require("./arguments.cjs").withOptions(args, asked);
+  return start.prepare(all, { program, partial, mayBeEmpty, asked });
 }
 
 function leaveAlone(name) {

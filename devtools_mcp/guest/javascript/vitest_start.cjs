@@ -17,7 +17,7 @@ exports.runsTests = (args) =>
 
 exports.mayFilter = (args) => args.some((word) => !word.startsWith("-") && word !== "run");
 
-exports.prepare = (given, { partial, mayBeEmpty }) => {
+exports.prepare = (given, { partial, mayBeEmpty, asked }) => {
   let args = ["watch", "dev"].includes(given[0]) ? given.slice(1) : given;
   args = without(args, /^(?:-w|--watch|--no-watch|--run|--ui|--open)$/);
   args = without(args, /^--bail$/, /^\d+$/);
@@ -28,7 +28,10 @@ exports.prepare = (given, { partial, mayBeEmpty }) => {
     args = without(args, /^--pass-?[wW]ith-?[nN]o-?[tT]ests$/);
     options.push("--passWithNoTests");
   }
-  if (partial) {
+  if (partial && has(asked, /^--coverage(?:\.enabled)?$/)) {
+    args = without(args, /^--coverage\.thresholds\./, /^\d/);
+    options.push(...["lines", "functions", "branches", "statements"].map((name) => `--coverage.thresholds.${name}=0`));
+  } else if (partial) {
     args = without(args, /^--(?:no-)?coverage(?:\.enabled)?$/);
     options.push("--coverage.enabled=false");
   }

@@ -50,4 +50,4 @@ def _arguments() -> list[str]:
         arguments.append(f"--pattern={glob.escape(file_name)}")
     # Django gets absolute folders, which it cannot take for options. Our runner picks the tests in them.
     folders = [os.path.dirname(path) if os.path.isfile(path) else path for path in paths]
-    return arguments + list(dict.fromkeys(folders))
+    return [*dict.fromkeys(folders), *request["args"], *arguments]

@@ -111,7 +111,7 @@ class FailureDescriber:
         return {**failure, "type": "Doctest", "message": cut(message)}
 
     def _full_diff(self) -> str:
-        """What `-vv` would show, since the caller cannot pass it."""
+        """What `-vv` would show, without a second run."""
         compared = self._compared
         if not compared or not self._diffs_left or len(repr(compared)) > _MAX_COMPARED_CHARACTERS:
             return ""

@@ -12,11 +12,11 @@ import pytest
 
 from .. import events
 from ..failures import Describer, cut
-from ..selection import Wanted
 from .pytest_failures import FailureDescriber, Wrapper, describe_from_text
 from .pytest_ids import id_of
+from .pytest_selection import Selector
 
-SMALL_RUN = 20  # up to this many tests, what passing ones print is kept too
+SMALL_RUN = 20  # up to this many tests, each has its output kept; in larger runs, as many of those that print
 _MAX_ID = 4096
 _MAX_SECTIONS = 6  # of a test's captured output: the last ones are kept
 _MAX_SECTION = 20_000
@@ -57,35 +57,10 @@ def pytest_cmdline_main(config: Any) -> Wrapper:
 def pytest_configure(config: Any) -> None:
     worker = getattr(config, "workerinput", None)
     events.dump_stacks_on_request(worker["workerid"] if worker else "main")
-    config.pluginmanager.register(Selector(config))
+    config.pluginmanager.register(Selector(config, _out))
     config.pluginmanager.register(FailureDescriber(config, _describer))
     if not worker:
         config.pluginmanager.register(Reporter(config))
-
-
-class Selector:
-    """Deselects the tests that the request does not name."""
-
-    def __init__(self, config: Any) -> None:
-        self._config = config
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        if not _request["ids"] and not _request["name"]:
-            return
-        wanted = Wanted(_request["ids"], _request["name"])
-        selected = []
-        deselected = []
-        for item in items:
-            if id_of(self._config, item.nodeid) in wanted:
-                selected.append(item)
-            else:
-                deselected.append(item)
-        if not selected:
-            tests = [id_of(self._config, item.nodeid) for item in items]
-            _out.emit("near", ids=wanted.close_to(tests))
-        self._config.hook.pytest_deselected(items=deselected)
-        items[:] = selected
 
 
 class Reporter:
@@ -94,6 +69,7 @@ class Reporter:
     def __init__(self, config: Any) -> None:
         self._config = config
         self._selected: int | None = None
+        self._printing_left = SMALL_RUN
         self._outcomes: dict[str, set[str]] = {}  # of each running test: it can pass, then fail its teardown
 
     def pytest_collection_finish(self, session: Any) -> None:
@@ -131,11 +107,10 @@ class Reporter:
         elif report.when == "call" and not is_subtest:
             outcomes.add("xpassed" if expects_failure else "passed")
 
-        is_small_run = (self._selected or 0) <= SMALL_RUN
         if report.when == "???":  # an xdist worker crashed, and no more will come
             self.pytest_runtest_logfinish(report.nodeid)
-        elif report.when == "teardown" and outcomes == {"passed"} and is_small_run:
-            _out.emit("output", id=self._id(report.nodeid), detail=_captured_output(report))
+        elif report.when == "teardown" and outcomes == {"passed"}:
+            self._emit_output(report)
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         outcomes = self._outcomes.pop(nodeid, None)
@@ -153,6 +128,14 @@ class Reporter:
         _out.emit("selected", count=len(nodeids))
         if _request["list"]:
             _out.emit_listed([self._id(nodeid)[:_MAX_ID] for nodeid in nodeids])
+
+    def _emit_output(self, report: Any) -> None:
+        is_small_run = (self._selected or 0) <= SMALL_RUN
+        printed = f"{report.capstdout}{report.capstderr}" if self._printing_left else ""
+        self._printing_left -= bool(printed)
+        if printed or is_small_run:
+            detail = _captured_output(report)
+            _out.emit("output", id=self._id(report.nodeid), detail=detail, printed=cut(printed, _MAX_SECTION))
 
     def _emit_failure(self, report: Any, subtest: str = "") -> None:
         described = getattr(report, "devtools", None) or describe_from_text(self._config, report)

@@ -3,7 +3,7 @@
 One JSON object a line, named by its `event`:
 
     begin {standby}            selected {count}          listed {ids}          near {ids}
-    start {id}                 finish {id, outcomes}     output {id, detail}
+    start {id}                 finish {id, outcomes}     output {id, detail, printed}
     failure {id, type, message, file, line, source, detail, by_type, frames}
     unloaded {id, outcome}     a file that gave no tests: "error" or "skipped"
     missing {message}          the runner is not installed
@@ -11,6 +11,7 @@ One JSON object a line, named by its `event`:
     more {count}               further selected tests, for a runner that learns of them file by file
     others {ids}               tests that were not selected
     leave {id}                 no longer running, though its outcome is still to come
+    note {text}                for the result's notes
     reports {count}            how many JUnit reports were read
 
 An event with a `key` counts once, however often it is sent. Where one command starts several runners,
@@ -35,6 +36,7 @@ from devtools_mcp.testing.variables import read_frames
 MAX_LINE_BYTES = 2 << 20
 MAX_ID = 4096
 _MAX_OTHERS = 5000
+_MAX_NOTES = 20
 _MAX_RUNS = 5000
 _MAX_UNREADABLE = 1000
 _READ_BYTES = 1 << 20
@@ -100,6 +102,10 @@ class EventParser:
             self._count_for_its_run(event, outcome)
         elif kind == "output":
             report.keep_detail(_id(event), _text(event, "detail") or "It passed and printed nothing.")
+            report.add_printed(_id(event), _text(event, "printed"))
+        elif kind == "note":
+            if len(report.notes) < _MAX_NOTES:
+                report.notes.append(_text(event, "text"))
         elif kind == "begin":
             report.standby = event.get("standby") is True
         elif kind == "missing":

@@ -55,7 +55,7 @@ def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection
         )
     root = Path(sandbox.policy.root)
     own_report = os.path.join(sandbox.temp, "devtools-junit.xml")
-    argv = [toolchain.program, *_arguments(suite, selection, own_report)]
+    argv = [toolchain.program, *_arguments(suite, selection, own_report), *selection.args]
     request = {
         "root": sandbox.root,
         "argv": argv,

@@ -10,6 +10,7 @@ from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.python_guest import guest_command
 from devtools_mcp.testing.ids import files_of
+from devtools_mcp.testing.options import may_narrow
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners.python import PythonResults
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
@@ -56,6 +57,7 @@ def put_request(sandbox: SandboxPaths, suite: Suite, selection: Selection) -> No
     arguments += ["-o", f"cache_dir={os.path.join(sandbox.cache, 'pytest', suite.name)}"]
     if selection.list_only:
         arguments += ["--collect-only", "-qqq"]
+    arguments += selection.args
     is_expression = bool(_EXPRESSION.search(selection.name)) and "[" not in selection.name
     if is_expression:
         arguments.append(f"-k={selection.name}")
@@ -65,6 +67,8 @@ def put_request(sandbox: SandboxPaths, suite: Suite, selection: Selection) -> No
         ids = []  # the whole suite
     # pytest gets only paths, and the plugin picks the tests: one stale id would stop the whole run.
     paths = [_collectable(file) for file in files_of(ids)]
+    if paths and selection.args and "--" not in selection.args:
+        arguments.append("--color=no")  # or a last option such as `--cov` would take a path for its value
     for path in dict.fromkeys(paths):
         # Without ./ a name could be an option or an @file.
         arguments.append("./" + os.path.relpath(path or ".", suite.directory or "."))
@@ -75,6 +79,9 @@ def put_request(sandbox: SandboxPaths, suite: Suite, selection: Selection) -> No
         "ids": ids if narrower_than_paths else [],
         "name": "" if is_expression else selection.name,
         "list": selection.list_only,
+        "args": selection.args,
+        "has_expression": is_expression,
+        "partial": bool(ids or selection.name or selection.list_only) or may_narrow(selection.args),
     }
     sandbox.put("request.json", json.dumps(request).encode())
 

@@ -39,6 +39,7 @@ class Selection:
     name: str = ""
     fail_fast: bool = False
     list_only: bool = False
+    args: list[str] = field(default_factory=list)  # for the runner, as they are
 
 
 class ResultParser:

@@ -43,6 +43,7 @@ def put_request(sandbox: SandboxPaths, suite: Suite, selection: Selection) -> No
         "ids": ids,
         "name": selection.name,
         "list": selection.list_only,
+        "args": selection.args,
         "fail_fast": selection.fail_fast,
         "fallback": suite.directory or ".",  # for the id of a test whose file is not the project's
     }

@@ -1,5 +1,6 @@
 """`cargo test`. events.py reads what it prints."""
 
+import itertools
 import os
 import posixpath
 import re
@@ -36,12 +37,15 @@ def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection
     argv += _targets(sandbox, suite, choices)
     if not selection.fail_fast:
         argv.append("--no-fail-fast")
-    argv.append("--")
+    for_cargo = list(itertools.takewhile(lambda word: word != "--", selection.args))
+    argv += [*for_cargo, "--", *selection.args[len(for_cargo) + 1 :]]
     if selection.list_only:
         argv.append("--list")
     elif not has_own_harness(sandbox, suite.directory):
         # Only this format says when a test starts, and tells of a failure before its binary ends.
         argv += ["-Zunstable-options", "--format=json"]
+        if (selection.ids or selection.name) and "--show-output" not in argv:
+            argv.append("--show-output")  # of passing tests
     argv += _filters(choices, selection.name)
     [target] = cached(suite)
     # With no sandbox, nothing puts the private folder in the project's place.

@@ -41,6 +41,7 @@ def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection
     elif pattern:
         argv.append(f"-run={pattern}")
     argv += dict.fromkeys(_package(module, test) for test in selection.ids or [suite.directory])
+    argv += selection.args  # last, where the tests' own flags may stand too
     defaults = build_environment(sandbox.cache, sandbox.policy.network)
     return Command(argv, suite.directory, defaults=defaults)
 

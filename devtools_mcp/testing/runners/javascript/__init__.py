@@ -11,6 +11,7 @@ from pathlib import Path
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
+from devtools_mcp.testing.options import may_narrow
 from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners.javascript import scripts
 from devtools_mcp.testing.runners.javascript.results import JavaScriptResults
@@ -59,6 +60,8 @@ def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection
         "name": selection.name,
         "list": selection.list_only,
         "fail_fast": selection.fail_fast,
+        "args": {suite.runner: selection.args},
+        "narrowed": may_narrow(selection.args),
         "nested": suite.nested,
         "top": suite.directory,
         "script": [manager, "run", suite.script] if has_script else None,
