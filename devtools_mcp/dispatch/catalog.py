@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from devtools_mcp.changes import tool as changes
 from devtools_mcp.commands import tool as commands
+from devtools_mcp.commits import tool as commits
 from devtools_mcp.dispatch import job_tools
 from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.files import tool as files
@@ -19,10 +20,10 @@ from devtools_mcp.testing import tool as testing
 from devtools_mcp.toolkit.job_result import JobResult
 from devtools_mcp.toolkit.tool import AnyTool
 
-TOOLSETS = ("tests", "commands", "programs", "servers", "migrations", "database", "files", "git")
+TOOLSETS = ("tests", "commands", "programs", "servers", "migrations", "database", "files", "git", "commits")
 TOOLS: dict[str, AnyTool] = {
     tool.name: tool
-    for module in (testing, commands, changes, servers, job_tools, migrations, queries, files, git)
+    for module in (testing, commands, changes, servers, job_tools, migrations, queries, files, git, commits)
     for tool in module.TOOLS
 }
 

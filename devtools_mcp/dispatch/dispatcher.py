@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 MAX_QUOTED = 8192  # characters of a caller's text that are worth the time to redact them
 
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
-_OUTCOME_FIELDS = ("job_id", "status", "passed", "applied", "deleted", "plan_id")
+_OUTCOME_FIELDS = ("job_id", "status", "passed", "applied", "deleted", "plan_id", "commit", "switched")
 _MAX_AUDITED = 300  # characters of one argument
 _RUN_WITHOUT_AUDIT = ("get_job", "cancel_job")  # a job can be followed and ended on a full disk
 

@@ -32,6 +32,7 @@ _SETTINGS = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "",  # not "false", which git before 2.36 runs as a command
     "core.untrackedCache": "false",
+    "core.splitIndex": "false",  # an index that we write must be one file
     "core.bigFileThreshold": "8m",
     "diff.relative": "false",
     "diff.suppressBlankEmpty": "false",

@@ -28,7 +28,7 @@ def create(paths: SandboxPaths, checkout: Checkout, head: Head) -> dict[str, str
     for folder in ("refs", "info"):
         os.mkdir(os.path.join(paths.exchange_outside, folder))
     paths.put("HEAD", f"{head.commit or 'ref: refs/heads/unborn'}\n".encode())
-    paths.put("config", _format_of(checkout).encode())
+    paths.put("config", format_of(checkout).encode())
     add_objects_folder(paths, str(repository.common_dir))
     copy_index(paths, repository)
     for name in ("info/exclude", "info/attributes", "shallow"):
@@ -86,7 +86,7 @@ def as_variables(settings: dict[str, str]) -> dict[str, str]:
     return env
 
 
-def _format_of(checkout: Checkout) -> str:
+def format_of(checkout: Checkout) -> str:
     if checkout.hash_name == "sha1":
         return "[core]\nrepositoryformatversion = 0\n"
     return "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"

@@ -91,7 +91,7 @@ def _show_changes(call: Call, arguments: ShowChanges) -> Changes:
     head = find_head(checkout)
     base = fork_point(checkout, arguments.base.strip()) if arguments.base.strip() else ""
     with open_files(checkout, head) as git:
-        status = read_status(git, Visibility(root, view.hide, view.roots), head, base)
+        status = read_status(git, Visibility.of(view), head, base)
         status.changes = [change for change in status.changes if change.is_under([wanted.path, wanted.real])]
         if wanted.missing and not status.changes:
             raise wanted.missing

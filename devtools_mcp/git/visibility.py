@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from devtools_mcp.changes.model import parents_of
 from devtools_mcp.errors import DevtoolsError
@@ -41,6 +41,10 @@ class Visibility:
         self.roots = roots
         self.scan = scan(str(root), hide)
         self._on_disk = set(self.scan.hidden)  # also the other names that links give a hidden file
+
+    @classmethod
+    def of(cls, view: View) -> Self:
+        return cls(view.root, view.hide, view.roots)
 
     def hides(self, path: str) -> bool:
         """`path` is from the root, and need not exist."""

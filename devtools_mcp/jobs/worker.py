@@ -125,7 +125,7 @@ def _fail_for_missing_root(record: Record, gone: DevtoolsError) -> None:
     if record.error:
         record.error = _describe(gone)
         return
-    made_a_change = record.result.get("applied") or record.result.get("deleted")
+    made_a_change = any(record.result.get(key) for key in ("applied", "deleted", "committed"))
     if not made_a_change:
         record.status = "failed"
         record.result.pop("passed", None)

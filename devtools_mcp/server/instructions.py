@@ -12,6 +12,8 @@ HABITS = {
     "start_server": "npm run dev, runserver, uvicorn",
     "send_request": "curl",
     "show_changes": "git status, git diff",
+    "commit_changes": "git add, git commit",
+    "switch_branch": "git switch, git checkout -b",
     "run_migration": "migrating a database",
     "query_readonly": "psql, mysql, sqlite3",
     "read_job_output": "head, tail or grep on a run's output",

@@ -25,6 +25,7 @@ class Ceilings(Table):
 class UserConfig(Table):
     sandbox: str = "auto"  # "off", or a backend's name
     standby: bool = True
+    sign_commits: bool = False  # where git's config asks for it; the signing runs outside the sandbox
     disabled_tools: list[str] = Field(default_factory=list)
     limits: Ceilings = Ceilings()
 

@@ -15,6 +15,7 @@ TOOL_OF = {
     "ListTestsSpec": "list_tests",
     "ProgramSpec": "run_program",
     "ServerSpec": "start_server",
+    "CommitSpec": "commit_changes",
     "CheckSpec": "run_check",
     "DryRunSpec": "run_action",
     "ApplyActionSpec": "run_action",

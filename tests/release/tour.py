@@ -47,6 +47,8 @@ def build(root):
     add_environment(root, source=alembic.ENVIRONMENT)
     commit_all(write(root, FILES))
     git(root, "branch", "old")
+    git(root, "config", "user.name", "Test")
+    git(root, "config", "user.email", "test@example.com")
     write(root, {"README.md": "# Sums\nOne more line.\n"})
     trust(root)
     return root
@@ -109,4 +111,6 @@ class Tour:
         served = result("start_server", argv=["python", "-m", "http.server", "0", "--bind", "127.0.0.1"])
         assert result("send_request", path="/README.md")["body"].startswith("# Sums")
         assert result("cancel_job", job_id=served["job_id"])["status"] == "cancelled"
+        assert result("switch_branch", name="sums", create=True)["branch"] == "sums"
+        assert result("commit_changes", message="Add a line", paths=["README.md"])["files"] == ["README.md"]
         assert self._answered == set(TOOLS), "Each tool needs a call here"

@@ -32,7 +32,7 @@ class Request:
 
     def visibility(self) -> Visibility:
         """This walks the project, so ask once."""
-        return Visibility(self.checkout.root, self.view.hide, self.view.roots)
+        return Visibility.of(self.view)
 
     def cursor_for(self, position: int, subject: object) -> str:
         """`subject` is what the pages are of, such as a commit's id."""

@@ -28,7 +28,9 @@ class _CopyWithLinkedPackages(copy.CopyView):
         if ".git" in self.scan.installed:
             withheld = dict.fromkeys(self.scan.hidden_in(".git"))
             links_to = f"{_PACKAGES}/.git"
-            mirror.mirror(wanted, f"{root}/.git", withheld, links_to=links_to, copied=mirror.GIT_FILES)
+            mirror.mirror(
+                wanted, f"{root}/.git", withheld, ["hooks"], links_to=links_to, copied=mirror.GIT_FILES
+            )
         dependents = self.dependents()
         for top in filter(mirror.is_node_modules, self.scan.installed):
             hidden = self.scan.hidden_in(top)

@@ -158,7 +158,7 @@ class RelocatedView(copy.CopyView):
         copied = [f"{os.path.dirname(config)}/{name}" for config in configs for name in mirror.GIT_FILES]
         changed: dict[str, bytes | None] = {**mounts.git_configs(self.policy.root), **dict.fromkeys(hidden)}
         changed[f"{own}/gitdir"] = os.fsencode(f"{self.prefix}{top}/.git\n")
-        self._mirror(wanted, common, changed, copied=copied)
+        self._mirror(wanted, common, changed, ["hooks"], copied)  # a hook may be a link into the project
         if own != f"{top}/.git" and ".git" not in self.scan.hidden:
             pointer = os.fsencode(f"gitdir: {self.prefix}{own}\n")
             wanted.replace(f"{top}/.git", layout.made_up(pointer))

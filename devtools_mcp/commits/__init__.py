@@ -1,0 +1,1 @@
+"""commit_changes and switch_branch."""

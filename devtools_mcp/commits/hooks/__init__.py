@@ -1,0 +1,1 @@
+"""The hooks that git runs before a commit, in the sandbox."""
