@@ -11,13 +11,12 @@ from devtools_mcp.databases.sqlite.connection import back_up
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.migrations import plans
+from devtools_mcp.migrations.code.guest import CodeFailed
 from devtools_mcp.migrations.detect import detect
 from devtools_mcp.migrations.journal import Journal
 from devtools_mcp.migrations.listing import refuse_if_blocked
 from devtools_mcp.migrations.locks import migration_lock
 from devtools_mcp.migrations.model import Failure, Format, MigrationStatus, Run, StepFailed
-from devtools_mcp.migrations.python.format import PythonFormat
-from devtools_mcp.migrations.python.guest import CodeFailed
 from devtools_mcp.migrations.spec import MigrationRunFields
 from devtools_mcp.migrations.supervision import Supervisor, describe_failure, stopped
 from devtools_mcp.migrations.target import Target, fingerprint
@@ -85,14 +84,14 @@ def apply_plan(
         ):
             target.set_migration_timeouts(connection)
             _check_database(plan, target, source, connection)
-            if isinstance(source, PythonFormat):  # from here on project code holds the credential
+            if source.code:  # from here on project code holds the credential
                 plans.use_up(target.project, plan)
-                stack.enter_context(source.applying(job, connection, plan))
+                stack.enter_context(source.code.applying(job, connection, plan))
             status = _check_migrations(plan, source, name, connection)
             if url.is_file and url.path.stat().st_size:
                 job.progress("Backing up the database", now=True)
                 result["backup"] = str(_back_up(target, plan))
-            if not source.runs_project_code:
+            if not source.code:
                 plans.use_up(target.project, plan)
             with journal.writing(status), recorder.watching(connection):
                 source.run(plan.steps, Run(job, connection, recorder))

@@ -9,12 +9,12 @@ from devtools_mcp.changes.scope import Scope
 from devtools_mcp.changes.summary import summarise
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
+from devtools_mcp.migrations.code import messages
+from devtools_mcp.migrations.code.format import CodeFormat
 from devtools_mcp.migrations.detect import detect
 from devtools_mcp.migrations.listing import read_status, refuse_if_blocked
 from devtools_mcp.migrations.model import Run, StepFailed
 from devtools_mcp.migrations.preview import make_copy
-from devtools_mcp.migrations.python import messages
-from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.spec import DraftFields, DraftFileFields
 from devtools_mcp.migrations.supervision import Supervisor
 from devtools_mcp.migrations.target import Target
@@ -25,7 +25,7 @@ _CHANGES_CHARACTERS = 2000
 
 def draft(job: RunningJob, target: Target, message: str, scope: Scope) -> DraftFields:
     source, folder = detect(target)
-    if not isinstance(source, PythonFormat):
+    if not isinstance(source, CodeFormat):
         raise DevtoolsError(
             "unsupported",
             f"`{target.name}` has {source.name} migrations, which no models stand behind.",
@@ -76,9 +76,7 @@ def draft(job: RunningJob, target: Target, message: str, scope: Scope) -> DraftF
     return result | {"next": step}
 
 
-def _in_migration_folders(
-    source: PythonFormat, folder: str, drafts: list[messages.Draft]
-) -> dict[str, bytes]:
+def _in_migration_folders(source: CodeFormat, folder: str, drafts: list[messages.Draft]) -> dict[str, bytes]:
     """Project code names the files, so only new modules beside the migrations count."""
     known = {posixpath.dirname(node.path) for node in source.nodes.values()}
     contents = {}

@@ -77,13 +77,13 @@ def find_risks(target: Target, source: Format, rehearsal: RehearsalResult, data_
         risks.append("it was not rehearsed")
     elif rehearsal.effects.unhides:
         risks.append("it moves hidden values to where they can be read")
-    if source.runs_project_code and not target.url.is_local:
+    if source.code and not target.url.is_local:
         risks.append("it hands project code the credential for another machine")
     return risks
 
 
 def _loses_data(target: Target, source: Format, rehearsal: RehearsalResult, steps: list[Step]) -> bool:
-    if source.runs_project_code and not rehearsal.failure and not rehearsal.measured:
+    if source.code and not rehearsal.failure and not rehearsal.measured:
         return True  # what code does to rows shows only when the rows are there
     if rehearsal.effects:
         return rehearsal.effects.data_loss

@@ -31,7 +31,7 @@ async def listing(call: Call, database: str) -> Migrations:
     target = await call.in_thread(open_target, call.project, database)
     found = await call.in_thread(detect, target)
     source, _ = found
-    if not source.runs_project_code:
+    if not source.code:
         return Migrations.model_validate(await call.in_thread(describe, target, found))
     spec = ListSpec(target.name)
     timeout = target.settings.timeout_seconds
@@ -81,7 +81,7 @@ def _valid_plan(target: Target, name: str, plan_id: str, previews: list[_Preview
             raise plans.Stale("the database was replaced after the preview")
         plans.check_history(plan, source.history(connection))
         plans.check_still_empty(plan, connection)
-        if not source.runs_project_code:
+        if not source.code:
             status = source.read_status(connection)
             refuse_if_blocked(status)
             plans.check_steps(plan, source.pick(status, name))

@@ -11,7 +11,6 @@ from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.formats.plain import Plain
 from devtools_mcp.migrations.journal import Journal
 from devtools_mcp.migrations.model import Entry, Format, MigrationStatus
-from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.spec import ListFields
 from devtools_mcp.migrations.sql.history import HistoryTable
 from devtools_mcp.migrations.target import Target, fingerprint
@@ -68,11 +67,11 @@ def describe(target: Target, found: tuple[Format, Folder], job: RunningJob | Non
     """The fields of `list_migrations`. Project code needs a job, and is given no database."""
     source, folder = found
     with contextlib.ExitStack() as stack:
-        if job and isinstance(source, PythonFormat):
-            stack.enter_context(source.loaded(job))
+        if job and source.code:
+            stack.enter_context(source.code.loaded(job))
         status = read_status(target, found).status
-        if isinstance(source, PythonFormat) and not source.compares_with_database:
-            status.warnings += source.model_changes()
+        if source.code and not source.code.compares_with_database:
+            status.warnings += source.code.model_changes()
     shown = _entries_that_fit(status.entries)
     counts = Counter(str(entry.state) for entry in status.entries)
     can_run = (counts["pending"] or counts["failed"]) and not status.blockers

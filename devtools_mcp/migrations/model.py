@@ -1,6 +1,7 @@
 """What the flow asks of a migration format, and what the two pass between them."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
 
@@ -15,7 +16,8 @@ from devtools_mcp.text import few
 
 if TYPE_CHECKING:
     from devtools_mcp.jobs.running import RunningJob
-    from devtools_mcp.migrations.rehearsal.rehearse import Rehearsal
+    from devtools_mcp.migrations.plans import Plan
+    from devtools_mcp.migrations.rehearsal.rehearse import ProjectRun, Rehearsal
 
 State = Literal["applied", "pending", "edited", "missing", "failed"]
 LATEST = "latest"
@@ -123,15 +125,39 @@ class Run:
     rehearsal: "Rehearsal | None" = None
 
 
+class ProjectCode(Protocol):
+    """What the flow also asks of a format whose migrations are code, in whatever language."""
+
+    compares_with_database: ClassVar[bool]  # whether it needs one to tell how the models have changed
+    last_run: "ProjectRun"
+
+    def loaded(self, job: "RunningJob", rehearsal: "Rehearsal | None" = None) -> AbstractContextManager[None]:
+        """The format can be asked only in this block, or in `applying`. The code reaches the copy at most."""
+
+    def applying(
+        self, job: "RunningJob", connection: Connection, plan: "Plan"
+    ) -> AbstractContextManager[None]:
+        """In this block the code holds the write credential."""
+
+    def leaves_pending(self, names: list[str]) -> bool:
+        """Whether any migration is still pending after these."""
+
+    def model_changes(self) -> list[str]:
+        """A warning, if the models hold what no migration makes."""
+
+
 class Format(Protocol):
     """One folder of migrations, for the length of one call or job."""
 
     name: ClassVar[str]  # as `format` in the settings has it
     engines: ClassVar[tuple[str, ...]]
-    runs_project_code: ClassVar[bool]  # then it is a PythonFormat, and an apply hands the credential over
     table_name: str  # of its history
 
     def __init__(self, target: Target, folder: Folder) -> None: ...
+
+    @property
+    def code(self) -> ProjectCode | None:
+        """None for SQL files, which we run ourselves."""
 
     @classmethod
     def claims(cls, folder: Folder, *, named: bool) -> bool:

@@ -14,7 +14,6 @@ from devtools_mcp.migrations.detect import detect
 from devtools_mcp.migrations.findings import RehearsalResult, describe_findings, find_risks
 from devtools_mcp.migrations.listing import Listing, read_status, refuse_if_blocked
 from devtools_mcp.migrations.model import Format, Run, StepFailed
-from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
 from devtools_mcp.migrations.rehearsal.rehearse import Rehearsal, rehearse
 from devtools_mcp.migrations.rehearsal.shortfall import Shortfall
@@ -65,9 +64,9 @@ def _attempt(
             except NoRehearsal as reason:
                 return reason
 
-        if isinstance(source, PythonFormat):  # the copy comes first, so that the project is loaded only once
+        if source.code:  # the copy comes first, so that the project is loaded only once
             copy = get_copy()
-            stack.enter_context(source.loaded(job, copy if isinstance(copy, Rehearsal) else None))
+            stack.enter_context(source.code.loaded(job, copy if isinstance(copy, Rehearsal) else None))
         job.progress("Reading the history", now=True)
         listing = read_status(target, (source, folder))
         return _preview(job, target, listing, get_copy, name, plan_id, warnings)
@@ -78,7 +77,7 @@ def make_copy(
 ) -> AbstractContextManager[Rehearsal]:
     scratch = target.settings.rehearsal_url
     settings = target.settings
-    if source.runs_project_code and scratch and not resolve_url(target.project, scratch).is_local:
+    if source.code and scratch and not resolve_url(target.project, scratch).is_local:
         # A preview needs no approval, so it hands project code no credential for another machine.
         settings = settings.model_copy(update={"rehearsal_url": None})
     job.progress("Copying the database", now=True)
@@ -140,7 +139,7 @@ def _preview(
         risks=risks,
         findings=job.redactor.redact_data(findings),
         expires=time.time() + LIFETIME_SECONDS,
-        only_as_asked=source.runs_project_code,
+        only_as_asked=bool(source.code),
         must_be_empty=rehearsal.effects.empty_and_dropped if rehearsal.effects else [],
     )
     plans.save(target.project, plan)
@@ -162,9 +161,7 @@ def _rehearse(
         with supervisor.watching(copy.connection):
             source.run(names, Run(job, copy.connection, supervisor, copy))
         supervisor.progress("Measuring the effects", now=True)
-        if isinstance(source, PythonFormat):
-            return RehearsalResult(effects=copy.finish(source.last_run))
-        return RehearsalResult(effects=copy.finish())
+        return RehearsalResult(effects=copy.finish(source.code.last_run if source.code else None))
     except StepFailed as failed:
         if shortfall := copy.shortfall_behind(failed.failure.message):
             raise _CopyFellShort(shortfall) from None
@@ -177,13 +174,12 @@ def _rehearse(
 
 def _model_changes(source: Format, names: list[str], get_copy: GetCopy) -> list[str]:
     """A warning if the models hold what no migration makes, where that can be told."""
-    if not isinstance(source, PythonFormat):
+    if not source.code:
         return []
-    still_pending = source.nodes.keys() - source.applied - set(names)
-    copy_is_up_to_date = isinstance(get_copy(), Rehearsal) and not still_pending
-    if source.compares_with_database and not copy_is_up_to_date:
+    copy_is_up_to_date = isinstance(get_copy(), Rehearsal) and not source.code.leaves_pending(names)
+    if source.code.compares_with_database and not copy_is_up_to_date:
         return []
-    return source.model_changes()
+    return source.code.model_changes()
 
 
 def _how_to_apply(target: Target, plan: plans.Plan) -> str:

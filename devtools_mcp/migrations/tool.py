@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from devtools_mcp.changes.scope import scope_of
-from devtools_mcp.migrations.python.signs import has_python_migrations
+from devtools_mcp.migrations.code.signs import has_python_migrations
 from devtools_mcp.migrations.results import Draft, MigrationRun, Migrations
 from devtools_mcp.migrations.spec import DraftSpec
 from devtools_mcp.settings.project import Project

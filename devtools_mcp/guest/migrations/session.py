@@ -1,6 +1,6 @@
 """The guest's side of a migration job: the worker's messages come as files, and events go back as lines.
 
-migrations/python/messages.py describes them.
+migrations/code/messages.py describes them.
 """
 
 from __future__ import annotations

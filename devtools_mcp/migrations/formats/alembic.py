@@ -6,14 +6,14 @@ import re
 from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations.code.format import CodeFormat
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import Entry, MigrationStatus, listed
-from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.toolchains.toolchain import table_at, toml_of
 
 
-class Alembic(PythonFormat):
+class Alembic(CodeFormat):
     name = "alembic"
     module = "migrations.alembic_main"
     compares_with_database = True

@@ -1,13 +1,13 @@
 """Django. The guest's side is guest/migrations/django_main.py."""
 
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations.code.format import CodeFormat
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import Entry, MigrationStatus, listed
-from devtools_mcp.migrations.python.format import PythonFormat
 from devtools_mcp.migrations.target import Target
 
 
-class Django(PythonFormat):
+class Django(CodeFormat):
     name = "django"
     module = "migrations.django_main"
     compares_with_database = False

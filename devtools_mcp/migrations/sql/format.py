@@ -51,7 +51,7 @@ class Row:
 class SqlFormat(ABC):
     name: ClassVar[str]
     engines: ClassVar[tuple[str, ...]] = ("sqlite", "postgresql", "mysql")
-    runs_project_code: ClassVar[bool] = False
+    code = None
 
     table_name: str
     table_schema = ""

@@ -7,9 +7,9 @@ from dataclasses import replace
 from devtools_mcp.databases.hiding import MARK
 from devtools_mcp.databases.splitter import Statement, tokens
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations.code.guest import CodeFailed
+from devtools_mcp.migrations.code.messages import Event
 from devtools_mcp.migrations.model import Failure, Step, Watcher
-from devtools_mcp.migrations.python.guest import CodeFailed
-from devtools_mcp.migrations.python.messages import Event
 from devtools_mcp.migrations.target import Target
 
 _MAY_STAY = "it was running outside a transaction, so some of its statements may have committed."

@@ -13,9 +13,9 @@ from devtools_mcp.databases.connection import SqlError
 from devtools_mcp.databases.hiding import Hiding
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
+from devtools_mcp.migrations.code.access import Access
+from devtools_mcp.migrations.code.messages import Event
 from devtools_mcp.migrations.plans import Stale
-from devtools_mcp.migrations.python.access import Access
-from devtools_mcp.migrations.python.messages import Event
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.sandbox import hints
 from devtools_mcp.sandbox import process as sandboxed

@@ -4,13 +4,18 @@ import contextlib
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.splitter import split
 from devtools_mcp.databases.sqlite.connection import SqliteConnection
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
+from devtools_mcp.migrations.code import guest
+from devtools_mcp.migrations.code.access import Access, end_sessions, to_server
+from devtools_mcp.migrations.code.messages import Event, Node
+from devtools_mcp.migrations.code.sqlite_swap import Swap, swapping
+from devtools_mcp.migrations.code.trace import Trace
 from devtools_mcp.migrations.engines.engine import LockKey
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import (
@@ -25,11 +30,6 @@ from devtools_mcp.migrations.model import (
     listed,
 )
 from devtools_mcp.migrations.plans import Plan, Stale
-from devtools_mcp.migrations.python import guest
-from devtools_mcp.migrations.python.access import Access, end_sessions, to_server
-from devtools_mcp.migrations.python.messages import Event, Node
-from devtools_mcp.migrations.python.sqlite_swap import Swap, swapping
-from devtools_mcp.migrations.python.trace import Trace
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
 from devtools_mcp.migrations.rehearsal.rehearse import ProjectRun, Rehearsal
 from devtools_mcp.migrations.sql.history import HistoryTable
@@ -37,14 +37,13 @@ from devtools_mcp.migrations.target import Target, digest
 from devtools_mcp.text import shorten
 
 
-class PythonFormat(ABC):
+class CodeFormat(ABC):
     """Everything but `history` needs the project loaded, by `loaded` or `applying`."""
 
     name: ClassVar[str]
     engines: ClassVar[tuple[str, ...]] = ("sqlite", "postgresql", "mysql")
-    runs_project_code: ClassVar[bool] = True
     module: ClassVar[str]  # in guest/
-    compares_with_database: ClassVar[bool]  # whether it needs one to tell how the models have changed
+    compares_with_database: ClassVar[bool]
 
     table_name: str
     table_schema = ""
@@ -61,6 +60,10 @@ class PythonFormat(ABC):
         self._swap: Swap | None = None
         self._sessions: list[int] = []
         self._history_sent: list[str] = []  # the history, as the guest was told it
+
+    @property
+    def code(self) -> Self:
+        return self
 
     def request(self) -> dict[str, Any]:
         """What only this format's guest needs to be told."""
@@ -174,8 +177,10 @@ class PythonFormat(ABC):
     def lock_keys(self, connection: Connection) -> list[LockKey]:
         return []
 
+    def leaves_pending(self, names: list[str]) -> bool:
+        return bool(self.nodes.keys() - self.applied - set(names))
+
     def model_changes(self) -> list[str]:
-        """A warning, if the models hold what no migration makes."""
         try:
             changes = self._guest.ask("changes", hidden=self._hidden()).changes
         except guest.CodeFailed as failed:
