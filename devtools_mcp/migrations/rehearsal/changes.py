@@ -46,6 +46,8 @@ def data_changes(table: Table, outcome: Outcome, hiding: Hiding) -> list[str]:
         lines.append(
             f"Removes {plural(outcome.rows_replaced, 'row')} of {label}, and adds others in their place."
         )
+    if outcome.rows_in_doubt:
+        lines.append(f"May remove rows of {label}: those that it adds could pass for them.")
     if outcome.shuffled:
         lines.append(f"Moves values between {plural(outcome.shuffled, 'row')} of {label}.")
     for counts, words, noun in (

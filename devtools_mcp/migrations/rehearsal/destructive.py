@@ -1,5 +1,6 @@
 """What a statement could destroy, for where that cannot be measured."""
 
+import re
 from collections.abc import Collection
 
 from devtools_mcp.databases.mentions import Mentions
@@ -14,11 +15,19 @@ _WRITES = {"DELETE", "UPDATE", "TRUNCATE", "MERGE", "REPLACE"}
 _MAY_HOLD_A_WRITE = {"INSERT", "WITH", "EXPLAIN", "ANALYZE", "SET", "COPY", "LOAD"}
 _MAY_CALL_A_FUNCTION = {"SELECT", "WITH", "VALUES", "INSERT", "SET"}
 _REMOVES_IN_ALTER = {"MODIFY", "CHANGE", "CONVERT", "TRUNCATE", "DETACH", "EXCHANGE", "DISCARD", "BLACKHOLE"}
+_LARGE_OBJECT_WRITE = re.compile(r"\b(?:lo_unlink|lo_put|lo_truncate\w*|lowrite)\W*\(", re.IGNORECASE)
 
 
 def may_destroy(sql: str, dialect: str) -> bool:
     """Whether the SQL could drop or overwrite values, if there are any."""
     return any(_destroys(Mentions(statement.sql, dialect)) for statement in split(sql, dialect))
+
+
+def changes_large_objects(executed: list[str], dialect: str) -> bool:
+    """PostgreSQL keeps them outside any table, so a copy has none."""
+    if dialect != "postgresql":
+        return False
+    return any(_LARGE_OBJECT_WRITE.search(sql) for sql in executed)
 
 
 def tables_at_risk(

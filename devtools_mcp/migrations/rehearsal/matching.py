@@ -25,6 +25,7 @@ class Outcome:
     rows_lost: int = 0
     rows_added: int = 0
     rows_replaced: int = 0  # removed, while new rows with equal values make it look as if none were
+    rows_in_doubt: int = 0  # any of which may have been replaced so
     shuffled: int = 0  # rows of a table without a key whose values are all there, but in other rows
     dropped: dict[str, int] = field(default_factory=dict)  # column -> values that went with it
     changed: dict[str, int] = field(default_factory=dict)  # column -> values overwritten
@@ -32,7 +33,7 @@ class Outcome:
 
     @property
     def loss(self) -> int:
-        rows = self.rows_lost + self.rows_replaced + self.shuffled
+        rows = self.rows_lost + self.rows_replaced + self.rows_in_doubt + self.shuffled
         return rows + sum(self.dropped.values()) + sum(self.changed.values())
 
 
@@ -53,6 +54,8 @@ def match(old: Contents, new: Contents, descent: Descent) -> Outcome:
     if history and history.maybe_replaced and not outcome.loss:
         removed = old.rows + history.others_added - new.rows
         outcome.rows_replaced = max(removed, 0)
+        if history.in_doubt and not outcome.rows_replaced:
+            outcome.rows_in_doubt = old.rows
     return outcome
 
 

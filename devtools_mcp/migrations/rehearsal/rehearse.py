@@ -16,7 +16,7 @@ from devtools_mcp.migrations.rehearsal.changes import data_changes, schema_chang
 from devtools_mcp.migrations.rehearsal.contents import Contents
 from devtools_mcp.migrations.rehearsal.copy import Copy, CopyRequest, Inspector, Original
 from devtools_mcp.migrations.rehearsal.counters import counter_changes
-from devtools_mcp.migrations.rehearsal.destructive import tables_at_risk
+from devtools_mcp.migrations.rehearsal.destructive import changes_large_objects, tables_at_risk
 from devtools_mcp.migrations.rehearsal.effects import Effects
 from devtools_mcp.migrations.rehearsal.exposure import copied_into_sight, moved_into_sight
 from devtools_mcp.migrations.rehearsal.lineage.follow import Descent, Executed, Lineage
@@ -139,6 +139,9 @@ class Rehearsal:
         texts = [each.sql for each in executed]
         at_risk = tables_at_risk(self._unmeasured, texts, self._schema, schema, self._dialect)
         at_risk = list(dict.fromkeys(at_risk + self._note_drops_outside_the_copy()))
+        if changes_large_objects(texts, self._dialect):
+            at_risk.append("pg_largeobject")
+            self._unmeasured["pg_largeobject"] = "large objects are not copied"
         hiding, exposed = self._hiding_afterwards(schema, outcomes, after.contents)
         counters = self._inspector.counters(schema)
         return Effects(

@@ -49,6 +49,7 @@ class Case:
         harmless = [self.rename_table, self.rename_column, self.rebuild, self.move_column, self.seed]
         harmless += [self.create, self.add_column, self.rebuild_through_a_copy]
         harmful = [self.drop_and_create, self.drop_and_add, self.lossy_rebuild, self.delete_and_seed]
+        harmful += [self.lossy_move]
         for _ in range(self.chance.randint(1, 5)):
             self.chance.choice(harmful if self.chance.random() < 0.25 else harmless)()
         self.migration = self.sql
@@ -98,15 +99,22 @@ class Case:
             row[column] = Cell(default)
         self.sql.append(f"ALTER TABLE {name} ADD COLUMN {column} INT DEFAULT {default}")
 
-    def move_column(self):
+    def move_column(self, *, forgets_a_row=False):
         name = self._any_table()
         table = self.tables[name]
         old = self.chance.choice(table.others)
         self.add_column(name)
+        forgotten = self.chance.choice(table.rows) if forgets_a_row and table.rows else None
         for row in table.rows:
-            row[table.columns[-1]] = row[old]
-        self.sql.append(f"UPDATE {name} SET {table.columns[-1]} = {old}")
+            if row is not forgotten:
+                row[table.columns[-1]] = row[old]
+        key = table.columns[0]
+        where = f" WHERE {key} <> {forgotten[key].value}" if forgotten else ""
+        self.sql.append(f"UPDATE {name} SET {table.columns[-1]} = {old}{where}")
         self._drop_column(name, old)
+
+    def lossy_move(self):
+        self.move_column(forgets_a_row=True)
 
     def rebuild(self, *, forgets_a_column=False, forgets_a_row=False):
         name, temporary = self._any_table(), self._free_table_name()

@@ -13,6 +13,7 @@ from tests.migrations.rehearsal.rehearsing import effects_of, rehearsing  # noqa
 # `{t}` has (id, a, b), with the rows (1, 1, 1) and (2, 1, 1). `{n}` is a free name.
 NEW = "CREATE TABLE {n} (id INT PRIMARY KEY, a INT, b INT);"
 SWAP = "; DROP TABLE {t}; ALTER TABLE {n} RENAME TO {t}"
+ADD_C, DROP_B = "ALTER TABLE {t} ADD c INT;", "; ALTER TABLE {t} DROP COLUMN b"
 SAME_ROWS = "VALUES (1, 1, 1), (2, 1, 1)"
 LOSES = {
     "": [
@@ -28,14 +29,37 @@ LOSES = {
         "ALTER TABLE {t} ADD c INT; UPDATE {t} SET c = b + 1; ALTER TABLE {t} DROP COLUMN b",
         f"DELETE FROM {{t}}; INSERT INTO {{t}} {SAME_ROWS}",
         "DELETE FROM {t} WHERE id = 2; INSERT INTO {t} VALUES (2, 1, 1)",
+        "DELETE FROM {t} WHERE id = 2; INSERT INTO {t} SELECT 2, a, b FROM {t}",
+        "ALTER TABLE {t} ADD c INT DEFAULT 1; UPDATE {t} SET c = b WHERE id = 1" + DROP_B,
+        ADD_C + "UPDATE {t} SET c = b WHERE id = 1; UPDATE {t} SET c = 1 WHERE id = 2" + DROP_B,
+        ADD_C + "UPDATE {t} SET c = 1 WHERE id = 2; UPDATE {t} SET c = b WHERE id = 1" + DROP_B,
+        ADD_C + "UPDATE {t} SET c = b WHERE id = 1; UPDATE {t} SET c = 1 WHERE c IS NULL" + DROP_B,
+        ADD_C + "UPDATE {t} SET c = CASE WHEN b IS NULL THEN 0 ELSE 1 END" + DROP_B,
+        ADD_C + "UPDATE {t} SET c = coalesce(a, b)" + DROP_B,
+        NEW + "INSERT INTO {n} SELECT id, a, (SELECT max(b) FROM {t}) FROM {t}" + SWAP,
+        NEW + "INSERT INTO {n} SELECT row_number() OVER (ORDER BY id), a, b FROM {t}" + SWAP,
+        NEW + "INSERT INTO {n} SELECT * FROM {t} WHERE id = 1 UNION ALL SELECT 2, 1, 1" + SWAP,
+        NEW
+        + "INSERT INTO {n} SELECT 1 x, 1 y, 1 z UNION SELECT 2 x, 1 y, 1 z INTERSECT SELECT * FROM {t}"
+        + SWAP,
+        NEW
+        + "BEGIN; SAVEPOINT s; INSERT INTO {n} SELECT * FROM {t}; ROLLBACK TO s; COMMIT;"
+        + f"INSERT INTO {{n}} {SAME_ROWS}"
+        + SWAP,
     ],
     "sqlite": [NEW + "INSERT INTO {n} VALUES (1, 1, 1); INSERT OR IGNORE INTO {n} SELECT * FROM {t}" + SWAP],
     "postgresql": [
+        "MERGE INTO {t} USING (SELECT 1 k) s ON id = k WHEN MATCHED THEN DELETE;"
+        " INSERT INTO {t} VALUES (1, 1, 1)",
         f"TRUNCATE {{t}}; INSERT INTO {{t}} {SAME_ROWS}",
         "DO $$ BEGIN ALTER TABLE {t} DROP b; ALTER TABLE {t} ADD b int DEFAULT 1; END $$",
         f"DO $$ BEGIN DROP TABLE {{t}}; CREATE TABLE {{t}} (id, a, b) AS {SAME_ROWS}; END $$",
     ],
-    "mysql": ["ALTER TABLE {t} ADD b INT DEFAULT 1, DROP b", "ALTER TABLE {t} CHANGE b a INT, DROP a"],
+    "mysql": [
+        "ALTER TABLE {t} ADD b INT DEFAULT 1, DROP b",
+        "ALTER TABLE {t} CHANGE b a INT, DROP a",
+        "PREPARE p FROM 'ALTER TABLE {t} DROP b'; EXECUTE p; ALTER TABLE {t} ADD b INT DEFAULT 1",
+    ],
 }
 KEEPS = {
     "": [
@@ -49,6 +73,11 @@ KEEPS = {
         "ALTER TABLE {t} RENAME TO {n}; CREATE TABLE {t} AS SELECT * FROM {n}; DROP TABLE {n}",
         "CREATE TEMPORARY TABLE {n} AS SELECT * FROM {t}; DELETE FROM {t}; INSERT INTO {t} SELECT * FROM {n}",
         "ALTER TABLE {t} ADD c INT; UPDATE {t} SET c = b WHERE c IS NULL; ALTER TABLE {t} DROP COLUMN b",
+        "ALTER TABLE {t} ADD c INT DEFAULT 0; UPDATE {t} SET c = b WHERE b IS NOT NULL" + DROP_B,
+        ADD_C + "UPDATE {t} SET c = b WHERE id = 1; UPDATE {t} SET c = b WHERE id > 1" + DROP_B,
+        ADD_C + "UPDATE {t} SET c = coalesce(c, b); UPDATE {t} SET c = 0 WHERE c IS NULL" + DROP_B,
+        ADD_C + "UPDATE {t} SET c = CASE WHEN b IS NULL THEN 0 ELSE b END" + DROP_B,
+        NEW + "INSERT INTO {n} SELECT 3, 1, 1 UNION ALL SELECT * FROM {t}" + SWAP,
         "DELETE FROM {t} WHERE id = 3; INSERT INTO {t} VALUES (3, 1, 1); UPDATE {t} SET a = 1",
         "CREATE TABLE IF NOT EXISTS {t} (other INT); DROP TABLE IF EXISTS {n}",
     ],
@@ -118,6 +147,21 @@ def test_what_was_empty_in_the_rehearsal_must_still_be(site, sql):
     done = site.apply(plan)
     assert (done.applied, done.code) == (False, "plan_stale")
     assert site.rows("SELECT * FROM log") == [(1, "written since")] and site.preview().data_loss
+
+
+def test_earlier_versions_of_rows_are_not_taken_for_none(mysql, rehearsing):
+    mysql.run("CREATE TABLE t (a INT) WITH SYSTEM VERSIONING", "INSERT INTO t VALUES (1)", "DELETE FROM t")
+    with rehearsing(mysql) as rehearsal:
+        assert not effects_of(rehearsal, "CREATE INDEX by_a ON t (a)").data_loss
+        effects = effects_of(rehearsal, "ALTER TABLE t DROP SYSTEM VERSIONING")
+    assert (effects.data_loss, effects.measured) == (True, False)
+
+
+def test_large_objects_are_not_taken_for_none(postgresql, rehearsing):
+    postgresql.run("SELECT lo_from_bytea(0, 'a scan')")
+    with rehearsing(postgresql) as rehearsal:
+        effects = effects_of(rehearsal, "SELECT lo_unlink(oid) FROM pg_largeobject_metadata")
+    assert effects.data_loss and effects.data[0].startswith("May lose data in pg_largeobject")
 
 
 def test_a_drop_of_what_the_copy_cannot_have(mysql, rehearsing):

@@ -11,6 +11,8 @@ from devtools_mcp.migrations.rehearsal.lineage.tables import (
     TrackedTable,
 )
 
+_FILLS_A_NEW_COLUMN = {"DEFAULT", "NOT", "AS", "SERIAL", "BIGSERIAL", "SMALLSERIAL", "AUTO_INCREMENT"}
+
 
 def create(catalog: Catalog, reader: Reader) -> None:
     replaces = reader.take("OR", "REPLACE")
@@ -53,7 +55,8 @@ def _defined_columns(catalog: Catalog, definition: Words) -> list[TrackedColumn]
     if is_option or is_exclusion or not catalog.naming.is_column(first):
         return []
     generated = has(definition, {"AS"}) and not has(definition, {"IDENTITY"})
-    return [TrackedColumn(catalog.naming.column(first), generated=generated)]
+    is_blank = not has(definition, _FILLS_A_NEW_COLUMN)
+    return [TrackedColumn(catalog.naming.column(first), generated=generated, is_blank=is_blank)]
 
 
 def _query_in(words: Words) -> Words:
@@ -71,6 +74,7 @@ def _fill_from_query(table: TrackedTable, result: TrackedTable, *, by_position: 
         column = named[at] if by_position and at < len(named) else table.column(selected.name)
         if column:
             column.holds = selected.holds
+            column.is_blank = False
         else:
             table.columns.append(selected)
     table.rows = result.rows
@@ -198,9 +202,13 @@ class _Alteration:
                 columns.insert(columns.index(neighbour) + 1, column)
 
     def _add(self, action: Reader) -> None:
-        action.take("IF", "NOT", "EXISTS")
+        only_if_missing = action.take("IF", "NOT", "EXISTS")
         for definition in split_at(action.group() or action.rest(), {","}):
             for column in _defined_columns(self._catalog, definition):
-                if self._table.column(column.name) is None:
-                    self._table.columns.append(column)
-                    self._to_place.append((column, definition[1:]))
+                namesake = self._table.column(column.name)
+                if namesake and only_if_missing:
+                    continue
+                if namesake:  # it was dropped where we could not see
+                    self._table.columns.remove(namesake)
+                self._table.columns.append(column)
+                self._to_place.append((column, definition[1:]))

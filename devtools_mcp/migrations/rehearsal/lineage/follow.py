@@ -1,13 +1,14 @@
 """Follows a run's statements in order, and says what each table that is left descends from."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from devtools_mcp.databases.schema import Schema, Table
 from devtools_mcp.databases.splitter import split
 from devtools_mcp.migrations.rehearsal.lineage import definitions, writes
 from devtools_mcp.migrations.rehearsal.lineage.queries import Scope
-from devtools_mcp.migrations.rehearsal.lineage.syntax import Reader, Words, parse, split_at
+from devtools_mcp.migrations.rehearsal.lineage.syntax import Reader, Words, has, parse, split_at
 from devtools_mcp.migrations.rehearsal.lineage.tables import (
     Catalog,
     Key,
@@ -20,6 +21,7 @@ from devtools_mcp.migrations.rehearsal.lineage.tables import (
 # (schema, table, column) -> an id that outlasts any rename. An empty column stands for the table itself.
 ObjectIds = Mapping[tuple[str, str, str], object]
 
+_SAVEPOINT_WORD = re.compile("savepoint|rollback", re.IGNORECASE)
 _DEFINITIONS = {
     "CREATE": definitions.create,
     "ALTER": definitions.alter,
@@ -30,6 +32,7 @@ _WRITES = {
     "INSERT": writes.insert,
     "REPLACE": writes.insert,
     "COPY": writes.copy_from,
+    "MERGE": writes.merge,
     "UPDATE": writes.update,
     "DELETE": writes.delete,
     "TRUNCATE": writes.truncate,
@@ -79,11 +82,8 @@ class Lineage:
         """By the label of each table in `after`."""
         catalog = Catalog(self._schema, self._naming)
         first_tables = {table.was: table for table in catalog.tables.values()}
-        for each in executed:
-            parts = [part.sql for part in split(each.sql, self._dialect)] if ";" in each.sql else [each.sql]
-            for sql in parts:
-                changed = each.changed if len(parts) == 1 else None
-                _follow_statement(Scope(catalog), parse(sql, self._dialect), changed)
+        for each in _not_rolled_back(self._one_by_one(executed), self._dialect):
+            _follow_statement(Scope(catalog), parse(each.sql, self._dialect), each.changed)
 
         self.unknown_drops = catalog.unknown_drops
         descents = {}
@@ -95,6 +95,12 @@ class Lineage:
                     tracked = first_tables.get(was) or TrackedTable()
             descents[label] = self._descent(table, tracked, ids)
         return descents
+
+    def _one_by_one(self, executed: Iterable[Executed]) -> Iterator[Executed]:
+        for each in executed:
+            parts = [part.sql for part in split(each.sql, self._dialect)] if ";" in each.sql else [each.sql]
+            for sql in parts:
+                yield Executed(sql, each.changed if len(parts) == 1 else None)
 
     def _descent(self, table: Table, tracked: TrackedTable, ids: ObjectIds) -> Descent:
         descent = Descent(tracked.was, tracked.rows)
@@ -111,6 +117,21 @@ class Lineage:
                 descent.column_was[column.name] = was
             descent.column_holds[column.name] = holds
         return descent
+
+
+def _not_rolled_back(executed: Iterable[Executed], dialect: str) -> list[Executed]:
+    kept: list[Executed] = []
+    savepoints: dict[str, int] = {}  # -> how many statements came before it
+    for each in executed:
+        words = parse(each.sql, dialect) if _SAVEPOINT_WORD.search(each.sql) else []
+        verb = words[0].key if words else ""
+        if verb == "SAVEPOINT":
+            savepoints[words[-1].value.lower()] = len(kept)
+        elif verb == "ROLLBACK" and has(words, {"TO"}):
+            del kept[savepoints.get(words[-1].value.lower(), len(kept)) :]
+        else:
+            kept.append(each)
+    return kept
 
 
 def _follow_statement(scope: Scope, words: Words, changed: int | None) -> None:

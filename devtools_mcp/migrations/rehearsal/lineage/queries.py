@@ -11,6 +11,8 @@ _AFTER_FROM = _CONDITIONS | {"WINDOW", "ORDER", "RETURNING"}
 _JOINS = {",", "JOIN", "STRAIGHT_JOIN"}
 _NOT_AN_ALIAS = {"ON", "USING", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "WITH"}
 _ROW_IDS = ("rowid", "_rowid_", "oid")
+_FIRST_NOT_NULL = {"COALESCE", "IFNULL", "NVL"}
+_SUMMARIES = {"COUNT", "SUM", "TOTAL", "AVG", "MIN", "MAX", "OVER", "FILTER", "EXISTS"}
 
 Sources = list[tuple[str, TrackedTable]]  # each with its alias
 
@@ -44,17 +46,14 @@ class Scope:
     def result_of(self, words: Words) -> TrackedTable:
         reader = Reader(words)
         self.read_with(reader)
-        branches = [self._select(branch) for branch in split_at(reader.rest(), _SET_OPERATIONS)]
-        if not branches:
-            return TrackedTable()
-        result = branches[0]
-        for branch in branches[1:]:
-            for column, other in zip(result.columns, branch.columns, strict=False):
-                column.holds |= other.holds
-            result.rows = branch.rows | result.rows
-        if len(branches) > 1:
-            mark_as_filtered(result)
-        return result
+        words = reader.rest()
+        branches = [self._select(branch) for branch in split_at(words, _SET_OPERATIONS)]
+        if len(branches) < 2:
+            return branches[0] if branches else TrackedTable()
+        if has(words, {"EXCEPT", "INTERSECT"}):
+            for branch in branches:
+                mark_as_filtered(branch)
+        return _union(branches)
 
     def sources_in(self, words: Words) -> Sources:
         """The tables and subqueries of a FROM clause."""
@@ -76,11 +75,20 @@ class Scope:
         return sources
 
     def origins_in(self, expression: Words, sources: Sources) -> set[Origin]:
-        """Those of every column that it uses."""
+        """Those of the columns whose values it can pass on: not of one that it only tests or sums up."""
         origins: set[Origin] = set()
         reader = Reader(expression)
         while (word := reader.peek()) is not NOTHING:
-            if word.is_query:
+            if word.key in ("CASE", "WHEN"):
+                reader.until({"THEN"})
+            elif word.key in _SUMMARIES and reader.peek(1).is_group:
+                reader.next()
+                reader.next()
+            elif word.key in _FIRST_NOT_NULL and reader.peek(1).is_group:
+                reader.next()
+                arguments = [self.origins_in(each, sources) for each in split_at(reader.next().inner, {","})]
+                origins |= next(filter(None, arguments), set())
+            elif word.is_query:
                 subquery = replace(self, outer=[*sources, *self.outer]).result_of(reader.next().inner)
                 for column in subquery.columns:
                     origins |= column.holds
@@ -154,6 +162,21 @@ class Scope:
 def mark_as_filtered(result: TrackedTable) -> None:
     for history in result.rows.values():
         history.some_removed = True
+
+
+def _union(branches: list[TrackedTable]) -> TrackedTable:
+    result = TrackedTable(branches[0].columns)
+    for branch in branches:
+        for column, other in zip(result.columns, branch.columns, strict=False):
+            column.holds |= other.holds
+        for label, history in branch.rows.items():
+            if label not in result.rows or not history.some_removed:
+                result.rows[label] = history
+    for label, history in result.rows.items():
+        if any(label not in branch.rows for branch in branches):
+            history.add_uncounted_others()
+    mark_as_filtered(result)
+    return result
 
 
 def _all_columns(sources: Sources) -> list[TrackedColumn]:

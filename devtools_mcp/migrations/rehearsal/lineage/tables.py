@@ -52,6 +52,8 @@ class TrackedColumn:
     was: Origin | None = None  # the column that it is, under whatever name
     holds: set[Origin] = field(default_factory=set)  # the columns whose values it may have
     generated: bool = False
+    is_blank: bool = False  # made without a default, and given nothing since but copies
+    is_partial_copy: bool = False  # then a NULL in it may stand where a value was not copied
 
 
 @dataclass
@@ -61,11 +63,16 @@ class RowHistory:
     others_added: int = 0
     some_removed: bool = False  # by a DELETE, or by a copy that has a condition
     maybe_replaced: bool = False  # then a new row with equal values could pass for a removed one
+    in_doubt: bool = False  # the same, and there is no telling how many
 
     def add_others(self, count: int) -> None:
         self.others_added += count
         if count and self.some_removed:
             self.maybe_replaced = True
+
+    def add_uncounted_others(self) -> None:
+        if self.some_removed:
+            self.maybe_replaced = self.in_doubt = True
 
 
 @dataclass(eq=False)

@@ -15,6 +15,10 @@ BINARY = re.compile(r"(var)?binary|\w*blob|geom|(multi)?(point|linestring|polygo
 
 _SAME_TEXT = "SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO', time_zone = '+00:00', sql_quote_show_create = 1"
 _SIZE = "SELECT coalesce(sum(data_length), 0) FROM information_schema.tables WHERE table_schema = DATABASE()"
+_VERSIONED = (
+    "SELECT table_name FROM information_schema.tables"
+    " WHERE table_schema = DATABASE() AND table_type = 'SYSTEM VERSIONED'"
+)
 _DEFINER = re.compile(r"DEFINER=`(?:[^`]|``)*`(?:@`[^`]*`)? ")
 _DENIED = ("1142", "1143")
 _BATCH_CHARACTERS = 1 << 18
@@ -43,6 +47,8 @@ def fill(
     for table in tables:
         if why := _copy_table(request, source, copy, table, with_rows or table.name in request.history):
             omissions.tables[table.label] = why
+    for (name,) in source.rows(_VERSIONED):
+        omissions.tables.setdefault(name, "the earlier versions of its rows were not copied")
     source.rollback()
     found = [_show_create(source, kind.upper(), name) for kind, name in _made_after_rows(schema)]
     restorer.run([_DEFINER.sub("", sql, count=1) for sql in found if sql])
