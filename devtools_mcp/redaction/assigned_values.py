@@ -33,6 +33,9 @@ _CODE = (
 # So plainly code that it counts as such even where a setting stands: config.get(), db_password
 _PLAIN_CODE = r"[A-Za-z_]+[.(\[][A-Za-z_.(\[)\]]*$|[a-z_.]+\(|[a-z]+(?:_[a-z]+)+$"
 _NAME_LIKE = r"[a-z0-9]+(?:-[a-z0-9]+)+|[a-z]+[0-9]?(?:[A-Z][a-z]+[0-9]?)+"  # shop-tls-2024, form1Value
+_SIZED_TYPE = r"(?i)(?:big)?(?:u?int|float|bytes?|base|utf|sha|aes|hex)(?:8|16|32|64|128|256|512)[a-z]*"
+_FORM_RULES = r"(?:[a-z_]+(?::[\w,.-]*)?\|)+[a-z_]+(?::.*)?|(?:min|max|size|between):[0-9,]+"  # string|min:8
+_ARTIFACT = r"[a-z][a-z0-9._-]*:[0-9]+\.[0-9][\w.-]*"  # what follows the group in Gradle's group:name:1.0
 _PADDED_BASE64 = r"[A-Za-z0-9+/]+==?"
 _TOKEN = r"[A-Za-z0-9_+/=.~:%|!-]+"
 _ENDS_IN_OTHER_FIELD = r"(?i)(?:\b(?:host|user|dbname|server|uid|user id)=[^\s;,()]+[ ;]|[?&]\w+=\w+&)$"
@@ -154,6 +157,8 @@ def _is_chosen_secret(assignment: Assignment) -> bool:
 def _is_something_else(assignment: Assignment) -> bool:
     """Code, a placeholder, a path or a number."""
     value = assignment.value
+    if compiled(_FORM_RULES).fullmatch(value) or compiled(_ARTIFACT).fullmatch(value):
+        return True
     is_next_word = assignment.follows_space and not assignment.is_quoted and not assignment.is_option
     if is_next_word and value.startswith(("#", ".", "(")):  # in a CSS selector, or an aside
         return True
@@ -194,6 +199,8 @@ def _is_code(value: str) -> bool:
         return False
     head = found[0]
     if head == value and value.isalnum():
+        if compiled(_SIZED_TYPE).fullmatch(value):
+            return True
         if looks_random(value):
             return False
         return value.isalpha() or compiled("(?i)pass|pw|secret").search(value) is not None

@@ -13,7 +13,14 @@ from devtools_mcp.redaction.masks import CONTEXT, Span
 from devtools_mcp.redaction.mentions import Mention
 from devtools_mcp.redaction.names import CHOSEN_KINDS, words_of
 from devtools_mcp.redaction.patterns import compiled
-from devtools_mcp.redaction.ties import Tie, indent_of, tie_across_lines, tie_on_line, tie_to_later_name
+from devtools_mcp.redaction.ties import (
+    NAME_LINE,
+    Tie,
+    indent_of,
+    tie_across_lines,
+    tie_on_line,
+    tie_to_later_name,
+)
 from devtools_mcp.redaction.values import is_digest, is_generated, is_made_up, looks_random
 
 REACH = 300  # characters from a name to its value, or from one value in a list to the next
@@ -29,7 +36,7 @@ _FIRST_IN_BRACKETS = r"""[(\[{]\s*\\?["'][\w.:#/ -]*$"""
 _LOWER_CASE_NAME = r"[a-z0-9_.-]+"  # shop-tls-2024, on_click2
 _REFERENCE = r"[A-Z]+(?:-[A-Z0-9]{1,6})+"  # of a ticket or an advisory
 # Around a value without quotes, where only text can stand: YAML, XML, and `${NAME:-default}`.
-_BEFORE_TEXT = r"^\s*(?:- |[Vv]alue: |[Dd]efault: )?$|>$|\$\{[\w.-]+:[-=]?$"
+_BEFORE_TEXT = r"^\s*(?:- )?(?:[Vv]alue: |[Dd]efault: )?$|>$|\$\{[\w.-]+:[-=]?$"
 _AFTER_TEXT = r"\r?\n|$|</|\}"
 
 
@@ -41,7 +48,7 @@ def find_nearby(text: str, mentions: list[Mention]) -> Iterator[Span]:
     for mention in mentions:
         limit = mention.end + _reach(mention) + _TO_SIGN
         if position < mention.start:  # the value may come before the name
-            position = max(position, mention.start - len(line_before(text, mention.start)))
+            position = max(position, _earliest_value(text, mention))
         while position < limit and (value := next_candidate(text, position, limit)):
             position = value.end
             if _is_code(text, value):
@@ -59,6 +66,15 @@ def find_nearby(text: str, mentions: list[Mention]) -> Iterator[Span]:
                 limit = max(limit, value.end + REACH + _TO_SIGN)
                 yield Span(value.start, value.end, CONTEXT, _kind(owner), heading=owner.start)
         position = max(position, limit - _TO_SIGN)
+
+
+def _earliest_value(text: str, mention: Mention) -> int:
+    """The start of the name's line, or of the line above: `value:` may come before `name:`."""
+    before = line_before(text, mention.start)
+    start = mention.start - len(before)
+    if start and compiled(NAME_LINE).fullmatch(before):
+        return start - 1 - len(line_before(text, start - 1))
+    return start
 
 
 def _owner(text: str, value: Candidate, mentions: list[Mention], following: int) -> Mention | None:

@@ -65,6 +65,9 @@ _ENDS_RECORD = r"""(?i)$|[})\]]|</|- |["'<]?[\w:]*?(?:name|key|value)["']?\s*[:=
 
 _VALUE_LABEL_AT_END = r"""(?i)(?:value|content)["']? ?[:=] ?["']$"""
 _NAME_FOLLOWS = r"""(?i)["']?,? ?["']?(?:[\w:]*(?:name|key)|id)["']? ?[:=] ?["'][\w.]*"""
+_VALUE_LINE = r"""(?i)[ \t]*(?:- |\{ ?)?["']?value["']? ?[:=] ?["']?"""
+NAME_LINE = r"""(?i:[ \t]+["']?(?:name|key)["']? ?[:=] ?["']?[\w.]*)"""  # up to the name itself
+_NAME_ON_NEXT_LINE = rf"""["']?,?\r?\n{NAME_LINE}"""
 _FOR_NAME = r"""(?i)", for\w*: ?@?"|["']? ===? [\w.]*"""  # Swift's setValue(_, forKey:), or a comparison
 _PIPE = r"""["']? \| [^|;&]*"""
 _BEFORE_PIPE = r"""echo |printf |(?:^|= )["']$"""
@@ -225,7 +228,10 @@ def _is_one_record(first: str, middle: list[str], lead: str, indent: int) -> boo
 def tie_to_later_name(before: str, between: str) -> Tie:
     """For a value that comes first. `before` is its line up to it, and `between` runs from it to the name."""
     if "\n" in between:
-        return Tie.NONE
+        is_one_record = compiled(_NAME_ON_NEXT_LINE).fullmatch(between) and compiled(_VALUE_LINE).fullmatch(
+            before
+        )
+        return Tie.FIRM if is_one_record else Tie.NONE
     if compiled(_NAME_FOLLOWS).fullmatch(between):
         return Tie.FIRM if compiled(_VALUE_LABEL_AT_END).search(before) else Tie.NONE
     if compiled(_FOR_NAME).fullmatch(between):

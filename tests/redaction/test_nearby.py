@@ -140,6 +140,13 @@ DB_PWD: <S>
 accessKeySecret: <S>
 """
 HARMLESS = r"""
+type Secret = Uint8Array | KeyObject;
+function sign(password: Uint8Array, secret: Bytes32): void
+implementation 'io.jsonwebtoken:jjwt-api:0.12.5'
+implementation("com.nimbusds.secret:oauth2-oidc-sdk:11.9.1")
+'password' => 'required|string|min:8|confirmed',
+{ password: 'min:12', new_password: 'nullable|between:8,64' }
+env:⏎  - name: BUILD⏎    value: <S>⏎  - name: API_TOKEN⏎    valueFrom: vault
 token = get_token(user_id="<H>")
 token_hash = "<H>"
 assert sha1(password) == "<H>"
@@ -204,6 +211,19 @@ def test_a_value_that_is_not_the_names_stays():
     for case in HARMLESS.strip().split("\n"):
         text, _ = filled(case)
         assert Redactor().redact(text) == text
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        'env:\n  - value: "<S>"\n    name: API_TOKEN',
+        "env:\r\n- value: <W>\r\n  name: DB_PASSWORD",
+        '{\n  "value": "<S>",\n  "key": "client_secret"\n}',
+    ],
+)
+def test_a_record_may_give_its_value_before_its_name(frame):
+    text, values = filled(frame)
+    assert not shows(values[0], Redactor().redact(text))
 
 
 def test_only_the_value_is_replaced():
