@@ -55,7 +55,7 @@ def find_mentions(text: str, lowered: str) -> list[Mention]:
         if may_hold(lowered, letters):
             for found in compiled(keyword).finditer(lowered):
                 by_end[found.end()] = _mention(text, *found.span())
-    if may_hold(text, "_SALT"):
+    if "_SALT" in text:
         for found in compiled(_SALT).finditer(text):
             by_end[found.end()] = _mention(text, *found.span())
     if "(" in lowered:

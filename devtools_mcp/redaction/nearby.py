@@ -79,7 +79,7 @@ def _earliest_value(text: str, mention: Mention) -> int:
 
 def _owner(text: str, value: Candidate, mentions: list[Mention], following: int) -> Mention | None:
     """The name whose secret the value is. `following` is the index of the first name that ends after it."""
-    is_random = is_generated(value.value) and (value.is_quoted or len(value.value) >= _SHORTEST_BARE)
+    is_random = (value.is_quoted or len(value.value) >= _SHORTEST_BARE) and is_generated(value.value)
     if not is_random and not _is_made_up_text(text, value):
         return None
     for mention in reversed(mentions[max(following - _NAMES_TRIED, 0) : following]):
@@ -144,13 +144,12 @@ def _starts_a_pair(text: str, mention: Mention) -> bool:
 
 def _is_made_up_text(text: str, value: Candidate) -> bool:
     """Without quotes, `form1Value` is most likely a variable, except where only text can stand."""
-    if not is_made_up(value.value):
-        return False
     if value.is_quoted:
-        return not text.startswith(":", value.end + 1)  # or it is the name of the next field
+        names_next_field = text.startswith(":", value.end + 1)
+        return not names_next_field and is_made_up(value.value)
     if compiled(_LOWER_CASE_NAME).fullmatch(value.value) or not compiled(_AFTER_TEXT).match(text, value.end):
         return False
-    return compiled(_BEFORE_TEXT).search(line_before(text, value.start)) is not None
+    return bool(compiled(_BEFORE_TEXT).search(line_before(text, value.start))) and is_made_up(value.value)
 
 
 def _is_code(text: str, value: Candidate) -> bool:

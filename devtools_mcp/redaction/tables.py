@@ -61,11 +61,12 @@ def table_with_heading(line: str, *, is_surely_table: bool = False) -> Table | N
     """None unless the line is a row of labels, of which one names a secret."""
     line = line.lstrip("\ufeff").rstrip("\r")
     delimiter = next((each for each in _DELIMITERS if each in line.strip(" ")), ",")
+    is_list_in_code = delimiter in ",;" and (f"{delimiter} " in line or line.startswith((" ", "\t")))
+    if is_list_in_code and not is_surely_table:
+        return None
     labels = [cell.strip(_WRAPPING) for _, cell in _cells(line, delimiter)]
-    if not is_surely_table:
-        is_list_in_code = delimiter in ",;" and (f"{delimiter} " in line or line.startswith((" ", "\t")))
-        if len(labels) < 2 or is_list_in_code or not all(map(compiled(_LABEL).fullmatch, labels)):
-            return None
+    if not is_surely_table and (len(labels) < 2 or not all(map(compiled(_LABEL).fullmatch, labels))):
+        return None
     kinds = {}
     for position, label in enumerate(labels):
         if kind := kind_of(label.partition(" (")[0].lower()) or kind_of(label):
