@@ -26,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", default="latest", help="the last migration to apply (latest)")
     parser.add_argument("--database", default="", metavar="NAME", help="needed if there are several")
     parser.add_argument("--yes", action="store_true", help="do not ask, unless the plan needs approval")
+    parser.add_argument("--undo", action="store_true", help="take back NAME and all after it")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--list", action="store_true", help="only list the migrations and their states")
     mode.add_argument("--preview", action="store_true", help="only rehearse and show the plan")
@@ -40,6 +41,10 @@ def run(options: Namespace) -> int:
 
     from devtools_mcp.cli.terminal import open_dispatcher
 
+    if options.undo and (options.baseline or options.list):
+        raise DevtoolsError(
+            "invalid_arguments", "--undo cannot go with --list or --baseline.", "Leave one out."
+        )
     command = _baseline if options.baseline else _migrate
     return anyio.run(command, open_dispatcher(options), options)
 
@@ -50,7 +55,7 @@ async def _migrate(dispatcher: "Dispatcher", options: Namespace) -> int:
     if options.list:
         listed = await call_with_progress(dispatcher, "list_migrations", {"database": options.database})
         return show_reply(listed, options.json)
-    arguments = {"name": options.name, "database": options.database}
+    arguments = {"name": options.name, "database": options.database, "undo": options.undo}
     preview = await call_with_progress(dispatcher, "run_migration", arguments)
     plan = preview.data
     if not plan.get("plan_id") or (options.preview and options.json):
@@ -63,7 +68,8 @@ async def _migrate(dispatcher: "Dispatcher", options: Namespace) -> int:
 
     # If the plan needs approval, the tool itself asks for it, and --yes does not answer that.
     must_ask = not plan["approval_required"] and not options.yes
-    if must_ask and not _agrees(f"Apply it to {plan['database']}?"):
+    action = "Undo it in" if options.undo else "Apply it to"
+    if must_ask and not _agrees(f"{action} {plan['database']}?"):
         return _declined(options)
     arguments |= {"confirm": True, "plan_id": plan["plan_id"]}
     done = await call_with_progress(dispatcher, "run_migration", arguments)

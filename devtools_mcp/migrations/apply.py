@@ -14,10 +14,10 @@ from devtools_mcp.migrations import plans
 from devtools_mcp.migrations.code.guest import CodeFailed
 from devtools_mcp.migrations.detect import detect
 from devtools_mcp.migrations.journal import Journal
-from devtools_mcp.migrations.listing import refuse_if_blocked
+from devtools_mcp.migrations.listing import pick_steps
 from devtools_mcp.migrations.locks import migration_lock
 from devtools_mcp.migrations.model import Failure, Format, MigrationStatus, Run, StepFailed
-from devtools_mcp.migrations.spec import MigrationRunFields
+from devtools_mcp.migrations.spec import ApplySpec, MigrationRunFields
 from devtools_mcp.migrations.supervision import Supervisor, describe_failure, stopped
 from devtools_mcp.migrations.target import Target, fingerprint
 from devtools_mcp.redaction import Secret
@@ -32,16 +32,16 @@ class Recorder(Supervisor):
     def __init__(
         self, job: RunningJob, plan: plans.Plan, journal: Journal, result: MigrationRunFields
     ) -> None:
-        super().__init__(job, "Applying", plan.steps)
+        super().__init__(job, "Undoing" if plan.undo else "Applying", plan.steps)
         self.result = result
         self._journal = journal
         self._earlier: str | None = None  # the journal's note on an earlier attempt at this migration
 
     def starting(self, migration: str) -> None:
-        self._earlier = self._journal.unfinished().get(migration)
+        self._earlier = self._journal.note_on(migration)
         self.check()
         self.result |= {"ran": self.ran, "running": migration}
-        self.progress(f"Applying {migration}", result=lambda: self.result, now=True)
+        self.progress(f"{self._verb} {migration}", result=lambda: self.result, now=True)
 
     def at_risk(self, migration: str, left: str) -> None:
         if self._earlier:
@@ -59,19 +59,18 @@ class Recorder(Supervisor):
             self._journal.restore(failure.migration, self._earlier)
 
 
-def apply_plan(
-    job: RunningJob, target: Target, plan_id: str, name: str, *, approved: bool
-) -> MigrationRunFields:
-    source, folder = detect(target)
+def apply_plan(job: RunningJob, target: Target, spec: ApplySpec) -> MigrationRunFields:
+    source, folder = detect(target, undo=spec.undo)
     result: MigrationRunFields = {"database": target.name, "target": target.display, "format": source.name}
+    result["undo"] = spec.undo
     try:
-        plan = plans.load(target.project, plan_id)
+        plan = plans.load(target.project, spec.plan_id)
         plans.check_files(plan, target, source, folder)
-        if plans.needs_approval(plan, target) and not approved:
+        if plans.needs_approval(plan, target) and not spec.approved:
             raise plans.Stale("the plan now needs a person's approval")
         result |= {"migration": plan.steps[-1], "plan_id": plan.id, "step_count": len(plan.steps)}
         result = {**result, **plan.findings}
-        journal = Journal(target, plan.server)
+        journal = Journal(target, plan.server, undoing=plan.undo)
         recorder = Recorder(job, plan, journal, result)
         url = target.write_url()
         if url.password:
@@ -87,7 +86,7 @@ def apply_plan(
             if source.code:  # from here on project code holds the credential
                 plans.use_up(target.project, plan)
                 stack.enter_context(source.code.applying(job, connection, plan))
-            status = _check_migrations(plan, source, name, connection)
+            status = _check_migrations(plan, source, spec.name, connection)
             if url.is_file and url.path.stat().st_size:
                 job.progress("Backing up the database", now=True)
                 result["backup"] = str(_back_up(target, plan))
@@ -104,6 +103,8 @@ def apply_plan(
         if error.code not in ("cancelled", "timeout") or "running" in result:
             raise
         return {**result, **stopped(job), "next": "Nothing was applied."}
+    if plan.undo:
+        result["next"] = "What was undone is pending again. Edit or delete its file, or apply it once more."
     return result | {"applied": True, "ran": recorder.ran, "running": None}
 
 
@@ -119,10 +120,9 @@ def _check_database(plan: plans.Plan, target: Target, source: Format, connection
 def _check_migrations(plan: plans.Plan, source: Format, name: str, connection: Connection) -> MigrationStatus:
     status = source.read_status(connection)
     plans.check_history(plan, status.history)
-    refuse_if_blocked(status)
     if name == plan.steps[-1]:
         name = plan.name
-    plans.check_steps(plan, source.pick(status, name))
+    plans.check_steps(plan, pick_steps(source, status, name))
     return status
 
 

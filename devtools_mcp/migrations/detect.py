@@ -37,7 +37,7 @@ class Search:
     unnumbered: list[str] = field(default_factory=list)  # SQL files in folders that are named for migrations
 
 
-def detect(target: Target) -> tuple[Format, Folder]:
+def detect(target: Target, *, undo: bool = False) -> tuple[Format, Folder]:
     files = ProjectFiles(target.project)
     chosen = _named_format(target.settings.format) if target.settings.format else None
     if target.settings.migrations:
@@ -52,7 +52,9 @@ def detect(target: Target) -> tuple[Format, Folder]:
             f"{target.url.engine}.",
             _how_to_choose(target),
         )
-    return kind(target, folder), folder
+    source = kind(target, folder)
+    source.undoing = undo
+    return source, folder
 
 
 def _named_format(name: str) -> type[Format]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from devtools_mcp.migrations import plans
 from devtools_mcp.migrations.detect import detect
-from devtools_mcp.migrations.listing import describe, refuse_if_blocked
+from devtools_mcp.migrations.listing import describe, pick_steps
 from devtools_mcp.migrations.model import LATEST
 from devtools_mcp.migrations.results import MigrationRun, Migrations
 from devtools_mcp.migrations.spec import ApplySpec, ListSpec, MigrationRunFields, RehearseSpec
@@ -21,6 +21,7 @@ class _Preview(NamedTuple):
     plan_id: str
     database: str
     asked: str  # the name that it was given
+    undo: bool
 
 
 class _Previews(list[_Preview]):
@@ -38,43 +39,48 @@ async def listing(call: Call, database: str) -> Migrations:
     return await start_job(call, spec, Migrations, timeout=timeout, summary=target.name)
 
 
-async def preview(call: Call, database: str, name: str, warning: str = "") -> MigrationRun:
+async def preview(call: Call, database: str, name: str, undo: bool, warning: str = "") -> MigrationRun:
     database, settings = call.project.database(database)
     plan_id = plans.new_id()
     # Noted before the job starts, since the job may outlast this call.
     previews = call.session.memory(_Previews)
-    previews[:] = [_Preview(plan_id, database, name), *previews[:REMEMBERED_PLANS]]
-    spec = RehearseSpec(database, name, plan_id, [warning] if warning else [])
-    summary = f"rehearse {name} for {database}"
+    previews[:] = [_Preview(plan_id, database, name, undo), *previews[:REMEMBERED_PLANS]]
+    spec = RehearseSpec(database, name, plan_id, [warning] if warning else [], undo)
+    summary = f"rehearse the undo of {name} for {database}" if undo else f"rehearse {name} for {database}"
     result = await start_job(call, spec, MigrationRun, timeout=settings.timeout_seconds, summary=summary)
     if result.plan_id and call.session.read_only:
         result.next = "It cannot be applied from here: this server is read-only."
     return result
 
 
-async def confirm(call: Call, database: str, name: str, plan_id: str) -> MigrationRun:
+async def confirm(call: Call, database: str, name: str, plan_id: str, undo: bool) -> MigrationRun:
     target = await call.in_thread(open_target, call.project, database)
-    previews = list(call.session.memory(_Previews))
+    previews = [each for each in call.session.memory(_Previews) if each.undo == undo]
     try:
-        plan = await call.in_thread(_valid_plan, target, name, plan_id, previews)
+        plan = await call.in_thread(_valid_plan, target, name, plan_id, previews, undo)
     except plans.Stale as stale:
-        return await preview(call, database, name, f"{stale.message} This is a new preview.")
+        return await preview(call, database, name, undo, f"{stale.message} This is a new preview.")
     target.require_writer()
     must_ask = plans.needs_approval(plan, target)
     if must_ask:
-        command = call.project.command_line("migrate", plan.name, "--database", target.name)
+        options = ["--undo"] if undo else []
+        command = call.project.command_line("migrate", plan.name, *options, "--database", target.name)
         refusal = await ask_approval(call, _question(target, plan), "plan", command)
         if refusal:
             return _not_approved(target, plan, refusal)
-    spec = ApplySpec(target.name, name, plan.id, approved=must_ask)
-    summary = f"apply {plan.steps[-1]} to {target.name}"
+    spec = ApplySpec(target.name, name, plan.id, approved=must_ask, undo=undo)
+    summary = _action(plan, plan.steps[-1], target.name)
     return await start_job(call, spec, MigrationRun, timeout=target.settings.timeout_seconds, summary=summary)
 
 
-def _valid_plan(target: Target, name: str, plan_id: str, previews: list[_Preview]) -> plans.Plan:
+def _action(plan: plans.Plan, steps: str, database: str) -> str:
+    return f"undo {steps} in {database}" if plan.undo else f"apply {steps} to {database}"
+
+
+def _valid_plan(target: Target, name: str, plan_id: str, previews: list[_Preview], undo: bool) -> plans.Plan:
     """Checked here so that nobody is asked about a plan that is void. The job checks again under the lock."""
     plan = plans.load(target.project, plan_id) if plan_id else _latest(target, name, previews)
-    source, folder = detect(target)
+    source, folder = detect(target, undo=undo)
     plans.check_files(plan, target, source, folder)
     with target.reader() as connection:
         if fingerprint(connection) != plan.server:
@@ -83,15 +89,14 @@ def _valid_plan(target: Target, name: str, plan_id: str, previews: list[_Preview
         plans.check_still_empty(plan, connection)
         if not source.code:
             status = source.read_status(connection)
-            refuse_if_blocked(status)
-            plans.check_steps(plan, source.pick(status, name))
+            plans.check_steps(plan, pick_steps(source, status, name))
         elif name not in (plan.asked, plan.steps[-1], LATEST):
             raise plans.Stale("the plan is for another migration")
     return plan
 
 
 def _latest(target: Target, name: str, previews: list[_Preview]) -> plans.Plan:
-    for plan_id, database, asked in previews:
+    for plan_id, database, asked, _ in previews:
         if database != target.name:
             continue
         try:
@@ -110,6 +115,7 @@ def _result_of(target: Target, plan: plans.Plan) -> MigrationRun:
         "database": target.name,
         "target": target.display,
         "migration": plan.steps[-1],
+        "undo": plan.undo,
         "plan_id": plan.id,
         "risks": plan.risks,
         "approval_required": True,
@@ -120,8 +126,9 @@ def _result_of(target: Target, plan: plans.Plan) -> MigrationRun:
 def _question(target: Target, plan: plans.Plan) -> Question:
     shown = _result_of(target, plan)
     why = " and ".join(plan.risks) or "this database asks for it every time"
+    action = _action(plan, shorten(", ".join(plan.steps), 300), f"`{target.name}` ({target.display})")
     lines = [
-        f"Apply {shorten(', '.join(plan.steps), 300)} to `{target.name}` ({target.display})?",
+        f"{action[0].upper()}{action[1:]}?",
         f"It needs your approval because {why}.",
     ]
     lines += [f"- {effect}" for effect in shown.effects[:10]]

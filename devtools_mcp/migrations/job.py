@@ -46,7 +46,7 @@ def rehearse(job: RunningJob, spec: RehearseSpec) -> MigrationRunFields:
 
     target = open_target(load_project(job.root), spec.database)
     try:
-        return preview(job, target, spec.name, spec.plan_id, spec.warnings)
+        return preview(job, target, spec)
     except DevtoolsError as error:
         return _stopped_or_raise(job, error, MigrationRunFields())
 
@@ -55,7 +55,7 @@ def apply(job: RunningJob, spec: ApplySpec) -> MigrationRunFields:
     from devtools_mcp.migrations.apply import apply_plan
 
     target = open_target(load_project(job.root), spec.database)
-    return apply_plan(job, target, spec.plan_id, spec.name, approved=spec.approved)
+    return apply_plan(job, target, spec)
 
 
 def _stopped_or_raise(job: RunningJob, error: DevtoolsError, fields: F) -> F:

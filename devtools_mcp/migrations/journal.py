@@ -11,14 +11,16 @@ from devtools_mcp.migrations.target import Target
 from devtools_mcp.storage import check_version, is_locked, private_folder, read_json, try_lock, write_json
 
 VERSION = 1
+_UNDO = "undo:"  # before the name of a migration that was being taken back
 
 
 class Journal:
     """Written before each step that could leave work behind, so that it never claims too little."""
 
-    def __init__(self, target: Target, server: str) -> None:
+    def __init__(self, target: Target, server: str, *, undoing: bool = False) -> None:
         self._path = target.project.state / "applies" / f"{target.key}.json"
         self._server = server
+        self._prefix = _UNDO if undoing else ""
 
     @contextlib.contextmanager
     def writing(self, status: MigrationStatus) -> Iterator[None]:
@@ -27,23 +29,29 @@ class Journal:
         while (descriptor := try_lock(self._lock)) is None:
             time.sleep(0.01)  # a reader has it for a moment, or the previous apply is just ending
         try:
-            self._save({entry.name: note for entry, note in self._interrupted(status)})
+            notes = {entry.name: note for entry, note in self._interrupted(status)}
+            notes |= {_UNDO + entry.name: note for entry, note in self._half_undone(status)}
+            self._save(notes)
             yield
         finally:
             os.close(descriptor)
 
     def note(self, migration: str, left: str) -> None:
         moment = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime())
-        self._save({**self.unfinished(), migration: f"In the attempt of {moment}, {left}"})
+        self._save({**self.unfinished(), self._prefix + migration: f"In the attempt of {moment}, {left}"})
+
+    def note_on(self, migration: str) -> str | None:
+        return self.unfinished().get(self._prefix + migration)
 
     def restore(self, migration: str, earlier: str | None) -> None:
         """Put back the note from before this attempt. None removes the note."""
+        key = self._prefix + migration
         notes = self.unfinished()
-        if notes.get(migration) == earlier:
+        if notes.get(key) == earlier:
             return
-        notes.pop(migration, None)
+        notes.pop(key, None)
         if earlier is not None:
-            notes[migration] = earlier
+            notes[key] = earlier
         self._save(notes)
 
     def unfinished(self) -> dict[str, str]:
@@ -65,12 +73,24 @@ class Journal:
             else:
                 entry.state, entry.detail = "failed", note
                 status.warnings.append(f"`{entry.name}` did not finish. {note}")
+        for entry, note in self._half_undone(status):
+            if running:
+                entry.state, entry.detail = "applied", "It is being undone now."
+                status.drop_blockers("migration_failed")
+                continue
+            entry.is_half_undone = entry.is_in_history  # unless the history itself marks the failure
+            entry.state, entry.detail = "failed", f"Its undo did not finish. {note}"
+            status.warnings.append(f"The undo of `{entry.name}` did not finish. {note}")
 
     def _interrupted(self, status: MigrationStatus) -> list[tuple[Entry, str]]:
         """The notes that still hold. The migration may since be finished or repaired, or the database new."""
         notes = self.unfinished()
         begun = status.maybe_begun if status.has_history_table else []
         return [(entry, notes[entry.name]) for entry in begun if entry.name in notes]
+
+    def _half_undone(self, status: MigrationStatus) -> list[tuple[Entry, str]]:
+        notes = self.unfinished()
+        return [(entry, notes[_UNDO + entry.name]) for entry in status.newest if _UNDO + entry.name in notes]
 
     @property
     def _lock(self) -> Path:

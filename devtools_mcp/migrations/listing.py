@@ -106,6 +106,18 @@ def _entries_that_fit(entries: list[Entry]) -> list[Entry]:
     return [entries[at] for at in sorted(kept)]
 
 
+def pick_steps(source: Format, status: MigrationStatus, name: str) -> list[str]:
+    """What a plan for this name holds, in the order in which it runs."""
+    if not source.undoing:
+        refuse_if_blocked(status)
+        return source.pick(status, name)
+    # To undo a migration is the way out of these two.
+    status.drop_blockers("migration_edited")
+    status.drop_blockers("out_of_order")
+    refuse_if_blocked(status)
+    return source.pick_to_undo(status, name)
+
+
 def refuse_if_blocked(status: MigrationStatus) -> None:
     if len(status.blockers) == 1:
         raise status.blockers[0]

@@ -29,6 +29,11 @@ class Entry:
     state: State
     detail: str = ""
     aliases: tuple[str, ...] = ()  # other ways to name it: its version, its path
+    is_half_undone: bool = False  # it shows as failed, though the history still has it
+
+    @property
+    def is_in_history(self) -> bool:
+        return self.state in ("applied", "edited", "missing") or self.is_half_undone
 
     def is_called(self, name: str) -> bool:
         return any(name.lower() == known.lower() for known in (self.name, *self.aliases))
@@ -44,6 +49,7 @@ class MigrationStatus:
     blockers: list[DevtoolsError] = field(default_factory=list)  # nothing may run while there is one
     warnings: list[str] = field(default_factory=list)
     maybe_begun: list[Entry] = field(default_factory=list)  # those that an apply may have left half done
+    newest: list[Entry] = field(default_factory=list)  # applied, with none after them: an undo starts here
 
     def find(self, name: str) -> Entry:
         asked = name.strip().replace("\\", "/")
@@ -152,6 +158,7 @@ class Format(Protocol):
     name: ClassVar[str]  # as `format` in the settings has it
     engines: ClassVar[tuple[str, ...]]
     table_name: str  # of its history
+    undoing: bool  # `review`, `inputs` and `run` are then about the down steps
 
     def __init__(self, target: Target, folder: Folder) -> None: ...
 
@@ -173,6 +180,9 @@ class Format(Protocol):
     def pick(self, status: MigrationStatus, name: str) -> list[str]:
         """The migrations that bring the database up to and including `name`; none if it is there."""
 
+    def pick_to_undo(self, status: MigrationStatus, name: str) -> list[str]:
+        """`name` and all that were applied after it, newest first. Refuses if one has no way down."""
+
     def review(self, names: list[str]) -> list[Step]:
         """Their SQL. Asked after the rehearsal, if there was one, so it can be what really ran."""
 
@@ -183,7 +193,7 @@ class Format(Protocol):
         """The locks that the format's own tool takes on a server."""
 
     def run(self, names: list[str], run: Run) -> None:
-        """Run them and record them in the history, telling the watcher. Raises StepFailed."""
+        """Run them and bring the history up to date, telling the watcher. Raises StepFailed."""
 
 
 def listed(names: list[str]) -> str:

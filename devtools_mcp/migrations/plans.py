@@ -31,6 +31,7 @@ class Plan:
     expires: float
     only_as_asked: bool = False  # in a graph, the last step's name may stand for fewer steps
     must_be_empty: list[list[str]] = field(default_factory=list)  # see `Effects.empty_and_dropped`
+    undo: bool = False  # the steps are taken back, newest first
 
     def __post_init__(self) -> None:
         has_all_findings = self.findings.keys() == Findings.__annotations__.keys()
@@ -81,6 +82,8 @@ def check_files(plan: Plan, target: Target, source: Format, folder: Folder) -> N
     """The files are not read again after this, so the bytes that pass are the bytes that run."""
     if plan.database != target.name:
         raise Stale(f"the plan is for the database `{plan.database}`")
+    if plan.undo != source.undoing:
+        raise Stale(f"the plan is to {'undo' if plan.undo else 'apply'} migrations, and this call is not")
     if plan.setup != setup_of(target, source, folder):
         raise Stale("the database's settings changed after the preview")
     if changed := folder.files.changed(plan.files):

@@ -12,12 +12,12 @@ from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.migrations import plans
 from devtools_mcp.migrations.detect import detect
 from devtools_mcp.migrations.findings import RehearsalResult, describe_findings, find_risks
-from devtools_mcp.migrations.listing import Listing, read_status, refuse_if_blocked
-from devtools_mcp.migrations.model import Format, Run, StepFailed
+from devtools_mcp.migrations.listing import Listing, pick_steps, read_status
+from devtools_mcp.migrations.model import Format, Run, StepFailed, listed
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
 from devtools_mcp.migrations.rehearsal.rehearse import Rehearsal, rehearse
 from devtools_mcp.migrations.rehearsal.shortfall import Shortfall
-from devtools_mcp.migrations.spec import MigrationRunFields
+from devtools_mcp.migrations.spec import MigrationRunFields, RehearseSpec
 from devtools_mcp.migrations.supervision import Supervisor, stopped
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.toolkit.pending import LIFETIME_SECONDS
@@ -30,15 +30,13 @@ class _CopyFellShort(Exception):
         self.shortfall = shortfall
 
 
-def preview(
-    job: RunningJob, target: Target, name: str, plan_id: str, warnings: list[str]
-) -> MigrationRunFields:
+def preview(job: RunningJob, target: Target, spec: RehearseSpec) -> MigrationRunFields:
     """A failure that is the copy's fault gets a try on a better server. After that there is no rehearsal."""
     extensions: frozenset[str] = frozenset()
     impossible = None
     while True:
         try:
-            return _attempt(job, target, name, plan_id, warnings, extensions, impossible)
+            return _attempt(job, target, spec, extensions, impossible)
         except _CopyFellShort as error:
             if error.shortfall.extensions <= extensions:
                 impossible = error.shortfall.reason
@@ -48,13 +46,11 @@ def preview(
 def _attempt(
     job: RunningJob,
     target: Target,
-    name: str,
-    plan_id: str,
-    warnings: list[str],
+    spec: RehearseSpec,
     extensions: frozenset[str],
     impossible: NoRehearsal | None,
 ) -> MigrationRunFields:
-    source, folder = detect(target)
+    source, folder = detect(target, undo=spec.undo)
     with contextlib.ExitStack() as stack:
 
         @functools.cache
@@ -69,7 +65,7 @@ def _attempt(
             stack.enter_context(source.code.loaded(job, copy if isinstance(copy, Rehearsal) else None))
         job.progress("Reading the history", now=True)
         listing = read_status(target, (source, folder))
-        return _preview(job, target, listing, get_copy, name, plan_id, warnings)
+        return _preview(job, target, listing, get_copy, spec)
 
 
 def make_copy(
@@ -89,21 +85,24 @@ def _preview(
     target: Target,
     listing: Listing,
     get_copy: GetCopy,
-    name: str,
-    plan_id: str,
-    warnings: list[str],
+    spec: RehearseSpec,
 ) -> MigrationRunFields:
     source = listing.source
-    refuse_if_blocked(listing.status)
-    names = source.pick(listing.status, name)
-    warnings = [*warnings, *listing.status.warnings]
+    names = pick_steps(source, listing.status, spec.name)
+    warnings = [*spec.warnings, *listing.status.warnings]
     result: MigrationRunFields = {
         "database": target.name,
         "target": target.display,
         "format": source.name,
-        "migration": names[-1] if names else name,
+        "migration": names[-1] if names else spec.name,
+        "undo": spec.undo,
         "warnings": warnings,
     }
+    if spec.undo:
+        if not names:
+            return result | {"next": "Nothing to undo: the database does not have that migration."}
+        if edited := [name for name in names if name in listing.status.names_in("edited")]:
+            warnings.append(f"Edited after being applied, so the down step may not fit: {listed(edited)}.")
     if not names:
         warnings += _model_changes(source, names, get_copy)
         return result | {"next": "Nothing to do: the database already has every migration up to that one."}
@@ -128,9 +127,9 @@ def _preview(
     if listing.may_be_another_database:
         risks.append("the file has tables but no history, so it may not be the database of these migrations")
     plan = plans.Plan(
-        id=plan_id,
+        id=spec.plan_id,
         database=target.name,
-        asked=job.redactor.redact(name),
+        asked=job.redactor.redact(spec.name),
         steps=names,
         setup=plans.setup_of(target, source, listing.folder),
         server=listing.server,
@@ -141,6 +140,7 @@ def _preview(
         expires=time.time() + LIFETIME_SECONDS,
         only_as_asked=bool(source.code),
         must_be_empty=rehearsal.effects.empty_and_dropped if rehearsal.effects else [],
+        undo=spec.undo,
     )
     plans.save(target.project, plan)
     return result | {
@@ -174,7 +174,7 @@ def _rehearse(
 
 def _model_changes(source: Format, names: list[str], get_copy: GetCopy) -> list[str]:
     """A warning if the models hold what no migration makes, where that can be told."""
-    if not source.code:
+    if not source.code or source.undoing:
         return []
     copy_is_up_to_date = isinstance(get_copy(), Rehearsal) and not source.code.leaves_pending(names)
     if source.code.compares_with_database and not copy_is_up_to_date:
@@ -188,9 +188,12 @@ def _how_to_apply(target: Target, plan: plans.Plan) -> str:
     except DevtoolsError as error:
         return f"It cannot be applied from here. {error}"
     arguments = f'name="{plan.name}", confirm=true, plan_id="{plan.id}"'
+    if plan.undo:
+        arguments += ", undo=true"
     if len(target.project.database_names) > 1:
         arguments += f', database="{target.name}"'
-    step = f"To apply it, call run_migration({arguments}) within {LIFETIME_SECONDS // 60} minutes."
+    verb = "undo" if plan.undo else "apply"
+    step = f"To {verb} it, call run_migration({arguments}) within {LIFETIME_SECONDS // 60} minutes."
     if plans.needs_approval(plan, target):
         step += " A person must approve it too."
     return step

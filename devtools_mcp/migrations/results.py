@@ -105,6 +105,7 @@ class Failure(Part):
 
 class MigrationRun(JobResult):
     applied: bool = False  # by this call, and all of the plan
+    undo: bool = False  # the plan takes its migrations back
     migration: str = ""  # the last of the plan
     database: str = ""
     target: str = ""
@@ -130,7 +131,7 @@ class MigrationRun(JobResult):
     def text(self) -> str:
         lines = [self._headline(), *(f"Note: {warning}" for warning in self.warnings)]
         if self.ran:
-            lines.append(f"Committed: {', '.join(self.ran)}")
+            lines.append(f"{'Undone' if self.undo else 'Committed'}: {', '.join(self.ran)}")
         if self.running and self.status != "working":
             lines.append(f"{self.running} was running: list_migrations says whether it took effect.")
         if self.failure:
@@ -161,17 +162,24 @@ class MigrationRun(JobResult):
 
     def _headline(self) -> str:
         where = f"{self.database} ({self.target})"
-        what = f"{plural(self.step_count, 'migration')} up to {self.migration}"
+        count = plural(self.step_count, "migration")
+        what = f"{count} up to {self.migration}"
+        unchanged = "Nothing was applied"
+        if self.undo:
+            what = f"undo {count}, back to before {self.migration}"
+            unchanged = "Nothing was undone"
         if self.status != "completed":
             return self.status_line()
+        if self.applied and self.undo:
+            return f"UNDONE in {where}: {count}, back to before {self.migration}."
         if self.applied:
             return f"APPLIED to {where}: {what}."
         if self.failure:
-            return f"FAILED in rehearsal for {where}: {what}. Nothing was applied."
+            return f"FAILED in rehearsal for {where}: {what}. {unchanged}."
         if not self.plan_id:
-            return f"Nothing was applied to {where}."
+            return f"{unchanged} {'in' if self.undo else 'to'} {where}."
         rehearsal = "It succeeded on a copy." if self.rehearsed else "NOT REHEARSED."
-        return f"Plan {self.plan_id} for {where}: {what}. {rehearsal} Nothing was applied."
+        return f"Plan {self.plan_id} for {where}: {what}. {rehearsal} {unchanged}."
 
     def _loss(self) -> str:
         if self.loss_measured:

@@ -32,6 +32,7 @@ class RehearseSpec(JobSpec):
     name: str
     plan_id: str  # for the plan that it makes
     warnings: list[str]
+    undo: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class ApplySpec(JobSpec):
     name: str
     plan_id: str
     approved: bool  # by a person
+    undo: bool = False
 
 
 class MigrationFields(TypedDict):
@@ -119,6 +121,7 @@ class Findings(TypedDict, total=False):
 
 class MigrationRunFields(JobFields, Findings, total=False):
     applied: bool
+    undo: bool
     migration: str
     database: str
     target: str

@@ -25,6 +25,7 @@ class RunArguments(Arguments):
     confirm: bool = False
     plan_id: Name = ""
     database: Name = ""
+    undo: bool = False
 
 
 class DraftArguments(Arguments):
@@ -48,8 +49,8 @@ async def run_migration(call: Call, given: RunArguments) -> MigrationRun:
     from devtools_mcp.migrations import flow
 
     if given.confirm:
-        return await flow.confirm(call, given.database, given.name, given.plan_id.strip())
-    return await flow.preview(call, given.database, given.name)
+        return await flow.confirm(call, given.database, given.name, given.plan_id.strip(), given.undo)
+    return await flow.preview(call, given.database, given.name, given.undo)
 
 
 def _has_database(project: Project) -> bool:
@@ -86,7 +87,8 @@ TOOLS: list[AnyTool] = [
         title="Rehearse or apply migrations",
         description="Bring the database up to and including `name` (as listed, or `latest`). Without "
         "confirm it changes nothing: it rehearses on a copy and returns the SQL, effects, data loss, hazards "
-        "and a plan_id. confirm=true applies only a previewed plan, once; a person may have to approve it.",
+        "and a plan_id. confirm=true applies only a previewed plan, once; a person may have to approve it. "
+        "undo=true takes back `name` and all after it, in the same two steps.",
         toolsets=("migrations",),
         arguments=RunArguments,
         result=MigrationRun,
@@ -101,7 +103,7 @@ TOOLS: list[AnyTool] = [
         open_world=_has_server,
         applies=_has_database,
         choices=_choices,
-        audited=("name", "confirm", "plan_id", "database"),
+        audited=("name", "confirm", "plan_id", "database", "undo"),
         calls_per_minute=60,
     ),
     Tool(

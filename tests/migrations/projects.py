@@ -93,25 +93,33 @@ class Site:
         with self.database.connect() as connection:
             return connection.table_exists(table)
 
-    def preview(self, name="latest", *, rehearse=True):
+    def preview(self, name="latest", *, rehearse=True, undo=False):
         """Without `rehearse` it is as if no copy could be made: quick, and a bad migration gets a plan."""
         with pytest.MonkeyPatch.context() as patch:
             if not rehearse:
                 patch.setattr(preview, "rehearse", _no_copy)
-            return self._job(job.rehearse, RehearseSpec, name=name, plan_id=plans.new_id(), warnings=[])
+            return self._job(
+                job.rehearse, RehearseSpec, name=name, plan_id=plans.new_id(), warnings=[], undo=undo
+            )
 
     def apply(self, plan, *, approved=True):
         assert plan.plan_id, plan.text()
-        return self._job(job.apply, ApplySpec, name=plan.migration, plan_id=plan.plan_id, approved=approved)
+        spec = {"name": plan.migration, "plan_id": plan.plan_id, "approved": approved, "undo": plan.undo}
+        return self._job(job.apply, ApplySpec, **spec)
 
     def migrate(self, name="latest", *, rehearse=False):
         done = self.apply(self.preview(name, rehearse=rehearse))
         assert done.applied, done.text()
         return done
 
-    def refusal(self, name="latest"):
+    def undo(self, name="latest", *, rehearse=False):
+        done = self.apply(self.preview(name, rehearse=rehearse, undo=True))
+        assert done.applied, done.text()
+        return done
+
+    def refusal(self, name="latest", *, undo=False):
         with pytest.raises(DevtoolsError) as raised:
-            self.preview(name, rehearse=False)
+            self.preview(name, rehearse=False, undo=undo)
         return raised.value
 
     def _job(self, work, kind, **spec):

@@ -58,6 +58,17 @@ def test_dbmate(make_site, engine, first):
     take_turns(site, lambda: run(site, *dbmate, "migrate"), first)
     assert "Applied: 3\nPending: 0" in run(site, *dbmate, "status", "--exit-code")
 
+    for number in (2, 3):
+        path = site.path(f"{number:03}_step")
+        path.write_text(
+            path.read_text().replace("DROP TABLE never", f"DELETE FROM items WHERE id = {number}")
+        )
+    turns = [site.undo, lambda: run(site, *dbmate, "rollback")]
+    for turn in turns if first == "us" else reversed(turns):
+        turn()
+    assert site.ids() == [1] and site.states() == ["applied", "pending", "pending"]
+    assert "Applied: 1\nPending: 2" in run(site, *dbmate, "status")
+
 
 @pytest.mark.parametrize("first", ["us", "them"])
 def test_prisma(make_site, first):

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..failures import summary
 from . import alembic_drafts, alembic_engines, alembic_hiding
+from .alembic_downgrades import why_no_way_down
 from .session import MigrationSession, Refusal
 
 _FLASK_APP_LINE = r"""(?m)^(?:export )?FLASK_APP *= *["']?([^"'\s]+)"""
@@ -96,7 +97,7 @@ class AlembicDriver:
         return {"nodes": [self._node(revision) for revision in reversed(revisions)]}
 
     def run(self, names: list[str]) -> dict[str, Any]:
-        """Apply these revisions, if they are just what Alembic would apply."""
+        """Apply these revisions, if they are just what Alembic would apply. Or undo them."""
 
         def steps(heads: Any, context: Any) -> Iterator[Any]:
             self._session.expect("the history", set(heads), set(self._heads))
@@ -106,7 +107,7 @@ class AlembicDriver:
                 step.migration_fn = self._reported(step, context)
                 yield step
 
-        self._online(steps, destination_rev=names[-1])
+        self._online(steps, destination_rev=self._destination(names))
         return {}
 
     def offline(self, names: list[str]) -> dict[str, Any]:
@@ -168,6 +169,7 @@ class AlembicDriver:
             "title": revision.doc,
             "parents": list(revision._all_down_revisions),
             "is_head": revision.is_head,
+            "no_way_down": why_no_way_down(revision.module) if self._session.request["undo"] else "",
         }
 
     def _revisions(self) -> list[Any]:
@@ -186,6 +188,13 @@ class AlembicDriver:
 
     def _steps(self, names: list[str], heads: Any) -> list[Any]:
         """Alembic's steps from `heads` through these revisions. A plan ends in one; a draft needs all."""
+        if self._session.request["undo"]:
+            from alembic.runtime.migration import MigrationStep
+
+            revisions = map(self._scripts.get_revision, names)
+            return [
+                MigrationStep.downgrade_from_script(self._scripts.revision_map, each) for each in revisions
+            ]
         parents = set()
         for name in names:
             parents.update(self._scripts.get_revision(name)._all_down_revisions)
@@ -193,8 +202,14 @@ class AlembicDriver:
         destination = ends[0] if len(ends) == 1 else "heads"
         return list(self._scripts._upgrade_revs(destination, heads))
 
+    def _destination(self, names: list[str]) -> Any:
+        """What env.py is told, if it asks."""
+        if self._session.request["undo"]:
+            return self._scripts.get_revision(names[-1]).down_revision or "base"
+        return names[-1]
+
     def _reported(self, step: Any, context: Any) -> Callable[..., None]:
-        """The step's upgrade function, wrapped so that the worker hears of its start and end."""
+        """The step's function, wrapped so that the worker hears of its start and end."""
         upgrade = step.migration_fn
         revision = step.revision
         transactional = bool(context.impl.transactional_ddl)

@@ -75,18 +75,22 @@ class DjangoDriver:
         return {"nodes": nodes, "notes": problems}
 
     def run(self, names: list[str]) -> dict[str, Any]:
-        """Apply these migrations, if they are just what `migrate` would apply."""
+        """Apply these migrations, if they are just what `migrate` would apply. Or undo them."""
         from django.core.management import call_command
         from django.db import connection
         from django.db.migrations.recorder import MigrationRecorder
 
-        _watch_executor(self._session, names)
+        is_undo = self._session.request["undo"]
+        if is_undo:
+            _make_executor_undo(self._session, names)
+        else:
+            _watch_executor(self._session, names)
         applied = MigrationRecorder(connection).applied_migrations()
         self._session.expect("the history", {_name(key) for key in applied}, set(self._history))
 
         loader = self._loader
         pending = {_name(key) for key in loader.graph.nodes if key not in loader.applied_migrations}
-        target = () if pending == set(names) else _key(names[-1])
+        target = () if is_undo or pending == set(names) else _key(names[-1])
         call_command("migrate", *target, interactive=False, skip_checks=False, no_color=True)
         return {"counts": Counter(self._session.bookkeeping)}
 
@@ -102,7 +106,8 @@ class DjangoDriver:
             editor = connection.schema_editor(collect_sql=True, atomic=False)
             with contextlib.suppress(Exception), editor:
                 state_before = self._loader.project_state(key, at_end=False)
-                migration.apply(state_before, editor, collect_sql=True)
+                run = migration.unapply if self._session.request["undo"] else migration.apply
+                run(state_before, editor, collect_sql=True)
             lines += [sql for sql in editor.collected_sql if not sql.startswith("--")]
             texts[name] = "\n".join(lines)
         return {"texts": texts}
@@ -123,6 +128,7 @@ class DjangoDriver:
             "parents": [_name(parent.key) for parent in graph.node_map[key].parents],
             "replaces": [_name(replaced) for replaced in migration.replaces],
             "is_head": is_head,
+            "no_way_down": _why_no_way_down(migration),
         }
 
 
@@ -134,7 +140,6 @@ def _watch_executor(session: MigrationSession, names: list[str]) -> None:
 
     original_migrate = MigrationExecutor.migrate
     original_apply = MigrationExecutor.apply_migration
-    original_record = MigrationRecorder.record_applied
 
     def migrate(executor: Any, targets: Any, plan: Any, **options: Any) -> Any:
         steps = set()
@@ -149,13 +154,47 @@ def _watch_executor(session: MigrationSession, names: list[str]) -> None:
         with session.running(str(migration), _file(migration), atomic=atomic, settled=True):
             return original_apply(executor, state, migration, **options)
 
-    def record_applied(*arguments: Any, **options: Any) -> Any:
-        with session.muting():
-            return original_record(*arguments, **options)
-
     MigrationExecutor.migrate = migrate
     MigrationExecutor.apply_migration = apply_migration
-    MigrationRecorder.record_applied = record_applied
+    MigrationRecorder.record_applied = session.muting()(MigrationRecorder.record_applied)
+
+
+def _make_executor_undo(session: MigrationSession, names: list[str]) -> None:
+    """Make Django's plan these migrations, backwards. Its own `migrate APP NAME` can take back more."""
+    from django.db import connection, transaction
+    from django.db.migrations.executor import MigrationExecutor
+    from django.db.migrations.recorder import MigrationRecorder
+
+    original_plan = MigrationExecutor.migration_plan
+    original_unapply = MigrationExecutor.unapply_migration
+
+    def migration_plan(executor: Any, targets: Any, clean_start: bool = False) -> Any:
+        if clean_start:  # Django asks this to learn the order of all migrations
+            return original_plan(executor, targets, clean_start=True)
+        return [(executor.loader.graph.nodes[_key(name)], True) for name in names]
+
+    def unapply_migration(executor: Any, state: Any, migration: Any, **options: Any) -> Any:
+        atomic = migration.atomic and connection.features.can_rollback_ddl
+        # Django removes the history row after the migration has committed, and a kill could come between.
+        # SQLite cannot change a schema in an outer transaction, but there the whole run is on a copy.
+        in_one_transaction = atomic and connection.vendor != "sqlite"
+        django_operations.watch(session, migration, _file(migration))
+        with (
+            session.running(str(migration), _file(migration), atomic=atomic, settled=True),
+            transaction.atomic() if in_one_transaction else contextlib.nullcontext(),
+        ):
+            return original_unapply(executor, state, migration, **options)
+
+    MigrationExecutor.migration_plan = migration_plan
+    MigrationExecutor.unapply_migration = unapply_migration
+    MigrationRecorder.record_unapplied = session.muting()(MigrationRecorder.record_unapplied)
+
+
+def _why_no_way_down(migration: Any) -> str:
+    for operation in migration.operations:
+        if not operation.reversible:
+            return f"its {type(operation).__name__} has no reverse"
+    return ""
 
 
 def _name(key: tuple[str, ...]) -> str:

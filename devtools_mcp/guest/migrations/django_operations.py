@@ -41,9 +41,10 @@ def watch(session: MigrationSession, migration: Any, path: str) -> None:
 
 
 def _watch_operation(session: MigrationSession, operation: Any, line: int) -> None:
-    original = operation.database_forwards
+    method = "database_backwards" if session.request["undo"] else "database_forwards"
+    original = getattr(operation, method)
 
-    def database_forwards(app_label: str, editor: Any, *states: Any) -> Any:
+    def run(app_label: str, editor: Any, *states: Any) -> Any:
         session.line = line
         already_deferred = {id(statement) for statement in editor.deferred_sql}
         result = original(app_label, editor, *states)
@@ -53,7 +54,7 @@ def _watch_operation(session: MigrationSession, operation: Any, line: int) -> No
                 session.deferred_lines[str(statement)] = line
         return result
 
-    operation.database_forwards = database_forwards
+    setattr(operation, method, run)
 
 
 def bookkeeping_in(sql: str) -> list[str]:

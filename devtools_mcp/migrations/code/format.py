@@ -11,7 +11,7 @@ from devtools_mcp.databases.splitter import split
 from devtools_mcp.databases.sqlite.connection import SqliteConnection
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
-from devtools_mcp.migrations.code import guest
+from devtools_mcp.migrations.code import guest, undo
 from devtools_mcp.migrations.code.access import Access, end_sessions, to_server
 from devtools_mcp.migrations.code.messages import Event, Node
 from devtools_mcp.migrations.code.sqlite_swap import Swap, swapping
@@ -34,6 +34,7 @@ from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
 from devtools_mcp.migrations.rehearsal.rehearse import ProjectRun, Rehearsal
 from devtools_mcp.migrations.sql.history import HistoryTable
 from devtools_mcp.migrations.target import Target, digest
+from devtools_mcp.migrations.undo import is_latest, latest_applied, refuse_if_unknown
 from devtools_mcp.text import shorten
 
 
@@ -44,6 +45,7 @@ class CodeFormat(ABC):
     engines: ClassVar[tuple[str, ...]] = ("sqlite", "postgresql", "mysql")
     module: ClassVar[str]  # in guest/
     compares_with_database: ClassVar[bool]
+    undoing = False
 
     table_name: str
     table_schema = ""
@@ -89,6 +91,7 @@ class CodeFormat(ABC):
         if rehearsal:
             access = Access(rehearsal.endpoint, rehearsal.connection, is_shared=rehearsal.shared)
         request = {"table": self.table_name, "previewed": {}, "complete": False, **plan, **self.request()}
+        request["undo"] = self.undoing
         with contextlib.ExitStack() as stack:
 
             def start(access: Access) -> None:
@@ -130,6 +133,7 @@ class CodeFormat(ABC):
             status.entries.append(entry)
             if state == "pending" and self.applied.issuperset(node.parents):
                 status.maybe_begun.append(entry)
+        status.newest = undo.newest(status.entries, self._applied_nodes())
         self.add_findings(status, history, answer.notes)
         return status
 
@@ -142,11 +146,18 @@ class CodeFormat(ABC):
         if later:
             raise DevtoolsError(
                 "backwards",
-                f"`{last}` is behind the database, which also has {listed(later)}. There is no step back.",
-                "To undo a change, write a new migration: draft_migration helps.",
+                f"`{last}` is behind the database, which also has {listed(later)}.",
+                f'To go back to it, undo what came after: run_migration(name="{later[0]}", undo=true).',
             )
         needed = self.with_ancestors([last])
         return [each for each in self.nodes if each in needed and each not in self.applied]
+
+    def pick_to_undo(self, status: MigrationStatus, name: str) -> list[str]:
+        first = latest_applied(status) if is_latest(name) else status.find(self._find(status, name.strip()))
+        if first is None or first.state == "pending":
+            return []
+        refuse_if_unknown(first)
+        return undo.pick(first.name, self._applied_nodes())
 
     def review(self, names: list[str]) -> list[Step]:
         if self._steps is not None:
@@ -198,9 +209,9 @@ class CodeFormat(ABC):
 
         def note_committed() -> None:
             """What has committed is read from the database, since project code could claim anything."""
-            have = self.applied_by(self._history(run.connection))
+            done = self._done(names, run.connection)
             for name in trace.steps:
-                if name in have and name not in ran:
+                if name in done and name not in ran:
                     ran.append(name)
                     run.watcher.finished(name)
 
@@ -245,6 +256,14 @@ class CodeFormat(ABC):
                 waiting += self.nodes[name].parents
         return found
 
+    def _applied_nodes(self) -> list[Node]:
+        return [node for name, node in self.nodes.items() if name in self.applied]
+
+    def _done(self, names: list[str], connection: Connection) -> set[str]:
+        """Those steps that have taken effect, as the history says."""
+        have = self.applied_by(self._history(connection))
+        return set(names) - have if self.undoing else set(names) & have
+
     def _hidden(self) -> dict[str, list[str]]:
         """What a comparison of the models with the copy must leave out."""
         return self._rehearsal.hidden_names() if self._rehearsal else {}
@@ -267,11 +286,12 @@ class CodeFormat(ABC):
         if self._swap:
             self._guest.stop()
         with self._swap.result() if self._swap else contextlib.nullcontext(connection) as migrated:
-            have = self.applied_by(self._history(migrated))
-            if lacking := [name for name in names if name not in have]:
+            done = self._done(names, migrated)
+            if left := [name for name in names if name not in done]:
+                fault = "still has" if self.undoing else "lacks"
                 raise SqlError(
                     "sql_error",
-                    f"The run ended, and the history lacks {listed(lacking)}. Code that begins a transaction "
+                    f"The run ended, and the history {fault} {listed(left)}. Code that begins a transaction "
                     "of its own, as env.py does by executing anything before it migrates, must commit it.",
                 )
             if self._swap and isinstance(migrated, SqliteConnection):

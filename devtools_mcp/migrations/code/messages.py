@@ -20,6 +20,7 @@ class Node(_Message):
     parents: list[Name] = []  # what must run before it
     replaces: list[Name] = []  # by a squash
     is_head: bool = False
+    no_way_down: Name = ""  # why it cannot be undone, as in "it has no down()"
 
 
 class Draft(_Message):

@@ -7,11 +7,12 @@ from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.sql.executor import Ledger
 from devtools_mcp.migrations.sql.format import File, Row, SqlFormat, has_directive, invalid, stem
 from devtools_mcp.migrations.sql.history import HistoryTable
-from devtools_mcp.migrations.sql.script import Body, Script, role
+from devtools_mcp.migrations.sql.script import Body, Script, Wrap, role
+from devtools_mcp.migrations.sql.undo import Eraser
 
 _FILE = re.compile(r"([0-9]+).*\.sql")
 _UP = re.compile(r"^--[ \t]*migrate:up(?:[ \t]+(.*))?$", re.M)
-_DOWN = re.compile(r"^--[ \t]*migrate:down(?:[ \t].*)?$", re.M)
+_DOWN = re.compile(r"^--[ \t]*migrate:down(?:[ \t]+(.*))?$", re.M)
 _VERSION_TYPES = {"sqlite": "varchar(128)", "postgresql": "varchar", "mysql": "varchar(128)"}
 _SENDS_A_FILE_AS_ONE_TRANSACTION = ("postgresql",)  # even with `transaction:false`
 
@@ -39,8 +40,13 @@ class Dbmate(SqlFormat):
         before = text[: ups[0].start()]
         if any(line.strip() and not line.lstrip().startswith("--") for line in before.split("\n")):
             raise invalid(file, "has statements before `-- migrate:up`", "Move them below that line.")
-        opts_out = "transaction:false" in (ups[0][1] or "").split()
-        return Body(text[: down.start()], "never" if opts_out else "always")
+        if file.is_down:
+            blank_lines = "\n" * text.count("\n", 0, down.start())
+            return Body(blank_lines + text[down.start() :], _wrap_of(down))
+        return Body(text[: down.start()], _wrap_of(ups[0]))
+
+    def down_path(self, file: File) -> str:
+        return file.path
 
     def notes(self, file: File, script: Script) -> list[str]:
         if self.engine.name not in _SENDS_A_FILE_AS_ONE_TRANSACTION:
@@ -59,6 +65,14 @@ class Dbmate(SqlFormat):
     def ledger(self, table: HistoryTable) -> Ledger[File]:
         table.create(f"version {_VERSION_TYPES[self.engine.name]} PRIMARY KEY")
         return _Ledger(table)
+
+    def undo_ledger(self, table: HistoryTable) -> Ledger[File]:
+        return Eraser(lambda file: table.delete(version=file.key))
+
+
+def _wrap_of(directive: re.Match[str]) -> Wrap:
+    options = (directive[1] or "").split()
+    return "never" if "transaction:false" in options else "always"
 
 
 class _Ledger(Ledger[File]):

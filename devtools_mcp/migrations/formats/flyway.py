@@ -16,9 +16,13 @@ from devtools_mcp.migrations.sql.executor import Ledger
 from devtools_mcp.migrations.sql.format import CODE, File, Row, SqlFormat, invalid, stem
 from devtools_mcp.migrations.sql.history import HistoryTable, is_true
 from devtools_mcp.migrations.sql.script import Body, Script, role
+from devtools_mcp.migrations.sql.undo import Eraser
 from devtools_mcp.migrations.target import Target
+from devtools_mcp.migrations.undo import no_way_down
 
 _NAME = re.compile(r"(?:(?P<kind>[VB])(?P<version>[0-9]+(?:[._][0-9]+)*)|R(?=__))(?:__(?P<words>.*))?")
+_UNDO_NAME = re.compile(r"U([0-9]+(?:[._][0-9]+)*)__")
+_IN_BASELINE = "It is part of the baseline."
 _CALLBACK = r"^(before|after)[A-Z]"
 _PLACEHOLDER = re.compile(r"\$\{([^}\n]+)\}")
 _REPEATABLE = "R:"
@@ -154,14 +158,29 @@ class Flyway(SqlFormat):
             elif kind in _BASELINES and key != self._baseline and is_true(success):
                 for each in keys:
                     if not each.startswith(_REPEATABLE) and self.sort_key(each) <= self.sort_key(key):
-                        rows[each] = Row(each, detail="It is part of the baseline.")
+                        rows[each] = Row(each, detail=_IN_BASELINE)
             elif kind != "SCHEMA" and (version or key in keys or not is_true(success)):
                 name = posixpath.basename(script).removesuffix(".sql")
                 rows[key] = Row(name, crc, failed=not is_true(success))
         return rows
 
     def is_rollback(self, path: str) -> bool:
-        return bool(re.match(r"U[0-9]+([._][0-9]+)*__", posixpath.basename(path)))
+        return bool(_UNDO_NAME.match(posixpath.basename(path)))
+
+    def down_path(self, file: File) -> str:
+        for path in self._paths:
+            found = _UNDO_NAME.match(posixpath.basename(path))
+            if found and _version(found[1]) == file.key:
+                return path
+        raise no_way_down(f"`{file.name}` has no undo file", f"Write U{file.name[1:]}.sql beside it.")
+
+    def pick_to_undo(self, status: MigrationStatus, name: str) -> list[str]:
+        names = super().pick_to_undo(status, name)
+        for entry in status.entries:
+            is_in_baseline = entry.detail == _IN_BASELINE or entry.name.startswith("B")
+            if is_in_baseline and entry.name in names:
+                raise no_way_down(f"`{entry.name}` is part of this database's baseline")
+        return names
 
     def is_accounted_for(self, path: str) -> bool:
         name = posixpath.basename(path)
@@ -189,6 +208,16 @@ class Flyway(SqlFormat):
             "execution_time INT NOT NULL, success BOOLEAN NOT NULL"
         )
         return _Ledger(self, table)
+
+    def undo_ledger(self, table: HistoryTable) -> Ledger[File]:
+        """The rows are removed, which every edition reads alike. Only the paid ones have `flyway undo`."""
+
+        def erase(file: File) -> None:
+            for rank, version in table.select(["installed_rank", "version"]):
+                if version and _version(version) == file.key:
+                    table.delete(installed_rank=rank)
+
+        return Eraser(erase)
 
 
 class _Ledger(Ledger[File]):

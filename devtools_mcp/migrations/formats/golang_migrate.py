@@ -12,8 +12,10 @@ from devtools_mcp.migrations.sql.format import File, Row, SqlFormat
 from devtools_mcp.migrations.sql.history import HistoryTable, is_true
 from devtools_mcp.migrations.sql.script import Body, Script
 from devtools_mcp.migrations.target import Target
+from devtools_mcp.migrations.undo import no_way_down
 
 _FILE = re.compile(r"(([0-9]{1,19})_.*)\.up\.sql")
+_DOWN_FILE = re.compile(r"([0-9]{1,19})_.*\.down\.sql")
 
 
 class GolangMigrate(SqlFormat):
@@ -45,6 +47,12 @@ class GolangMigrate(SqlFormat):
         opts_out = url.is_file and is_true(url.options.get("x-no-tx-wrap"))  # only its SQLite driver has this
         return Body(text, "never" if opts_out else "if_possible")
 
+    def down_path(self, file: File) -> str:
+        for found in filter(None, map(_DOWN_FILE.fullmatch, self.folder.names)):
+            if int(found[1]) == int(file.key):
+                return self.folder.join(found[0])
+        raise no_way_down(f"`{file.name}` has no down file", f"Write {file.name}.down.sql beside it.")
+
     def rows(self, found: list[tuple[Any, ...]]) -> dict[str, Row]:
         if not found:
             return {}
@@ -65,6 +73,9 @@ class GolangMigrate(SqlFormat):
     def ledger(self, table: HistoryTable) -> Ledger[File]:
         table.create("version bigint NOT NULL PRIMARY KEY, dirty boolean NOT NULL")
         return _Ledger(table)
+
+    def undo_ledger(self, table: HistoryTable) -> Ledger[File]:
+        return _UndoLedger(table, [int(file.key) for file in self.files.values()])
 
 
 def lock_id(*names: str) -> int:
@@ -91,3 +102,16 @@ class _Ledger(Ledger[File]):
     def _set(self, version: int, *, dirty: bool) -> None:
         self.table.delete()
         self.table.insert(version=version, dirty=dirty)
+
+
+class _UndoLedger(_Ledger):
+    """The one row goes back to the version before."""
+
+    def __init__(self, table: HistoryTable, versions: list[int]) -> None:
+        super().__init__(table)
+        self._versions = versions
+
+    def record(self, file: File, script: Script, milliseconds: int, *, started: bool) -> None:
+        self.table.delete()
+        if earlier := [version for version in self._versions if version < int(file.key)]:
+            self._set(max(earlier), dirty=False)

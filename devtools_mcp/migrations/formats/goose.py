@@ -10,6 +10,7 @@ from devtools_mcp.migrations.sql.executor import Ledger
 from devtools_mcp.migrations.sql.format import File, Row, SqlFormat, has_directive, invalid, stem
 from devtools_mcp.migrations.sql.history import HistoryTable, is_true
 from devtools_mcp.migrations.sql.script import Body, Script
+from devtools_mcp.migrations.sql.undo import Eraser
 
 _LOCKS: dict[str, list[LockKey]] = {"postgresql": [4097083626]}
 _FILE = re.compile(r"0*([1-9][0-9]{0,18})_.*(?:\.sql|(?<!_test)\.go)")
@@ -41,6 +42,7 @@ class Goose(SqlFormat):
         return int(key)
 
     def body(self, file: File, text: str) -> Body:
+        wanted = "down" if file.is_down else "up"
         kept = []
         seen = []  # the annotations
         section = ""
@@ -52,7 +54,7 @@ class Goose(SqlFormat):
                 raise invalid(file, f"has an unknown goose annotation at line {number}", "Correct it.")
             if not section and line.strip() and not line.lstrip().startswith("--"):
                 raise invalid(file, "has statements before `-- +goose Up`", "Move them below that line.")
-            if substituting and section == "up" and re.search(r"\$[{A-Za-z_]", line):
+            if substituting and section == wanted and re.search(r"\$[{A-Za-z_]", line):
                 raise invalid(
                     file,
                     f"takes a value from the environment at line {number} (ENVSUB)",
@@ -64,7 +66,7 @@ class Goose(SqlFormat):
                 section = word
             elif word.startswith("envsub"):
                 substituting = word == "envsub on"
-            if section != "up":
+            if section != wanted:
                 kept.append("")
             elif word == "statementend":  # it ends the block's last statement, which may lack a semicolon
                 kept.append(";")
@@ -76,6 +78,9 @@ class Goose(SqlFormat):
         if seen.count("statementbegin") != seen.count("statementend"):
             raise invalid(file, "has a StatementBegin without its StatementEnd", "Correct it.")
         return Body("\n".join(kept), "never" if "no transaction" in seen else "always")
+
+    def down_path(self, file: File) -> str:
+        return file.path
 
     def rows(self, found: list[tuple[Any, ...]]) -> dict[str, Row]:
         last = {str(version): is_true(applied) for _, version, applied in found if version}
@@ -92,6 +97,9 @@ class Goose(SqlFormat):
         if not table.select(["id"]):
             table.insert(version_id=0, is_applied=True)
         return _Ledger(table)
+
+    def undo_ledger(self, table: HistoryTable) -> Ledger[File]:
+        return Eraser(lambda file: table.delete(version_id=int(file.key)))
 
 
 class _Ledger(Ledger[File]):

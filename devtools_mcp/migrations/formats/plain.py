@@ -10,11 +10,13 @@ from devtools_mcp.databases.splitter import split
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.formats.plain_names import Directions, directions_of, version_of
-from devtools_mcp.migrations.model import MigrationStatus
+from devtools_mcp.migrations.model import MigrationStatus, listed
 from devtools_mcp.migrations.sql.executor import Ledger
 from devtools_mcp.migrations.sql.format import CODE, File, Row, SqlFormat, invalid, stem
 from devtools_mcp.migrations.sql.history import HistoryTable, Sql
 from devtools_mcp.migrations.sql.script import Body, Script
+from devtools_mcp.migrations.sql.undo import Eraser
+from devtools_mcp.migrations.undo import no_way_down
 from devtools_mcp.storage import check_version
 
 ROW_VERSION = 1
@@ -67,10 +69,22 @@ class Plain(SqlFormat):
     def is_rollback(self, path: str) -> bool:
         return stem(path) in self._directions.rollbacks
 
+    def down_path(self, file: File) -> str:
+        undoing = [name for name in self.folder.names if self._directions.undoes(stem(name), file.name)]
+        undoing = [name for name in undoing if _FILE.fullmatch(name)]
+        if len(undoing) > 1:
+            raise no_way_down(f"`{file.name}` has several rollback files: {listed(undoing)}", "Keep one.")
+        if not undoing:
+            wanted = self.folder.join(f"{file.name}.down.sql")
+            raise no_way_down(f"`{file.name}` has no rollback file", f"Write its down step in {wanted}.")
+        return self.folder.join(undoing[0])
+
     def sort_key(self, key: str) -> list[int]:
         return version_of(key)
 
     def body(self, file: File, text: str) -> Body:
+        if file.is_down:
+            return Body(text, "if_possible")
         if file.name in self._directions.unclear:
             raise invalid(
                 file,
@@ -96,7 +110,7 @@ class Plain(SqlFormat):
         return None
 
     def notes(self, file: File, script: Script) -> list[str]:
-        if file.name in self._directions.lookalikes:
+        if file.name in self._directions.lookalikes and not file.is_down:
             return [
                 "Its name could mean a rollback, but it has a number of its own, so it runs like any other."
             ]
@@ -144,6 +158,9 @@ class Plain(SqlFormat):
             f"applied_at {moment} NOT NULL, milliseconds BIGINT NOT NULL, row_version INTEGER NOT NULL"
         )
         return PlainLedger(self, table)
+
+    def undo_ledger(self, table: HistoryTable) -> Ledger[File]:
+        return Eraser(lambda file: table.delete(name=file.key))
 
 
 class PlainLedger(Ledger[File]):

@@ -44,9 +44,13 @@ class _Name:
 
 @dataclass(frozen=True)
 class Directions:
-    rollbacks: set[str]  # these never run
+    rollbacks: set[str]  # only an undo runs these
     unclear: set[str]  # named like a rollback, beside another file of its number with an unrelated name
     lookalikes: set[str]  # named like a rollback, but with a number of its own, so it runs
+
+    def undoes(self, rollback: str, migration: str) -> bool:
+        back, forward = _Name.of(rollback), _Name.of(migration)
+        return rollback in self.rollbacks and back.version == forward.version and back.undoes(forward)
 
 
 def directions_of(stems: list[str]) -> Directions:

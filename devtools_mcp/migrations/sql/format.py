@@ -5,7 +5,7 @@ import functools
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from devtools_mcp.databases.connection import Connection, SqlError
@@ -22,12 +22,13 @@ from devtools_mcp.migrations.model import (
     StepFailed,
     listed,
 )
-from devtools_mcp.migrations.sql import encoding
+from devtools_mcp.migrations.sql import encoding, undo
 from devtools_mcp.migrations.sql.executor import Executor, Ledger
 from devtools_mcp.migrations.sql.history import HistoryTable
 from devtools_mcp.migrations.sql.passed_over import all_that_fit, sql_files_besides
 from devtools_mcp.migrations.sql.script import Body, Script, build, role
 from devtools_mcp.migrations.target import Target, digest
+from devtools_mcp.migrations.undo import no_way_down
 
 CODE = re.compile(r"\.(go|py|rb|js|mjs|cjs|ts|java|kt|scala|groovy|php|cs|exs|rs|sh|bash|ps1|bat|cmd)$", re.I)
 
@@ -38,6 +39,7 @@ class File:
     key: str  # what the history knows it by
     path: str
     repeatable: bool = False  # runs again whenever it has changed
+    is_down: bool = False  # it stands for the step that takes the migration back
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class SqlFormat(ABC):
     name: ClassVar[str]
     engines: ClassVar[tuple[str, ...]] = ("sqlite", "postgresql", "mysql")
     code = None
+    undoing = False
 
     table_name: str
     table_schema = ""
@@ -66,7 +69,7 @@ class SqlFormat(ABC):
         self.target = target
         self.folder = folder
         self.engine = target.engine
-        self._scripts: dict[str, Script] = {}
+        self._scripts: dict[File, Script] = {}
 
     @abstractmethod
     def scan(self) -> list[File]:
@@ -82,6 +85,14 @@ class SqlFormat(ABC):
     @abstractmethod
     def ledger(self, table: HistoryTable) -> Ledger[File]:
         """Makes the history table if it is not there."""
+
+    def down_path(self, file: File) -> str:
+        """The file that holds a migration's down step. Refuses if there is none."""
+        raise no_way_down(f"{self.name} migrations have no down steps")
+
+    def undo_ledger(self, table: HistoryTable) -> Ledger[File]:
+        """For a format that has `down_path`: it takes a migration out of the history."""
+        raise NotImplementedError
 
     def sort_key(self, key: str) -> Any:
         return key
@@ -147,6 +158,7 @@ class SqlFormat(ABC):
         # If the history can mark a failure, a pending migration is not half done: a repair removes the mark.
         begun = ("failed",) if "failed" in self.refuses else ("pending", "failed")
         status.maybe_begun = [each for each in status.entries if each.state in begun][:1]
+        status.newest = undo.versioned_in(self, status)[-1:]
         self.add_findings(status, table, rows)
         return status
 
@@ -156,7 +168,7 @@ class SqlFormat(ABC):
             entries = entries[: entries.index(status.find(name)) + 1]
         picked: list[str] = []
         for entry in entries:
-            if entry.state not in ("pending", "failed") or entry.name not in self.files:
+            if entry.is_in_history or entry.name not in self.files:
                 continue
             try:
                 self._body(self.files[entry.name])
@@ -168,10 +180,12 @@ class SqlFormat(ABC):
             picked.append(entry.name)
         return picked
 
+    def pick_to_undo(self, status: MigrationStatus, name: str) -> list[str]:
+        return undo.pick(self, status, name)
+
     def review(self, names: list[str]) -> list[Step]:
         steps = []
-        for name in names:
-            file = self.files[name]
+        for file in map(self.step_of, names):
             script = self.script(file)
             notes = self._transaction_notes(script) + self.notes(file, script)
             notes += encoding.notes(self.folder.files.read(file.path), script.statements)
@@ -179,25 +193,28 @@ class SqlFormat(ABC):
         return steps
 
     def inputs(self, names: list[str]) -> list[str]:
-        return [self.files[name].path for name in names]
+        return [self.step_of(name).path for name in names]
 
     def run(self, names: list[str], run: Run) -> None:
         table = self.table(run.connection)
         executor = Executor(run.connection, run.watcher, self.target, self.foreign_keys)
         try:
             with run.connection.transaction():
-                ledger = self.ledger(table)
+                ledger = self.undo_ledger(table) if self.undoing else self.ledger(table)
         except SqlError as error:
             message = f"Cannot prepare {self.table_name}: {error.message}"
             raise StepFailed(Failure(names[0], error.code, message, left="No migration ran.")) from None
-        for name in names:
-            file = self.files[name]
+        for file in map(self.step_of, names):
             executor.run(file, self.script(file), ledger)
 
+    def step_of(self, name: str) -> File:
+        file = self.files[name]
+        return replace(file, path=self.down_path(file), is_down=True) if self.undoing else file
+
     def script(self, file: File) -> Script:
-        if file.name not in self._scripts:
-            self._scripts[file.name] = build(self._body(file), self.engine, file.path)
-        return self._scripts[file.name]
+        if file not in self._scripts:
+            self._scripts[file] = build(self._body(file), self.engine, file.path)
+        return self._scripts[file]
 
     def _warn_of_files_passed_over(self, status: MigrationStatus) -> None:
         known = {file.path for file in self.files.values()}
@@ -210,7 +227,7 @@ class SqlFormat(ABC):
             )
         if rollbacks:
             status.warnings.append(
-                f"Taken for rollbacks by their names, so never run: {all_that_fit(rollbacks)}."
+                f"Taken for rollbacks by their names, so never applied: {all_that_fit(rollbacks)}."
             )
 
     def _body(self, file: File) -> Body:

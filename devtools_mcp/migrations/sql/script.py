@@ -24,7 +24,7 @@ _END = re.compile(r"(COMMIT|END|ROLLBACK|ABORT)\b(?!.* TO | PREPARED)", re.I)
 
 @dataclass(frozen=True)
 class Body:
-    """The part of a file that migrates up. Other lines are blank, so that line numbers hold."""
+    """The part of a file that runs. Other lines are blank, so that line numbers hold."""
 
     text: str
     wrap: Wrap

@@ -1,0 +1,174 @@
+"""Taking back migrations that are SQL files."""
+
+import pytest
+
+from devtools_mcp.migrations import job
+from devtools_mcp.migrations.spec import ApplySpec
+from tests.migrations.projects import ALONE, EVERY_PAIR, ITEMS
+from tests.support import call
+
+NO_WAY_DOWN = ("prisma", "supabase")
+WITH_A_WAY_DOWN = [pair for pair in EVERY_PAIR if pair.values[0][0] not in NO_WAY_DOWN]
+TAGS = "CREATE TABLE tags (id INT PRIMARY KEY);"
+PRICE = "ALTER TABLE items ADD COLUMN price INT;"
+
+
+def add(site, n, words, up, down):
+    """A migration with its down step, where this format keeps one."""
+    name = site.add(n, words, up)
+    path = site.path(name)
+    if site.format in ("dbmate", "goose"):
+        path.write_text(path.read_text().replace("DROP TABLE never;", down))
+    elif site.format == "flyway":
+        path.with_name("U" + path.name[1:]).write_text(down)
+    else:
+        path.with_name(f"{name}.down.sql").write_text(down)
+    return name
+
+
+def three_applied(site):
+    names = [
+        add(site, 1, "items", ITEMS, "DROP TABLE items;"),
+        add(site, 2, "tags", TAGS, "DROP TABLE tags;"),
+        add(site, 3, "price", PRICE, "ALTER TABLE items DROP COLUMN price;"),
+    ]
+    site.migrate()
+    site.rows("INSERT INTO items (id, label) VALUES (1, 'first')")
+    return names
+
+
+@pytest.mark.parametrize("pair", WITH_A_WAY_DOWN)
+def test_a_migration_and_all_after_it_are_taken_back_and_can_be_applied_again(make_site, pair):
+    site = make_site(*pair)
+    first, second, third = three_applied(site)
+
+    plan = site.preview(second, undo=True, rehearse=site.engine == "sqlite" or site.format == "dbmate")
+    assert [step.name for step in plan.steps] == [third, second]
+    assert "DROP TABLE tags" in plan.sql and "CREATE TABLE" not in plan.sql
+    assert site.has("tags")
+    if plan.rehearsed:
+        assert (plan.data_loss, plan.loss_measured, plan.approval_required) == (False, True, False)
+
+    done = site.apply(plan)
+    assert done.text().startswith("UNDONE in dev") and done.ran == [third, second]
+    assert site.states() == ["applied", "pending", "pending"]
+    assert not site.has("tags") and site.rows("SELECT * FROM items") == [(1, "first")]
+
+    site.undo(first)
+    assert site.states() == ["pending"] * 3
+    assert site.migrate().ran == [first, second, third]
+
+
+def test_an_undo_that_loses_rows_needs_a_person(site):
+    three_applied(site)
+    site.rows("UPDATE items SET price = 5")
+    plan = call(site.root, "run_migration", name="latest", undo=True).data
+    assert plan["data_loss"] and plan["risks"] == ["it loses data"]
+    assert "undo=true" in plan["next"]
+
+    asked = call(site.root, "run_migration", name="latest", undo=True, confirm=True, plan_id=plan["plan_id"])
+    assert asked.data["code"] == "approval_required" and "--undo" in asked.data["next"]
+    assert site.rows("SELECT price FROM items") == [(5,)]
+
+
+@pytest.mark.parametrize("plan_is_undo", [False, True])
+def test_a_plan_is_never_confirmed_in_the_other_direction(site, plan_is_undo):
+    name = add(site, 1, "items", ITEMS, "DROP TABLE items;")
+    if plan_is_undo:
+        site.migrate()
+    before = site.states()
+    plan = site.preview(name, undo=plan_is_undo)
+
+    spec = {"name": name, "plan_id": plan.plan_id, "approved": True, "undo": not plan_is_undo}
+    in_the_job = site._job(job.apply, ApplySpec, **spec)
+    assert in_the_job.code == "plan_stale" and "and this call is not" in in_the_job.text()
+    arguments = {"name": name, "plan_id": plan.plan_id, "confirm": True, "undo": not plan_is_undo}
+    reply = call(site.root, "run_migration", **arguments)
+    assert not reply.data["applied"] and "and this call is not" in reply.text
+    assert site.states() == before
+
+
+def test_a_down_step_that_changed_after_the_preview_does_not_run(site):
+    *_, third = three_applied(site)
+    plan = site.preview(undo=True)
+    site.path(f"{third}.down").write_text("DROP TABLE items;")
+    assert site.apply(plan).code == "plan_stale"
+    assert site.ids() == [1]
+
+
+@pytest.mark.parametrize(
+    ("format", "reason"),
+    [
+        ("prisma", "prisma migrations have no down steps"),
+        ("plain", "has no rollback file"),
+        ("golang-migrate", "has no down file"),
+        ("flyway", "has no undo file"),
+    ],
+)
+def test_no_way_down_is_refused_with_the_reason(make_site, format, reason):
+    site = make_site(format)
+    site.add(1, "items", ITEMS)
+    site.migrate()
+    refusal = site.refusal(undo=True)
+    assert refusal.code == "no_way_down" and reason in refusal.message
+
+
+@pytest.mark.parametrize("format", ["dbmate", "goose", "plain"])
+def test_an_empty_down_step_is_no_way_down(make_site, format):
+    site = make_site(format)
+    first = add(site, 1, "items", ITEMS, "-- nothing yet")
+    second = add(site, 2, "tags", TAGS, "DROP TABLE tags;")
+    site.migrate()
+    refusal = site.refusal(first, undo=True)
+    assert "is empty" in refusal.message and f"pass `{second}`" in refusal.next
+
+
+def test_nothing_is_undone_past_a_migration_whose_file_is_gone(site):
+    first, _, third = three_applied(site)
+    site.path(third).unlink()
+    assert "its file is gone" in site.refusal(first, undo=True).message
+
+
+def test_a_pending_migration_has_nothing_to_undo(site):
+    name = add(site, 1, "items", ITEMS, "DROP TABLE items;")
+    for asked in (name, "latest"):
+        result = site.preview(asked, undo=True)
+        assert result.plan_id is None and "Nothing to undo" in result.next
+
+
+def test_an_edited_migration_can_be_undone_and_applied_as_it_is_now(site):
+    name = add(site, 1, "items", ITEMS, "DROP TABLE items;")
+    site.migrate()
+    site.path(name).write_text(ITEMS + PRICE)
+    plan = site.preview(undo=True)
+    assert "may not fit" in plan.text()
+    site.apply(plan)
+    site.migrate()
+    assert site.rows("SELECT price FROM items") == []
+
+
+def test_a_down_step_that_fails_in_rehearsal_names_its_line(make_site):
+    site = make_site("dbmate")
+    name = add(site, 1, "items", ITEMS, "DROP TABLE items;\nDROP TABLE other;")
+    site.migrate()
+    result = site.preview(undo=True)
+    assert result.plan_id is None and "Nothing was undone" in result.text()
+    assert (result.failure.path, result.failure.line) == (f"db/migrations/{name}.sql", 5)
+
+
+def test_an_undo_that_stopped_half_way_is_listed_so_and_can_be_finished(site):
+    add(site, 1, "items", ITEMS, "DROP TABLE items;")
+    name = add(site, 2, "tags", TAGS, f"DROP TABLE tags;\n{ALONE['sqlite']};\nDROP TABLE other;")
+    site.migrate()
+    failed = site.apply(site.preview(undo=True, rehearse=False))
+    assert not failed.applied and failed.failure.partial
+
+    assert site.states() == ["applied", "failed"]
+    assert "Its undo did not finish" in site.listing()["migrations"][1]["detail"]
+    assert site.preview(rehearse=False).plan_id is None  # the history has it, so it must not run again
+
+    site.path(f"{name}.down").write_text("DROP TABLE IF EXISTS tags;")
+    site.undo()
+    assert site.states() == ["applied", "pending"]
+    site.migrate()
+    assert site.states() == ["applied", "applied"]
