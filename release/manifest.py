@@ -22,8 +22,8 @@ _ABOUT = (
     "that can be undone. Migrations are rehearsed on a copy before they are applied, and secrets are masked "
     "in every result.\n\n"
     "Privacy: the server runs on this computer, has no telemetry, and contacts only the databases and ports "
-    "that you give it. Its results go to the host's model. PRIVACY.md, in the bundle, says what is read and "
-    "stored."
+    "that you give it. If you switch installs on for a project, they contact your package registries. "
+    "Its results go to the host's model. PRIVACY.md, in the bundle, says what is read and stored."
 )
 _SECRET_TEXT = {"type": "string", "required": False, "sensitive": True, "default": ""}
 _SWITCH = {"type": "boolean", "required": False, "default": False}

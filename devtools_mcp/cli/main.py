@@ -18,6 +18,7 @@ COMMANDS = {
     "check": "run a lint, type check or build from [checks]",
     "run": "run any program in the sandbox, and show what it changed",
     "changes": "list change sets, or show, apply or undo one",
+    "packages": "preview and install dependencies, or add or remove one",
     "migrate": "rehearse migrations, show the plan and apply it",
     "jobs": "list jobs, or show, read or cancel one",
     "secret": "keep this project's secrets in the system keyring",

@@ -49,6 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    from devtools_mcp.packages import trusting
     from devtools_mcp.settings.project import load_project
     from devtools_mcp.settings.root import find_root
     from devtools_mcp.settings.trust import entries_of, load_trusted, save_trusted
@@ -65,10 +66,13 @@ def run(options: Namespace) -> int:
             say(review.text())
         if not review.is_open or input_has_ended:
             continue
+        held = trusting.held_now(root) if review.entry == "packages" and "packages" in wanted else None
         answer = _answer(review, options)
         input_has_ended = answer is None
         if is_yes(answer):
             trusted = _with_entry(trusted, review.entry, wanted)
+            if review.entry == "packages":
+                trusting.record(root, held)
             save_trusted(root, trusted)
             review.accepted = True
     if input_has_ended and not sys.stdin.isatty():

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from devtools_mcp.settings.effective import sqlite_file
+from devtools_mcp.settings.schema import Packages
 
 _APPROVAL = {
     "always": "a person approves every apply",
@@ -34,6 +35,8 @@ def describe(name: str, entry: dict[str, Any], root: Path) -> list[str]:
         return _grants(entry, root, "tests and checks")
     if table == "programs":
         return _grants(entry, root, "any programs that the agent runs")
+    if table == "packages":
+        return _packages(entry)
     if table == "files":
         return _files(entry)
     lines = _action(entry, root) if table == "actions" else _database(entry)
@@ -55,6 +58,22 @@ def _who_migrates(entry: dict[str, Any], root: Path) -> str:
     if isinstance(entry.get("url"), str):
         return cannot
     return f"{cannot}; only a SQLite file needs none, and there {_APPROVAL_FOR_A_FILE[approval]}"
+
+
+def _packages(entry: dict[str, Any]) -> list[str]:
+    approval = {
+        "always": "a person approves every install",
+        "risky": "what the lock files and requirements hold now is accepted; a person approves anything else",
+        "never": "the agent installs ANY package of those registries, WITHOUT anyone's approval",
+    }
+    days = entry.get("min_age_days", Packages().min_age_days)
+    lines = ["the agent may install packages from the registries of your own package-manager settings"]
+    lines += [f"packages may also come from {_quoted(url)}" for url in entry.get("registries", [])]
+    lines.append(approval[entry.get("approval", "risky")])
+    lines.append(f"a new version must be {days} days old" if days else "a new version may be of ANY age")
+    if "timeout_seconds" in entry:
+        lines.append(f"timeout_seconds = {entry['timeout_seconds']}")
+    return lines
 
 
 def _files(entry: dict[str, Any]) -> list[str]:

@@ -13,6 +13,7 @@ from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.files import tool as files
 from devtools_mcp.git import tool as git
 from devtools_mcp.migrations import tool as migrations
+from devtools_mcp.packages import tool as packages
 from devtools_mcp.queries import tool as queries
 from devtools_mcp.servers import tool as servers
 from devtools_mcp.settings.project import Project
@@ -20,10 +21,33 @@ from devtools_mcp.testing import tool as testing
 from devtools_mcp.toolkit.job_result import JobResult
 from devtools_mcp.toolkit.tool import AnyTool
 
-TOOLSETS = ("tests", "commands", "programs", "servers", "migrations", "database", "files", "git", "commits")
+TOOLSETS = (
+    "tests",
+    "commands",
+    "programs",
+    "packages",
+    "servers",
+    "migrations",
+    "database",
+    "files",
+    "git",
+    "commits",
+)
 TOOLS: dict[str, AnyTool] = {
     tool.name: tool
-    for module in (testing, commands, changes, servers, job_tools, migrations, queries, files, git, commits)
+    for module in (
+        testing,
+        commands,
+        changes,
+        packages,
+        servers,
+        job_tools,
+        migrations,
+        queries,
+        files,
+        git,
+        commits,
+    )
     for tool in module.TOOLS
 }
 

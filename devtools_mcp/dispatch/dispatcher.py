@@ -21,6 +21,7 @@ from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.git import writing as git_writing
 from devtools_mcp.jobs import faults
 from devtools_mcp.jobs.pool import Workers
+from devtools_mcp.packages import hints as install_hints
 from devtools_mcp.redaction import Numbering
 from devtools_mcp.settings.project import Project, ProjectSource, project_state
 from devtools_mcp.settings.schema import Settings
@@ -79,7 +80,7 @@ class Dispatcher:
             given = _validate(tool, arguments)
             if not (tool.read_only or tool.changes_nothing(given)):
                 self.session.refuse_if_read_only(tool.read_only_advice(call.project, given))
-            result = await tool.run(call, given)
+            result = await self._run(tool, call, given)
             if tool.read_only and not isinstance(result, JobResult) and not os.path.isdir(self.root):
                 raise faults.root_gone(self.root)  # or "nothing found" would pass for an answer
             redactor = self.masks.redactor.with_numbering(call.redactor.numbering)  # it may know more by now
@@ -88,6 +89,17 @@ class Dispatcher:
         audited = catalog.TOOLS[name].audited if name in catalog.TOOLS else ()
         logged = {key: arguments[key] for key in audited if key in arguments}
         return await self.dispatch(name, logged, caller, run)
+
+    async def _run(self, tool: AnyTool, call: Call, arguments: Any) -> Any:
+        if "packages" not in self._toolsets or tool.name == "install_packages":
+            return await tool.run(call, arguments)
+        try:
+            result = await tool.run(call, arguments)
+        except DevtoolsError as error:
+            install_hints.add_to_error(call, error)
+            raise
+        install_hints.add_to_result(call, result)
+        return result
 
     async def list_resources(self, caller: Caller) -> Reply:
         from devtools_mcp.files import resources

@@ -23,7 +23,7 @@ LISTED_JOBS = 20
 CANCEL_SECONDS = 10
 _MAX_NAMES_COMPARED = 500
 _ROOM_FOR_OTHER_FIELDS = 500  # characters
-TOOLSETS = ("tests", "commands", "migrations", "programs", "servers", "commits")
+TOOLSETS = ("tests", "commands", "migrations", "programs", "packages", "servers", "commits")
 
 
 class GetJob(Arguments):

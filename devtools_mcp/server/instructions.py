@@ -9,6 +9,7 @@ HABITS = {
     "run_check": "the project's lint, type check or build",
     "run_program": "a snippet, script, formatter, make, rm or mv",
     "apply_changes": "keeping what a run changed, or undoing that",
+    "install_packages": "uv sync, pip install, npm install",
     "start_server": "npm run dev, runserver, uvicorn",
     "send_request": "curl",
     "show_changes": "git status, git diff",

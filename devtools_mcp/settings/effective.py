@@ -31,6 +31,7 @@ def in_force(root: Path, written: Settings, trusted: Entries) -> tuple[Settings,
     update = {
         "grants": Grants() if "grants" in off else written.grants,
         "programs": _programs(written.programs, is_off="programs" in off),
+        "packages": None if "packages" in off else written.packages,
         "files": _narrowest(written.files, trusted.get("files", {})),
         "actions": {name: action for name, action in written.actions.items() if f"actions.{name}" not in off},
         "databases": databases,

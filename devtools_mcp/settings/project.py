@@ -11,7 +11,7 @@ from devtools_mcp.settings.environment import variable
 from devtools_mcp.settings.folders import cache_folder, project_key, state_folder
 from devtools_mcp.settings.launch import command_line
 from devtools_mcp.settings.root import SETTINGS_FILE
-from devtools_mcp.settings.schema import Action, Database, Reference, Settings
+from devtools_mcp.settings.schema import Action, Database, Packages, Reference, Settings
 from devtools_mcp.settings.secrets import find_secret, index_path, missing_secret
 from devtools_mcp.settings.trust import load_trusted, trust_path
 from devtools_mcp.settings.user import UserConfig, load_user_config, user_config_path
@@ -63,6 +63,11 @@ class Project:
 
     def action(self, name: str) -> Action:
         return self._entry("actions", name, self.settings.actions, list(self.written.actions))
+
+    def packages(self) -> Packages:
+        if self.settings.packages is None:
+            raise self._untrusted_error("packages")
+        return self.settings.packages
 
     def value(self, source: str | Reference) -> str:
         """A URL as written, or fetched from the environment or the keyring."""

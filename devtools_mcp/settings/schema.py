@@ -16,6 +16,7 @@ Argv = Annotated[list[Text], Field(min_length=1, max_length=500)]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=200)]
 ModuleName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_.]*$", max_length=200)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Registry = Annotated[str, StringConstraints(pattern=r"^https?://[^\s@?#]+$", max_length=500)]  # with no login
 Approval = Literal["always", "risky", "never"]
 
 
@@ -84,6 +85,13 @@ class Programs(Table):
     grants: Grants = Grants()
 
 
+class Packages(Table):
+    approval: Approval = "risky"
+    min_age_days: Annotated[int, Field(ge=0, le=3650)] = 7
+    registries: Annotated[list[Registry], Field(max_length=20)] = []
+    timeout_seconds: Seconds = 900
+
+
 class Reference(Table):
     """A value that is kept out of the file: exactly one of the two is set."""
 
@@ -111,5 +119,6 @@ class Settings(Table):
     files: Files = Files()
     grants: Grants = Grants()
     programs: Programs = Programs()
+    packages: Packages | None = None
     actions: Annotated[dict[Name, Action], Field(max_length=MAX_NAMED)] = {}
     databases: Annotated[dict[Name, Database], Field(max_length=MAX_DATABASES)] = {}

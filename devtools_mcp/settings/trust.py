@@ -25,7 +25,7 @@ _PASSWORDS = (
     re.compile(r"(?i)(password=|pwd=)([^&; ]*)"),
 )
 
-# "grants", "programs" (its grants), "files", "actions.NAME" or "databases.NAME",
+# "grants", "programs" (its grants), "packages", "files", "actions.NAME" or "databases.NAME",
 # each with the keys that were set.
 Entries = dict[str, dict[str, Any]]
 
@@ -40,6 +40,8 @@ def entries_of(settings: Settings) -> Entries:
     }
     # Defaults are left out, so that records stay valid when a later release adds a key.
     dumped = {name: table.model_dump(exclude_defaults=True) for name, table in tables.items()}
+    if settings.packages:  # even an empty table switches installs on
+        dumped["packages"] = {"enabled": True, **settings.packages.model_dump(exclude_defaults=True)}
     return {name: _without_credentials(entry) for name, entry in dumped.items() if entry}
 
 

@@ -38,7 +38,7 @@ def test_yes_reports_what_it_found_and_accepts_no_grant(python_root):
 
 
 def test_what_is_accepted_is_trusted_and_no_secret_leaves(root, home):
-    done = init(write(root, APP), *CLAUDE, answers="y\ny\ny\n\n")
+    done = init(write(root, APP), *CLAUDE, answers="y\ny\ny\ny\n\n")
     project = load_project(root)
     assert project.settings.grants == Grants(reveal=[".env"], ports=[5544]) and not project.untrusted
     assert project.settings.databases["dev"].url.secret == "DATABASE_URL" and "secret set" in done.text
@@ -76,7 +76,7 @@ def test_loopback_is_offered_where_no_test_could_run_without_it(
 
 def test_only_what_is_accepted_now_is_trusted(root):
     action = '# mine\n[actions.ship]\nargv = ["a"]\napply_argv = ["b"]\n'
-    init(write(root, APP | {"devtools.toml": action}), *CLAUDE, answers="n\ny\nn\n\n")
+    init(write(root, APP | {"devtools.toml": action}), *CLAUDE, answers="n\ny\nn\nn\n\n")
     assert load_trusted(root) == {"grants": {"ports": [5544]}}
     assert (root / "devtools.toml").read_text() == action + "\n[grants]\nports = [5544]\n"
 
@@ -102,11 +102,11 @@ def test_an_edit_made_while_the_person_reads_is_not_trusted(root, monkeypatch, a
 
 def test_trusted_grants_and_restrictions_stay(root):
     trust(write(root, APP | {"devtools.toml": '[grants]\nports = [1]\n[files]\nhide = ["private"]\n'}))
-    init(root, *CLAUDE, answers="n\ny\nn\n\n")
+    init(root, *CLAUDE, answers="n\ny\nn\nn\n\n")
     assert load_trusted(root) == {"grants": {"ports": [1, 5544]}, "files": {"hide": ["private"]}}
 
 
-@pytest.mark.parametrize(("answers", "code"), [("", 2), ("y\ny\ny\nn\n", 0)])
+@pytest.mark.parametrize(("answers", "code"), [("", 2), ("y\ny\ny\ny\nn\n", 0)])
 def test_without_a_final_yes_nothing_is_written(root, home, answers, code):
     before = snapshot(write(root, APP))
     assert init(root, *CLAUDE, answers=answers).code == code
@@ -253,5 +253,5 @@ def test_migrations_without_a_database_get_the_lines_to_write(root):
 def test_in_a_monorepo_the_env_file_of_the_package_with_tests_is_offered(root):
     api = {"api/requirements.txt": "pydantic-settings", "api/tests/test_a.py": "", ".env": "A=1"}
     web = {"web/package.json": '{"dependencies": {"dotenv": "1"}}', "web/.env": "B=1"}
-    init(write(root, api | web), *CLAUDE, answers="y\ny\n")
+    init(write(root, api | web), *CLAUDE, answers="y\nn\ny\n")
     assert load_project(root).settings.grants.reveal == ["/.env"]

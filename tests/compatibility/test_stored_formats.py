@@ -19,6 +19,9 @@ from devtools_mcp.git.writing import updating
 from devtools_mcp.jobs.store import JobStore
 from devtools_mcp.migrations import plans
 from devtools_mcp.migrations.journal import Journal
+from devtools_mcp.packages import accepted
+from devtools_mcp.packages.model import Package
+from devtools_mcp.packages.plans import plan_store
 from devtools_mcp.settings.folders import config_folder, project_key
 from devtools_mcp.settings.project import load_project, project_state
 from devtools_mcp.settings.secrets import index_path, secret_names
@@ -142,6 +145,18 @@ def written_from(root, sample, name, version, before, after, undo):
     assert (root / "a.txt").read_text() == after
 
 
+def accepted_packages(root, version):
+    place("accepted_packages.json", accepted.accepted_path(root), version)
+    package = Package("node", "alpha", "1.0.0", hashes=("sha512-abc",))
+    assert accepted.load_accepted(root) == {accepted.key_of(package)}
+
+
+def install_preview(root, version):
+    state = project_state(root)
+    place("install_preview.json", state / "packages/install.json", version, expires=time.time() + 600)
+    assert plan_store(state).load("install").packages[0]["name"] == "alpha"
+
+
 def git_journal(root, version):
     """Its first step is done, so the next call takes the second."""
     files = {".git/index.lock": "0123456789abcdef", ".git/devtools-0123456789abcdef-1": "new index"}
@@ -154,9 +169,14 @@ def git_journal(root, version):
 
 LASTING = [
     *(project_settings, user_settings, trust_record, names_of_secrets, what_init_added),
-    *(job, audit_log, journal, history_table, change_set, undo_record, git_journal),
+    *(job, audit_log, journal, history_table, change_set, undo_record, git_journal, accepted_packages),
 ]
-REFUSALS = {**dict.fromkeys(LASTING, "newer_format"), plan: "plan_stale", dry_run: "dry_run_required"}
+REFUSALS = {
+    **dict.fromkeys(LASTING, "newer_format"),
+    plan: "plan_stale",
+    dry_run: "dry_run_required",
+    install_preview: "preview_required",
+}
 
 
 @pytest.mark.parametrize("read", REFUSALS)

@@ -16,6 +16,8 @@ TOOL_OF = {
     "ProgramSpec": "run_program",
     "ServerSpec": "start_server",
     "CommitSpec": "commit_changes",
+    "PreviewSpec": "install_packages",
+    "ConfirmSpec": "install_packages",
     "CheckSpec": "run_check",
     "DryRunSpec": "run_action",
     "ApplyActionSpec": "run_action",

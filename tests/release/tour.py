@@ -25,7 +25,9 @@ FILES = {
         parents=None,
         code=f"    {alembic.CREATE_TABLE}; run('INSERT INTO items (id) VALUES (1)')",
     ),
+    "web/package.json": "{}\n",  # with no dependency, so that no registry is asked
     "devtools.toml": f"""
+        [packages]
         [tests.suites.main]
         runner = "pytest"
         python = ".testing/bin/python"
@@ -113,4 +115,5 @@ class Tour:
         assert result("cancel_job", job_id=served["job_id"])["status"] == "cancelled"
         assert result("switch_branch", name="sums", create=True)["branch"] == "sums"
         assert result("commit_changes", message="Add a line", paths=["README.md"])["files"] == ["README.md"]
+        assert result("install_packages", directory="web")["files"] == ["package-lock.json"]
         assert self._answered == set(TOOLS), "Each tool needs a call here"

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from devtools_mcp.changes.tool import has_view
 from devtools_mcp.cli.init import editor_files, needs, profile_in_use
 from devtools_mcp.cli.init.dialogue import Dialogue
 from devtools_mcp.cli.init.settings_file import trust_accepted, want_settings
@@ -20,6 +21,7 @@ from devtools_mcp.editors.profiles import DEVELOP, PROFILES
 from devtools_mcp.editors.registry import EDITORS, detect
 from devtools_mcp.editors.status import check_editors
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.packages import trusting
 from devtools_mcp.settings.launch import command_line
 from devtools_mcp.settings.project import Project, load_project
 from devtools_mcp.settings.root import SETTINGS_FILE
@@ -46,8 +48,11 @@ def install(root: Path, options: Namespace) -> int:
 
     settings = project.written
     accepted = []
+    held: set[str] = set()
     if SETTINGS_FILE not in plan.left_alone:
-        for need in _offers(project, found, servers):
+        for need in _offers(project, found, servers) + _packages_offer(project, options):
+            if need.entry == "packages":
+                held = trusting.held_now(root)
             if _accepts(dialogue, plan, project, need):
                 accepted.append(need)
         settings = _plan_settings(plan, project, found, accepted)
@@ -68,6 +73,8 @@ def install(root: Path, options: Namespace) -> int:
         profile_in_use.remember(root, options.profile)
     if trusted := trust_accepted(plan, settings, accepted):
         plan.notes.append(f"Trusted as you accepted it: {_as_tables(trusted)}.")
+    if "packages" in trusted:
+        trusting.record(root, held)
     return dialogue.finish(plan, applied=True, steps=_next_steps(plan, editors, accepted))
 
 
@@ -127,6 +134,15 @@ def _offers(project: Project, found: Survey, servers: list[needs.ServerDatabase]
         databases = [server.offer for server in servers if server.offer]
         offers += databases[:1]
     return offers
+
+
+def _packages_offer(project: Project, options: Namespace) -> list[needs.Need]:
+    profile = PROFILES.get(options.profile) or profile_in_use.of_project(project.root, project.written)
+    if project.written.packages or "packages" not in profile.toolsets or not has_view(project):
+        return []
+    names = trusting.managers_in(project.root)
+    why = f"Dependencies are installed with {' and '.join(names)}."
+    return [needs.Need("packages", {"approval": "risky"}, why)] if names else []
 
 
 def _missing_grants(project: Project, found: Survey) -> list[needs.Need]:

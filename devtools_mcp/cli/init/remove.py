@@ -12,6 +12,7 @@ from devtools_mcp.editors.files import install_record
 from devtools_mcp.editors.files.plan import Plan
 from devtools_mcp.editors.profiles import DEVELOP
 from devtools_mcp.editors.registry import EDITORS
+from devtools_mcp.packages import trusting
 from devtools_mcp.settings.root import SETTINGS_FILE
 from devtools_mcp.settings.trust import load_trusted, save_trusted
 
@@ -38,6 +39,8 @@ def remove(root: Path, options: Namespace) -> int:
 def _forget_trust(root: Path, names: list[str]) -> None:
     kept = {name: entry for name, entry in load_trusted(root).items() if name not in names}
     save_trusted(root, kept)
+    if "packages" in names:
+        trusting.record(root, None)
 
 
 def _asks_about_user_settings(dialogue: Dialogue, plan: Plan, editors: list[Editor]) -> bool:

@@ -16,8 +16,8 @@ from devtools_mcp.settings.trust import entries_of, load_trusted, save_trusted
 
 _HEAD = """\
 # Settings for devtools-mcp. Commit this file; every key is optional.
-# [grants], [actions] and [databases] widen what the agent can reach, so each stays
-# off until a person has reviewed it with the `trust` command.
+# [grants], [packages], [actions] and [databases] widen what the agent can reach, so
+# each stays off until a person has reviewed it with the `trust` command.
 
 # Uncomment what you need:
 # [tests]

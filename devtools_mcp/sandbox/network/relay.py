@@ -67,9 +67,9 @@ def _carry(inside: socket.socket, connect: Connect, free_slots: threading.Semaph
             for end in (inside, outside):
                 if end.family in (socket.AF_INET, socket.AF_INET6):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            back = threading.Thread(target=_pump, args=(outside, inside), daemon=True)
+            back = threading.Thread(target=pump, args=(outside, inside), daemon=True)
             back.start()
-            _pump(inside, outside)
+            pump(inside, outside)
             back.join()
     except OSError:
         # A reset, so that the client does not take a dead port for an empty answer.
@@ -95,7 +95,7 @@ def _connect(relay: Relay) -> socket.socket:
     return connection
 
 
-def _pump(source: socket.socket, target: socket.socket) -> None:
+def pump(source: socket.socket, target: socket.socket) -> None:
     with contextlib.suppress(OSError):
         while chunk := source.recv(1 << 16):
             target.sendall(chunk)

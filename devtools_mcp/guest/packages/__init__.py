@@ -1,0 +1,1 @@
+"""Runs in the sandbox while packages are installed."""

@@ -1,0 +1,1 @@
+"""One module for each package manager, and what several of them share."""

@@ -1,0 +1,90 @@
+"""How installs are switched on, and what is refused before any manager runs."""
+
+import json
+
+import pytest
+
+from devtools_mcp.packages.accepted import accepted_path, load_accepted
+from devtools_mcp.settings.project import load_project
+from tests.editors.running import init
+from tests.packages.projects import ask, package_json, pyproject, switch_on
+from tests.support import call, cli, write
+
+CLAUDE = ("--editor", "claude-code")
+LOCKED = {
+    "web/package.json": package_json(["alpha"]),
+    "web/package-lock.json": json.dumps({"packages": {"node_modules/alpha": {"version": "1.0.0"}}}),
+}
+
+
+def accepted_names(root):
+    return [key.split()[1] for key in load_accepted(root)]
+
+
+def test_it_is_off_until_a_person_trusts_it(root):
+    assert ask(write(root, LOCKED), directory="web").data["code"] == "tool_off"
+    write(root, {"devtools.toml": "[packages]\n"})
+
+    assert ask(root, directory="web", add=["../outside"]).data["code"] == "untrusted"
+
+
+def test_trust_accepts_what_is_locked_and_revoking_forgets_it(root):
+    write(root, LOCKED | {"devtools.toml": "[packages]\n"})
+
+    assert "7 days old" in cli(root, "trust", "--yes").stdout
+    assert accepted_names(root) == ["alpha"]
+    cli(root, "trust", "--revoke", "--yes")
+    assert not accepted_path(root).exists()
+
+
+def test_init_offers_it_and_only_a_yes_to_that_question_accepts(root):
+    write(root, LOCKED)
+    assert "installed with npm" in init(root, *CLAUDE, "--yes").text
+    assert load_project(root).written.packages is None
+
+    init(root, *CLAUDE, answers="y\ny\n")
+    assert load_project(root).settings.packages and accepted_names(root) == ["alpha"]
+
+    init(root, "--remove", "--yes")
+    assert not accepted_path(root).exists()
+
+
+def test_init_does_not_offer_it_under_a_profile_that_lacks_it(root):
+    assert "installed with" not in init(write(root, LOCKED), *CLAUDE, "--profile", "review", "--yes").text
+
+
+def test_a_result_that_lacks_a_dependency_says_how_to_get_it(python_root):
+    write(python_root, {"pytest.ini": "[pytest]\n", "test_app.py": "import absent_package\n"})
+    assert "once a person adds [packages]" in call(python_root, "run_tests").text
+    switch_on(python_root)
+
+    missing = call(python_root, "run_program", argv=["python", "-c", "import absent_package"])
+    assert "install_packages can install it" in missing.text
+    assert "install_packages" not in call(python_root, "run_program", argv=["python", "-c", "1 / 0"]).text
+
+
+@pytest.mark.parametrize("word", ["--index-url=x", " -r", "a\nb", ""])
+def test_a_name_is_never_an_option(root, word):
+    switch_on(write(root, {"poetry.lock": "", "pyproject.toml": pyproject([])}))
+
+    assert "is not the name of a package" in ask(root, add=[word]).text
+
+
+@pytest.mark.parametrize(
+    ("files", "word", "command"),
+    [
+        ({"package.json": "{}", "yarn.lock": ""}, "alpha", "yarn add alpha"),
+        ({"pyproject.toml": pyproject([]), "poetry.lock": ""}, "alpha", "poetry add alpha"),
+        ({"Cargo.toml": ""}, "alpha", "cargo add alpha"),
+        ({"package.json": "{}"}, "owner/repo", "npm install owner/repo"),
+        ({"package.json": "{}"}, "alpha@file:../alpha", "npm install alpha@file:../alpha"),
+        ({"pyproject.toml": pyproject([])}, "../alpha", "uv add ../alpha"),
+        ({"requirements.txt": ""}, "a @ git+file:///a", "pip install 'a @ git+file:///a'"),
+    ],
+)
+def test_what_only_a_person_can_install_names_the_command(root, files, word, command):
+    switch_on(write(root, files))
+
+    reply = ask(root, add=[word])
+
+    assert reply.data["code"] == "needs_person" and f"`{command}`" in reply.text
