@@ -19,6 +19,7 @@ from devtools_mcp.changes.scope import Scope
 from devtools_mcp.changes.store import ChangeStore
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
+from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.sandbox.views.change import FileChange, PathState, state_of
 from devtools_mcp.sandbox.views.view import View
 from devtools_mcp.storage import private_folder
@@ -57,8 +58,7 @@ class Recorder:
 
     def add(self, view: View, keep: list[str] | None = None) -> None:
         """`keep` is for an action, whose grant is not in its policy."""
-        # A build cache that is mounted in the project needs a folder there, which is not the command's doing.
-        found = (change for change in view.changes() if change.path not in view.policy.cached)
+        found = (change for change in view.changes() if not _is_our_doing(change, view.policy))
         self._record(self.caches.filter(found, keep or view.policy.keep), view.scan)
 
     def add_new_files(self, contents: dict[str, bytes]) -> None:
@@ -255,3 +255,13 @@ def _moved_among_installed(entries: list[Entry], installed: dict[str, list[FileC
             if may_be_one and (entry := deleted.get(_digest(change.written))):
                 refused[entry.path] = screen.moved_to(entry.path, change.path)
     return refused
+
+
+def _is_our_doing(change: FileChange, policy: Policy) -> bool:
+    """The folder on which a build cache is mounted, or the link to a scratch copy and the way to it."""
+    kind = change.after.type if change.after else None
+    if change.path in policy.links:
+        return kind == "link"
+    is_new_folder = kind == "folder" and change.before is None
+    is_above_link = any(path.startswith(f"{change.path}/") for path in policy.links)
+    return change.path in policy.cached or (is_new_folder and is_above_link)

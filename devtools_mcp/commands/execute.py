@@ -16,12 +16,14 @@ from devtools_mcp.sandbox.exit_status import ExitStatus, StopReason, limit_reach
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.process import Process, Request
+from devtools_mcp.services import links
 from devtools_mcp.text import replace_surrogates, shorten
 from devtools_mcp.toolchains.programs import build_environment, cached_folders, find_program
 
 ANSWER_CHARACTERS = 7200  # of a run's 8,000; the tool adds a few fields
 OUTPUT_CHARACTERS = 3500
 
+_SCRATCH_ONLY = "a configured database: only the scratch copy that programs and servers share was changed"
 _FILE_TOOLS = ("rm", "mv", "cp", "ls", "du", "find", "cat", "git")
 
 
@@ -55,14 +57,22 @@ def execute(
         job.progress(f"{invocation.name}: {shorten(last_line, 120) or 'running'}", result=so_far)
         return job.stop_reason()
 
+    copies_before = {path: links.state_of(copy) for path, copy in policy.links.items()}
     with sandboxed.start(request) as process:
         status = job.watch(process, should_stop=report_progress)
         if status.reached_its_end:
             recorder.add(process.view, keep)
+    for path, copy in policy.links.items():
+        if links.state_of(copy) != copies_before[path]:
+            recorder.changes.skipped[path] = _SCRATCH_ONLY
     if not status.reached_its_end or any(entry.path.endswith(".py") for entry in recorder.changes.entries):
         bytecode.drop_stale(process.paths, everything=True)  # it may be of edits that are never applied
     assert request.toolchain
     return CommandResult(process, request.toolchain.description, status, recorder)
+
+
+def is_file_tool(name: str) -> bool:
+    return os.path.basename(name) in _FILE_TOOLS
 
 
 def request_for(
@@ -74,11 +84,11 @@ def request_for(
     name, *arguments = invocation.argv
     toolchain = find_program(root, invocation.directory, name, invocation.python)
     # With a build cache in its place, `rm -r target` or `ls target` would not be about the project's.
-    cached = [] if os.path.basename(name) in _FILE_TOOLS else cached_folders(root, invocation.directory)
+    cached = [] if is_file_tool(name) else cached_folders(root, invocation.directory)
 
     def command(paths: SandboxPaths) -> Command:
         return Command(
-            [toolchain.program, *arguments],
+            links.with_links([toolchain.program, *arguments], invocation.directory, policy.links),
             invocation.directory,
             env={**invocation.env, **(variables(paths) if variables else {})},
             defaults=build_environment(paths.cache, policy.network),

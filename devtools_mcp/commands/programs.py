@@ -11,10 +11,12 @@ from devtools_mcp.changes.results import WithChanges
 from devtools_mcp.changes.scope import scope_of, sqlite_files, sqlite_patterns
 from devtools_mcp.commands import guard_rails
 from devtools_mcp.commands.checks import Problem
+from devtools_mcp.commands.execute import is_file_tool
 from devtools_mcp.commands.spec import Invocation, ProgramSpec, ProgramStandbySpec
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Policy
+from devtools_mcp.services.shared import with_services
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.schema import Grants
 from devtools_mcp.toolkit.call import Call
@@ -62,10 +64,14 @@ async def run_program(call: Call, arguments: RunProgram) -> ProgramRun:
     guard_rails.check(arguments.argv, offered)
     untrusted = [project.why_off(entry) for entry in ("grants", "programs")]
     policy = program_policy(project, may_keep=not call.session.read_only)
+    command = invocation_of(call, arguments.argv, arguments.directory, arguments.env, arguments.input)
+    notes: list[str] = []
+    if not is_file_tool(arguments.argv[0]):  # those are about the project's own files
+        policy, notes = await with_services(call, policy)
     spec = ProgramSpec(
-        command=invocation_of(call, arguments.argv, arguments.directory, arguments.env, arguments.input),
+        command=command,
         policy=with_servers(policy, call.session),
-        notes=[*guard_rails.advice(arguments.argv, offered), *filter(None, untrusted)],
+        notes=[*notes, *guard_rails.advice(arguments.argv, offered), *filter(None, untrusted)],
         offered=offered,
     )
     timeout = project.settings.programs.timeout_seconds

@@ -16,7 +16,7 @@ from devtools_mcp.databases.url import resolve_url
 from devtools_mcp.databases.values import QueryRows, Value
 from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.settings.project import Project
-from devtools_mcp.settings.schema import Database
+from devtools_mcp.settings.schema import Database, ServiceDatabase
 
 LONGEST_SECONDS = 30  # with connecting and reading the schema, a call still answers within 45 s
 MAX_COLUMNS = 250
@@ -77,7 +77,8 @@ def open_reader(project: Project, database: Database) -> Iterator[Reader]:
             connection.set_timeouts(lock_seconds=lock_seconds, statement_seconds=_SCHEMA_SECONDS)
             schema = ENGINES[url.engine].read_schema(connection)
             hiding = Hiding(database.hide, schema, url.engine)
-            warnings = _connection_warnings(connection) + hiding.unmatched()
+            is_real = not isinstance(database, ServiceDatabase)
+            warnings = (_connection_warnings(connection) if is_real else []) + hiding.unmatched()
             connection.set_timeouts(lock_seconds=lock_seconds, statement_seconds=seconds)
         with _deadline(connection, seconds):
             yield Reader(connection, hiding, warnings)

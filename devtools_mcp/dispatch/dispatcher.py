@@ -23,7 +23,8 @@ from devtools_mcp.jobs import faults
 from devtools_mcp.jobs.pool import Workers
 from devtools_mcp.packages import hints as install_hints
 from devtools_mcp.redaction import Numbering
-from devtools_mcp.settings.project import Project, ProjectSource, project_state
+from devtools_mcp.services.as_database import with_service_database
+from devtools_mcp.settings.project import SERVICE_PREFIX, Project, ProjectSource, project_state
 from devtools_mcp.settings.schema import Settings
 from devtools_mcp.settings.toml_file import problems
 from devtools_mcp.settings.user import UserConfig
@@ -80,6 +81,9 @@ class Dispatcher:
             given = _validate(tool, arguments)
             if not (tool.read_only or tool.changes_nothing(given)):
                 self.session.refuse_if_read_only(tool.read_only_advice(call.project, given))
+            database = getattr(given, "database", "")
+            if database.startswith(SERVICE_PREFIX):
+                call = await with_service_database(call, database, only_queries="database" in tool.toolsets)
             result = await self._run(tool, call, given)
             if tool.read_only and not isinstance(result, JobResult) and not os.path.isdir(self.root):
                 raise faults.root_gone(self.root)  # or "nothing found" would pass for an answer

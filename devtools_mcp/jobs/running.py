@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.output import OutputWriter
@@ -29,6 +30,7 @@ class RunningJob:
         self.redactor = redactor
         self.timeout = timeout
         self.hide: list[str] = []  # of the last command that was watched
+        self.services_named: dict[str, Any] = {}  # as in the request
         self.output = OutputWriter(store.folder / record.id, redactor)
         self.afterwards = contextlib.ExitStack()  # slow tidying that the result need not wait for
         self._store = store

@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypedDict
 
@@ -42,6 +42,7 @@ class JobRequest:
     secrets: list[Secret]  # to redact
     timeout: float
     slots: int
+    services_named: dict[str, Any] = field(default_factory=dict)  # as in the call's Project
 
 
 class JobFields(TypedDict, total=False):

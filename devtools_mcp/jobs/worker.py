@@ -46,6 +46,7 @@ def _run_job(request: JobRequest) -> None:
     record = Record(request.id, request.tool, redactor.redact(request.summary), created=time.time())
     timeout = request.timeout if request.spec.has_deadline else math.inf
     job = RunningJob(store, record, request.root, redactor, timeout)
+    job.services_named = request.services_named
     fault = None
     try:
         store.create(record)  # its lock stays open until this process ends

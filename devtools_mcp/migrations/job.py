@@ -14,7 +14,7 @@ from devtools_mcp.migrations.spec import (
     MigrationRunFields,
     RehearseSpec,
 )
-from devtools_mcp.migrations.target import open_target
+from devtools_mcp.migrations.target import Target, open_target
 from devtools_mcp.settings.project import load_project
 
 F = TypeVar("F", bound=JobFields)
@@ -24,7 +24,7 @@ def list_migrations(job: RunningJob, spec: ListSpec) -> ListFields:
     from devtools_mcp.migrations.detect import detect
     from devtools_mcp.migrations.listing import describe
 
-    target = open_target(load_project(job.root), spec.database)
+    target = _target(job, spec.database)
     try:
         return describe(target, detect(target), job)
     except DevtoolsError as error:
@@ -34,7 +34,7 @@ def list_migrations(job: RunningJob, spec: ListSpec) -> ListFields:
 def draft(job: RunningJob, spec: DraftSpec) -> DraftFields:
     from devtools_mcp.migrations.draft import draft
 
-    target = open_target(load_project(job.root), spec.database)
+    target = _target(job, spec.database)
     try:
         return draft(job, target, spec.message, spec.scope)
     except DevtoolsError as error:
@@ -44,7 +44,7 @@ def draft(job: RunningJob, spec: DraftSpec) -> DraftFields:
 def rehearse(job: RunningJob, spec: RehearseSpec) -> MigrationRunFields:
     from devtools_mcp.migrations.preview import preview
 
-    target = open_target(load_project(job.root), spec.database)
+    target = _target(job, spec.database)
     try:
         return preview(job, target, spec)
     except DevtoolsError as error:
@@ -54,8 +54,12 @@ def rehearse(job: RunningJob, spec: RehearseSpec) -> MigrationRunFields:
 def apply(job: RunningJob, spec: ApplySpec) -> MigrationRunFields:
     from devtools_mcp.migrations.apply import apply_plan
 
-    target = open_target(load_project(job.root), spec.database)
+    target = _target(job, spec.database)
     return apply_plan(job, target, spec)
+
+
+def _target(job: RunningJob, database: str) -> Target:
+    return open_target(load_project(job.root).with_services_named(job.services_named), database)
 
 
 def _stopped_or_raise(job: RunningJob, error: DevtoolsError, fields: F) -> F:

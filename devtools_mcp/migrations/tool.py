@@ -54,11 +54,11 @@ async def run_migration(call: Call, given: RunArguments) -> MigrationRun:
 
 
 def _has_database(project: Project) -> bool:
-    return bool(project.database_names)
+    return bool(project.database_names or project.service_names(with_files=False))
 
 
 def _choices(project: Project) -> dict[str, list[str]]:
-    return {"database": project.database_names}
+    return {"database": project.database_choices(with_files=False)}
 
 
 def _has_server(project: Project) -> bool:

@@ -7,11 +7,11 @@ from devtools_mcp.toolkit.tool import AnyTool, Tool
 
 
 def _has_database(project: Project) -> bool:
-    return bool(project.database_names)
+    return bool(project.database_names or project.service_names(with_files=False))
 
 
 def _choices(project: Project) -> dict[str, list[str]]:
-    return {"database": project.database_names}
+    return {"database": project.database_choices(with_files=True)}
 
 
 TOOLS: list[AnyTool] = [

@@ -44,11 +44,13 @@ _HOME_PART = re.compile(
     r"(?:\.cache/|\.config/|\.local/\w+/|Library/\w+/)?+(?!\.(?:cache|config|local)$)[^/]+"
 )
 _SET_BY_US = ("TMPDIR", "PATH", "VIRTUAL_ENV")
+_SERVICE_AT = {5432: "postgresql", 3306: "mysql", 6379: "redis"}
 _ALWAYS_THERE = ("/tmp", "/dev", "/proc")
 
 
 class HintKind(enum.Enum):
     NETWORK = enum.auto()  # a grant of `ports`, `loopback` or `network` would help
+    SERVICE = enum.auto()  # a table under [services] would, and that needs no trust
     REVEAL = enum.auto()
     READ = enum.auto()
     ENV = enum.auto()
@@ -66,6 +68,7 @@ def explain_failure(process: Process, evidence: str) -> list[Hint]:
     if process.backend == "off":
         return [*_limits(process, evidence), *_variables(process.paths, evidence)]
     hints = [
+        *_services(process, evidence),
         *_network(process, evidence),
         *_secret_files(process, evidence),
         *(_links(process, evidence) or _outside_paths(process.paths, evidence)),
@@ -92,11 +95,29 @@ def explain_pass(process: Process) -> list[Hint]:
 
 
 def as_notes(hints: list[Hint], trust_command: str, where: str = "under [grants]") -> list[str]:
-    """Those that call for a grant come first, then how to give one. `where` is its place in the file."""
-    notes = [hint.text for hint in hints if hint.kind is not HintKind.FACT]
+    """A service comes first, then what calls for a grant, then how to give one at `where` in the file."""
+    services = [hint.text for hint in hints if hint.kind is HintKind.SERVICE]
+    notes = [hint.text for hint in hints if hint.kind not in (HintKind.FACT, HintKind.SERVICE)]
     if notes:
         notes.append(f"Such settings go {where} in devtools.toml; a person then runs `{trust_command}`.")
-    return notes + [hint.text for hint in hints if hint.kind is HintKind.FACT]
+    return services + notes + [hint.text for hint in hints if hint.kind is HintKind.FACT]
+
+
+def _services(process: Process, evidence: str) -> list[Hint]:
+    policy = process.paths.policy
+    if policy.network or not _REFUSED.search(evidence):
+        return []
+    reached = {relay.port for relay in policy.relays}
+    hints = []
+    for port, kind in _SERVICE_AT.items():
+        if port not in reached and str(port) in _PORT.findall(evidence):
+            name, keys = ("redis", "") if kind == "redis" else ("db", ", and its user, password and database")
+            text = (
+                f"Tests, programs and servers can have a throwaway server at port {port}, with no trust: "
+                f'add [services.{name}] to devtools.toml, with kind = "{kind}"{keys}.'
+            )
+            hints.append(Hint(HintKind.SERVICE, text))
+    return hints
 
 
 def _network(process: Process, evidence: str) -> list[Hint]:

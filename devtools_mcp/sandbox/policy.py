@@ -36,6 +36,7 @@ class Policy:
     write: list[str] = field(default_factory=list)  # outside folders, really written: ours, never a grant's
     cached: list[str] = field(default_factory=list)  # project folders, such as `target`, kept in `cache`
     cached_slot: int = 0  # which copy of those: commands that run at the same time never share one
+    links: dict[str, str] = field(default_factory=dict)  # a project file -> its scratch copy, in `write`
     relays: list[Relay] = field(default_factory=list)
     network: bool = False
     loopback: bool = False  # only matters where the backend has no private loopback

@@ -69,7 +69,7 @@ async def send_request(call: Call, arguments: SendRequest) -> HttpResult:
     outgoing = Outgoing(
         server, call.redactor, arguments.method, arguments.path, arguments.headers, arguments.body
     )
-    await share_surroundings(call)
+    _, about_services = await share_surroundings(call)
     seconds = max(min(call.seconds_left, _LONGEST_SECONDS) - _SPARE_SECONDS, 1)
     request = HttpRequest(
         outgoing.method, outgoing.target, outgoing.headers, outgoing.body, arguments.port, seconds
@@ -81,6 +81,7 @@ async def send_request(call: Call, arguments: SendRequest) -> HttpResult:
 
     server.masks.reserve(answer["log"])  # the log's masks are the worker's, and stand for nothing here
     result = _result_of(answer, call.redactor.with_numbering(server.masks), job_id)
+    result.notes += about_services
     if outgoing.unfilled:
         masks = few(list(dict.fromkeys(outgoing.unfilled)))
         result.notes.append(f"{masks} went as plain text: only a token that this server gave is filled in.")

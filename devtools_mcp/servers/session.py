@@ -4,8 +4,10 @@ from dataclasses import dataclass, field, replace
 
 from devtools_mcp.commands.programs import program_policy
 from devtools_mcp.redaction import Numbering
+from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.servers.cookies import Cookies
 from devtools_mcp.servers.spec import Surroundings
+from devtools_mcp.services.shared import with_services
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.running_servers import RunningServers
 
@@ -21,10 +23,15 @@ class KnownServers(dict[str, Known]):
     """By job id."""
 
 
-async def share_surroundings(call: Call) -> Surroundings:
-    """Tell every running server the settings in force, and where the others are."""
-    running = call.session.memory(RunningServers)
+async def share_surroundings(call: Call) -> tuple[Surroundings, list[str]]:
+    """Tell every running server the settings and services in force. Also returns notes on the services."""
     policy = replace(program_policy(call.project, may_keep=False), delete=False)
+    policy, notes = await with_services(call, policy)
+    return tell_servers(call, policy), notes
+
+
+def tell_servers(call: Call, policy: Policy) -> Surroundings:
+    running = call.session.memory(RunningServers)
     surroundings = Surroundings(policy, running.relays())
     for worker in running.alive().values():
         worker.send(surroundings)

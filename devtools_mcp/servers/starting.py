@@ -13,7 +13,7 @@ from devtools_mcp.commands.programs import Argv, Directory, Variables, invocatio
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.pool import Worker
 from devtools_mcp.jobs.store import JobStore
-from devtools_mcp.servers.session import Known, KnownServers, share_surroundings
+from devtools_mcp.servers.session import Known, KnownServers, share_surroundings, tell_servers
 from devtools_mcp.servers.spec import IDLE_SECONDS, MAX_SERVERS, ServerSpec
 from devtools_mcp.settings.project import Project
 from devtools_mcp.toolkit.call import Call
@@ -61,13 +61,14 @@ async def start_server(call: Call, arguments: StartServer) -> ServerRun:
     notes += filter(None, [project.why_off(entry) for entry in ("grants", "programs")])
     if call.caller.name == "cli":
         notes.append("It ends with this command. A server stays up only beside an MCP server.")
+    surroundings, about_services = await share_surroundings(call)
     spec = ServerSpec(
         command=command,
-        surroundings=await share_surroundings(call),
+        surroundings=surroundings,
         port=arguments.port,
         start_seconds=min(project.settings.programs.timeout_seconds, project.user.limits.timeout_seconds),
         idle_seconds=IDLE_SECONDS,
-        notes=notes,
+        notes=[*about_services, *notes],
     )
     running = call.session.memory(RunningServers)
     if len(alive := running.alive()) >= MAX_SERVERS:
@@ -85,7 +86,7 @@ async def start_server(call: Call, arguments: StartServer) -> ServerRun:
     result = await start_job(
         call, spec, ServerRun, timeout=spec.start_seconds, summary=summary, on_start=remember
     )
-    await share_surroundings(call)
+    tell_servers(call, surroundings.policy)
     return result
 
 

@@ -1,6 +1,6 @@
 """One project as a call sees it: its root and the settings in force."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,6 +19,9 @@ from devtools_mcp.storage import signature
 
 Entry = TypeVar("Entry")
 
+SERVICE_PREFIX = "service:"
+_MAX_LISTED_CHARACTERS = 320  # the names go into the schemas of five tools
+
 
 @dataclass(frozen=True)
 class Project:
@@ -27,6 +30,7 @@ class Project:
     written: Settings  # as the file has them: only for deciding what to offer and to explain
     untrusted: dict[str, str]  # entry -> why it is off
     user: UserConfig
+    services_named: dict[str, Database] = field(default_factory=dict)  # by this call's `database`
 
     @property
     def state(self) -> Path:
@@ -42,6 +46,32 @@ class Project:
     def database_names(self) -> list[str]:
         return list({**self.written.databases, **self.settings.databases})
 
+    @property
+    def scratch_files(self) -> dict[str, str]:
+        """By the database's name, each SQLite file of which programs and servers share a copy."""
+        files = {}
+        for name, database in self.settings.databases.items():
+            file = sqlite_file(self.root, database.url)
+            if file and self.root in file.parents and not database.hide:
+                files[name] = file.relative_to(self.root).as_posix()
+        return files
+
+    def service_names(self, with_files: bool) -> list[str]:
+        """What `database` can name beside the real ones. Only queries reach the scratch copies."""
+        services = self.settings.services
+        names = [name for name, service in services.items() if service.kind != "redis"]
+        if with_files:
+            names += [name for name in self.scratch_files if name not in services]
+        return [SERVICE_PREFIX + name for name in names]
+
+    def database_choices(self, with_files: bool) -> list[str]:
+        """For a tool's schema. None where they are too many to list: then any text is let through."""
+        names = [*self.database_names, *self.service_names(with_files)]
+        return names if len("".join(names)) <= _MAX_LISTED_CHARACTERS else []
+
+    def with_services_named(self, databases: dict[str, Database]) -> "Project":
+        return replace(self, services_named=databases)
+
     def command_line(self, *words: str) -> str:
         return command_line(self.root, *words)
 
@@ -51,12 +81,15 @@ class Project:
 
     def database(self, name: str = "") -> tuple[str, Database]:
         """The named database, or the only one."""
+        if name in self.services_named:
+            return name, self.services_named[name]
         names = self.database_names
         if not name and len(names) != 1:
+            choices = [*names, *self.service_names(with_files=False)]
             raise DevtoolsError(
                 "database_required",
                 f"This project has {len(names)} databases.",
-                f"Pass `database`: {', '.join(names)}." if names else f"Add one to {SETTINGS_FILE}.",
+                f"Pass `database`: {', '.join(choices)}." if choices else f"Add one to {SETTINGS_FILE}.",
             )
         name = name or names[0]
         return name, self._entry("databases", name, self.settings.databases, names)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 # Names go into the tools' schemas, which must stay small. A database's name goes into five of them.
 MAX_NAMED = 20  # suites, checks or actions
 MAX_DATABASES = 10
+MAX_SERVICES = 6
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}$")]
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$", max_length=4096)]
@@ -15,6 +16,7 @@ Words = Annotated[list[Word], Field(max_length=500)]
 Argv = Annotated[list[Text], Field(min_length=1, max_length=500)]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=200)]
 ModuleName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_.]*$", max_length=200)]
+Login = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]*$", max_length=63)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Registry = Annotated[str, StringConstraints(pattern=r"^https?://[^\s@?#]+$", max_length=500)]  # with no login
 Approval = Literal["always", "risky", "never"]
@@ -113,6 +115,21 @@ class Database(Table):
     copy_limit_mb: Annotated[int, Field(ge=0)] = 1024
 
 
+class ServiceDatabase(Database):
+    """A service as the database tools see it. No file can declare one."""
+
+
+class Service(Table):
+    """What is left out is as usual for its kind."""
+
+    kind: Literal["postgresql", "mysql", "mariadb", "redis"]
+    port: Annotated[int, Field(ge=1024, le=65535)] | None = None
+    user: Login = ""
+    password: Login = ""
+    database: Login = ""
+    url_env: VariableName | None = None
+
+
 class Settings(Table):
     tests: Tests = Tests()
     checks: Annotated[dict[Name, Check], Field(max_length=MAX_NAMED)] = {}
@@ -122,3 +139,4 @@ class Settings(Table):
     packages: Packages | None = None
     actions: Annotated[dict[Name, Action], Field(max_length=MAX_NAMED)] = {}
     databases: Annotated[dict[Name, Database], Field(max_length=MAX_DATABASES)] = {}
+    services: Annotated[dict[Name, Service], Field(max_length=MAX_SERVICES)] = {}

@@ -10,6 +10,7 @@ from devtools_mcp.sandbox.policy import Policy
 
 if TYPE_CHECKING:
     from devtools_mcp.git.checkout import Checkout
+    from devtools_mcp.services.spec import ServiceSpec
     from devtools_mcp.settings.schema import Tests
 
 
@@ -63,6 +64,7 @@ class RunTestsSpec(JobSpec):
     trust_command: str
     scope: Scope
     user_state: str  # the folder that all of this user's projects share
+    services: "list[ServiceSpec]"
     args: list[str] = field(default_factory=list)  # without the paths among them
     compare_with: Revision | None = None
 
@@ -79,6 +81,7 @@ class TestStandbySpec(StandbySpec):
     policy: Policy
     settings: SuiteSettings
     suite: str  # the one that ran last
+    services: "list[ServiceSpec]"
 
 
 class FailureFields(TypedDict):

@@ -10,6 +10,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
@@ -19,6 +20,7 @@ from devtools_mcp.sandbox import process as sandboxed
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.sandbox.process import Process, Request
+from devtools_mcp.services import for_tests
 from devtools_mcp.storage import signature
 from devtools_mcp.testing.runners import pytest
 from devtools_mcp.testing.runners.registry import runner_named
@@ -38,7 +40,7 @@ def ready(spec: TestStandbySpec) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         # The run itself will report whatever goes wrong here.
         with contextlib.suppress(DevtoolsError, Unavailable, OSError):
-            _prestart(stack, spec)
+            _prestart(stack, replace(spec, policy=for_tests.prepare(stack, spec.policy, spec.services)))
         with contextlib.suppress(DevtoolsError, OSError):
             _warm_up(spec)
         yield

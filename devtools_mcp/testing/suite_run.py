@@ -11,6 +11,7 @@ from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.process import Process, Request
+from devtools_mcp.services import for_tests
 from devtools_mcp.testing import standby, summary
 from devtools_mcp.testing.runners.python import PythonResults
 from devtools_mcp.testing.runners.registry import runner_named
@@ -24,6 +25,7 @@ LINGER_SECONDS = 3  # after the runner's own end, for a thread or a socket that 
 def run_last(job: RunningJob, spec: RunTestsSpec, runs: list[SuiteRun], recorder: Recorder | None) -> None:
     """Fills in the last of `runs`. The others are part of the result so far."""
     run = runs[-1]
+    spec = replace(spec, policy=for_tests.take(job.afterwards, spec.policy, spec.services))
     process, parser = _start(job, spec, run)
     with process:
         run.sandbox, run.lacks = process.sandbox_name, process.lacks
@@ -40,7 +42,7 @@ def run_last(job: RunningJob, spec: RunTestsSpec, runs: list[SuiteRun], recorder
             found = hints.explain_pass(process)
         else:
             found = hints.explain_failure(process, summary.evidence(job, run))
-        run.report.notes += hints.as_notes(found, spec.trust_command)
+        run.report.notes += [*for_tests.notes(), *hints.as_notes(found, spec.trust_command)]
 
 
 def _start(job: RunningJob, spec: RunTestsSpec, run: SuiteRun) -> tuple[Process, ResultParser]:

@@ -13,6 +13,7 @@ from devtools_mcp.git.confined import open_history
 from devtools_mcp.git.revisions import find_commit
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Policy
+from devtools_mcp.services.planning import plan_all
 from devtools_mcp.settings.folders import state_folder
 from devtools_mcp.settings.project import Project
 from devtools_mcp.testing import targets
@@ -165,6 +166,7 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
         trust_command=project.command_line("trust"),
         scope=scope_of(call),
         user_state=str(state_folder()),
+        services=plan_all(project, project.settings.grants.network),
         compare_with=revision,
     )
     given = arguments.model_dump(exclude_defaults=True)
@@ -197,7 +199,9 @@ def renew_standby(project: Project, session: Session) -> None:
     if suite is not None and _wants_standby(project):
         with contextlib.suppress(DevtoolsError):  # the next call will say what is wrong
             policy = _policy(project, session, may_keep=True)
-            session.workers.prepare(TestStandbySpec(policy, SuiteSettings.of(project.settings.tests), suite))
+            settings = SuiteSettings.of(project.settings.tests)
+            services = plan_all(project, policy.network)
+            session.workers.prepare(TestStandbySpec(policy, settings, suite, services))
 
 
 def _wants_standby(project: Project) -> bool:

@@ -26,6 +26,7 @@ _MYSQL_FOLDERS = (
     "/home/linuxbrew/.linuxbrew/opt/mysql*/bin",
     "/usr/local/mysql/bin",
 )
+_REDIS_FOLDERS = ("/usr/bin", "/usr/local/bin", "/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin")
 _CONDA_HOMES = (".conda", "micromamba", ".local/share/mamba", "miniforge3", "miniconda3", "anaconda3")
 
 
@@ -53,6 +54,15 @@ def mariadb_server(root: Path | None = None) -> Path | None:
 def mysql_servers(root: Path | None = None) -> list[Path]:
     """Oracle's, for which MariaDB's `mysqld` link does not count."""
     return [program for program in _find("mysqld", _MYSQL_FOLDERS, root) if program.name == "mysqld"]
+
+
+def redis_server(root: Path | None = None) -> Path | None:
+    """Or Valkey's. A link keeps its own name, by which the program knows what to be."""
+    for name in ("redis-server", "valkey-server"):
+        for program in _find(name, _REDIS_FOLDERS, root):
+            if program.with_name(name).is_file():
+                return program.with_name(name)
+    return None
 
 
 def _find(name: str, usual: tuple[str, ...], root: Path | None) -> list[Path]:

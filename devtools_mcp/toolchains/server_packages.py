@@ -56,6 +56,14 @@ def mariadb_command() -> str:
     return "sudo dnf install mariadb-server" if _has("dnf") else "sudo apt install mariadb-server"
 
 
+def redis_command() -> str:
+    if _has_homebrew():
+        return "brew install redis"
+    if "redis-server" in _apt_packages("redis-server"):
+        return "sudo apt install redis-server"
+    return _conda_command("redis", ["redis-server"])
+
+
 def _has(program: str) -> bool:
     return next(installed_programs(program), None) is not None
 

@@ -57,6 +57,7 @@ async def start_job(
         secrets=[*call.redactor.secrets, *secrets],
         timeout=min(timeout, limits.timeout_seconds),
         slots=limits.parallel_jobs,
+        services_named=call.project.services_named,
     )
     worker = call.session.workers.start(request, standby)
     if on_start:

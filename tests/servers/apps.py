@@ -6,6 +6,7 @@ import anyio
 import pytest
 
 from devtools_mcp.dispatch.dispatcher import Dispatcher
+from devtools_mcp.services.shared import SharedSet
 from devtools_mcp.toolkit.call import Caller
 from devtools_mcp.toolkit.running_servers import RunningServers
 from tests.changes.helpers import SETUPS
@@ -116,6 +117,7 @@ class Agent:
         for worker in self.dispatcher.session.memory(RunningServers).workers.values():
             worker.detach()
             self._portal.call(worker.ended.wait)
+        self.dispatcher.session.memory(SharedSet).close()
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from devtools_mcp.changes.tool import has_view
-from devtools_mcp.cli.init import editor_files, needs, profile_in_use
+from devtools_mcp.cli.init import editor_files, needs, profile_in_use, services
 from devtools_mcp.cli.init.dialogue import Dialogue
 from devtools_mcp.cli.init.settings_file import trust_accepted, want_settings
 from devtools_mcp.cli.init.source import choose_source, warnings_about
@@ -22,6 +22,7 @@ from devtools_mcp.editors.registry import EDITORS, detect
 from devtools_mcp.editors.status import check_editors
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.packages import trusting
+from devtools_mcp.services.planning import port_of
 from devtools_mcp.settings.launch import command_line
 from devtools_mcp.settings.project import Project, load_project
 from devtools_mcp.settings.root import SETTINGS_FILE
@@ -105,6 +106,8 @@ def _show_survey(
     dialogue.found("Checks", _on_one_line(_check_names(project, found)))
     dialogue.found("Migrations", [f"{folder or '.'} ({name})" for folder, name in found.migrations.items()])
     dialogue.found("Databases", databases[:_MAX_DATABASES_SHOWN])
+    if found.services:
+        dialogue.found("Services", [service.description for service in found.services.values()])
     dialogue.found("Editors", _on_one_line([editor.TITLE for editor in editors]))
 
 
@@ -151,9 +154,12 @@ def _missing_grants(project: Project, found: Survey) -> list[needs.Need]:
         return []
     grants = project.written.grants
     is_revealed = matcher(grants.reveal, grants=True)
+    served = [port_of(service) for service in project.written.services.values()]
+    if not (project.root / SETTINGS_FILE).exists():
+        served += [service.table["port"] for service in found.services.values() if not service.obstacle]
     missing = []
     for need in needs.grants_needed(project.root, found):
-        has_port = any(port in grants.ports for port in need.table.get("ports", []))
+        has_port = any(port in (*grants.ports, *served) for port in need.table.get("ports", []))
         has_file = any(is_revealed(path.lstrip("/")) for path in need.table.get("reveal", []))
         if not has_port and not has_file:
             missing.append(need)
@@ -169,6 +175,7 @@ def _plan_settings(plan: Plan, project: Project, found: Survey, accepted: list[n
         settings = want_settings(plan, settings, found, needs.sqlite_database(found), accepted)
     except CannotEdit as why:
         plan.left_alone[SETTINGS_FILE] = str(why)
+    plan.notes += services.notes_on_left_out(found.services, settings)
     if found.migrations and not settings.databases and not project.database_names:
         plan.notes.append(needs.how_to_name_a_database(found))
     return settings

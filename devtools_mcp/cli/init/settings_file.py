@@ -47,6 +47,9 @@ def want_settings(
     if is_new:
         _add_checks(document, found.checks)
         _add(document, "databases.dev", sqlite or {})
+        for name, service in found.services.items():
+            if not service.obstacle:
+                _add(document, f"services.{name}", service.table)
     else:
         change.ours = []  # so that a diff shows none of the values that were there
     for need in accepted:

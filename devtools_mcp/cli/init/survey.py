@@ -7,6 +7,7 @@ from pathlib import Path
 
 from devtools_mcp.cli.init.named_database import named_sqlite_file
 from devtools_mcp.cli.init.propose import Proposal, propose_all
+from devtools_mcp.cli.init.services import ProposedService, propose_services
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.detect import FORMATS, search
 from devtools_mcp.migrations.files import ProjectFiles
@@ -39,6 +40,7 @@ class Survey:
     empty_sqlite_files: list[str] = field(default_factory=list)
     named_sqlite_file: str | None = None  # by the project's own settings; it may not exist yet
     env_files: list[str] = field(default_factory=list)
+    services: dict[str, ProposedService] = field(default_factory=dict)
 
 
 def survey(project: Project) -> Survey:
@@ -68,6 +70,7 @@ def survey(project: Project) -> Survey:
         empty_sqlite_files=[path for path in sqlite_files if not os.path.getsize(root / path)],
         named_sqlite_file=_named_sqlite_file(project, migrations, env_files),
         env_files=env_files,
+        services=propose_services(root, env_files),
     )
 
 

@@ -14,13 +14,15 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from devtools_mcp import storage
-from devtools_mcp.databases.private_servers.program import ServerHome
+from devtools_mcp.databases.private_servers.program import ServerHome, Site
 from devtools_mcp.databases.private_servers.shared_memory import free_segment_of
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.settings.project import Project
+
+if TYPE_CHECKING:
+    from devtools_mcp.settings.project import Project
 
 _WAIT = """import sys
 request = sys.stdin.buffer.read()
@@ -30,15 +32,21 @@ if not request.endswith(b"done"):
     after_kill(request)
 """
 _SOCKETS = "devtools-copy-"
-_LONGEST_TEMP_PATH = 58  # the path of a socket may have about 100 bytes
+_LONGEST_TEMP_PATH = 55  # the path of a socket may have about 100 bytes
 
 CleanUp = tuple[Callable[[Any], None], object]  # a module's function, and its argument as JSON values
 
 
+def private_home(
+    project: "Project", if_killed: CleanUp | None = None
+) -> contextlib.AbstractContextManager[ServerHome]:
+    return home_at(Site.of(project), if_killed)
+
+
 @contextlib.contextmanager
-def private_home(project: Project, if_killed: CleanUp | None = None) -> Iterator[ServerHome]:
+def home_at(site: Site, if_killed: CleanUp | None = None) -> Iterator[ServerHome]:
     """`if_killed` removes whatever else the caller makes, if the caller cannot."""
-    copies = storage.private_folder(project.state / "copies").resolve()
+    copies = storage.private_folder(site.state / "copies").resolve()
     folder = copies / os.urandom(6).hex()
     janitor = subprocess.Popen(
         [sys.executable, "-I", "-S", "-c", _WAIT, str(Path(__file__).parents[3]), *filter(None, sys.path)],
@@ -60,7 +68,7 @@ def private_home(project: Project, if_killed: CleanUp | None = None) -> Iterator
             held = storage.try_lock(storage.private_folder(folder) / "held")
         try:
             _sockets(folder).mkdir(mode=0o700)  # fails if another user has put something there
-            yield ServerHome(project, folder, _sockets(folder))
+            yield ServerHome(site, folder, _sockets(folder))
         finally:
             if held is not None:
                 os.close(held)

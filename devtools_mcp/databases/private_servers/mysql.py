@@ -15,8 +15,8 @@ from devtools_mcp.toolchains.database_servers import mariadb_server, mysql_serve
 from devtools_mcp.toolchains.server_packages import mariadb_command, mysql_command
 from devtools_mcp.toolchains.versions import Version, parse_version
 
-_FOR_SPEED = ("--innodb-flush-log-at-trx-commit=0", "--skip-innodb-doublewrite", "--innodb-use-native-aio=0")
-_SERVING = ("--skip-networking", "--skip-log-bin", "--max-allowed-packet=1G", "--loose-mysqlx=OFF")
+FOR_SPEED = ("--innodb-flush-log-at-trx-commit=0", "--skip-innodb-doublewrite", "--innodb-use-native-aio=0")
+SERVING = ("--skip-networking", "--skip-log-bin", "--max-allowed-packet=1G", "--loose-mysqlx=OFF")
 _MYSQL_OPTIONS = ("--loose-innodb-redo-log-capacity=32M",)
 
 
@@ -49,7 +49,7 @@ def serve(home: ServerHome, programs: Programs, options: Sequence[str] = ()) -> 
     data = home.sockets / "data"
     os.symlink(home.data, data)
     common = ["--no-defaults", f"--datadir={data}/cluster", f"--tmpdir={data}"]
-    common += [*_FOR_SPEED, *options, *programs.options]
+    common += [*FOR_SPEED, *options, *programs.options]
     program.run(home, [str(programs.installer), *common, *programs.install_options], needs)
 
     # A name that no other server knows, in case the socket is made to lead to one.
@@ -58,7 +58,7 @@ def serve(home: ServerHome, programs: Programs, options: Sequence[str] = ()) -> 
         f"CREATE USER {user}@localhost;\nGRANT ALL ON *.* TO {user}@localhost WITH GRANT OPTION;\n"
     )
     url = DatabaseUrl("mysql", "", str(home.sockets / "mysql"), 3306, user)
-    argv = [str(programs.server), *common, *_SERVING, f"--socket={url.host}", f"--init-file={data}/start.sql"]
+    argv = [str(programs.server), *common, *SERVING, f"--socket={url.host}", f"--init-file={data}/start.sql"]
     with program.start(home, argv, needs) as server:
         server.when_ready(lambda: connect(url, write=True)).close()
         yield url

@@ -7,15 +7,17 @@ import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox import process as sandboxed
 from devtools_mcp.sandbox.policy import Command, Limits, Policy
 from devtools_mcp.sandbox.process import Process, Request
-from devtools_mcp.settings.project import Project
 from devtools_mcp.storage import private_folder
 from devtools_mcp.toolchains import macos
+
+if TYPE_CHECKING:  # a test run's worker starts services, and cannot afford pydantic
+    from devtools_mcp.settings.project import Project
 
 T = TypeVar("T")
 
@@ -32,10 +34,26 @@ class CannotStart(DevtoolsError):
 
 
 @dataclass(frozen=True)
+class Site:
+    """What a private server needs to know of its project."""
+
+    root: Path
+    state: Path
+    backend: str
+    limits: Limits
+
+    @classmethod
+    def of(cls, project: "Project") -> "Site":
+        most = project.user.limits
+        limits = Limits(most.memory_mb, most.processes, most.disk_mb, most.output_mb)
+        return cls(project.root, project.state, project.user.sandbox, limits)
+
+
+@dataclass(frozen=True)
 class ServerHome:
     """Two private folders, which are removed afterwards whatever happens."""
 
-    project: Project
+    site: Site
     folder: Path
     sockets: Path  # its path is short enough for a socket
 
@@ -91,28 +109,27 @@ class Program:
 
 
 @contextlib.contextmanager
-def start(home: ServerHome, argv: list[str], read: list[Path]) -> Iterator[Program]:
-    ceilings = home.project.user.limits
+def start(home: ServerHome, argv: list[str], read: list[Path], input: bytes = b"") -> Iterator[Program]:
     policy = Policy(
         root=str(private_folder(home.folder / "empty")),
         cache=str(private_folder(home.folder / "cache")),
-        backend=home.project.user.sandbox,
+        backend=home.site.backend,
         read=[str(path) for path in read if os.path.exists(path)],
         write=[str(home.data), str(home.sockets)],
         never_root=True,
         env={"PATH": os.pathsep.join([os.path.dirname(argv[0]), os.defpath]), "LC_ALL": "C"},
-        limits=Limits(ceilings.memory_mb, ceilings.processes, ceilings.disk_mb, ceilings.output_mb),
+        limits=home.site.limits,
     )
     try:
-        process = sandboxed.start(Request(policy, lambda paths: Command(argv)))
+        process = sandboxed.start(Request(policy, lambda paths: Command(argv, input=input)))
     except DevtoolsError as error:
         raise CannotStart(error.message, error.next.rstrip(".")) from None
     with process:
         yield Program(process, os.path.basename(argv[0]))
 
 
-def run(home: ServerHome, argv: list[str], read: list[Path]) -> None:
-    with start(home, argv, read) as program:
+def run(home: ServerHome, argv: list[str], read: list[Path], input: bytes = b"") -> None:
+    with start(home, argv, read, input) as program:
         program.succeed()
 
 

@@ -15,6 +15,8 @@ _WORDS = {"alembic.ini": "", "manage.py": "django", "pyproject.toml": "[tool.ale
 
 def has_python_migrations(project: Project) -> bool:
     databases = {**project.written.databases, **project.settings.databases}
+    if not databases and project.service_names(with_files=False):
+        return _seems_python(project.root, Database(url="service"))
     return any(_seems_python(project.root, database) for database in databases.values())
 
 

@@ -70,7 +70,7 @@ def make_copy(request: CopyRequest) -> Iterator[Copy]:
 
 @contextlib.contextmanager
 def _serve(request: CopyRequest, path: str, original: Path) -> Iterator[_Channel]:
-    if request.home.project.user.sandbox == "off":
+    if request.home.site.backend == "off":
         with contextlib.closing(sqlite_server.Server(path, str(original))) as server:
             yield _Channel(server.answer, server.cancel)
         return

@@ -59,7 +59,7 @@ def _private_database(
     request: CopyRequest, source: MysqlConnection, options: list[str]
 ) -> Iterator[DatabaseUrl]:
     version = parse_version(str(source.value("SELECT VERSION()")))
-    programs = private_server.find(request.home.project.root, mariadb=source.is_mariadb, version=version)
+    programs = private_server.find(request.home.site.root, mariadb=source.is_mariadb, version=version)
     ignores_case = source.value("SELECT @@lower_case_table_names") > 0
     server_options = ["--lower-case-table-names=1"] if ignores_case else []
     with private_server.serve(request.home, programs, server_options) as server:

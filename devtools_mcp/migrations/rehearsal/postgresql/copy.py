@@ -65,7 +65,7 @@ def _empty_database(
 
 def _find_programs(request: CopyRequest, source: PostgresqlConnection) -> Path:
     """A server with all the target's extensions is best, even if it is the shared one."""
-    root = request.home.project.root
+    root = request.home.site.root
     wanted = extensions.installed(source) | request.extensions
     try:
         return private_server.find(root, source.major_version, wanted)

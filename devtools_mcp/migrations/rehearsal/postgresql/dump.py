@@ -31,7 +31,7 @@ class Dump:
 
 def dump_schema(request: CopyRequest, major: int, pooled: bool) -> Dump:
     """pg_dump empties its session's search path for good, so it must not go through a pooler."""
-    folders = [each for each in pg_dump_folders(request.home.project.root) if major_version(each) >= major]
+    folders = [each for each in pg_dump_folders(request.home.site.root) if major_version(each) >= major]
     if folders and not pooled:
         script = _pg_dump(request, min(folders, key=major_version) / "pg_dump")
         if script is not None:

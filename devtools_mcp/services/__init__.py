@@ -1,0 +1,1 @@
+"""[services]: throwaway PostgreSQL, MySQL and Redis servers, and scratch copies of SQLite files."""

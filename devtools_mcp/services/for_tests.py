@@ -1,0 +1,69 @@
+"""Gives each suite of a test run empty services of its own. This runs in the worker."""
+
+import contextlib
+from typing import TYPE_CHECKING
+
+from devtools_mcp.sandbox.policy import Policy
+
+if TYPE_CHECKING:
+    from devtools_mcp.services.running import RunningService
+    from devtools_mcp.services.spec import ServiceSpec
+
+
+class _Set:
+    """A worker has one at a time."""
+
+    def __init__(self) -> None:
+        self.services: list[RunningService] = []
+        self.is_used = False
+
+    def fits(self, specs: "list[ServiceSpec]") -> bool:
+        is_whole = all(service.is_running for service in self.services)
+        return not self.is_used and is_whole and [service.spec for service in self.services] == specs
+
+    def close(self) -> None:
+        while self.services:
+            self.services.pop().close()
+
+
+_current = _Set()
+
+
+def prepare(stack: contextlib.ExitStack, policy: Policy, specs: "list[ServiceSpec]") -> Policy:
+    """Start them, unless a standby has. They end with `stack`."""
+    if not specs:
+        return policy
+    from devtools_mcp.services.running import RunningService  # late, to keep other runs quick
+
+    stack.callback(_current.close)
+    if not _current.fits(specs):
+        _current.close()
+        _current.is_used = False
+        for spec in specs:
+            _current.services.append(RunningService(spec))
+    for service in _current.services:
+        policy = service.added_to(policy)
+    return policy
+
+
+def take(stack: contextlib.ExitStack, policy: Policy, specs: "list[ServiceSpec]") -> Policy:
+    """The same, for code that is about to use them. The next caller gets new ones."""
+    policy = prepare(stack, policy, specs)
+    _current.is_used = True
+    return policy
+
+
+def notes() -> list[str]:
+    """About those that were last taken."""
+    if not _current.is_used:
+        return []
+    found = []
+    for service in _current.services:
+        spec = service.spec
+        if not service.is_running:
+            found.append(f"The service `{spec.name}` ended during the run.")
+        elif spec.on_host:
+            found.append(
+                f"The service `{spec.name}` was at the URL in {spec.url_env}, not at port {spec.port}."
+            )
+    return found

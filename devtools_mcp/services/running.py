@@ -1,0 +1,57 @@
+"""One service that runs, and the way to it from another sandbox."""
+
+import contextlib
+import os
+import socket
+from dataclasses import replace
+
+from devtools_mcp.databases.private_servers.janitor import home_at
+from devtools_mcp.databases.private_servers.program import CannotStart
+from devtools_mcp.sandbox.network import relay
+from devtools_mcp.sandbox.policy import Policy, Relay
+from devtools_mcp.services.kinds.kind import kind_named
+from devtools_mcp.services.spec import ServiceSpec
+from devtools_mcp.storage import private_folder
+
+
+class RunningService:
+    def __init__(self, spec: ServiceSpec) -> None:
+        self.spec = spec
+        kind = kind_named(spec.kind)
+        with contextlib.ExitStack() as stack:
+            home = stack.enter_context(home_at(spec.site))
+            inner = replace(home, sockets=private_folder(home.sockets / "in"))
+            try:
+                self._server = stack.enter_context(kind.serve(inner, spec))
+            except CannotStart as error:
+                raise CannotStart(f"[services.{spec.name}]: {error.message}", error.remedy) from None
+            # Its superuser can run code, which could put a link to a real server in the socket's place.
+            # So we call it by a second name, in a folder that it cannot write.
+            self.socket = home.sockets / kind.SOCKET
+            os.link(inner.sockets / kind.SOCKET, self.socket)
+            self._relay = Relay(spec.port, str(self.socket))
+            if spec.on_host:
+                listener = socket.create_server(("127.0.0.1", 0))
+                stack.callback(relay.stop, listener)
+                relay.serve(listener, self._relay)
+                self._relay = Relay(listener.getsockname()[1])
+            self._cleanup = stack.pop_all()
+
+    @property
+    def is_running(self) -> bool:
+        return self._server.process.is_running
+
+    def added_to(self, policy: Policy) -> Policy:
+        policy = without_port(policy, self.spec.port).with_relays([self._relay])
+        if not self.spec.url_env:
+            return policy
+        url = self.spec.url(f"127.0.0.1:{self._relay.port}")
+        return replace(policy, env={**policy.env, self.spec.url_env: url})
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+
+def without_port(policy: Policy, port: int) -> Policy:
+    """A grant of a service's port is void, so that code never meets the real server in its place."""
+    return replace(policy, relays=[each for each in policy.relays if each.port != port])

@@ -1,0 +1,5 @@
+from tests.changes.helpers import backend
+from tests.sandbox.conftest import listener
+from tests.servers.apps import agent
+
+__all__ = ["agent", "backend", "listener"]

@@ -1,0 +1,83 @@
+"""The scratch copy of a SQLite file, which programs and servers share."""
+
+import contextlib
+import sqlite3
+
+import pytest
+
+from devtools_mcp.settings.project import project_state
+from tests.sandbox.setups import on, unix_only
+from tests.servers.apps import BACKENDS, WORDS
+from tests.support import write
+
+pytestmark = unix_only
+
+STORE = """
+import sqlite3
+def count():
+    with sqlite3.connect("data/dev.db") as connection:
+        connection.execute("PRAGMA journal_mode=wal")
+        connection.execute("CREATE TABLE IF NOT EXISTS visits (n)")
+        connection.execute("INSERT INTO visits VALUES (1)")
+        return connection.execute("SELECT count(*) FROM visits").fetchone()[0]
+"""
+COUNT = "import store\nprint(store.count())"
+
+
+def add_database(root, more=""):
+    with open(root / "devtools.toml", "a") as settings:
+        settings.write(f'[databases.dev]\nurl = "sqlite:///data/dev.db"\n{more}')
+    write(root, {"store.py": STORE})
+
+
+def add_rows(path, count):
+    path.parent.mkdir(exist_ok=True)
+    with contextlib.closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("CREATE TABLE IF NOT EXISTS visits (n)")
+        connection.executemany("INSERT INTO visits VALUES (?)", [(1,)] * count)
+
+
+def rows_in(agent, database):
+    return agent.call("query_readonly", sql="SELECT count(*) FROM visits", database=database).data.get("rows")
+
+
+@on(*BACKENDS)
+def test_programs_and_servers_share_a_copy_and_the_real_file_stays(backend, agent, root):
+    add_database(root)
+    add_rows(root / "data/dev.db", 10)
+    before = (root / "data/dev.db").read_bytes()
+    ran = agent.call("run_program", argv=["python3", "-c", COUNT]).data
+    assert (ran["output"], ran["changes"]) == ("11", []) and "scratch copy" in ran["skipped"][0]["reason"]
+    write(root, {"words.py": WORDS + "import store\nGREETING = str(store.count())\n"})
+    agent.start()
+    assert agent.send()["body"] == "12"
+    assert (rows_in(agent, "service:dev"), rows_in(agent, "")) == ([[12]], [[10]])
+    assert (root / "data/dev.db").read_bytes() == before
+
+
+@pytest.mark.full
+def test_the_copy_follows_the_real_file(agent, root):
+    add_database(root)
+    idle = agent.call("run_program", argv=["true"]).data
+    assert (idle["changes"], idle["skipped"], idle["notes"]) == ([], [], [])
+    assert [agent.python(COUNT), agent.python(COUNT)] == ["1", "2"]
+    add_rows(root / "data/dev.db", 10)
+    ran = agent.call("run_program", argv=["python3", "-c", COUNT]).data
+    assert ran["output"] == "11" and "made afresh" in ran["notes"][0]
+
+
+def test_a_database_with_hidden_data_has_no_copy(agent, root):
+    add_database(root, 'hide = ["visits"]\n')
+    add_rows(root / "data/dev.db", 10)
+    assert rows_in(agent, "service:dev") is None
+
+
+def test_a_link_in_the_copys_place_leads_no_query_to_another_file(agent, root, tmp_path):
+    add_database(root)
+    add_rows(root / "data/dev.db", 1)
+    add_rows(tmp_path / "decoy.db", 7)
+    assert rows_in(agent, "service:dev") == [[1]]
+    (copy,) = (project_state(root) / "copies").glob("*/data/scratch.db")
+    copy.unlink()
+    copy.symlink_to(tmp_path / "decoy.db")
+    assert rows_in(agent, "service:dev") is None

@@ -1,0 +1,181 @@
+"""[services]: who gets which, and what stays out of reach. Every listener is the test's own."""
+
+import os
+import signal
+import socket
+import subprocess
+
+import pytest
+
+from devtools_mcp.settings.project import project_state
+from devtools_mcp.toolchains import database_servers
+from tests.sandbox.conftest import short_folder
+from tests.sandbox.decoys import arrived
+from tests.sandbox.setups import linux_only, on
+from tests.servers.apps import BACKENDS, WORDS
+from tests.services.projects import with_service
+from tests.support import CHECKOUT, RawServer, call, processes_with, trust, wait_until, write
+
+__all__ = ["short_folder"]
+pytestmark = linux_only
+
+COUNT = "import store\nprint(store.count())"
+
+
+def passes(reply):
+    assert reply.data.get("passed"), reply.text
+    return reply.data
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["postgresql", "mariadb", "mysql", "redis"])
+def test_each_run_has_an_empty_one_and_programs_share_one(agent, root, kind, monkeypatch):
+    if kind == "mysql":
+        oracles = CHECKOUT / ".tools" / "newer-databases" / "bin"
+        monkeypatch.setenv("PATH", f"{oracles}:{os.environ['PATH']}")
+    with_service(root, kind)
+    assert agent.python(COUNT) == "1"
+    passes(agent.call("run_tests"))
+    passes(agent.call("run_tests"))
+    assert agent.python(COUNT) == "2"
+    if kind != "redis":
+        asked = agent.call("query_readonly", sql="SELECT count(*) FROM visits", database="service:db").data
+        assert (asked["rows"], asked["warnings"]) == ([[2]], []), asked
+
+
+@pytest.mark.full
+@on(*BACKENDS)
+def test_a_service_is_at_its_port_and_the_real_server_stays_out_of_reach(backend, agent, root, listener):
+    port = listener.getsockname()[1]
+    with_service(root, "redis", port, f"[grants]\nports = [{port}]\n[programs]\ngrants.ports = [{port}]\n")
+    trust(root)
+    write(
+        root, {"store.py": "import socket\nsocket.setdefaulttimeout(5)\n" + (root / "store.py").read_text()}
+    )
+    passes(agent.call("run_tests"))
+    assert agent.python(COUNT) == "1" and not arrived(listener)
+
+
+def test_a_service_that_cannot_start_is_never_replaced_by_the_real_server(agent, root, listener, monkeypatch):
+    port = listener.getsockname()[1]
+    settings = f'[services.db]\nkind = "redis"\nport = {port}\n[programs]\ngrants.ports = [{port}]\n'
+    trust(write(root, {"devtools.toml": settings}))
+    monkeypatch.setattr(database_servers, "redis_server", lambda root: None)
+    code = f"import socket\nsocket.socket().connect_ex(('127.0.0.1', {port}))\nimport time\ntime.sleep(0.2)"
+    ran = agent.call("run_program", argv=["python3", "-c", code]).data
+    assert ran["exit_code"] == 0 and "can install one with" in ran["notes"][0] and not arrived(listener)
+    refused = agent.call("run_tests").data
+    assert refused["code"] == "server_unavailable" and "redis" in refused["next"]
+
+
+@pytest.mark.full
+def test_a_link_in_place_of_a_services_socket_is_not_followed(agent, root, short_folder):
+    with_service(root, "redis")
+    assert agent.python(COUNT) == "1"
+    (home,) = (project_state(root) / "copies").glob("*/data")
+    (inner,) = (path for path in short_folder.parent.glob(f"devtools-copy-{home.parent.name}/in/redis"))
+    with socket.create_server(str(short_folder / "decoy"), family=socket.AF_UNIX) as decoy:
+        decoy.setblocking(False)
+        inner.unlink()
+        inner.symlink_to(short_folder / "decoy")
+        code = "import socket\nsocket.setdefaulttimeout(5)\n" + COUNT
+        assert agent.python(code) == "2" and not arrived(decoy)
+
+
+@pytest.mark.full
+def test_where_ports_are_shared_it_needs_url_env(agent, root):
+    port = with_service(root, "redis", more="[grants]\nnetwork = true\n")
+    trust(root)
+    write(root, {"test_store.py": "def test_nothing():\n    pass\n"})
+    refused = agent.call("run_tests").data
+    assert refused.get("code") == "server_unavailable" and "url_env" in refused["next"]
+
+    settings = (root / "devtools.toml").read_text().replace("[grants]", 'url_env = "CACHE_URL"\n[grants]')
+    test = f"""
+        import os, store, urllib.parse
+        def test_url():
+            url = urllib.parse.urlsplit(os.environ["CACHE_URL"])
+            assert url.port != {port} and urllib.parse.unquote(url.password) == store.password
+            store.PORT = url.port
+            assert store.count() == 1
+    """
+    write(root, {"devtools.toml": settings, "test_store.py": test})
+    assert "CACHE_URL" in passes(agent.call("run_tests"))["notes"][0]
+
+
+@pytest.mark.full
+def test_migrate_seed_start_and_call(agent, root):
+    real = '[databases.dev]\nurl = "sqlite:///dev.db"\nmigrations = "migrations"\n'
+    with_service(root, "postgresql", more=real)
+    write(root, {"migrations/001_visits.sql": "CREATE TABLE visits (n int);"})
+    plan = agent.call("run_migration", name="latest", database="service:db").data
+    assert plan.get("plan_id"), plan
+    # Neither by default nor by name does its plan apply to the real one.
+    for database in ("", "dev"):
+        other = agent.call(
+            "run_migration", name="latest", database=database, confirm=True, plan_id=plan["plan_id"]
+        )
+        assert not other.data.get("applied") and not (root / "dev.db").exists()
+    assert agent.call("run_migration", name="latest", database="service:db", confirm=True).data["applied"]
+    assert agent.python(COUNT) == "1"
+
+    write(root, {"words.py": WORDS + "import store\nGREETING = str(store.count())\n"})
+    agent.start()
+    assert agent.send()["body"] == "2"
+    write(root, {"migrations/002_drop.sql": "DROP TABLE visits;"})
+    agent.call("run_migration", name="latest", database="service:db")
+    assert agent.call("run_migration", name="latest", database="service:db", confirm=True).data["applied"]
+
+
+def test_a_service_is_never_the_default_database(root):
+    write(root, {"devtools.toml": '[services.db]\nkind = "postgresql"\n[services.cache]\nkind = "redis"\n'})
+    refused = call(root, "query_readonly", sql="SELECT 1").data
+    assert refused["code"] == "database_required" and refused["next"] == "Pass `database`: service:db."
+    assert call(root, "query_readonly", sql="SELECT 1", database="service:cache").data["code"] == "not_found"
+
+
+def test_two_services_cannot_share_a_port(root):
+    write(
+        root, {"devtools.toml": '[services.a]\nkind = "redis"\n[services.b]\nkind = "mysql"\nport = 6379\n'}
+    )
+    assert call(root, "run_tests").data["code"] == "invalid_settings"
+
+
+def test_a_refused_connection_advises_a_service_before_a_grant(agent):
+    code = "raise SystemExit('Error 111 connecting to localhost:6379. Connection refused.')"
+    notes = agent.call("run_program", argv=["python3", "-c", code]).data["notes"]
+    assert "[services.redis]" in notes[0] and "ports = [6379]" in notes[1]
+
+
+def shared_memory_of(pid):
+    rows = subprocess.run(["ipcs", "-m", "-p"], capture_output=True, text=True).stdout.splitlines()
+    return [row for row in rows if row.split()[2:3] == [str(pid)]]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("victim", ["mcp server", "worker", "service"])
+@on(*BACKENDS)
+def test_a_kill_leaves_no_process_file_or_shared_memory(backend, root, victim):
+    from tests.servers.test_start import worker_of
+
+    with_service(root, "postgresql")
+    copies = project_state(root) / "copies"
+    write(root, {"test_store.py": "import time\ndef test_slow():\n    time.sleep(600)\n"})
+    with RawServer(root) as server:
+        server.initialize()
+        if victim == "worker":
+            server.send("tools/call", {"name": "run_tests", "arguments": {}})
+            wait_until(lambda: list(copies.glob("*/data/cluster/postmaster.opts")), 120)
+        else:
+            assert server.call("run_program", argv=["python", "-c", COUNT])["output"] == "1"
+        (service,) = wait_until(lambda: processes_with(f"postgres -D {copies}"))
+        (home,) = copies.glob("*/data")
+        pids = {"mcp server": lambda: server.process.pid, "worker": lambda: worker_of(service)}
+        os.kill(pids.get(victim, lambda: service)(), signal.SIGKILL)
+        if victim == "service":
+            wait_until(lambda: not processes_with(f"postgres -D {copies}"))
+            again = server.call("run_program", argv=["python", "-c", COUNT])
+            assert again["output"] == "1" and "started afresh" in again["notes"][0]
+        wait_until(lambda: not home.exists() and not processes_with(str(home)))
+        assert not shared_memory_of(service)
+    wait_until(lambda: not processes_with(f"postgres -D {copies}"))
