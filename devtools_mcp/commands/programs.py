@@ -16,6 +16,7 @@ from devtools_mcp.commands.spec import Invocation, ProgramSpec, ProgramStandbySp
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Policy
+from devtools_mcp.services.planning import without_their_ports
 from devtools_mcp.services.shared import with_services
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.schema import Grants
@@ -124,6 +125,7 @@ def program_grants(project: Project) -> Grants:
 
 def program_policy(project: Project, may_keep: bool) -> Policy:
     policy = policy_for(project, program_grants(project), may_keep=may_keep, test_env=False)
+    policy = without_their_ports(project, policy)
     # A program would read the tables and columns that queries may not.
     with_hidden_data = [database for database in project.settings.databases.values() if database.hide]
     files = [path for database in with_hidden_data for path in sqlite_files(project, database)]

@@ -1,9 +1,11 @@
 """From [services] to what can be started on this machine."""
 
 import sys
+from dataclasses import replace
 
 from devtools_mcp.databases.private_servers.program import Site
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.services.kinds.kind import Kind, kind_named
 from devtools_mcp.services.spec import ServiceSpec
 from devtools_mcp.settings.project import Project
@@ -18,6 +20,12 @@ def kind_of(written: str) -> Kind:
 
 def port_of(service: Service) -> int:
     return service.port or kind_of(service.kind).PORT
+
+
+def without_their_ports(project: Project, policy: Policy) -> Policy:
+    """A grant of a service's port is void, so that code never meets the real server in its place."""
+    taken = [port_of(service) for service in project.settings.services.values()]
+    return replace(policy, relays=[each for each in policy.relays if each.port not in taken])
 
 
 def plan_all(project: Project, network: bool) -> list[ServiceSpec]:

@@ -42,7 +42,7 @@ class RunningService:
         return self._server.process.is_running
 
     def added_to(self, policy: Policy) -> Policy:
-        policy = without_port(policy, self.spec.port).with_relays([self._relay])
+        policy = policy.with_relays([self._relay])
         if not self.spec.url_env:
             return policy
         url = self.spec.url(f"127.0.0.1:{self._relay.port}")
@@ -50,8 +50,3 @@ class RunningService:
 
     def close(self) -> None:
         self._cleanup.close()
-
-
-def without_port(policy: Policy, port: int) -> Policy:
-    """A grant of a service's port is void, so that code never meets the real server in its place."""
-    return replace(policy, relays=[each for each in policy.relays if each.port != port])

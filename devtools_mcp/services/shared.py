@@ -9,7 +9,7 @@ import weakref
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.services import planning
-from devtools_mcp.services.running import RunningService, without_port
+from devtools_mcp.services.running import RunningService
 from devtools_mcp.services.scratch import ScratchCopy
 from devtools_mcp.settings.project import Project
 from devtools_mcp.toolkit.call import Call
@@ -40,7 +40,6 @@ class SharedSet:
                 try:
                     service = self.service(project, name)
                 except DevtoolsError as error:
-                    policy = without_port(policy, planning.port_of(written))
                     notes.append(f"The service `{name}` is not running. {error}")
                     continue
                 policy = service.added_to(policy)

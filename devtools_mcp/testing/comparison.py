@@ -13,6 +13,7 @@ from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.sandbox import process as sandboxed
 from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.programs import own_python
+from devtools_mcp.services import for_tests
 from devtools_mcp.testing.ids import containers_of, file_of
 from devtools_mcp.testing.report import Cause, CauseKey, Failure, Report
 from devtools_mcp.testing.runners.registry import runner_named
@@ -132,7 +133,8 @@ def _run_on_revision(job: RunningJob, spec: RunTestsSpec, run: SuiteRun, differe
     runner = runner_named(run.suite.runner)
     toolchain = runner.toolchain(job.root, run.suite)
     read = [*spec.policy.read, *toolchain.read, *own_python()[1]]
-    policy = replace(spec.policy, read=read, keep=[], cached=runner.cached(run.suite))
+    policy = for_tests.take(job.afterwards, spec.policy, spec.services)
+    policy = replace(policy, read=read, keep=[], cached=runner.cached(run.suite))
     suite = replace(run.suite, name=f"{run.suite.name}.compared")  # so pytest keeps another cache
     recent = bytearray()
     with sandboxed.open_process(policy) as process:

@@ -13,7 +13,7 @@ from devtools_mcp.git.confined import open_history
 from devtools_mcp.git.revisions import find_commit
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Policy
-from devtools_mcp.services.planning import plan_all
+from devtools_mcp.services.planning import plan_all, without_their_ports
 from devtools_mcp.settings.folders import state_folder
 from devtools_mcp.settings.project import Project
 from devtools_mcp.testing import targets
@@ -210,7 +210,7 @@ def _wants_standby(project: Project) -> bool:
 
 def _policy(project: Project, session: Session, may_keep: bool) -> Policy:
     policy = policy_for(project, project.settings.grants, may_keep=may_keep and not session.read_only)
-    return with_servers(policy, session)
+    return with_servers(without_their_ports(project, policy), session)
 
 
 def _reaches_out(project: Project) -> bool:

@@ -6,7 +6,7 @@ import pytest
 
 from devtools_mcp.cli.init import services
 from tests.sandbox.setups import linux_only
-from tests.support import cli, fake_secret, require, write
+from tests.support import CHECKOUT, cli, fake_secret, require, write
 
 pytestmark = linux_only
 
@@ -67,7 +67,7 @@ def test_proposals(root, files, expected):
 def test_a_new_file_gets_them_in_place_of_a_grant_and_an_old_one_gets_advice(root):
     require("redis-server")
     write(root, {"compose.yaml": "services:\n  cache:\n    image: redis:7\n    ports:\n      - 6380:6379\n"})
-    words = ("init", "--yes", "--editor", "claude-code", "--source", str(root))
+    words = ("init", "--yes", "--editor", "claude-code", "--source", str(CHECKOUT))
     said = cli(root, *words).stdout
     written = tomllib.loads((root / "devtools.toml").read_text())
     assert written == {"services": {"redis": {"kind": "redis", "port": 6380}}} and "Not granted" not in said

@@ -14,7 +14,7 @@ from tests.sandbox.decoys import arrived
 from tests.sandbox.setups import linux_only, on
 from tests.servers.apps import BACKENDS, WORDS
 from tests.services.projects import with_service
-from tests.support import CHECKOUT, RawServer, call, processes_with, trust, wait_until, write
+from tests.support import CHECKOUT, RawServer, call, commit_all, processes_with, trust, wait_until, write
 
 __all__ = ["short_folder"]
 pytestmark = linux_only
@@ -54,6 +54,16 @@ def test_a_service_is_at_its_port_and_the_real_server_stays_out_of_reach(backend
     )
     passes(agent.call("run_tests"))
     assert agent.python(COUNT) == "1" and not arrived(listener)
+
+
+@pytest.mark.full
+def test_a_comparison_has_an_empty_one_too(agent, root):
+    with_service(root, "redis")
+    write(root, {".gitignore": ".venv\n"})
+    commit_all(root)
+    write(root, {"store.py": (root / "store.py").read_text().replace("INCR visits", "INCRBY visits 2")})
+    (failure,) = agent.call("run_tests", compare_with="HEAD").data["failures"]
+    assert failure["already_failing"] is False
 
 
 def test_a_service_that_cannot_start_is_never_replaced_by_the_real_server(agent, root, listener, monkeypatch):
