@@ -107,7 +107,7 @@ def _services(process: Process, evidence: str) -> list[Hint]:
     policy = process.paths.policy
     if policy.network or not _REFUSED.search(evidence):
         return []
-    reached = {relay.port for relay in policy.relays}
+    reached = {*policy.service_ports, *(relay.port for relay in policy.relays)}
     hints = []
     for port, kind in _SERVICE_AT.items():
         if port not in reached and str(port) in _PORT.findall(evidence):
@@ -132,7 +132,7 @@ def _network(process: Process, evidence: str) -> list[Hint]:
         )
     elif _REFUSED.search(evidence):
         named = [int(port) for port in dict.fromkeys(_PORT.findall(evidence)) if int(port) < 65536]
-        wanted = [str(port) for port in named if port not in granted]
+        wanted = [str(port) for port in named if port not in {*granted, *policy.service_ports}]
         if wanted or not named:
             texts.append(
                 "A connection was refused: the sandbox cannot reach this machine's servers "

@@ -38,6 +38,7 @@ class Policy:
     cached_slot: int = 0  # which copy of those: commands that run at the same time never share one
     links: dict[str, str] = field(default_factory=dict)  # a project file -> its scratch copy, in `write`
     relays: list[Relay] = field(default_factory=list)
+    service_ports: list[int] = field(default_factory=list)  # which no grant opens, so none is advised
     network: bool = False
     loopback: bool = False  # only matters where the backend has no private loopback
     prestarted: bool = False  # the command starts before the project is shown, as a standby does

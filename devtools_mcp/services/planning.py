@@ -25,7 +25,8 @@ def port_of(service: Service) -> int:
 def without_their_ports(project: Project, policy: Policy) -> Policy:
     """A grant of a service's port is void, so that code never meets the real server in its place."""
     taken = [port_of(service) for service in project.settings.services.values()]
-    return replace(policy, relays=[each for each in policy.relays if each.port not in taken])
+    relays = [each for each in policy.relays if each.port not in taken]
+    return replace(policy, relays=relays, service_ports=taken)
 
 
 def plan_all(project: Project, network: bool) -> list[ServiceSpec]:

@@ -95,6 +95,7 @@ class Agent:
         self.root = root
         self.dispatcher = Dispatcher(root)
         self.caller = Caller()
+        self.caller.wait_seconds = 300  # on a busy machine, a job still ends within its call
         self._portal = portal
 
     def call(self, tool, /, **arguments):

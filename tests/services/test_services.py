@@ -71,9 +71,11 @@ def test_a_service_that_cannot_start_is_never_replaced_by_the_real_server(agent,
     settings = f'[services.db]\nkind = "redis"\nport = {port}\n[programs]\ngrants.ports = [{port}]\n'
     trust(write(root, {"devtools.toml": settings}))
     monkeypatch.setattr(database_servers, "redis_server", lambda root: None)
-    code = f"import socket\nsocket.socket().connect_ex(('127.0.0.1', {port}))\nimport time\ntime.sleep(0.2)"
+    code = f"print('port {port}')\nimport socket\nsocket.create_connection(('127.0.0.1', {port}), 5).recv(1)"
     ran = agent.call("run_program", argv=["python3", "-c", code]).data
-    assert ran["exit_code"] == 0 and "can install one with" in ran["notes"][0] and not arrived(listener)
+    assert ran["exit_code"] == 1 and not arrived(listener)
+    (note,) = ran["notes"]
+    assert "can install one with" in note
     refused = agent.call("run_tests").data
     assert refused["code"] == "server_unavailable" and "redis" in refused["next"]
 

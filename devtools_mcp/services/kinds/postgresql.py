@@ -58,12 +58,22 @@ def serve(home: ServerHome, spec: ServiceSpec) -> Iterator[Program]:
 
 def _set_up(home: ServerHome, spec: ServiceSpec, needs: list[Path]) -> None:
     cluster = str(home.cluster)
-    initdb = [str(spec.server.with_name("initdb")), "-D", cluster, f"--username={spec.user}", "-A", "trust"]
+    initdb = [str(spec.server.with_name("initdb")), "-D", cluster, f"--username={USER}", "-A", "trust"]
     program.run(home, [*initdb, "-N", "-E", "UTF8", f"--locale={_LOCALE}", "--wal-segsize=1"], needs)
-    if spec.database not in ("postgres", "template1"):
-        name = spec.database.replace('"', '""')
-        alone = [str(spec.server), "--single", "-D", cluster, "--exit_on_error=on", *_SETTINGS, "postgres"]
-        program.run(home, alone, needs, input=f'CREATE DATABASE "{name}"\n'.encode())
+    # `user` is a second superuser, since initdb fails on a name with a quote in it.
+    script = ""
+    if spec.user != USER:
+        script += f"CREATE ROLE {_name(spec.user)} SUPERUSER CREATEDB CREATEROLE LOGIN\n"
+    if spec.database not in (DATABASE, "template1"):
+        script += f"CREATE DATABASE {_name(spec.database)} OWNER {_name(spec.user)}\n"
+    if script:
+        alone = [str(spec.server), "--single", "-D", cluster, "--exit_on_error=on", *_SETTINGS, DATABASE]
+        program.run(home, alone, needs, input=script.encode())
+
+
+def _name(text: str) -> str:
+    escaped = text.replace('"', '""')
+    return f'"{escaped}"'
 
 
 def _is_ready(home: ServerHome) -> bool:
