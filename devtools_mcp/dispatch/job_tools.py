@@ -9,7 +9,7 @@ from typing import Annotated, Self
 from pydantic import ConfigDict, Field
 
 from devtools_mcp.errors import DevtoolsError, did_you_mean
-from devtools_mcp.jobs import output
+from devtools_mcp.jobs import images, output
 from devtools_mcp.jobs.spec import Status
 from devtools_mcp.jobs.store import JobStore, Record, damaged
 from devtools_mcp.text import shorten
@@ -22,7 +22,8 @@ from devtools_mcp.toolkit.waiting import result_of, wait_for
 LISTED_JOBS = 20
 CANCEL_SECONDS = 10
 _MAX_NAMES_COMPARED = 500
-_ROOM_FOR_OTHER_FIELDS = 500  # characters
+_SCREENSHOTS = 3
+_ROOM_FOR_OTHER_FIELDS = 1000  # characters
 TOOLSETS = ("tests", "commands", "migrations", "programs", "packages", "servers", "commits")
 
 
@@ -99,6 +100,10 @@ class JobOutput(Result):
     content: str
     next_line: int | None
     incomplete: bool = False  # the disk did not take all of it
+    screenshots: list[str] = Field(default=[], exclude_if=lambda files: not files)  # where they are stored
+
+    def image_files(self) -> list[str]:
+        return self.screenshots
 
     @classmethod
     def of(cls, record: Record, content: str, next_line: int | None) -> Self:
@@ -106,7 +111,7 @@ class JobOutput(Result):
         return cls.model_validate({**fields, "content": content, "next_line": next_line})
 
     def text(self) -> str:
-        notes = []
+        notes = [f"[Screenshot, not redacted: {file}]" for file in self.screenshots]
         if self.status == "working":
             notes.append("[The job is still working.]")
         if self.incomplete:
@@ -126,7 +131,19 @@ async def read_job_output(call: Call, arguments: ReadJobOutput) -> JobOutput:
         return _page(call, lines, arguments)
 
     content, next_line = await call.in_thread(read)
-    return JobOutput.of(record, content, next_line)
+    result = JobOutput.of(record, content, next_line)
+    if arguments.start_line == 1 and not arguments.search:
+        result.screenshots = _screenshots(folder, arguments.test)
+    return result
+
+
+def _screenshots(folder: Path, test: str) -> list[str]:
+    """Those of one test: that with this id, or else the first whose id holds it."""
+    stored = images.stored(folder)
+    names = [name for name, _ in stored if test in name]
+    is_exact = any(name == test for name, _ in output.details(folder)) if names else True
+    wanted = test if is_exact else names[0]
+    return [str(file) for name, file in stored if name == wanted][:_SCREENSHOTS]
 
 
 def _lines_of_test(folder: Path, test: str) -> Iterable[str]:

@@ -28,6 +28,7 @@ class Reply:
     data: dict[str, Any]
     text: str
     is_error: bool = False
+    images: tuple[str, ...] = ()  # files
 
 
 def from_result(result: Result, redactor: Redactor, limit: int) -> Reply:
@@ -51,7 +52,7 @@ def from_result(result: Result, redactor: Redactor, limit: int) -> Reply:
         notes += f"\n{NUMBERS_NOTE}"
     if cut:
         notes += f"\n{CUT_NOTE}"
-    return Reply(data, shorten(shown.text(), limit - len(notes)) + notes)
+    return Reply(data, shorten(shown.text(), limit - len(notes)) + notes, images=tuple(result.image_files()))
 
 
 def from_error(error: DevtoolsError, redactor: Redactor) -> Reply:

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
+from devtools_mcp.jobs import images
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.storage import read_small, write_atomically
 from devtools_mcp.text import replace_controls, replace_surrogates, shorten, strip_ansi
@@ -39,6 +40,7 @@ class OutputWriter:
         self._redactor = redactor
         self._stream = redactor.stream()
         self.lost = False
+        self.image_count = 0
         self.recent = ""  # the last of what was stored
         self.count = 0  # of the characters that were ever stored
         self.rolls = False  # for a job with no end: keep the newest output, and store it at once
@@ -101,6 +103,20 @@ class OutputWriter:
         line = json.dumps({"test": test, "text": shorten(text, DETAIL_CHARACTERS)}) + "\n"
         self._details_room -= len(line)
         self._append("details.jsonl", line)
+
+    def image(self, test: str, data: bytes) -> None:
+        """Store a screenshot of one test."""
+        kind = images.kind_of(data)
+        if not kind or self.image_count >= images.MAX_IMAGES:
+            return
+        try:
+            (self._folder / f"image-{self.image_count}.{kind}").write_bytes(data)
+        except OSError:
+            self.lost = True
+            return
+        test = self._redactor.redact(strip_ansi(replace_surrogates(test)))
+        self._append(images.INDEX, json.dumps(test) + "\n")
+        self.image_count += 1
 
     def overview(self, text: str) -> None:
         """What a reader of the whole output sees first."""

@@ -10,6 +10,7 @@ from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.testing import history, memory, options, shared_servers, suite_run, suites, summary
 from devtools_mcp.testing.ids import files_of
 from devtools_mcp.testing.report import Failure, Report
+from devtools_mcp.testing.runners.places import holds
 from devtools_mcp.testing.runners.runner import Selection, Suite
 from devtools_mcp.testing.spec import ListTestsSpec, RunTestsSpec, TestListFields, TestRunFields
 from devtools_mcp.testing.verdict import SuiteRun
@@ -37,6 +38,7 @@ def run_tests(job: RunningJob, spec: RunTestsSpec) -> TestRunFields:
     check_for_edits = job.elapsed > _EDIT_CHECK_SECONDS
     if check_for_edits and (edited := changed_since(str(job.root), started_ns)):
         notes.append(f"`{edited}` changed during the run, which may have seen the old version or the new.")
+    notes += [_left_out_note(suite) for suite in rounds.left_out]
     if not runs:
         notes.append('No test is known to be failing here, so none was run. Use only="all".')
     changes: TestRunFields = {}
@@ -49,7 +51,15 @@ def run_tests(job: RunningJob, spec: RunTestsSpec) -> TestRunFields:
 
 def list_tests(job: RunningJob, spec: ListTestsSpec) -> TestListFields:
     rounds = _Rounds(job, spec, list_only=True)
-    return summary.of_listing(job, rounds.run(rounds.selected), spec.notes)
+    return summary.of_listing(
+        job, rounds.run(rounds.selected), [*spec.notes, *map(_left_out_note, rounds.left_out)]
+    )
+
+
+def _left_out_note(suite: Suite) -> str:
+    return (
+        f"""The test script leaves Playwright's tests out, as this did. Give suite="{suite.name}" for them."""
+    )
 
 
 class _Rounds:
@@ -65,6 +75,16 @@ class _Rounds:
         if spec.args:
             options.check([suite for suite, _ in self.selected], spec.args)
         self.past = history.load_regrouped(job.state, lambda stored: memory.regroup(stored, found))
+        self.left_out = [suite for suite in found if suite.on_request and self._would_hold(suite)]
+        if spec.only_failed:
+            self.selected += [(suite, []) for suite in self.left_out if self.past.failing.get(suite.name)]
+            self.left_out = []
+
+    def _would_hold(self, suite: Suite) -> bool:
+        """Whether the request takes in a suite that runs only on request, and has left it out."""
+        if self.spec.suite or any(suite == chosen for chosen, _ in self.selected):
+            return False
+        return any(holds(target, suite.directory) for target in self.spec.targets)
 
     def run(self, selected: Selected) -> list[SuiteRun]:
         runs: list[SuiteRun] = []
@@ -96,6 +116,7 @@ class _Rounds:
         failed_before = self.past.failing.get(suite.name)
         report = Report(self.job.output.detail, keep_outcomes=bool(failed_before))
         report.clean = self.job.clean
+        report.keep_image = self.job.output.image
         seconds_before = self.past.seconds.get(memory.timing_key(suite, selection))
         return SuiteRun(suite, selection, report, failed_before, seconds_before)
 

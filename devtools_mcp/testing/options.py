@@ -47,6 +47,24 @@ _REFUSED = {
         _NO_TESTS: "-v -c --check",
         _PROGRAM: "-e --eval -p --print --run",
     },
+    "mocha": {
+        _WAITS: f"-w --watch {_INSPECT}",
+        _REPORT: "-p --parallel",
+        _NO_TESTS: "-V --dry-run --list-interfaces --list-reporters",
+        _BAIL: "-b --bail",
+        _PROGRAM: "-n --node-option",
+    },
+    "playwright": {
+        _WAITS: "--ui --ui-host --ui-port --debug --headed",
+        _NO_TESTS: "--list",
+        _BAIL: "-x --max-failures",
+    },
+    "bun": {
+        _WAITS: f"--watch --hot {_INSPECT}",
+        _REPORT: "--dots --only-failures --reporter=dots --cwd",
+        _BAIL: "--bail",
+        _PROGRAM: "-e --eval -p --print",
+    },
     "go": {
         _REPORT: "-json -v=false",
         _NO_TESTS: "-list -c -n",
@@ -68,8 +86,14 @@ _KEEPS_ALL_TESTS = re.compile(
 )
 _UPDATES = re.compile(r"-u|--?(?:[\w-]*update|force-regen|inline-snapshot).*")
 
-_SNAPSHOT_ARGS = {"vitest": "-u", "jest": "-u", "node": "--test-update-snapshots"}
-_JAVASCRIPT_SNAPSHOT = re.compile(r"(?i)\bsnapshot|to\w+Snapshot|toHaveScreenshot")
+_SNAPSHOT_ARGS = {
+    "vitest": "-u",
+    "jest": "-u",
+    "node": "--test-update-snapshots",
+    "playwright": "--update-snapshots",
+    "bun": "--update-snapshots",
+}
+_JAVASCRIPT_SNAPSHOT = re.compile(r"(?i)\bsnapshots?\b|to\w+Snapshot|toHaveScreenshot")
 # pytest has a plugin for that. Each is known by its message, or else by the failing line.
 _PYTEST_SNAPSHOTS = {
     r"\[- snapshot\]|--snapshot-update|== snapshot$|snapshot ==": "--snapshot-update",

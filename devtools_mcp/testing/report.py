@@ -74,6 +74,7 @@ class Report:
         self.sums_up = True  # the runner's last line of output is about the whole run
         self.summary = ""  # to show in place of that line
         self.keep_detail = keep_detail
+        self.keep_image: Callable[[str, bytes], None] = lambda test, data: None
         self.clean: variables.Clean = str  # masks a value, before it is cut
         self._keep_outcomes = keep_outcomes
         self._last_counted: tuple[str, CauseKey] | None = None  # until that test has ended

@@ -28,7 +28,12 @@ def find_suites(root: Path, settings: SuiteSettings, hide: Sequence[str] = ()) -
         suites = [_declared(root, name, table, settings) for name, table in settings.suites.items()]
     else:
         suites = _detected(root, settings, hide)
-    return [replace(suite, nested=_nested(suite, suites)) for suite in suites]
+    suites = [replace(suite, nested=_nested(suite, suites)) for suite in suites]
+    if settings.suites or not any(is_javascript(suite.runner) for suite in suites):
+        return suites
+    from devtools_mcp.testing.detection import playwright  # late, to keep Python projects quick
+
+    return playwright.with_its_suites(root, suites)
 
 
 def choose_all(
@@ -46,12 +51,24 @@ def choose_all(
 def choose(root: Path, suites: list[Suite], name: str, target: str) -> list[tuple[Suite, list[str]]]:
     """What a request concerns, as in `select_suites`. A package is run as a part of its workspace."""
     chosen = []
-    for suite, ids in select_suites(root, named(root, suites, name), target):
+    for suite, ids in select_suites(root, _offered(root, suites, name, target), target):
         if top := next((other for other in suites if suite in other.members), None):
             chosen.append((top, ids or [suite.directory]))
         else:
             chosen.append((suite, ids))
     return chosen
+
+
+def _offered(root: Path, suites: list[Suite], name: str, target: str) -> list[Suite]:
+    """A suite that runs on request is asked for by its name, or by the path of its tests."""
+    if name or not any(suite.on_request for suite in suites):
+        return named(root, suites, name)
+    from devtools_mcp.testing.detection import playwright
+
+    for suite in suites:
+        if suite.on_request and target and playwright.kinds_at(root, suite, file_of(target)) == {True}:
+            return [suite]
+    return [suite for suite in suites if not suite.on_request]
 
 
 def named(root: Path, suites: list[Suite], name: str) -> list[Suite]:

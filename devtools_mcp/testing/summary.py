@@ -22,7 +22,7 @@ SOFT_LIMIT = 3600
 HARD_LIMIT = 7200
 _CHANGES_SHOWN = 3
 # The line with the counts, for runners whose last line is something else.
-_TALLY = re.compile(r" *Tests:? +(?:\d|no tests)|Ran \d+ test|\u2139 tests \d")
+_TALLY = re.compile(r" *Tests:? +(?:\d|no tests)|Ran \d+ test| *\d+ (?:passing|passed) \(|\u2139 tests \d")
 _DEFAULT_NEXT = "What had finished is shown. Fix the cause, or run a narrower test_path."
 _NEXT = {
     "timeout": "What had finished is shown. Fix the hang, run a narrower test_path, "
@@ -117,7 +117,8 @@ def _near(job: RunningJob, runs: list[SuiteRun]) -> str:
 
 def _how_to_read_more(job: RunningJob, found: list[Cause]) -> str:
     if any(cause.tests for cause in found):
-        return f'read_job_output(job_id="{job.id}", test=ID) has tracebacks. After a fix, use only="failed".'
+        what = "tracebacks and screenshots" if job.output.image_count else "tracebacks"
+        return f'read_job_output(job_id="{job.id}", test=ID) has {what}. After a fix, use only="failed".'
     return f'read_job_output(job_id="{job.id}") has the whole output.'
 
 

@@ -30,6 +30,10 @@ class Result(Part):
         """The whole result for a host that shows only text. It is built from redacted fields."""
         raise NotImplementedError
 
+    def image_files(self) -> list[str]:
+        """Our own stored files, which go to the host as images beside the text."""
+        return []
+
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Result)

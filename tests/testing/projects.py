@@ -80,6 +80,13 @@ def install_go(root):
     share_cache(root)
 
 
+def install_bun(root):
+    """Where its own installer puts it, in the fake home."""
+    programs = TOOLS.with_name("runners-bun").glob("node_modules/@oven/*/bin/bun")
+    program = next(programs, None) or missing("bun")
+    link_tree(program.resolve(), Path.home() / ".bun/bin/bun")
+
+
 def share_cache(root):
     """Filling a build cache takes half a minute for Go's standard library, and seconds for Django."""
     CACHE.mkdir(mode=0o700, exist_ok=True)
@@ -170,15 +177,25 @@ HEADERS = {
     "vitest": 'import { describe, it, expect, beforeAll } from "vitest";\n',
     "jest": "// Its functions are globals.\n",
     "node": 'const { describe, it, before: beforeAll } = require("node:test");\n',
+    "mocha": "const beforeAll = before;\n",
+    "playwright": 'const { test: it, expect } = require("@playwright/test"), { describe } = it;\n',
+    "bun": 'import { describe, it, expect, beforeAll } from "bun:test";\n',
+}
+
+INSTALLS = {
+    "node": lambda root: require("node"),
+    "mocha": lambda root: install_node_modules(root, TOOLS.with_name("runners-mocha")),
+    "playwright": lambda root: install_node_modules(root, TOOLS.with_name("runners-playwright")),
+    "bun": install_bun,
 }
 
 
 def _javascript(runner, script):
-    header, modules = HEADERS[runner], runner == "vitest"
+    header, modules = HEADERS[runner], runner in ("vitest", "bun")
     imports = 'import { half } from "../lib.js";' if modules else 'const { half } = require("../lib.js");'
     exports = "export { half };" if modules else "module.exports = { half };"
     return Sample(
-        (lambda root: require("node")) if runner == "node" else install_node_modules,
+        INSTALLS.get(runner, install_node_modules),
         {
             "package.json": json.dumps({"scripts": {"test": script}}),
             "lib.js": HALF + exports,
@@ -230,6 +247,9 @@ SAMPLES = {
     "vitest": _javascript("vitest", "vitest --watch"),
     "jest": _javascript("jest", "jest --watchAll"),
     "node": _javascript("node", "node --test --watch"),
+    "mocha": _javascript("mocha", "mocha --watch"),
+    "playwright": _javascript("playwright", "playwright test --ui"),
+    "bun": _javascript("bun", "bun test --watch"),
     "go": Sample(
         install_go,
         {

@@ -9,10 +9,11 @@ from tests.support import call, write
 from tests.testing.projects import HEADERS, SAMPLES, TOOLS, counts, install_node_modules, places, run
 
 full = pytest.mark.full
+COMMANDS = {"node": "node --test", "playwright": "playwright test", "bun": "bun test"}
 
 
 def project(root, runner, files, script=None):
-    manifest = {"scripts": {"test": script or {"node": "node --test"}.get(runner, runner)}}
+    manifest = {"scripts": {"test": script or COMMANDS.get(runner, runner)}}
     tests = {name: HEADERS[runner] + text if ".test." in name else text for name, text in files.items()}
     write(root, {"package.json": json.dumps(manifest), **tests})
     SAMPLES[runner].install(root)
@@ -28,7 +29,7 @@ def test_missing_packages_name_the_install_command(root, lock, command):
 
 
 @full
-@pytest.mark.parametrize("runner", HEADERS)
+@pytest.mark.parametrize("runner", ["vitest", "jest", "node", "mocha", "bun"])
 def test_a_path_is_no_pattern_and_a_failed_hook_is_one_cause(root, runner):
     hook = """describe("d", () => {
         beforeAll(() => { throw new Error("no setup"); });

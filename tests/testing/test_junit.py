@@ -54,13 +54,12 @@ def test_phpunits_report(root):
 
 
 @pytest.mark.full
-def test_mochas_report_with_the_settings_that_the_error_gives(root):
+def test_mochas_report(root):
     install_node_modules(root)
     files = SAMPLES["jest"].files
     write(root, {name: files[name] for name in ("lib.js", "test/lib.test.js")})
-    write(root, {"package.json": '{"scripts": {"test": "nyc mocha --reporter spec --watch --check-leaks"}}'})
-    write(root, {"devtools.toml": call(root, "run_tests").data["next"].partition("\n")[2]})
-    assert "--check-leaks" in (root / "devtools.toml").read_text()
+    write(root, {"package.json": "{}"})
+    declare(root, ["mocha", "--reporter=xunit", "--reporter-option", "output={report}", "{path}"])
     result = run(root, test_path="test/lib.test.js")
     assert result["counts"] == counts(passed=1, failed=2, skipped=1) and places(result) == {("lib.js", 3)}
 

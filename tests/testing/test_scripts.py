@@ -139,6 +139,7 @@ def test_a_file_of_plain_assertions_counts_as_node_counts_it(root):
 
 def test_a_runner_that_cannot_be_followed_still_decides_and_is_named(root):
     files = {"a.test.js": PASSES, "spec/b.js": FAILS}
+    files["devtools.toml"] = '[tests.suites.a]\nrunner = "node"'
     install_node_modules(package(root, {"test": "node --test a.test.js && mocha spec"}, files))
     result = run(root)
     assert not result["passed"] and any("also ran mocha" in note for note in result["notes"])

@@ -59,7 +59,7 @@ def found(root, **options):
             [":vitest"],
         ),
         ({"go.mod": "", "scripts/release.py": ""}, [":go"]),
-        ({"test/a.test.js": "it()", "package.json": script("mocha")}, []),
+        ({"test/a.test.js": "it()", "package.json": script("mocha")}, [":mocha"]),
         ({"test/a.test.js": "import 'node:test'", "package.json": script("bnt")}, [":node"]),
     ],
 )

@@ -10,9 +10,11 @@ const { isMainThread } = require("node:worker_threads");
 const RUNNERS = {
   vitest: { program: /\/vitest\/vitest\.mjs$/, oldest: 2 },
   jest: { program: /\/(?:jest|jest-cli)\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/, oldest: 0 },
+  mocha: { program: /\/mocha\/bin\/_?mocha(?:\.js)?$/, oldest: 8 },
+  playwright: { program: /\/(?:playwright|@playwright\/test)\/cli\.js$/, oldest: 0 },
 };
 // These run as any other step does: only their exit code counts.
-const OTHER_RUNNERS = /\/node_modules\/(mocha|ava|uvu|tap|tape|jasmine|karma|qunit|cypress|@playwright\/test)\//;
+const OTHER_RUNNERS = /\/node_modules\/(ava|uvu|tap|tape|jasmine|karma|qunit|cypress)\//;
 const COVERAGE_WRAPPERS = /\/node_modules\/(?:c8|nyc)\/bin\//;
 
 function programPath() {
@@ -30,7 +32,8 @@ function runnerOf(program) {
 
 function isTooOld(name, program) {
   if (!RUNNERS[name]?.oldest) return false;
-  const { version } = JSON.parse(fs.readFileSync(path.join(path.dirname(program), "package.json"), "utf8"));
+  const folder = path.dirname(program).replace(/\/bin$/, "");
+  const { version } = JSON.parse(fs.readFileSync(path.join(folder, "package.json"), "utf8"));
   return parseInt(version) < RUNNERS[name].oldest;
 }
 

@@ -24,6 +24,7 @@ function hookedEnvironment() {
   if (!HAS_SHIMS) return env;
   fs.writeFileSync(path.join(exchange, "node"), nodeShim(), { mode: 0o755 });
   fs.writeFileSync(SHELL, scriptShell(env.npm_config_script_shell || "sh"), { mode: 0o755 });
+  writeBunShim(env);
   for (const name of SHELL_VARIABLES) env[name] = SHELL;
   return { ...env, PATH: `${exchange}:${env.PATH}` };
 }
@@ -53,6 +54,22 @@ for folder in $PATH; do
 done
 exec ${quoted(process.execPath)} "$@"
 `;
+}
+
+// bun loads no hook of ours, so `bun` on PATH is ours too, and hands `bun test` to bun_main.cjs.
+function writeBunShim(env) {
+  const places = env.PATH.split(path.delimiter).map((folder) => path.join(folder, "bun"));
+  const bun = places.find((place) => fs.existsSync(place));
+  if (!bun || !require("./common.cjs").request.runners.includes("bun")) return;
+  const main = [process.execPath, ...process.execArgv, path.join(__dirname, "bun_main.cjs"), bun];
+  const shim = `#!/bin/sh
+export DEVTOOLS_EXCHANGE=${quoted(exchange)}
+for word; do
+  case "$word" in -*) ;; test) exec ${main.map(quoted).join(" ")} "$@" ;; *) break ;; esac
+done
+exec ${quoted(bun)} "$@"
+`;
+  fs.writeFileSync(path.join(exchange, "bun"), shim, { mode: 0o755 });
 }
 
 // npm, pnpm and yarn 1 run each script with this. It notes those that fail, and skips those not needed.

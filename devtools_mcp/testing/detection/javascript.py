@@ -1,4 +1,4 @@
-"""Tells vitest, jest and `node --test` apart, also in a workspace."""
+"""Tells the runners for JavaScript apart, also in a workspace."""
 
 import re
 from typing import Any
@@ -11,6 +11,7 @@ from devtools_mcp.toolchains.package_json import dependencies_of, manifest_of
 _CONFIG = re.compile(r"(?:vitest|jest)\.(?:config|workspace)\.")
 _PROJECTS_KEY = r"\b(?:projects|workspace)['\"]? *:"
 _NODE_TEST = re.compile(r".*[._-]test\.[cm]?js")
+_BUN_TEST = re.compile(r".*[._](?:test|spec)\.[cm]?[jt]sx?")
 
 
 def suites(packages: list[Folder]) -> list[Found]:
@@ -44,18 +45,35 @@ def _stated(package: Folder, manifest: dict[str, Any]) -> str:
     if configs:
         # With both, the project is moving from jest to vitest.
         return "vitest" if any(name.startswith("vitest") for name in configs) else "jest"
-    return "jest" if "jest" in manifest else ""
+    if "jest" in manifest:
+        return "jest"
+    has_mocharc = any(name.startswith(".mocharc") for name in package.names)
+    return "mocha" if has_mocharc or "mocha" in manifest else ""
 
 
 def _guess(package: Folder, manifest: dict[str, Any]) -> str:
-    for runner in ("vitest", "jest"):
+    for runner in ("vitest", "jest", "mocha"):
         if runner in dependencies_of(manifest):
             return runner
     # `node --test` may be started through a wrapper or a Makefile.
     places = [package, *package.test_folders()]
     files = [(place, name) for place in places for name in sorted(place.names) if _NODE_TEST.fullmatch(name)]
     imported = any(place.mentions(name, r"""["']node:test["']""") for place, name in files[:SAMPLED_FILES])
-    return "node" if imported else ""
+    if imported:
+        return "node"
+    if _uses_bun_test(package):
+        return "bun"
+    return "playwright" if any(name.startswith("playwright.config.") for name in package.names) else ""
+
+
+def _uses_bun_test(package: Folder) -> bool:
+    places = [package, *package.test_folders()]
+    if "src" in package.folders:
+        places.append(package.child("src"))
+    files = [(place, name) for place in places for name in sorted(place.names) if _BUN_TEST.fullmatch(name)]
+    if any(place.mentions(name, "bun:test") for place, name in files[:SAMPLED_FILES]):
+        return True
+    return package.mentions("bunfig.toml", r"^\[test\]")
 
 
 def _runs_other_projects(package: Folder, manifest: dict[str, Any]) -> bool:

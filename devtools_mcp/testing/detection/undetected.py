@@ -4,10 +4,7 @@ import json
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.testing.runners.javascript.scripts import prepares_tests, script_with
 from devtools_mcp.testing.runners.registry import RUNNERS
-from devtools_mcp.toolchains.package_json import manifest_of
-from devtools_mcp.toolchains.toolchain import table_at
 
 # The editor profiles keep an agent from editing that file.
 _WHO = "Ask a person to add"
@@ -24,7 +21,7 @@ _KNOWN = {
 
 
 def nothing_detected(root: Path) -> DevtoolsError:
-    known = _mocha(root) or _by_marker_file(root)
+    known = _by_marker_file(root)
     if known:
         step = f"{_WHO} this to devtools.toml:\n{_table(*known)}"
     else:
@@ -42,23 +39,6 @@ def _by_marker_file(root: Path) -> tuple[list[str], str] | None:
         if (root / name).is_file():
             return known
     return None
-
-
-def _mocha(root: Path) -> tuple[list[str], str] | None:
-    """The project's own command, with another reporter."""
-    manifest = manifest_of(root)
-    script = script_with(manifest, "mocha")
-    if not script:
-        return None
-    dropped = script.options(("-R", "--reporter"), "-w|--watch|-b|--bail|--exit")
-    start = script.words.index("mocha")
-    own = [word for word in script.words[start:] if word not in dropped]
-    text = str(table_at(manifest, "scripts").get("test"))
-    ends_with_mocha = "mocha" in text.rpartition("&&")[2].split()
-    if (start or prepares_tests(manifest)) and ends_with_mocha and not dropped:
-        own = ["npm", "test", "--"]  # with its wrappers, and the steps before it
-    # Without --exit, a server that a failing test leaves open keeps mocha alive.
-    return [*own, "--exit", "--reporter=xunit", "--reporter-option", "output={report}", "{path}"], ""
 
 
 def _table(argv: list[str], report: str) -> str:

@@ -11,6 +11,7 @@ One JSON object a line, named by its `event`:
     more {count}               further selected tests, for a runner that learns of them file by file
     others {ids}               tests that were not selected
     leave {id}                 no longer running, though its outcome is still to come
+    image {id, name}           a screenshot, in that file of the exchange folder
     note {text}                for the result's notes
     reports {count}            how many JUnit reports were read
 
@@ -22,11 +23,13 @@ Tests can write to that file too, so every line is checked.
 
 import json
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from devtools_mcp.jobs.images import MAX_IMAGE_BYTES, MAX_IMAGES
 from devtools_mcp.sandbox.exit_status import ExitStatus
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.testing.report import MAX_TESTS, OUTCOMES, Failure, Report
@@ -37,6 +40,7 @@ MAX_LINE_BYTES = 2 << 20
 MAX_ID = 4096
 _MAX_OTHERS = 5000
 _MAX_NOTES = 20
+_IMAGE_NAME = re.compile(r"image-[\d-]{1,30}")
 _MAX_RUNS = 5000
 _MAX_UNREADABLE = 1000
 _READ_BYTES = 1 << 20
@@ -49,6 +53,7 @@ class EventParser:
         self.report = report
         self.others: list[str] = []
         self.reports = 0
+        self.images: list[tuple[str, str]] = []  # a test, and a file's name
         self.counts_by_run: dict[str, Counter[str]] = {}
         self._to_host_paths = to_host_paths
         self._seen_keys: set[int] = set()
@@ -103,6 +108,9 @@ class EventParser:
         elif kind == "output":
             report.keep_detail(_id(event), _text(event, "detail") or "It passed and printed nothing.")
             report.add_printed(_id(event), _text(event, "printed"))
+        elif kind == "image":
+            if _IMAGE_NAME.fullmatch(name := _text(event, "name")) and len(self.images) < MAX_IMAGES:
+                self.images.append((_id(event), name))
         elif kind == "note":
             if len(report.notes) < _MAX_NOTES:
                 report.notes.append(_text(event, "text"))
@@ -145,6 +153,8 @@ class EventResults(ResultParser):
         read_all = self._read(_FINISH_SECONDS)
         if self._events is not None:
             os.close(self._events)
+        for test, name in self.parser.images:
+            self.report.keep_image(test, self.sandbox.get(name, MAX_IMAGE_BYTES + 1) or b"")
         if self.parser.unreadable or not read_all:
             message = "Something wrote into the runner's event stream, so these results cannot be relied on."
             self.report.fail(Failure("", message, "events"), urgent=True)

@@ -17,11 +17,14 @@ RUNNERS: dict[str, tuple[str, ...]] = {
     "vitest": _JAVASCRIPT,
     "jest": _JAVASCRIPT,
     "node": _JAVASCRIPT,
+    "mocha": _JAVASCRIPT,
+    "playwright": _JAVASCRIPT,
+    "bun": _JAVASCRIPT,
     "go": (".go",),
     "cargo": (".rs",),
     "junit": (),
 }
-_SHARED_MODULES = {"vitest": "javascript", "jest": "javascript", "node": "javascript"}
+_SHARED_MODULES = {name: "javascript" for name, endings in RUNNERS.items() if endings == _JAVASCRIPT}
 
 
 def is_javascript(runner: str) -> bool:

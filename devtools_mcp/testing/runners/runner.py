@@ -30,6 +30,7 @@ class Suite:
     # For the top of a workspace: the suites of its packages, which its own script runs.
     members: list["Suite"] = field(default_factory=list)
     has_own_tests: bool = True
+    on_request: bool = False  # the project's test script leaves it out, and so does a run of everything
 
 
 @dataclass(frozen=True)

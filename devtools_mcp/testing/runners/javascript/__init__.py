@@ -1,8 +1,9 @@
-"""vitest, jest and `node --test`, as the project's own test script starts them.
+"""The runners for JavaScript, as the project's own test script starts them.
 
 The package manager runs the script, with all its steps. The guest's side is guest/javascript/script_main.cjs.
 """
 
+import contextlib
 import json
 import os
 from dataclasses import replace
@@ -13,7 +14,7 @@ from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.testing.options import may_narrow
 from devtools_mcp.testing.report import Report
-from devtools_mcp.testing.runners.javascript import scripts
+from devtools_mcp.testing.runners.javascript import browsers, scripts
 from devtools_mcp.testing.runners.javascript.results import JavaScriptResults
 from devtools_mcp.testing.runners.registry import RUNNERS, is_javascript
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
@@ -26,19 +27,28 @@ from devtools_mcp.toolchains.versions import parse_version
 
 PLUGINS = Path(__file__).resolve().parents[3] / "guest" / "javascript"
 
-# The runners that are packages: the oldest version that works, and the program in the package.
-_PACKAGES = {"vitest": (2, "vitest.mjs"), "jest": (27, "bin/jest.js")}
+# The runners that are packages: its name, the oldest version that works, and the command that tests.
+_PACKAGES = {
+    "vitest": ("vitest", (2,), []),
+    "jest": ("jest", (27,), []),
+    "mocha": ("mocha", (8,), []),
+    "playwright": ("@playwright/test", (1, 40), ["test"]),
+}
+# Where bun runs our own scripts, for want of Node.js, it must not load the project's settings for them.
+_BUN_ALONE = ["--no-env-file", f"--config={os.devnull}"]
 # A task runner would replay the output of an earlier run, in which we could follow no test.
 _NO_REPLAYS = {"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true", "WIREIT_CACHE": "none"}
 
 
 def toolchain(root: Path, suite: Suite) -> Toolchain:
     runner = _installed_runner(root, suite)
+    if suite.runner == "bun":
+        return _bun_toolchain(root, suite)
     found = node.find_node(root, suite.directory)
     description = f"{runner} on {found.description}" if runner else found.description
     notes = [*found.notes, *_what_is_not_run(root, suite)]
     others = find_program(root, suite.directory, "node", suite.python)  # a script may call any toolchain
-    return joined(replace(found, description=description, notes=notes), others)
+    return joined(replace(found, description=description, notes=notes), others, *browsers.of(root, suite))
 
 
 def cached(suite: Suite) -> list[str]:
@@ -78,7 +88,8 @@ def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection
     if manager == "pnpm" and not selection.fail_fast:  # one package's failure does not hide the others'
         defaults |= node_managers.pnpm_variables({"bail": "false"})
     env = {"DEVTOOLS_EXCHANGE": sandbox.exchange, "DEVTOOLS_COMMON": str(PLUGINS / "common.cjs")}
-    argv = [toolchain.program, str(PLUGINS / "script_main.cjs")]
+    runtime_options = _BUN_ALONE if Path(toolchain.program).stem == "bun" else []
+    argv = [toolchain.program, *runtime_options, str(PLUGINS / "script_main.cjs")]
     return Command(argv, suite.directory, env | _NO_REPLAYS, defaults=defaults)
 
 
@@ -86,6 +97,15 @@ def parser(
     sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection, report: Report
 ) -> ResultParser:
     return JavaScriptResults(sandbox, report, suite, selection)
+
+
+def _bun_toolchain(root: Path, suite: Suite) -> Toolchain:
+    bun = find_program(root, suite.directory, "bun", suite.python)
+    try:
+        program = node.find_node(root, suite.directory).program
+    except DevtoolsError:
+        program = bun.program
+    return replace(bun, program=program, notes=[*bun.notes, *_what_is_not_run(root, suite)])
 
 
 def _installed_runner(root: Path, suite: Suite) -> str:
@@ -102,21 +122,31 @@ def _installed_runner(root: Path, suite: Suite) -> str:
 def _name_and_version(root: Path, suite: Suite) -> str:
     if suite.runner not in _PACKAGES:
         return ""
-    oldest, _ = _PACKAGES[suite.runner]
-    manifest = manifest_of(node.find_package(root, suite.directory, suite.runner))
+    _, oldest, _ = _PACKAGES[suite.runner]
+    manifest = manifest_of(_package_of(root, suite))
     version = str(manifest.get("version"))[:30]
-    if parse_version(version) < (oldest,):
+    if parse_version(version) < oldest:
         raise DevtoolsError(
             "runner_missing",
-            f"{suite.runner} {version} is too old ({oldest} or later is needed).",
+            f"{suite.runner} {version} is too old ({'.'.join(map(str, oldest))} or later is needed).",
             "A person can upgrade it. Or give the suite an `argv` and a JUnit `report` in devtools.toml.",
         )
     return f"{suite.runner} {version}"
 
 
+def _package_of(root: Path, suite: Suite) -> Path:
+    name, _, _ = _PACKAGES[suite.runner]
+    if suite.runner == "playwright":  # the library has the same runner in it
+        with contextlib.suppress(DevtoolsError):
+            return node.find_package(root, suite.directory, "playwright")
+    return node.find_package(root, suite.directory, name)
+
+
 def _manager(root: Path, suite: Suite) -> str:
     """The project's own, or else npm, which runs scripts much as the others do. Empty if neither is there."""
     choice = node_managers.chosen_manager(project_folders(root, suite.directory))
+    if suite.runner == "bun" and choice.name in ("npm", "bun"):  # npm is only the default
+        return "bun"
     lacks_its_files = choice.name == "yarn" and not choice.folder.is_relative_to(root)
     if not lacks_its_files and node_managers.find_manager(root, choice.name, choice):
         return choice.name
@@ -131,7 +161,7 @@ def _what_is_not_run(root: Path, suite: Suite) -> list[str]:
         wanted, manager = node_managers.chosen_manager(folders).name, _manager(root, suite)
         if not manager:
             notes.append(f"{wanted} was not found, so the `{suite.script}` script and its steps are not run.")
-        elif manager != wanted:
+        elif manager not in (wanted, "bun"):
             notes.append(f"{wanted} was not found or cannot be used here, so npm runs the script.")
     if suite.is_declared or not suite.directory:  # a detected suite below the root is run from the top
         above = [folder for folder in folders[1:] if scripts.prepares_tests(scripts.own_manifest(folder))]
@@ -154,18 +184,23 @@ def _ways_to_run(
 
 
 def _runner_alone(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain) -> list[str]:
+    if suite.runner == "bun":
+        return ["bun", "test"]
     if suite.runner not in _PACKAGES:
         return [toolchain.program, "--test"]
+    _, _, command = _PACKAGES[suite.runner]
     try:
-        package = node.find_package(Path(sandbox.policy.root), suite.directory, suite.runner)
+        package = _package_of(Path(sandbox.policy.root), suite)
     except DevtoolsError:  # in one package of a workspace; starting it will say so
         return [suite.runner]
     # pnpm's shim sets NODE_PATH, by which tests find hoisted packages.
-    shim = package.parent / ".bin" / suite.runner
+    modules = next(folder for folder in package.parents if folder.name == "node_modules")
+    shim = modules / ".bin" / suite.runner
     if os.name != "nt" and shim.is_file() and not shim.is_symlink():
-        return [_in_sandbox(sandbox, shim)]
-    _, program = _PACKAGES[suite.runner]
-    return [toolchain.program, _in_sandbox(sandbox, package / program)]
+        return [_in_sandbox(sandbox, shim), *command]
+    programs = manifest_of(package).get("bin")  # one path, or a table of them
+    program = programs.get(suite.runner) if isinstance(programs, dict) else programs
+    return [toolchain.program, _in_sandbox(sandbox, package / str(program)), *command]
 
 
 def _in_sandbox(sandbox: SandboxPaths, path: Path) -> str:

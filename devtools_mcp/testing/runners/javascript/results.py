@@ -1,11 +1,14 @@
 """Reads the events of a test script's runners, and says what became of its other steps."""
 
 import re
+import signal
+import time
 from collections import Counter
 from pathlib import Path
 
 from devtools_mcp.sandbox.exit_status import ExitStatus
 from devtools_mcp.sandbox.paths import SandboxPaths
+from devtools_mcp.sandbox.process import Process
 from devtools_mcp.testing.report import OUTCOMES, Failure, Report
 from devtools_mcp.testing.runners.events import EventResults
 from devtools_mcp.testing.runners.javascript import scripts
@@ -22,6 +25,7 @@ _UNRESOLVED = re.compile(
 )
 _NO_TESTS = re.compile(r"No test files found|No tests found")
 _PACKAGES_SHOWN = 8
+_LOOKUP_SECONDS = 5
 
 
 class JavaScriptResults(EventResults):
@@ -29,6 +33,16 @@ class JavaScriptResults(EventResults):
         super().__init__(sandbox, report)
         self._suite = suite
         self._selection = selection
+
+    def locate_hang(self, process: Process) -> None:
+        """bun_main.cjs then looks up which test is running. The other runners have said so."""
+        is_bun = any(runner.runner == "bun" for runner in read_log(self.sandbox).runners.values())
+        if is_bun and hasattr(signal, "SIGURG"):
+            process.signal(signal.SIGURG)
+            deadline = time.monotonic() + _LOOKUP_SECONDS
+            while not self.report.running and time.monotonic() < deadline:
+                time.sleep(0.05)
+                self.poll()
 
     def finish(self, status: ExitStatus, recent_output: str) -> None:
         super().finish(status, recent_output)

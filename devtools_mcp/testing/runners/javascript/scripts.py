@@ -1,7 +1,8 @@
 """Reads the scripts in package.json, as far as that can be done without running them."""
 
+import itertools
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,11 @@ _RUNNERS = {
     "vitest": re.compile(r"(?:^|/)vitest(?:\.mjs)?$"),
     "jest": re.compile(r"(?:^|/)jest(?:\.js)?$"),
     "node": re.compile(r"^--test$"),
+    "mocha": re.compile(r"(?:^|/)(?:_|ts-)?mocha(?:\.js)?$"),
+    "playwright": re.compile(r"(?:^|/)playwright test$"),
+    "bun": re.compile(r"^bun test$"),
 }
-_CALL = re.compile(r"\b(?:npm run|npm run-script|pnpm run|pnpm|yarn run|yarn|node --run) +([\w:-]+)")
+_CALL = re.compile(r"\b(?:npm run|npm run-script|pnpm run|pnpm|yarn run|yarn|bun run|node --run) +([\w:-]+)")
 _WORD = re.compile(r"""(?:[^\s"']|"[^"]*"|'[^']*')+""")
 _QUOTED = re.compile(r"""(["'])(.*?)\1""")
 _PLACEHOLDER = re.compile(r"\s*(?:echo\b[^&;|]*)?(?:(?:&&|;)?\s*exit \d+)?\s*")  # as `npm init` writes it
@@ -26,17 +30,6 @@ _USUAL_NAMES = ("test", "test:unit")
 class Script:
     runner: str = ""
     words: list[str] = field(default_factory=list)
-
-    def options(self, valued: Container[str], plain: str = "") -> list[str]:
-        """Those of its options that take a value and are in `valued`, or take none and match `plain`."""
-        found, words = [], iter(self.words)
-        for word in words:
-            name, equals, _ = word.partition("=")
-            if name in valued:
-                found += [word] if equals else [word, next(words, "")]
-            elif plain and re.fullmatch(plain, word):
-                found.append(word)
-        return found
 
 
 def own_manifest(folder: Path) -> dict[str, Any]:
@@ -63,23 +56,20 @@ def find_runner(manifest: dict[str, Any], runner: str = "", names: Sequence[str]
     """The first command that starts a runner (this one, if named) in these scripts or one that they call."""
     for words in commands_of(manifest, names):
         for known, pattern in _RUNNERS.items():
-            if runner in ("", known) and any(map(pattern.search, words)):
+            if runner in ("", known) and any(map(pattern.search, _with_pairs(words))):
                 return Script(known, words)
     return Script()
 
 
 def count_runners(manifest: dict[str, Any], name: str) -> int:
     """How many of the commands in a script, and in those that it calls, start one."""
-    words = [word for command in commands_of(manifest, [name]) for word in command]
+    words = [word for command in commands_of(manifest, [name]) for word in _with_pairs(command)]
     return sum(1 for word in words for pattern in _RUNNERS.values() if pattern.search(word))
 
 
-def script_with(manifest: dict[str, Any], program: str) -> Script | None:
-    """The same for a runner that is not built in."""
-    for words in commands_of(manifest, _USUAL_NAMES):
-        if program in words:
-            return Script(program, words)
-    return None
+def _with_pairs(words: list[str]) -> list[str]:
+    """`playwright` and `bun` start a runner only before `test`."""
+    return [*words, *(f"{word} test" for word, after in itertools.pairwise(words) if after == "test")]
 
 
 def commands_of(manifest: dict[str, Any], names: Sequence[str]) -> Iterator[list[str]]:
