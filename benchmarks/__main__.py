@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.harness import private_folder
 
-HELPERS = {"__main__", "harness", "projects", "causes", "chart"}
+HELPERS = {"__main__", "harness", "projects", "causes", "data_bugs", "chart"}
 
 
 def main() -> None:

@@ -1,14 +1,17 @@
 """python -m benchmarks.causes: what an agent learns of planted bugs, beside the end of `pytest -q`.
 
+Then, for bugs that depend on data, whether it learns the offending value: see data_bugs.py.
 It first checks that the counts on each untouched project are bare pytest's, and that no file changed.
 """
 
+import argparse
 import json
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+from benchmarks import data_bugs
 from benchmarks.harness import finished, private_folder, server
 from benchmarks.projects import BUGS, RELEASES, planted, prepare
 from devtools_mcp.storage import signature
@@ -58,10 +61,26 @@ def _mentions(text: str, file: str, line: int) -> bool:
     return f"{file}:{line}" in text or f'{file}", line {line}' in text
 
 
-if __name__ == "__main__":
+def print_typos(roots: dict[str, Path]) -> None:
     print("| project, bugs | tests failed | causes named | lines shown | bytes |\n|---|---|---|---|---|")
+    for project, root in roots.items():
+        compare_counts(root)
+        for how_many in ("mass", "three"):
+            print(row(project, how_many, root), flush=True)
+    print()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.causes")
+    parser.add_argument("projects", nargs="*", default=list(RELEASES))
+    parser.add_argument("--data", action="store_true", help="only the bugs that depend on data")
+    arguments = parser.parse_args()
     with private_folder() as folder:
-        for project in sys.argv[1:] or RELEASES:
-            compare_counts(release := prepare(project, folder))
-            for how_many in ("mass", "three"):
-                print(row(project, how_many, release), flush=True)
+        roots = {project: prepare(project, folder) for project in arguments.projects}
+        if not arguments.data:
+            print_typos(roots)
+        data_bugs.print_table(roots, folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -22,7 +22,7 @@ class Bug(NamedTuple):
     file: str
     right: str
     wrong: str
-    typo: str  # the word that its exception's message holds
+    typo: str = ""  # the word that its exception's message holds
 
 
 def _typo(file: str, line: str, word: str, typo: str) -> Bug:

@@ -38,7 +38,8 @@ def test_a_path_is_no_pattern_and_a_failed_hook_is_one_cause(root, runner):
     files = {
         "a/[id].test.js": hook,
         "a/i.test.js": 'it("i", () => {});',
-        "b/a/[id].test.js": 'it("b", () => {});',
+        "test/a/[id].test.js": 'it("b", () => {});',
+        "test/c.test.js": 'it("c", () => {});',
     }
     project(root, runner, files)
     result = run(root, test_path="a/[id].test.js")
