@@ -3,7 +3,7 @@
 set -eu
 tools="$(cd "$(dirname "$0")/../.." && pwd)/.tools"
 folder="$tools/hooks"
-from_npm="husky@9.1.7 lint-staged@15.5.2 lefthook@1.13.6 prettier@3.6.2"
+from_npm="husky@9.1.7 husky4@npm:husky@4.3.8 lint-staged@15.5.2 lefthook@1.13.6 prettier@3.6.2"
 from_pypi="pre-commit==4.3.0"
 
 if [ "$(cat "$folder/installed" 2>/dev/null)" != "$from_npm $from_pypi" ]; then

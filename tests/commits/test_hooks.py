@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import subprocess
 
 import pytest
@@ -13,7 +15,7 @@ from tests.commits.support import (
     state,
     twin_of,
 )
-from tests.support import CHECKOUT, call, fake_secret, missing, write
+from tests.support import CHECKOUT, call, fake_secret, missing, require, write
 
 full = pytest.mark.full
 MANAGERS = CHECKOUT / ".tools" / "hooks"
@@ -242,3 +244,14 @@ def test_lefthook(repo, managers):
     fix_and_commit(repo)
     (repo / "node_modules").rename(repo.with_name("gone"))
     assert refused_commit(repo)["code"] == "hook_cannot_run"  # its script exits with 0
+
+
+@full
+def test_husky_4_does_not_skip_itself(repo, managers):
+    """Its hook exits with 0 if it cannot find the package manager that installed it."""
+    git_commit(repo, {"package.json": json.dumps({"husky": {"hooks": {"pre-commit": "exit 1"}}})})
+    env = {**os.environ, "INIT_CWD": str(repo), "npm_config_user_agent": "yarn/1.22.0"}
+    installer = managers / "node_modules/husky4/husky.js"
+    subprocess.run([require("node"), installer, "install"], cwd=repo, env=env, check=True)
+    result = refused_commit(write(repo, {"a.txt": "new\n"}))
+    assert result["code"] == ("hook_failed" if shutil.which("yarn") else "hook_cannot_run")

@@ -11,7 +11,10 @@ from devtools_mcp.git.visibility import Visibility
 BEFORE_COMMIT = ("pre-commit", "prepare-commit-msg", "commit-msg")  # in their order
 
 _AFTER_COMMIT = ("post-commit", "post-rewrite", "reference-transaction")
-_SETTINGS_OF_MANAGERS = (".pre-commit-config.yaml", "*lefthook*.*", ".config/lefthook*", ".lintstagedrc*")
+_SETTINGS_OF_MANAGERS = (
+    *(".pre-commit-config.yaml", "*lefthook*.*", ".config/lefthook*"),
+    *(".lintstagedrc*", ".huskyrc*", "husky.config.*"),
+)
 
 
 @dataclass
@@ -35,6 +38,7 @@ def find_hooks(checkout: Checkout, visibility: Visibility) -> Hooks:
     if hooks.files:
         top = checkout.repository.top
         hooks.sources += [path for pattern in _SETTINGS_OF_MANAGERS for path in top.glob(pattern)]
+        hooks.sources += hooks.folder.glob("husky.local.sh")  # husky 4 names its package manager there
         _refuse_hidden(checkout, hooks.sources, visibility)
     hooks.notes += notes_on_unrun(checkout, _AFTER_COMMIT)
     return hooks

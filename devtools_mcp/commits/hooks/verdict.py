@@ -29,7 +29,8 @@ _PROBLEMS_CHARACTERS = 1500
 _OUTPUT_CHARACTERS = 2200
 _LINE_CHARACTERS = 2000
 _NOT_STARTED = (126, 127)  # as a shell reports it
-_NO_LEFTHOOK = "Can't find lefthook in PATH"  # its hook says so, and exits with 0
+# The hooks of lefthook and of husky 4 say this, and exit with 0.
+_SKIPPED_ITSELF = re.compile(r"(?m)^Can't find (?:\S+ in PATH|Husky, skipping)")
 _NO_ENVIRONMENT = re.compile(r"\[INFO\] (?:Initializing|Installing) environment for")
 _NO_PROGRAM = re.compile(
     r"Executable `.*` not found|`pre-commit` not found|: (?:command )?not found|ENOTCACHED"
@@ -53,7 +54,7 @@ def judge(fields: CommitFields, job: RunningJob, spec: CommitSpec, run: Run) -> 
     if run.process.lacks:
         fields["notes"].append(f"This sandbox lacks: {'; '.join(run.process.lacks)}.")
     output = job.output.stored()
-    failed = run.status.exit_code != 0 or _NO_LEFTHOOK in output
+    failed = run.status.exit_code != 0 or bool(_SKIPPED_ITSELF.search(output))
     edited = _edited_files(job, spec, run)
     if not (failed or edited):
         run.recorder.changes.entries.clear()  # only caches and the like
@@ -128,7 +129,7 @@ def _last_hook(run: Run) -> str:
 def _why_it_cannot_run(run: Run, output: str) -> str:
     if _NO_ENVIRONMENT.search(output):
         return "pre-commit lacks an environment: a person can run `pre-commit install-hooks`."
-    if run.status.exit_code in _NOT_STARTED or _NO_LEFTHOOK in output or _NO_PROGRAM.search(output):
+    if run.status.exit_code in _NOT_STARTED or _SKIPPED_ITSELF.search(output) or _NO_PROGRAM.search(output):
         return (
             "A person can install what it needs, name its folder in `read` under [grants] in devtools.toml, "
             "or commit in a terminal."
