@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -82,7 +82,22 @@ def read_config(repository: Repository, program: Path) -> GitConfig:
     # These come second, because a condition in them can ask for the repository's remotes.
     for path in (*_system_files(program), *git_settings.user_files()):
         _read_into(config.own, path, repository, config)
+    for key, value in _from_environment():  # the user's own, and yet they outrank the repository's
+        for layer in (config.own, config.local):
+            layer.values.setdefault(key, []).append(value)
     return config
+
+
+def _from_environment() -> Iterator[tuple[str, str]]:
+    """Containers and direnv often give the identity, or ask for signing, with GIT_CONFIG_COUNT."""
+    count = variable("GIT_CONFIG_COUNT") or ""
+    for number in range(int(count) if count.isdecimal() else 0):
+        key = variable(f"GIT_CONFIG_KEY_{number}")
+        if key is None:
+            return
+        parts = key.split(".")
+        parts[0], parts[-1] = parts[0].lower(), parts[-1].lower()
+        yield ".".join(parts), os.environ.get(f"GIT_CONFIG_VALUE_{number}", "")
 
 
 def _system_files(program: Path) -> list[Path]:

@@ -39,3 +39,12 @@ def test_the_name_is_the_one_that_git_takes(root, home, config):
     write(home, {".gitconfig": config.format(parent=root.parent).encode(), "more": NAME})
     theirs = subprocess.check_output(["git", "config", "user.name"], cwd=root, encoding="utf-8").strip()
     assert checkout_of(load_project(root)).config.get("user.name") == theirs
+
+
+def test_settings_in_the_environment_outrank_the_repositorys(root, monkeypatch):
+    git(root, "init", "-q")
+    git(root, "config", "commit.gpgSign", "false")
+    for name, value in {"COUNT": "1", "KEY_0": "Commit.gpgSign", "VALUE_0": "true"}.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+    assert git(root, "config", "commit.gpgsign") == "true\n"
+    assert checkout_of(load_project(root)).config.is_on("commit.gpgsign")
