@@ -14,7 +14,8 @@ from devtools_mcp.redaction.shapes import find_shapes
 from devtools_mcp.text import decode_plain
 from devtools_mcp.workspace.paths import display_path
 
-_MARKER = re.compile(r"(?m)^(?:<{7}|>{7})(?: [^\r\n]*)?(?=\r|$)")
+_MARKER = re.compile(r"(?m)^(<{7,}|>{7,})(?: [^\r\n]*)?(?=\r|$)")
+_USUAL_MARKER_SIZE = 7
 _A_MARKER = "a conflict marker"
 _SHOWN = 10
 
@@ -77,7 +78,15 @@ def _secrets_in(text: str, redactor: Redactor) -> Found:
 def _markers_in(text: str) -> Found:
     if "<<<<<<<" not in text and ">>>>>>>" not in text:
         return []
-    return _with_lines(text, [(_A_MARKER, marker[0], marker.start()) for marker in _MARKER.finditer(text)])
+    markers = list(_MARKER.finditer(text))
+    signs = {marker[1] for marker in markers}
+    places = []
+    for marker in markers:
+        size = len(marker[1])
+        # The attribute conflict-marker-size makes them longer. A long one with no partner is decoration.
+        if size == _USUAL_MARKER_SIZE or {"<" * size, ">" * size} <= signs:
+            places.append((_A_MARKER, marker[0], marker.start()))
+    return _with_lines(text, places)
 
 
 def _with_lines(text: str, places: Found) -> Found:

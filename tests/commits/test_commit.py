@@ -142,6 +142,13 @@ def test_a_conflict_marker_is_never_committed(repo):
     assert "a.txt:1" in refusal["message"] and "a.txt:5" in refusal["message"]
 
 
+@full
+def test_longer_conflict_markers_count_in_pairs(repo):
+    commit(write(repo, {"a.txt": f"Title\n{'>' * 32}\n"}))
+    write(repo, {"new.md": f"{'<' * 32} HEAD\none\n{'=' * 32}\ntwo\n{'>' * 32} other\n"})
+    assert refused_commit(repo)["code"] == "conflict_marker"
+
+
 def test_a_file_that_needs_a_filter_is_refused(repo):
     write(repo, {".gitattributes": "*.psd filter=lfs\n", "art.psd": "pixels"})
     assert refused_commit(repo)["code"] == "needs_filter"
