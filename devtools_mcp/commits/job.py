@@ -52,6 +52,7 @@ def commit(job: RunningJob, spec: CommitSpec) -> CommitFields:
             message = _tidied(git, edited, is_final=True)
         screening.refuse_message(message, job.redactor)
         new = recording.create(git, spec, base, staged.tree, message)
+        _warn_in_case_of_a_kill(job, new)
         recording.move_head(git, spec, head, staged, new, message)
 
     fields["committed"] = True
@@ -95,6 +96,13 @@ def _tidied(git: Git, message: bytes, is_final: bool) -> bytes:
         fault = "Nothing was committed: the message is empty, or holds a NUL character."
         raise DevtoolsError("invalid_arguments", fault, "Say in `message` what the commit does.")
     return message if message.endswith(b"\n") else message + b"\n"
+
+
+def _warn_in_case_of_a_kill(job: RunningJob, commit: str) -> None:
+    """The result of a killed job has `committed: false`, though the branch may have moved."""
+    note = f"Commit {commit[:12]} was being written, and may be on the branch: show_history tells."
+    fields: CommitFields = {"notes": [note]}
+    job.progress("Moving the branch", result=lambda: fields, now=True)
 
 
 def _describe(fields: CommitFields, job: RunningJob, spec: CommitSpec, head: Head, staged: Staged) -> None:

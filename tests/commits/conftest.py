@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pytest
@@ -27,3 +28,24 @@ def identity(home, monkeypatch):
 def repo(root):
     commit_all(write(root, {"a.txt": "one\ntwo\n", "src/b.py": "b = 1\n", ".gitignore": "*.log\n.env\n"}))
     return root
+
+
+@pytest.fixture
+def without_a_worker(monkeypatch):
+    """The job runs in this process, where it starts sooner and can be killed at a chosen step."""
+    from devtools_mcp.commits import commit_tool
+    from devtools_mcp.jobs.running import RunningJob
+    from devtools_mcp.jobs.spec import load_work
+    from devtools_mcp.jobs.store import JobStore, Record
+
+    async def run_here(call, spec, result, **options):
+        store = JobStore(call.project.state)
+        record = Record(store.new_id(), call.tool, "", created=0)
+        lock = store.create(record)
+        try:
+            job = RunningJob(store, record, call.project.root, call.redactor, 600)
+            return result.model_validate(load_work(spec)(job, spec))
+        finally:
+            os.close(lock)
+
+    monkeypatch.setattr(commit_tool, "start_job", run_here)

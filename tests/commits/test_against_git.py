@@ -10,10 +10,6 @@ import threading
 
 import pytest
 
-from devtools_mcp.commits import commit_tool
-from devtools_mcp.jobs.running import RunningJob
-from devtools_mcp.jobs.spec import load_work
-from devtools_mcp.jobs.store import JobStore, Record
 from tests.commits.support import (
     add_hook,
     assert_sound,
@@ -27,28 +23,11 @@ from tests.commits.support import (
 )
 from tests.support import call, write
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.usefixtures("without_a_worker")]
 
 NAMES = ["a.txt", "b b.txt", "ü.txt", "d", "d/c.txt", "d/e/f.txt", "-g", "src/h[1].py"]
 SHAPES = ["plain", "worktree", "subfolder", "unborn", "shallow", "submodule"]
 WRITES = ("os.rename", "os.link", "os.remove", "os.mkdir", "os.rmdir", "os.symlink")
-
-
-@pytest.fixture(autouse=True)
-def without_a_worker(monkeypatch):
-    """The job runs in this process, where it starts sooner and can be killed at a chosen step."""
-
-    async def run_here(call, spec, result, **options):
-        store = JobStore(call.project.state)
-        record = Record(store.new_id(), call.tool, "", created=0)
-        lock = store.create(record)
-        try:
-            job = RunningJob(store, record, call.project.root, call.redactor, 600)
-            return result.model_validate(load_work(spec)(job, spec))
-        finally:
-            os.close(lock)
-
-    monkeypatch.setattr(commit_tool, "start_job", run_here)
 
 
 def build(shape, folder):
