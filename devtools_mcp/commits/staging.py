@@ -9,7 +9,7 @@ from devtools_mcp.commits.spec import CommitSpec
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.git import differences, index
 from devtools_mcp.git.confined import Git, with_nuls
-from devtools_mcp.git.differences import ABSENT, Difference, Side
+from devtools_mcp.git.differences import ABSENT, RAW, Difference, Side
 from devtools_mcp.git.refs import Head
 from devtools_mcp.git.status import Change, read_status
 from devtools_mcp.git.visibility import Visibility
@@ -119,10 +119,14 @@ def _entries(git: Git, names: set[str]) -> list[Side]:
 
 
 def _tree_with(git: Git, start: str, entries: list[Side]) -> str:
-    """From HEAD, not from the index: what a person has staged for other files stays out."""
-    env = index.named(git, "commit-index")
-    git.run(["read-tree", start], env=env)
-    index.set_entries(git, "commit-index", entries)
+    """What a person has staged for other files stays out. Only then is an index built anew, which is slow."""
+    output = git.run(["diff-index", *RAW, "--cached", "--no-renames", start, "--"])
+    in_index = {each.path for each in differences.parse(output.records)}
+    env = {}
+    if not in_index <= {entry.path for entry in entries}:
+        env = index.named(git, "commit-index")
+        git.run(["read-tree", start], env=env)
+        index.set_entries(git, "commit-index", entries)
     return git.run(["write-tree", "--missing-ok"], env=env).line  # a partial clone lacks some blobs
 
 
