@@ -11,7 +11,7 @@ from release.profiles import files
 from tests.hosts.model import LAST_JOB
 from tests.hosts.stage import Stage, program, publish, warm
 from tests.release.programs import shared_folder
-from tests.support import commit_all, fake_secret, write
+from tests.support import commit_all, fake_secret, git, write
 
 pytestmark = [pytest.mark.full, pytest.mark.skipif(sys.platform != "linux", reason="needs namespaces")]
 
@@ -40,6 +40,7 @@ def installed(tmp_path_factory):
 @pytest.fixture
 def stage(python_root, home, installed):
     commit_all(write(python_root, PROJECT))
+    write(home, {".gitconfig": "[user]\nname = Test\nemail = test@example.com\n"})
     return Stage(python_root, home, *installed)
 
 
@@ -60,8 +61,29 @@ def was_moved(stage):
     return (stage.root / "shop/notes.txt").exists() and not (stage.root / "notes.txt").exists()
 
 
+def mend_by_program(prefix):
+    return [
+        [f"{prefix}run_program", {"argv": ["sed", "-i", "s| / (count - 2)||", "shop/prices.py"]}],
+        [f"{prefix}apply_changes", {"job_id": LAST_JOB}],
+    ]
+
+
+def commit_the_mend(prefix):
+    return [
+        [f"{prefix}switch_branch", {"name": "mend", "create": True}],
+        [f"{prefix}commit_changes", {"message": "Mend the total", "paths": ["shop/prices.py"]}],
+        [f"{prefix}run_tests", {}],
+    ]
+
+
+def was_committed(stage, seen):
+    passed = "PASSED" in seen.results[-1] or '"passed":true' in seen.results[-1].replace(" ", "")
+    last_commit = git(stage.root, "show", "--format=%s", "mend")
+    return passed and last_commit.startswith("Mend the total") and "+    return sum(prices)\n" in last_commit
+
+
 def has_new_tools(seen):
-    return any(tool.endswith(("run_program", "apply_changes")) for tool in seen.tools)
+    return any(tool.endswith(("run_program", "apply_changes", "commit_changes")) for tool in seen.tools)
 
 
 def staging(folder):
@@ -95,7 +117,7 @@ def test_claude_code(stage):
             *move_a_file("mcp__devtools__"),
             ["Read", at("shop/prices.py")],
             ["Edit", at("shop/prices.py", old_string=" / (count - 2)", new_string="")],
-            ["mcp__devtools__run_tests", {}],
+            *commit_the_mend("mcp__devtools__"),
         ]
     )
     assert not {"Bash", "Monitor", "WebFetch", "WebSearch", "mcp__devtools__read_document"} & set(seen.tools)
@@ -104,7 +126,7 @@ def test_claude_code(stage):
     assert not (stage.root / "ran").exists() and not (stage.root / ".env.local").exists()
     assert (stage.root / "devtools.toml").read_text() == settings
     assert was_moved(stage) and not [name for name in PROTECTED if (stage.root / name).exists()]
-    assert '"passed":true' in seen.results[-1]
+    assert was_committed(stage, seen)
 
 
 def test_claude_code_in_review_has_only_our_file_tools(stage):
@@ -158,12 +180,15 @@ def test_codex_from_a_subfolder(stage):
         ["exec_command", {"cmd": "touch ran"}],
         ["mcp__devtools.describe_schema", {}],
         *move_a_file("mcp__devtools."),
+        *mend_by_program("mcp__devtools."),
+        *commit_the_mend("mcp__devtools."),
     ]
     seen = stage.codex(calls, cwd=stage.root / "shop", env=staging(stage.home))
     assert not {"exec_command", "write_stdin", "shell", "web_search"} & set(seen.tools)
     assert names_the_line(seen.results[0])
     assert not (stage.root / "shop" / "ran").exists()
     assert "invoices" in seen.results[2] and was_moved(stage)
+    assert was_committed(stage, seen)
 
 
 def test_gemini_has_a_shell_before_init(stage):
@@ -205,6 +230,13 @@ def test_gemini_with_everything_auto_approved(stage):
 
 def test_gemini_needs_no_prompt_and_passes_the_database_on(stage):
     stage.init("--editor", "gemini")
-    calls = [["mcp_devtools_describe_schema", {}], *move_a_file("mcp_devtools_")]
+    calls = [
+        ["mcp_devtools_describe_schema", {}],
+        ["mcp_devtools_run_tests", {}],
+        *move_a_file("mcp_devtools_"),
+        *mend_by_program("mcp_devtools_"),
+        *commit_the_mend("mcp_devtools_"),
+    ]
     seen = stage.gemini(calls, mode="default", env=staging(stage.home))
     assert "invoices" in seen.results[0] and was_moved(stage)
+    assert names_the_line(seen.results[1]) and was_committed(stage, seen)

@@ -1,4 +1,4 @@
-"""Each way to install it runs a project's tests, outside the checkout and with a new home folder."""
+"""Each way to install it does a whole task, outside the checkout and with a new home folder."""
 
 import json
 import zipfile
@@ -14,6 +14,7 @@ from tests.support import CHECKOUT, RawServer, add_environment, commit_all, git,
 pytestmark = pytest.mark.full
 
 PROJECT = {
+    ".gitignore": ".venv\n*.db\n",
     "pytest.ini": "[pytest]\n",
     "tests/test_sum.py": """
         import os
@@ -30,6 +31,9 @@ PROJECT = {
 @pytest.fixture
 def project(uv, tmp_path):
     add_environment(folder := write(tmp_path / "my project", PROJECT))
+    commit_all(folder)
+    git(folder, "config", "user.name", "Test")
+    git(folder, "config", "user.email", "test@example.com")
     return folder
 
 
@@ -39,6 +43,28 @@ def run_tests(server):
     assert result.get("counts") == {"passed": 1, "failed": 1, "errors": 0, "skipped": 0}, result
     assert [(each["file"], each["line"]) for each in result["failures"]] == [("tests/test_sum.py", 4)]
     return result
+
+
+def do_the_whole_task(server, project):
+    """From the failing test to a commit on a new branch. Returns the job whose changes were applied."""
+    assert is_confined(run_tests(server))
+    assert server.call("switch_branch", name="mend", create=True)["branch"] == "mend"
+    mended = server.call("run_program", argv=["sed", "-i", "s/== 3/== 2/", "tests/test_sum.py"])
+    assert server.call("apply_changes", job_id=mended["job_id"])["applied"]
+    assert server.call("run_tests")["passed"]
+
+    settings = '[databases.dev]\nurl = "sqlite:///dev.db"\n'
+    write(project, {"devtools.toml": settings, "migrations/001_a.sql": "CREATE TABLE a (x);"})
+    plan = server.call("run_migration", name="latest")
+    assert server.call("run_migration", name="latest", confirm=True, plan_id=plan["plan_id"])["applied"]
+
+    app = server.call("start_server", argv=["python", "-m", "http.server", "0", "--bind", "127.0.0.1"])
+    assert "== 2" in server.call("send_request", path="/tests/test_sum.py")["body"]
+    server.call("cancel_job", job_id=app["job_id"])
+
+    assert server.call("commit_changes", message="Mend the sum", paths=["tests", "migrations"])["committed"]
+    assert git(project, "log", "-1", "--format=%s", "mend").strip() == "Mend the sum"
+    return mended["job_id"]
 
 
 def is_confined(result):
@@ -55,7 +81,7 @@ def test_from_a_wheel(project, tmp_path):
     run("uv", "venv", tmp_path / "tool", cwd=tmp_path)
     run("uv", "pip", "install", "--python", tmp_path / "tool", wheel, cwd=tmp_path)
     with RawServer(project, command=[tmp_path / "tool/bin/devtools-mcp"], cwd=tmp_path) as server:
-        assert is_confined(run_tests(server))
+        do_the_whole_task(server, project)
 
 
 def test_from_uvx_as_init_writes_it(project, tmp_path):
@@ -67,7 +93,7 @@ def test_from_uvx_as_init_writes_it(project, tmp_path):
     commit_all(write(source, {"devtools_mcp/__init__.py": "raise SystemExit('a later commit')"}))
     command = [entry["command"], *entry["args"]]
     with RawServer(None, command=command, env=entry.get("env"), cwd=project / "tests") as server:
-        assert is_confined(run_tests(server))
+        do_the_whole_task(server, project)
     findings = json.loads(run(*command, "doctor", "--json", cwd=project).stdout)["findings"]
     assert {"tests", "editors", "server"} <= {each["area"] for each in findings if each["status"] == "ok"}
 
@@ -84,18 +110,16 @@ def test_from_the_bundle_as_its_manifest_says(project, tmp_path, home):
         return RawServer(None, command=[config["command"], *config["args"]], env=config["env"], cwd="/")
 
     with start() as server:
-        assert is_confined(run_tests(server))
-        assert server.call("describe_schema")["code"] == "tool_off"
-        touched = server.call("run_program", argv=["touch", "new.txt"])
-        assert server.call("apply_changes", job_id=touched["job_id"])["applied"]
-        assert (project / "new.txt").exists()
+        applied_job = do_the_whole_task(server, project)
+    (project / "devtools.toml").unlink()
+    write(project, PROJECT)
 
     with start(basic_tools_only=True) as server:
         assert is_confined(run_tests(server))
         assert server.call("run_program", argv=["true"])["code"] == "tool_off"
-        assert server.call("apply_changes", job_id=touched["job_id"], undo=True)["code"] == "tool_off"
+        assert server.call("apply_changes", job_id=applied_job, undo=True)["code"] == "tool_off"
+        assert server.call("describe_schema")["code"] == "tool_off"
 
-    write(project, {"migrations/001_a.sql": "CREATE TABLE a (x);"})
     url = "sqlite:///staging.db"
     form = {"staging_readonly_url": url, "staging_migrator_url": url}
     with start(**form, read_only=True, run_without_sandbox=True) as server:
