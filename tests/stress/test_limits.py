@@ -76,14 +76,22 @@ def timed(root, request, figures):
     )
 
 
+def holding(text, field):
+    """A value for the field that has this text in it. None for a number or a switch."""
+    return {"string": text, "array": [text], "object": {"A": text}}.get(field.get("type"))
+
+
 @pytest.mark.full
 def test_every_text_argument_refuses_a_huge_value(timed):
     for listed in timed.server.request("tools/list")["result"]["tools"]:
         schema = TOOLS[listed["name"]].arguments.model_json_schema()
-        for name in (name for name, field in schema["properties"].items() if field.get("type") == "string"):
+        fields = schema["properties"]
+        for name in (name for name, field in fields.items() if holding("a", field)):
             for filler in FILLERS:
-                arguments = dict.fromkeys(schema.get("required", ()), "a")
-                arguments[name] = filler * (HUGE // len(json.dumps(filler)[1:-1]))
+                arguments = {each: holding("a", fields[each]) for each in schema.get("required", ())}
+                arguments[name] = holding(filler * (HUGE // len(json.dumps(filler)[1:-1])), fields[name])
+                if arguments.get("input") or arguments.get("body"):  # these may be that large
+                    continue
                 code = timed.call(
                     label := f"{listed['name']}({name}={filler!r}...)", listed["name"], **arguments
                 )

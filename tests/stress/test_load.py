@@ -21,7 +21,7 @@ BUSY = "import time\ndef test_busy():\n while True: print(sum(range(99999)))"
 
 
 def mixture(job_id):
-    """Endless calls, each with a check of its answer. Those that start a process are 1 in 100."""
+    """Endless calls, each with a check of its answer. Those that start a process are 1 in 50."""
     for n in itertools.count():
         page = n % 200
         yield from [
@@ -39,6 +39,9 @@ def mixture(job_id):
         if n % 20 == 0:
             yield "run_tests", {"test_path": "test_a.py::test_a"}, lambda r: r["passed"] or r["progress"]
             yield "show_changes", {}, lambda r: r["files"] == []
+        if n % 20 == 10:
+            yield "run_program", {"argv": ["touch", "new"]}, lambda r: r["changes_count"] or r["progress"]
+            yield "show_history", {}, lambda r: len(r["commits"]) == 1
 
 
 def drive(server, calls, seconds):
@@ -94,6 +97,18 @@ def test_mixed_calls_are_all_answered_and_nothing_grows(python_root, make_site, 
     figures(f"after each fifth: {[round(each) for each in memory]} MB, {list(descriptors)} descriptors")
     assert len(seconds) == CALLS and not any(children)
     assert descriptors[-1] <= descriptors[0] and memory[-1] - memory[1] < 10
+
+
+def test_requests_at_the_same_time_each_get_their_own_answer(python_root, serve, figures):
+    write(python_root, {f"{page}.md": f"page{page}x" for page in range(200)})
+    user_config("standby = false\n[limits]\ncalls_per_minute = 1000000")
+    server = serve(python_root)
+    app = server.call("start_server", argv=["python", "-m", "http.server", "0", "--bind", "127.0.0.1"])
+    pages = itertools.islice(itertools.cycle(range(200)), CALLS // 5)
+    calls = (("send_request", {"path": f"/{n}.md"}, lambda r, n=n: r["body"] == f"page{n}x") for n in pages)
+    drive(server, calls, seconds := [])
+    figures(f"{len(seconds):,} requests, {AT_ONCE} at a time: {spread(seconds)}")
+    assert server.call("cancel_job", job_id=app["job_id"])["status"] == "cancelled"
 
 
 def test_a_read_does_not_wait_for_suites(python_root, serve, family, figures):

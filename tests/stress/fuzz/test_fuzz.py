@@ -13,7 +13,7 @@ from tests.stress.fuzz.mutations import mutate
 from tests.stress.scenes import LONG
 from tests.support import CHECKOUT, missing
 
-TARGETS = ("framing", "events", "reports", "splitter", "merging", "redaction")
+TARGETS = ("framing", "events", "reports", "splitter", "merging", "redaction", "logs", "patches", "lineage")
 FOUND = CHECKOUT / ".tools" / "fuzz-found"
 
 
