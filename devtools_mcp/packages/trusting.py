@@ -6,6 +6,7 @@ from pathlib import Path
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.packages import detect
 from devtools_mcp.packages.accepted import accept, accepted_path, key_of
+from devtools_mcp.packages.model import Package
 from devtools_mcp.packages.originals import Originals
 from devtools_mcp.workspace.skip_lists import VENDORED
 from devtools_mcp.workspace.walk import walk_shallow
@@ -16,15 +17,19 @@ MAX_DEPTH = 4
 
 def held_now(root: Path) -> set[str]:
     """Read it before the person is asked, so that nothing slips in while they think."""
+    return set(map(key_of, packages_held(root)))
+
+
+def packages_held(root: Path) -> list[Package]:
     from devtools_mcp.packages.managers.registry import MANAGERS  # slow to import
 
-    keys: set[str] = set()
+    held: list[Package] = []
     for folder in _folders(root, MAX_DEPTH):
         originals = Originals(root, folder, hide=[])
         for manager in MANAGERS.values():
             with contextlib.suppress(DevtoolsError):  # then its packages will need approval
-                keys.update(map(key_of, manager.held(originals)))
-    return keys
+                held += manager.held(originals)
+    return held
 
 
 def managers_in(root: Path) -> list[str]:

@@ -237,6 +237,14 @@ def test_a_check_whose_program_is_missing_is_written_as_a_comment(root, monkeypa
     assert load_project(root).written.checks["biome_web"].directory == "web"
 
 
+def test_a_fresh_clone_gets_the_checks_that_an_install_will_bring(root, monkeypatch):
+    monkeypatch.setenv("PATH", os.defpath)
+    files = {"ruff.toml": "", "requirements-dev.txt": "ruff==0.14.0\n", "migrations/1_a.sql": "SELECT 1;"}
+    done = init(write(root, {**files, ".env": "DATABASE_URL=sqlite:///dev.db\n"}), *CLAUDE, "--yes")
+    assert "ruff" in load_project(root).written.checks and "not installed" not in done.text
+    assert "dev.db (SQLite" in done.text
+
+
 def test_migrations_without_a_database_get_the_lines_to_write(root):
     files = {
         "db/migrations/001_users.sql": "CREATE TABLE users (id INTEGER);",

@@ -101,6 +101,8 @@ def _show_survey(
 ) -> None:
     databases = [f"{name} (configured)" for name in project.database_names]
     databases += [f"{path} (SQLite)" for path in found.sqlite_files]
+    if found.named_sqlite_file and found.named_sqlite_file not in found.sqlite_files:
+        databases.append(f"{found.named_sqlite_file} (SQLite, named in the project's settings)")
     databases += [server.description for server in servers]
     dialogue.found("Tests", found.tests)
     dialogue.found("Checks", _on_one_line(_check_names(project, found)))

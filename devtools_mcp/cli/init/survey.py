@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from devtools_mcp.cli.init.services import ProposedService, propose_services
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.detect import FORMATS, search
 from devtools_mcp.migrations.files import ProjectFiles
+from devtools_mcp.packages.trusting import packages_held
 from devtools_mcp.settings.project import Project
 from devtools_mcp.storage import READ_FLAGS
 from devtools_mcp.testing.runners.registry import runner_named
@@ -26,6 +28,8 @@ _SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _SQLITE_HEADER = b"SQLite format 3\0"
 # A database in a folder by one of these names is not the one that the developer works with.
 _NOT_IN_USE = {"test", "tests", "testdata", "fixtures", "examples", "backup", "backups", "vendor"}
+_VERSION_OR_EXTRAS = re.compile(r"[ ;<=>!~\[].*")  # of a line in a requirements file
+_PACKAGE_OF = {"tsc": "typescript", "biome": "@biomejs/biome"}  # where it is not named like its program
 
 
 @dataclass
@@ -49,7 +53,7 @@ def survey(project: Project) -> Survey:
     is_hidden = hidden.matcher(hide)
     secret_files = [path for path in scan(str(root)).secret_files if not is_hidden(path)]
     proposed = propose_all(root)
-    checks = {name: check for name, check in proposed.items() if _is_installed(project, check)}
+    checks = _checks_that_can_run(project, proposed)
     try:
         suites = find_suites(root, SuiteSettings.of(project.settings.tests), hide)
         tests = [_line_for(root, suite) for suite in suites]
@@ -81,6 +85,19 @@ def _line_for(root: Path, suite: Suite) -> str:
         toolchain = f"but: {error}"
     where = f" in {suite.directory}" if suite.directory else ""
     return f"{suite.runner}{where}, {toolchain}"
+
+
+def _checks_that_can_run(project: Project, proposed: dict[str, Proposal]) -> dict[str, Proposal]:
+    """Now, or after an install: a fresh clone has no environment yet."""
+    lacking = {name for name, check in proposed.items() if not _is_installed(project, check)}
+    held = packages_held(project.root) if lacking else []
+    dependencies = {_VERSION_OR_EXTRAS.sub("", package.name) for package in held}
+    checks = {}
+    for name, check in proposed.items():
+        program = check.argv[0]
+        if name not in lacking or _PACKAGE_OF.get(program, program) in dependencies:
+            checks[name] = check
+    return checks
 
 
 def _is_installed(project: Project, check: Proposal) -> bool:
