@@ -227,7 +227,7 @@ class SqlFormat(ABC):
             )
         if rollbacks:
             status.warnings.append(
-                f"Taken for rollbacks by their names, so never applied: {all_that_fit(rollbacks)}."
+                f"Taken for rollbacks by their names, so not listed as migrations: {all_that_fit(rollbacks)}."
             )
 
     def _body(self, file: File) -> Body:
