@@ -84,12 +84,6 @@ def open_reader(project: Project, database: Database) -> Iterator[Reader]:
             yield Reader(connection, hiding, warnings)
 
 
-def credential_warnings(project: Project, database: Database) -> list[str]:
-    """What is wrong with a database's read credential and its `hide`. Raises if it cannot be reached."""
-    with open_reader(project, database) as reader:
-        return reader.warnings
-
-
 @contextlib.contextmanager
 def _deadline(connection: Connection, seconds: float) -> Iterator[None]:
     """Backs up the server's own timeout: a query can lift that, and a server can stop answering."""

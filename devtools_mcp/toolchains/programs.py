@@ -85,17 +85,6 @@ def cached_folders(root: Path, directory: str) -> list[str]:
     return [target] if target else []
 
 
-def in_view(toolchain: Toolchain, root: Path, view: str) -> Toolchain:
-    """The toolchain as a command sees it, where the project is at `view` (a sandbox's `root`)."""
-
-    def moved(path: str) -> str:
-        return os.path.join(view, os.path.relpath(path, root)) if Path(path).is_relative_to(root) else path
-
-    if view == str(root):
-        return toolchain
-    return replace(toolchain, program=moved(toolchain.program), path=[*map(moved, toolchain.path)])
-
-
 def _toolchains(root: Path, directory: str, name: str, python: str) -> list[Toolchain]:
     found = []
     try:
