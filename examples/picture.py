@@ -1,4 +1,4 @@
-"""scripts/demo | python examples/picture.py > docs/demo.svg: draws the demo's runs of the tests."""
+"""scripts/demo | python examples/picture.py > docs/demo.svg: draws the demo's tests and its commit."""
 
 import io
 import re
@@ -8,7 +8,9 @@ from rich.console import Console
 
 from devtools_mcp.cli.output import coloured
 
-steps = [step for step in re.split(r"\n(?=# )", sys.stdin.read()) if "\n> run_tests(" in step]
+SHOWN = r"\n> (run_tests|commit_changes)\("
+
+steps = [step for step in re.split(r"\n(?=# )", sys.stdin.read()) if re.search(SHOWN, step)]
 console = Console(record=True, width=110, file=io.StringIO())
 text = coloured("\n".join(steps).strip())
 text.highlight_regex(r"(?m)^> .*", "bold")
