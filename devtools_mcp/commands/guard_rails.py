@@ -34,6 +34,9 @@ _TEST_RUNNER = re.compile(
     r"(?:^| )(?:pytest|py\.test|vitest|jest|mocha|playwright test|-m unittest|manage\.py test|node --test"
     r"|(?:npm|pnpm|yarn|bun|go|cargo)(?: run)? test)(?: |$)"
 )
+_INSTALLER = re.compile(
+    r"(?:^| )(?:(?:pip3?|p?npm) (?:install|uninstall|i|ci|add|remove)|uv (?:sync|add|remove|lock))(?: |$)"
+)
 
 
 def check(argv: list[str], offered: list[str]) -> None:
@@ -61,6 +64,9 @@ def advice(argv: list[str], offered: list[str]) -> list[str]:
     start = " ".join(program_name(word) for word in argv[:4])
     if "run_tests" in offered and _TEST_RUNNER.search(start):
         notes.append("run_tests is better for tests: it groups failures by cause, and can rerun only those.")
+    if _INSTALLER.search(start):
+        step = "Use install_packages." if "install_packages" in offered else "Ask a person."
+        notes.append(f"What a program installs is never kept. {step}")
     return notes
 
 

@@ -2,7 +2,9 @@
 
 import re
 
+from devtools_mcp.changes.tool import has_view
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.settings.project import Project
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.run_result import RunResult
 from devtools_mcp.toolkit.tool import Result
@@ -12,17 +14,24 @@ _MISSING = re.compile(r"No module named '?\w+(?![\w.])|Cannot find (?:module|pac
 
 
 def add_to_error(call: Call, error: DevtoolsError) -> None:
-    if _INSTALL_ADVICE.search(error.next):
-        error.next += f" {_hint(call)}"
+    if _INSTALL_ADVICE.search(error.next) and _could_be_offered(call.project):
+        error.next += f" {_hint(call.project)}"
 
 
 def add_to_result(call: Call, result: Result) -> None:
-    if isinstance(result, RunResult) and result.exit_code and _MISSING.search(result.text()):
-        result.notes = [*result.notes, f"A dependency may be missing. {_hint(call)}"]
+    if not (isinstance(result, RunResult) and result.exit_code):
+        return
+    text = result.text()
+    if (_MISSING.search(text) or _INSTALL_ADVICE.search(text)) and _could_be_offered(call.project):
+        result.notes = [*result.notes, f"A dependency may be missing. {_hint(call.project)}"]
 
 
-def _hint(call: Call) -> str:
-    project = call.project
+def _could_be_offered(project: Project) -> bool:
+    is_disabled = "install_packages" in project.user.disabled_tools
+    return not is_disabled and not project.settings.files.roots and has_view(project)
+
+
+def _hint(project: Project) -> str:
     if project.settings.packages:
         return "install_packages can install it."
     if project.written.packages:

@@ -29,15 +29,10 @@ from tests.packages.registry import BUILD_SYSTEM
 from tests.support import cli, write
 
 pytestmark = pytest.mark.full
-SANDBOXES = ["auto", "landlock"] if sys.platform == "linux" else ["auto"]
 
 
-@pytest.mark.parametrize("sandbox", SANDBOXES)
 @pytest.mark.parametrize("manager", MANAGERS)
-def test_a_fresh_clone_is_installed_then_gains_and_loses_a_dependency(
-    tmp_path, registry, manager, sandbox, monkeypatch
-):
-    monkeypatch.setenv("DEVTOOLS_SANDBOX", sandbox)
+def test_a_fresh_clone_is_installed_then_gains_and_loses_a_dependency(tmp_path, registry, manager):
     root = tmp_path.resolve() / "my work" / "app"
     make(root, manager)
     names = {path.name for path in root.iterdir()}
@@ -68,6 +63,23 @@ def test_a_fresh_clone_is_installed_then_gains_and_loses_a_dependency(
         assert bare(root, ".venv/bin/python", "-c", "import app; print(app.__file__)") == f"{root}/src/app.py"
     bare(root, *([".venv/bin/pip", "install"] if manager == "pip" else [manager, "add"]), "gamma")
     assert version_of(root, manager, "gamma") == "1.0.0"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Landlock is Linux's")
+@pytest.mark.parametrize("manager", MANAGERS)
+def test_it_works_under_landlock(root, registry, manager, monkeypatch):
+    monkeypatch.setenv("DEVTOOLS_SANDBOX", "landlock")
+    registry.publish("delta", "1.0.0", scripts={"postinstall": "echo > built"})
+    make(root, manager, pnpm={"onlyBuiltDependencies": ["delta"]})
+
+    assert "landlock" in install(root, Person(), add=["delta"])["sandbox"]
+
+    assert version_of(root, manager, "alpha") == version_of(root, manager, "delta") == "1.0.0"
+    if manager in NODE:
+        assert (root / "node_modules/delta/built").exists()
+    if manager == "uv":
+        assert bare(root, ".venv/bin/python", "-c", "import app; print(app.__file__)") == f"{root}/src/app.py"
+    check(root, manager)
 
 
 def test_a_uv_workspace_with_a_dynamic_version_gets_the_files_that_uv_would_write(root, registry, tmp_path):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from devtools_mcp.commands.guard_rails import advice
 from devtools_mcp.packages.accepted import accepted_path, load_accepted
 from devtools_mcp.settings.project import load_project
 from tests.editors.running import init
@@ -61,6 +62,12 @@ def test_a_result_that_lacks_a_dependency_says_how_to_get_it(python_root):
     missing = call(python_root, "run_program", argv=["python", "-c", "import absent_package"])
     assert "install_packages can install it" in missing.text
     assert "install_packages" not in call(python_root, "run_program", argv=["python", "-c", "1 / 0"]).text
+
+
+@pytest.mark.parametrize("command", ["npm ci", "python -m pip install alpha", "uv add alpha"])
+def test_a_program_that_installs_is_told_of_the_tool(command):
+    assert "Use install_packages" in advice(command.split(), ["install_packages"])[0]
+    assert not advice(["npm", "run", "install"], ["install_packages"])
 
 
 @pytest.mark.parametrize("word", ["--index-url=x", " -r", "a\nb", ""])
