@@ -311,6 +311,13 @@ def test_a_projects_own_settings_run_no_code(root, registry):
     assert preview(root)["notes"] == ["The project's .pnpmfile.cjs was not run."]
 
 
+def test_a_project_cannot_choose_a_pnpm_to_download(root, registry):
+    switch_on(write(root, {"package.json": package_json([], packageManager="pnpm@9.0.6")}))
+
+    assert "pins pnpm 9.0.6" in preview(root)["notes"][0]
+    assert registry.requests == []
+
+
 def test_a_projects_uv_toml_is_not_used(root, registry, stranger):
     make(root, "uv")
     write(root, {"uv.toml": f'[[index]]\nurl = "{stranger.url}/simple"\n'})

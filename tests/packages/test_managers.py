@@ -72,7 +72,8 @@ def test_it_works_under_landlock(root, registry, manager, monkeypatch):
     registry.publish("delta", "1.0.0", scripts={"postinstall": "echo > built"})
     make(root, manager, pnpm={"onlyBuiltDependencies": ["delta"]})
 
-    assert "landlock" in install(root, Person(), add=["delta"])["sandbox"]
+    assert "landlock" in preview(root, add=["delta"])["sandbox"]
+    assert confirm(root, Person(), add=["delta"]).data["applied"]
 
     assert version_of(root, manager, "alpha") == version_of(root, manager, "delta") == "1.0.0"
     if manager in NODE:

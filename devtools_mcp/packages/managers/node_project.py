@@ -27,7 +27,8 @@ _NAME = r"(?:@\w[\w.~-]*/)?\w[\w.~-]*"
 _RANGE = r"(?!\.)[\w.^~<>=*|+ -]*"
 _FROM_REGISTRY = re.compile(rf"(?:npm:{_NAME}@?)?{_RANGE}|catalog:[\w.-]*|workspace:(?:{_NAME}@)?{_RANGE}")
 _ARCHIVE = re.compile(r"(?i)\.(?:tgz|tar|tar\.gz)$")  # npm takes such a name for a file
-_PASSED_ON = ("COREPACK_HOME", "npm_config_manage_package_manager_versions", "pnpm_config_pm_on_fail")
+# Or pnpm would download and run whichever version of itself the project names.
+_NO_OTHER_PNPM = {"manage_package_manager_versions": "false", "pm_on_fail": "ignore"}
 
 
 class Module(NamedTuple):
@@ -160,13 +161,17 @@ def toolchain_for(stage: Stage, name: str) -> Toolchain:
     if manager is None or any(installs.is_in_project(Path(each.program), root) for each in (node, manager)):
         message = f"{name} and Node.js were not both found outside the project."
         raise DevtoolsError("program_missing", message, "A person can install them.")
+    env = {"COREPACK_ENABLE_NETWORK": "0"}
+    if "COREPACK_HOME" in node.env:
+        env["COREPACK_HOME"] = node.env["COREPACK_HOME"]
+    if name == "pnpm":
+        env |= node_managers.pnpm_variables(_NO_OTHER_PNPM)
     return Toolchain(
         manager.program,
         name,
         read=[path for path in node.read if not Path(path).is_relative_to(root)],
         path=[path for path in node.path if not path.endswith(f"{MODULES}/.bin")],
-        env={key: value for key, value in node.env.items() if key in _PASSED_ON}
-        | {"COREPACK_ENABLE_NETWORK": "0"},
+        env=env,
         notes=manager.notes,
     )
 
