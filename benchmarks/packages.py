@@ -14,7 +14,7 @@ from tests.packages.registry import BACKEND, Registry
 
 PACKAGES = 40
 FILES_EACH = 50
-PAUSE_SECONDS = 0.5  # an agent thinks between two calls, and meanwhile the next worker gets ready
+PAUSE_SECONDS = 0.5  # for the last round's worker to tidy up
 BARE = {
     "uv": ["uv sync"],
     "pip": ["python3 -m venv .venv", ".venv/bin/pip install -r requirements.txt"],

@@ -1,6 +1,10 @@
 """The work of a confirm: builds and scripts with no network, then the move into the project."""
 
+import contextlib
+import importlib
+import sys
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 
 from devtools_mcp.changes.recorder import Recorder
@@ -13,7 +17,7 @@ from devtools_mcp.packages.managers.node_scripts import ScriptFailed
 from devtools_mcp.packages.managers.registry import MANAGERS
 from devtools_mcp.packages.model import Unsupported, for_a_person
 from devtools_mcp.packages.plans import KEY, Plan, plan_store, preview_required
-from devtools_mcp.packages.spec import ConfirmSpec, InstallFields
+from devtools_mcp.packages.spec import ConfirmSpec, InstallFields, InstallStandbySpec
 from devtools_mcp.packages.stage import Stage, StepFailed, working_alone
 from devtools_mcp.storage import remove_tree
 from devtools_mcp.toolkit.pending import LIFETIME_SECONDS
@@ -44,6 +48,16 @@ def confirm(job: RunningJob, spec: ConfirmSpec) -> InstallFields:
             if not fields.get("approval_required"):
                 job.afterwards.callback(remove_tree, stage.folder)
         return fields
+
+
+@contextlib.contextmanager
+def ready(spec: InstallStandbySpec) -> Iterator[None]:
+    """Imports ahead what a confirm needs, while its preview is at work."""
+    importlib.import_module("devtools_mcp.changes.transaction")
+    if sys.platform == "linux":
+        for backend in ("namespaces", "landlock"):
+            importlib.import_module(f"devtools_mcp.sandbox.backends.{backend}")
+    yield
 
 
 def _install(fields: InstallFields, stage: Stage, spec: ConfirmSpec, plan: Plan) -> None:

@@ -6,20 +6,20 @@ A lock file may say both, but the agent can edit a lock file.
 import base64
 import html
 import re
-import ssl
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
-
-import httpx2
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.packages.managers.python_names import same_version, version_of_file
 from devtools_mcp.packages.model import ANY_REGISTRY, Package
 from devtools_mcp.packages.proxy import Proxy
 from devtools_mcp.packages.registries import Registries
+
+if TYPE_CHECKING:  # slow to import, and most previews ask nothing
+    import httpx2
 
 TIMEOUT_SECONDS = 20
 _AT_ONCE = 16
@@ -75,6 +75,10 @@ class Releases:
         return self._files[package.source, package.name]
 
     def _connect(self) -> None:
+        import ssl
+
+        import httpx2
+
         if self._client is None:
             trust = ssl.create_default_context(cafile=self._registries.certificates or None)
             # Through our proxy, so that a redirect cannot lead elsewhere.
@@ -109,7 +113,9 @@ class Releases:
         scope = package.name.partition("/")[0]
         return [registries.settings.get(f"{scope}:registry", registries.default).rstrip("/")]
 
-    def _get(self, url: str, accept: str) -> httpx2.Response:
+    def _get(self, url: str, accept: str) -> "httpx2.Response":
+        import httpx2
+
         assert self._client
         headers = {"Accept": accept}
         if login := self._registries.header_for(url):
@@ -139,7 +145,7 @@ def _node_files(listing: dict[str, Any]) -> list[File]:
     return files
 
 
-def _python_files(answer: httpx2.Response) -> list[File]:
+def _python_files(answer: "httpx2.Response") -> list[File]:
     is_json = "json" in answer.headers.get("content-type", "")
     files = []
     for entry in answer.json()["files"] if is_json else _links(answer.text):

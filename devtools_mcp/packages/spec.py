@@ -6,7 +6,7 @@ from typing import Literal, TypedDict
 
 from devtools_mcp.changes.scope import Scope
 from devtools_mcp.changes.summary import ChangeSetFields
-from devtools_mcp.jobs.spec import JobSpec, RunFields
+from devtools_mcp.jobs.spec import JobSpec, RunFields, StandbySpec
 from devtools_mcp.packages.model import Wish
 from devtools_mcp.sandbox.policy import Policy
 
@@ -39,6 +39,11 @@ class ConfirmSpec(InstallSpec):
     network_policy: Policy
     scope: Scope
     how_to_approve: str
+
+
+@dataclass(frozen=True)
+class InstallStandbySpec(StandbySpec):
+    work = "devtools_mcp.packages.confirm:ready"
 
 
 class PackageFields(TypedDict):

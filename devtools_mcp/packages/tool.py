@@ -12,7 +12,7 @@ from devtools_mcp.changes.scope import scope_of
 from devtools_mcp.changes.tool import has_view
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.packages.model import Wish
-from devtools_mcp.packages.spec import ConfirmSpec, PreviewSpec
+from devtools_mcp.packages.spec import ConfirmSpec, InstallStandbySpec, PreviewSpec
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.schema import Grants, Packages
@@ -139,6 +139,8 @@ async def _preview(call: Call, arguments: InstallPackages, wish: Wish, settings:
         how_to_approve=project.command_line("packages", "--confirm"),
     )
     summary = f"{_summary(wish)} (preview)"
+    if project.user.standby and not call.session.workers.has_standby(InstallStandbySpec):
+        call.session.workers.prepare(InstallStandbySpec())
     return await start_job(call, spec, Install, timeout=settings.timeout_seconds, summary=summary)
 
 
@@ -178,7 +180,8 @@ async def _confirm(call: Call, wish: Wish, settings: Packages) -> Install:
         scope=scope_of(call),
         how_to_approve=command,
     )
-    return await start_job(call, spec, Install, timeout=settings.timeout_seconds, summary=_summary(wish))
+    timeout, summary = settings.timeout_seconds, _summary(wish)
+    return await start_job(call, spec, Install, timeout=timeout, summary=summary, standby=InstallStandbySpec)
 
 
 def _question(wish: Wish, plan: "Plan") -> Question:

@@ -4,13 +4,15 @@ import contextlib
 import hashlib
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.folders import config_folder, project_key
 from devtools_mcp.settings.repository import main_checkout
-from devtools_mcp.settings.schema import Settings
 from devtools_mcp.storage import check_version, private_folder, read_json, write_json
+
+if TYPE_CHECKING:  # an install's worker comes here, and does without pydantic
+    from devtools_mcp.settings.schema import Settings
 
 TRUST_VERSION = 1
 
@@ -30,7 +32,7 @@ _PASSWORDS = (
 Entries = dict[str, dict[str, Any]]
 
 
-def entries_of(settings: Settings) -> Entries:
+def entries_of(settings: "Settings") -> Entries:
     tables = {
         "grants": settings.grants,
         "programs": settings.programs.grants,
