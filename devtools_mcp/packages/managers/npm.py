@@ -26,7 +26,7 @@ _OPTIONS = (
     "--no-update-notifier",
     "--no-progress",
     "--no-color",
-    "--fetch-retries=1",
+    "--fetch-retries=2",
     "--fetch-retry-mintimeout=200",
     "--fetch-retry-maxtimeout=200",
 )

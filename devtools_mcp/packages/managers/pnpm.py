@@ -46,7 +46,7 @@ _OPTIONS = (
     "--config.update-notifier=false",
     "--config.side-effects-cache=false",
     "--config.modules-cache-max-age=0",  # or what is removed would stay in node_modules/.pnpm for a week
-    "--config.fetch-retries=1",
+    "--config.fetch-retries=2",
     "--config.fetch-retry-mintimeout=200",
     "--config.fetch-retry-maxtimeout=200",
 )
