@@ -43,6 +43,9 @@ _OPTION_AT_END = r"""(?<![\w-])--?([A-Za-z][\w-]*)["', ]+$"""
 # `if (token) return`, `password) VALUES (`, `sha1(password) ==`
 _NEW_CLAUSE = r"""["'`]?[)\]}] ?(?:\(|(?!or |do |default )\w+[ (])|\) ?[=!]="""
 _CALL_ON_LOOKUP = r"""["']\]?\)\."""  # field("password").fill(
+_TO_FIRST_ARGUMENT = r"""\(@?["']"""
+_SETTER = r"(?:[Ss]et|[Ww]ith)[A-Z_]"
+_DEFAULT_BLOCK = r"""["']\) ?\{ ?["']"""  # Ruby's fetch("NAME") { "value" }
 _TUPLE = r" ?[=:] ?[(\[]"
 _GETTER = r"""\(\)[\w\s:&>-]{0,40}(?:\{\s*)?(?:return\s+)?["']"""
 # The rest of an element with the name in an attribute, or the end of one with the name as its text.
@@ -61,7 +64,7 @@ _RECORD_NAME_END = r"""["'\]]*\s*(?:,|</[\w:-]+>|[:=]>?\s*[{(]?|[{(])?"""
 _RECORD_VALUE = (
     r"""(?i)["'<]?[\w:-]*?(?:value|default|example|string)(?:["']?\s*[:=>]|\([0-9]+\))[\s"'\w(]{0,12}"""
 )
-_ENDS_RECORD = r"""(?i)$|[})\]]|</|- |["'<]?[\w:]*?(?:name|key|value)["']?\s*[:=>]"""
+_ENDS_RECORD = r"""(?i)[})\]]|</|- |["'<]?[\w:]*?(?:name|key|value)["']?\s*[:=>]"""
 
 _VALUE_LABEL_AT_END = r"""(?i)(?:value|content)["']? ?[:=] ?["']$"""
 _NAME_FOLLOWS = r"""(?i)["']?,? ?["']?(?:[\w:]*(?:name|key)|id)["']? ?[:=] ?["'][\w.]*"""
@@ -96,6 +99,9 @@ class _Statement(NamedTuple):
 def tie_on_line(mention: Mention, between: str) -> Tie:
     """`between` runs from the end of the name to the start of the value."""
     if compiled(_TO_ELEMENT_TEXT).fullmatch(between) or compiled(_GETTER).fullmatch(between):
+        return Tie.FIRM
+    is_setter = compiled(_SETTER).match(mention.name) and compiled(_TO_FIRST_ARGUMENT).fullmatch(between)
+    if is_setter or compiled(_DEFAULT_BLOCK).fullmatch(between):
         return Tie.FIRM
     if option := compiled(_OPTION_AT_END).search(between):
         return Tie.FIRM if option[1].lower() in _VALUE_LABELS else Tie.NONE
@@ -216,6 +222,7 @@ def _goes_on(statement: str, next_line: str) -> bool:
 
 def _is_one_record(first: str, middle: list[str], lead: str, indent: int) -> bool:
     """`name: PASSWORD` or `variable "password" {`, and a few lines below, `value:` or `default =`."""
+    middle = [line for line in middle if line.strip()]
     if len(middle) > _MOST_RECORD_LINES or not compiled(_RECORD_NAME_END).fullmatch(first):
         return False
     if any(indent_of(line) < indent for line in [*middle, lead]):
@@ -228,10 +235,8 @@ def _is_one_record(first: str, middle: list[str], lead: str, indent: int) -> boo
 def tie_to_later_name(before: str, between: str) -> Tie:
     """For a value that comes first. `before` is its line up to it, and `between` runs from it to the name."""
     if "\n" in between:
-        is_one_record = compiled(_NAME_ON_NEXT_LINE).fullmatch(between) and compiled(_VALUE_LINE).fullmatch(
-            before
-        )
-        return Tie.FIRM if is_one_record else Tie.NONE
+        name_is_next = compiled(_NAME_ON_NEXT_LINE).fullmatch(between)
+        return Tie.FIRM if name_is_next and compiled(_VALUE_LINE).fullmatch(before) else Tie.NONE
     if compiled(_NAME_FOLLOWS).fullmatch(between):
         return Tie.FIRM if compiled(_VALUE_LABEL_AT_END).search(before) else Tie.NONE
     if compiled(_FOR_NAME).fullmatch(between):

@@ -21,6 +21,11 @@ SECRET_KEY = env.str(⏎    "DJANGO_SECRET_KEY",⏎    default="django-insecure-
 SECRET_KEY = "<D>"
 password = config.get("db", "password", fallback="<W>")
 password = env("DB_PASSWORD", default="<W>")
+source.setPassword("<W>");
+user.set_password('<W>')
+ENV.fetch("SMTP_PASSWORD") { "<W>" }
+- name: API_TOKEN⏎ ⏎  value: <S>
+variable "db_password" {⏎  type = string⏎⏎  default = "<W>"⏎}
 password: >⏎  <W>
 password: >-⏎  <S>⏎  <S>⏎other: 1
 password: |⏎⏎  <S>
