@@ -2,6 +2,7 @@ import pytest
 
 from devtools_mcp.redaction import Redactor, holds_mask, secrets_in_file
 from tests.redaction import labelled
+from tests.redaction.blind import cases as blind
 
 
 def test_the_set_is_large_and_every_secret_shows_before_redaction():
@@ -20,6 +21,13 @@ def test_the_targets_hold_with_other_values(seed):
     shown, altered = labelled.score(seed)
     assert len(shown) <= 0.03 * len(labelled.secrets()), shown
     assert len(altered) <= 0.01 * len(labelled.look_alikes()), altered
+
+
+def test_the_targets_hold_on_the_set_that_was_written_blind():
+    secrets, look_alikes = list(blind.cases("secrets.txt", 1)), list(blind.cases("harmless.txt", 1))
+    assert all(labelled.reveals(case, case.text) for case in secrets)
+    assert len(blind.shown(1)) < 0.05 * len(secrets)
+    assert len(blind.altered(1)) < 0.01 * len(look_alikes)
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
