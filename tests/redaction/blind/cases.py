@@ -10,7 +10,20 @@ from pathlib import Path
 from devtools_mcp.redaction import Redactor
 from tests.redaction.labelled import ALNUM, BASE64, HEX, Case, Maker, reveals
 
-WORDS = "amber basket cedar dolphin ember fjord glacier hammock island jigsaw kettle lantern".split()
+WORDS = [
+    "amber",
+    "basket",
+    "cedar",
+    "dolphin",
+    "ember",
+    "fjord",
+    "glacier",
+    "hammock",
+    "island",
+    "jigsaw",
+    "kettle",
+    "lantern",
+]
 VALUES = {
     "hex": lambda make: make(make.random.choice([32, 40, 64]), HEX),
     "token": lambda make: make(make.random.randint(20, 48)),
