@@ -72,3 +72,13 @@ def python_root(root, warm_bytecode):
         project_cache(root).mkdir(parents=True)
         (project_cache(root) / "shared").symlink_to(warm_bytecode)
     return root
+
+
+@pytest.fixture(params=["overlay", "copy"])
+def view(request, home, monkeypatch):
+    """Runs a test twice: on an overlay, and on a copy at another path, which is the less like a terminal."""
+    if sys.platform == "linux":
+        monkeypatch.setenv("DEVTOOLS_SANDBOX", "namespaces" if request.param == "overlay" else "landlock")
+    elif request.param == "overlay":
+        pytest.skip("only Linux has overlays")
+    return request.param

@@ -32,6 +32,9 @@ if ! ls "$folder"/django/lib/*/site-packages/django-5.2.8.dist-info >/dev/null 2
     "$folder/django/bin/python" -m pip install --quiet "django==5.2.8"
 fi
 
+# For an environment that uv makes with no network.
+[ -d "$folder-wheels" ] || "$folder/django/bin/python" -m pip download --quiet --dest "$folder-wheels" "pytest==8.4.2"
+
 [ -x "$tools/go/bin/go" ] || micromamba create -q -y -p "$tools/go" -c conda-forge go-nocgo=1.26.3
 ln -sf ../go/bin/go "$tools/bin/go"
 

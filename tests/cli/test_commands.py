@@ -98,6 +98,7 @@ def test_trust_shows_what_changed_and_asks_for_each_entry(root):
     assert "- tests and checks may connect to port 5432" in shown and load_project(
         root
     ).settings.grants.ports == [6379]
+    assert "trust --revoke --yes" in cli(root, "trust", "--revoke").stderr
     cli(root, "trust", "--revoke", "--yes")
     assert load_project(root).settings.grants.ports == []
 

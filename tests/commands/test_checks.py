@@ -20,6 +20,12 @@ def test_the_path_is_one_argument_and_never_an_option(root, path):
     )
 
 
+def test_a_passing_check_uses_the_room_that_the_answer_has(root, view):
+    table = "\n".join(f"module_{number:02}.py {'.' * 20} 100%" for number in range(42))
+    result = call(script_check(root, f"print({table!r})"), "run_check", name="lint").data
+    assert result["passed"] and result["output"] == table
+
+
 def test_the_path_is_contained(root, tmp_path):
     script_check(write(root, {".env": ""}), ECHO, "{path}")
     (root / "link").symlink_to(tmp_path, target_is_directory=True)

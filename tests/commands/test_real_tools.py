@@ -7,7 +7,9 @@ import pytest
 
 from devtools_mcp.cli.init.propose import propose_all
 from tests.commands.projects import declare
+from tests.editors.running import EVERY_EDITOR, init
 from tests.support import CHECKOUT, REAL_HOME, call, missing, require, write
+from tests.testing.projects import link_tree
 
 pytestmark = pytest.mark.full
 
@@ -57,6 +59,33 @@ def test_ruff_and_mypy(python_root):
     assert [each["file"] for each in run(root, "ruff_format")["problems"]] == ["my app/bad.py"]
     for argv in (None, ["mypy", "--pretty", "--show-error-end", "--show-absolute-path", "{path}"]):
         expect(run(root, "mypy", argv), ("my app/bad.py", 3, "Incompatible types"))
+
+
+def test_mypy_checks_what_the_projects_ci_does(python_root, view):
+    files = {"lib/a.py": "x = 1\n", "examples/a.py": 'x: int = ""\n', "requirements.txt": "mypy"}
+    write(python_root, {**files, ".github/workflows/ci.yml": "steps:\n  - run: mypy lib/"})
+    assert run(python_root, "mypy")["passed"]
+
+
+def test_flake8_leaves_the_environment_alone(root, view):
+    source = CHECKOUT / ".tools/checks-flake8"
+    link_tree(source.resolve() if source.is_dir() else missing("flake8"), root / ".venv")
+    write(root, {".flake8": "[flake8]", "a.py": "import os\n", ".venv/theirs.py": "import os\n"})
+    expect(run(root, "flake8", ["python", "-m", *propose_all(root)["flake8"].argv]), ("a.py", 1, "F401"))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    ["{}\n", '{\n    "formatter": { "indentStyle": "space", "indentWidth": 4 }\n}\n'],
+    ids=["tabs", "spaces"],
+)
+def test_the_files_that_init_writes_pass_biome(root, view, settings):
+    source = CHECKOUT / ".tools/checks-biome/node_modules"
+    link_tree(source if source.is_dir() else missing("Biome"), root / "node_modules")
+    write(root, {"biome.json": settings, "package.json": "{}\n"})
+    assert init(root, *EVERY_EDITOR, "--yes").code == 0
+    result = call(root, "run_check", name="biome")
+    assert result.data["passed"], result.text
 
 
 def test_pyright(python_root):

@@ -120,6 +120,14 @@ assert {password[::-1]!r}[::-1] not in seen + os.environ["MIGRATOR"]
         site.apply(plan)
 
 
+def test_a_failure_in_the_data_gets_no_advice_to_reveal_an_env_file(make_python_site, view):
+    site = make_python_site("alembic")
+    write(site.root, {".env": "DATABASE_URL=sqlite:///other.db\n"})
+    site.add("empty", 'run("CREATE TABLE a (b INTEGER NOT NULL)")\nrun("INSERT INTO a VALUES (NULL)")')
+    said = site.call("run_migration").text
+    assert "NOT NULL" in said and "reveal" not in said
+
+
 def test_settings_that_need_a_hidden_env_file_name_the_grant(make_python_site):
     site = make_python_site("django")
     secret = fake_secret(1)

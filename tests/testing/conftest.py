@@ -1,5 +1,4 @@
 import os
-import sys
 
 import pytest
 
@@ -13,13 +12,3 @@ def real_toolchains(home, monkeypatch):
     monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME") or str(REAL_HOME / ".rustup"))
     for name in ("CARGO_HOME", "GOPATH", "GOMODCACHE", "NVM_DIR"):
         monkeypatch.delenv(name, raising=False)
-
-
-@pytest.fixture(params=["overlay", "copy"])
-def view(request, home, monkeypatch):
-    """Runs a test twice: on an overlay, and on a copy at another path, which is the less like a terminal."""
-    if sys.platform == "linux":
-        monkeypatch.setenv("DEVTOOLS_SANDBOX", "namespaces" if request.param == "overlay" else "landlock")
-    elif request.param == "overlay":
-        pytest.skip("only Linux has overlays")
-    return request.param

@@ -6,7 +6,7 @@ import pytest
 
 from devtools_mcp.guest.junit.report import BadReport, read_cases
 from tests.support import call, fake_secret, require, write
-from tests.testing.projects import SAMPLES, counts, install_node_modules, places, run
+from tests.testing.projects import SAMPLES, TOOLS, counts, install_node_modules, places, run
 
 PASSING = '<testsuite><testcase classname="A" name="é"/></testsuite>'
 
@@ -62,6 +62,23 @@ def test_mochas_report(root):
     declare(root, ["mocha", "--reporter=xunit", "--reporter-option", "output={report}", "{path}"])
     result = run(root, test_path="test/lib.test.js")
     assert result["counts"] == counts(passed=1, failed=2, skipped=1) and places(result) == {("lib.js", 3)}
+
+
+@pytest.mark.full
+def test_playwrights_report_names_files_from_its_own_folder(root, view):
+    install_node_modules(root, TOOLS.with_name("runners-scripts"))
+    header = 'const { test, expect } = require("@playwright/test");\n'
+    files = {
+        "package.json": "{}",
+        "playwright.config.js": 'module.exports = { testDir: "tests",'
+        ' reporter: [["junit", { outputFile: "o.xml" }]] };',
+        "tests/app.spec.ts": header + 'test("a", () => { expect(1).toBe(2); });',
+        "tests/other.spec.ts": header + 'test("b", () => {});',
+    }
+    declare(write(root, files), ["playwright", "test", "{path}"], "o.xml")
+    result = run(root, test_path="tests/app.spec.ts")
+    assert result["counts"] == counts(failed=1)
+    assert result["failures"][0]["tests"] == ["tests/app.spec.ts::a"]
 
 
 def test_a_report_from_an_earlier_run_is_no_pass(root):

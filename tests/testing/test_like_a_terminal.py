@@ -1,12 +1,36 @@
 """What passes in a terminal passes here: package managers, workspaces and the home folder."""
 
 import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.commands.projects import declare
-from tests.support import require, trust, write
-from tests.testing.projects import counts, install_globally, link_tree, run, script_tool
+from tests.databases.servers import postgresql  # noqa: F401
+from tests.migrations.python_projects import ENVIRONMENT
+from tests.support import (
+    CHECKOUT,
+    RawServer,
+    add_environment,
+    call,
+    commit_all,
+    missing,
+    require,
+    trust,
+    write,
+)
+from tests.testing.projects import (
+    MANAGE,
+    TOOLS,
+    counts,
+    install_globally,
+    link_tree,
+    run,
+    script_tool,
+    share_cache,
+)
 
 pytestmark = [pytest.mark.full, pytest.mark.usefixtures("view")]
 
@@ -100,3 +124,72 @@ def test_a_granted_folder_is_found_from_the_home_folder_and_stays_read_only(root
     trust(write(node_project(root, test), {"devtools.toml": grants}))
     assert run(root)["passed"]
     assert [path.name for path in (home / "models/a").iterdir()] == ["b"]
+
+
+def test_an_environment_whose_files_are_links_to_uvs_cache(root, home):
+    uv = CHECKOUT / ".tools/uv/bin/uv"
+    wheels = TOOLS.with_name("runners-wheels")
+    if not (uv.exists() and wheels.is_dir()):
+        missing("uv")
+    subprocess.run([uv, "venv", "-q", "--python", sys.executable], cwd=root, check=True)
+    offline = ["--no-index", "--find-links", wheels, "--python", ".venv"]
+    subprocess.run(
+        [uv, "pip", "install", "-q", *offline, "--link-mode=symlink", "pytest"], cwd=root, check=True
+    )
+    [source] = root.glob(".venv/lib/*/site-packages/pytest/__init__.py")
+    assert source.resolve().is_relative_to(home)
+    assert run(write(root, {"test_a.py": "def test_a(): pass"}))["passed"]
+
+
+def test_loopback_resolves_for_a_program_that_asks_only_for_configured_addresses(python_root):
+    test = """
+        from socket import *
+        def test_a(): getaddrinfo("127.0.0.1", 80, AF_INET, SOCK_STREAM, 0, AI_ADDRCONFIG)
+    """
+    assert run(write(python_root, {"test_a.py": test}))["passed"]
+
+
+def test_every_tool_takes_a_path_in_the_spelling_by_which_the_root_was_given(python_root, tmp_path):
+    files = {"tests/test_a.py": "def test_a(): pass", "docs/a.md": "# Title\nword", ".gitignore": ".venv"}
+    commit_all(declare(write(python_root, files), "checks.lint", argv=["cat", "{path}"]))
+    link = tmp_path / "link"
+    link.symlink_to(python_root)
+    test, page = f"{link}/tests/test_a.py", f"{link}/docs/a.md"
+    calls = {
+        "run_tests": {"test_path": f"{test}::test_a"},
+        "list_tests": {"test_path": test},
+        "run_check": {"name": "lint", "path": page},
+        "run_program": {"argv": ["cat", test], "directory": f"{link}/docs"},
+        "read_document": {"path": page},
+        "list_directory": {"path": f"{link}/docs"},
+        "search_documents": {"query": "word", "path": f"{link}/docs"},
+        "show_history": {"path": page},
+        "show_changes": {"path": page},
+    }
+    with RawServer(link, "--toolsets", "all") as server:
+        server.initialize()
+        for tool, arguments in calls.items():
+            result = server.call(tool, **arguments)
+            assert not result.get("code") and not result.get("exit_code"), (tool, result)
+
+
+def test_two_django_runs_take_turns_with_a_granted_database(root, postgresql):  # noqa: F811
+    url = postgresql.url("admin")
+    database = {"ENGINE": "django.db.backends.postgresql", "NAME": url.database, "HOST": "127.0.0.1"}
+    database |= {"PORT": url.port, "USER": url.user, "PASSWORD": url.password}
+    test = """
+        import time, django.test
+        class A(django.test.TestCase):
+            def test_a(self): time.sleep(1)
+            def test_b(self): time.sleep(1)
+    """
+    settings = f'SECRET_KEY = "x"\nDATABASES = {{"default": {database!r}}}'
+    write(root, {"manage.py": MANAGE, "settings.py": settings, "test_a.py": test})
+    add_environment(root, source=ENVIRONMENT if ENVIRONMENT.is_dir() else missing("Django with psycopg"))
+    share_cache(root)
+    trust(write(root, {"devtools.toml": f"[grants]\nports = [{url.port}]"}))
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda name: run(root, name=name), ["test_a", "test_b"]))
+    assert all(result["passed"] for result in results)
+    for result in results:
+        assert "old test database" not in call(root, "read_job_output", job_id=result["job_id"]).text
