@@ -11,6 +11,7 @@ from devtools_mcp.git import restoring
 from devtools_mcp.git.restoring import Differences
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.sandbox import process as sandboxed
+from devtools_mcp.sandbox.caches import bytecode
 from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.programs import own_python
 from devtools_mcp.services import for_tests
@@ -153,6 +154,7 @@ def _run_on_revision(job: RunningJob, spec: RunTestsSpec, run: SuiteRun, differe
             return StopReason.DONE if run.report.complete else job.stop_reason()
 
         run.status = process.wait(take, should_stop)
+        bytecode.drop_stale(process.paths, everything=True)  # it is of the revision's files
         _check_time(job)
         if not restoring.was_restored(process):
             raise DevtoolsError("git_failed", "Its files could not be written into the sandbox.")

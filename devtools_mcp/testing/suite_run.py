@@ -7,6 +7,7 @@ from devtools_mcp.changes.recorder import Recorder
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.sandbox import hints
 from devtools_mcp.sandbox import process as sandboxed
+from devtools_mcp.sandbox.caches import bytecode
 from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
@@ -38,6 +39,8 @@ def run_last(job: RunningJob, spec: RunTestsSpec, runs: list[SuiteRun], recorder
         explain_ending(job, run, spec.policy.limits)
         if recorder and run.status.problem is None:  # a killed run leaves files half written
             recorder.add(process.view)
+            if any(entry.path.endswith(".py") for entry in recorder.changes.entries):
+                bytecode.drop_stale(process.paths, everything=True)  # of edits that may never be applied
         if run.passed or run.is_empty:
             found = hints.explain_pass(process)
         else:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import pytest
 
 from devtools_mcp.settings.project import project_cache
-from tests.support import call, require, wait_until, write
+from tests.support import call, commit_all, require, wait_until, write
 from tests.testing.projects import CARGO, HEADERS, SAMPLES, run
 
 pytestmark = [pytest.mark.full, pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's backends")]
@@ -184,6 +184,32 @@ def test_a_build_of_an_edit_that_was_never_applied(root, view):
     write(root, {"Makefile": f"try:\n\t{script}\n".encode()})
     assert run(root, "run_program", argv=["make", "try"])["exit_code"] == 0
     assert not run(root)["passed"]
+
+
+def test_bytecode_of_the_revision_that_was_compared_with(root, view):
+    """conftest.py stands for a revision that is written out in the same second as the edit."""
+    project = build(root, "pytest")
+    same_time = f"import os\nos.utime({project.source!r}, (1e9, 1e9))"
+    commit_all(write(root, {"conftest.py": same_time, ".gitignore": ".venv"}))
+    project.put(root, 2)
+    time.sleep(1.1)  # bytecode of a file that is younger is never trusted
+    [cause] = run(root, compare_with="HEAD", args=["--strict-markers"])["failures"]
+    assert cause["already_failing"] is False
+    assert not run(root)["passed"]
+
+
+def test_bytecode_of_a_file_that_a_test_run_rewrote(root, view):
+    project = build(root, "pytest")
+    project.put(root, 2)
+    os.utime(root / project.source, (1e9, 1e9))
+    rewrite = f"""
+        import os, pathlib
+        pathlib.Path({project.source!r}).write_text({project.text % 1!r})
+        os.utime({project.source!r}, (1e9, 1e9))
+    """
+    time.sleep(1.1)
+    assert run(write(root, {"conftest.py": rewrite}))["passed"]
+    assert not run(write(root, {"conftest.py": ""}))["passed"]
 
 
 def test_an_edit_that_go_compiles_under_the_old_hash(root, monkeypatch):
