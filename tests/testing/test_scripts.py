@@ -83,6 +83,14 @@ def test_a_step_that_fails_is_the_runs_failure(root, view, scripts, step, passed
     assert (result["counts"], cause["line"]) == (counts(passed=passed), None if passed else 2)
 
 
+@pytest.mark.parametrize(("manager", "program"), [("pnpm", "bin/pnpm.cjs"), ("yarn", "bin/yarn.js")])
+def test_a_step_that_fails_is_a_failure_with_every_package_manager(root, home, monkeypatch, manager, program):
+    install_globally(home / "npm", monkeypatch, manager, program)
+    files = {"a.test.js": PASSES, {"pnpm": "pnpm-lock.yaml", "yarn": "yarn.lock"}[manager]: ""}
+    result = run(package(root, {"test": "node --test && exit 3"}, files))
+    assert (result["passed"], result["exit_code"], result["counts"]) == (False, 3, counts(passed=1))
+
+
 def test_a_declared_suite_can_name_another_script_or_none(root):
     scripts = {"pretest": "exit 1", "test": "node --test", "unit": "node --test a.test.js"}
     package(root, scripts, {"a.test.js": PASSES, "b.test.js": PASSES})

@@ -85,8 +85,6 @@ def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection
     sandbox.put("request.json", json.dumps(request).encode())
     sandbox.put("marks.jsonl", b"")
     defaults = build_environment(sandbox.cache, sandbox.policy.network)
-    if manager == "pnpm" and not selection.fail_fast:  # one package's failure does not hide the others'
-        defaults |= node_managers.pnpm_variables({"bail": "false"})
     env = {"DEVTOOLS_EXCHANGE": sandbox.exchange, "DEVTOOLS_COMMON": str(PLUGINS / "common.cjs")}
     runtime_options = _BUN_ALONE if Path(toolchain.program).stem == "bun" else []
     argv = [toolchain.program, *runtime_options, str(PLUGINS / "script_main.cjs")]
