@@ -15,6 +15,8 @@ install_packages() {
 install_packages "$folder" "vitest@4.1.12 jest@30.5.2 mocha@11.7.5"
 # This pair loads plugins in another way.
 install_packages "$folder-vitest3" "vitest@3.2.7 vite@6.4.6"
+# The oldest that works.
+install_packages "$folder-vitest1" "vitest@1.6.1"
 # What test scripts call. pnpm is there twice: one to install for all projects, and one for a project to pin.
 install_packages "$folder-scripts" "pnpm@10.34.10 pinned-pnpm@npm:pnpm@10.20.0 yarn@1.22.22 cross-env@10.1.0
     dotenv-cli@11.1.0 npm-run-all2@8.0.4 c8@10.1.3 turbo@2.11.14 @playwright/test@1.66.1"

@@ -126,6 +126,22 @@ def test_vitest_in_an_environment_that_is_served_like_a_browser_as_jsdom_is(root
 
 
 @full
+def test_the_oldest_vitest_gives_the_same_ids(root):
+    sample = SAMPLES["vitest"]
+    top_level = HEADERS["vitest"] + 'it("a", () => { expect(1).toBe(2); });'
+    write(root, {**sample.files, "a.test.js": top_level})
+    install_node_modules(root, TOOLS.with_name("runners-vitest1"))
+    result = run(root)
+    assert result["counts"] == counts(passed=1, failed=3, skipped=1)
+    assert {test for cause in result["failures"] for test in cause["tests"]} == {
+        "a.test.js::a",
+        *sample.ids[1:],
+    }
+    assert places(result) == {("a.test.js", 2), (sample.library, sample.line)}
+    assert run(root, test_path=sample.ids[0])["counts"] == counts(passed=1)
+
+
+@full
 def test_vitest_runs_from_a_linked_node_modules_that_it_cannot_write(root, tmp_path):
     install_node_modules(tmp_path)
     (root / "node_modules").symlink_to(tmp_path / "node_modules")
@@ -157,7 +173,7 @@ def test_node_runs_one_subtest_by_its_id_with_the_scripts_options(root):
 @full
 def test_node_behind_a_wrapper_leaves_the_other_scripts_in_the_test_folder(root):
     files = {"test/a.test.js": 'it("a", () => {});', "test/b.js": HEADERS["node"] + 'it("b", () => {});'}
-    project(root, "node", {**files, "test/benchmark.js": "process.exit(1)"}, script="node test/b.js")
+    project(root, "node", {**files, "test/benchmark.js": "process.exit(1)"}, script="true")
     result = run(root)
     assert (result["passed"], result["counts"]) == (True, counts(passed=2))
 

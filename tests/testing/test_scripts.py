@@ -246,3 +246,20 @@ def test_each_package_has_its_own_closing_line(root, view, scripts):
     package(root / "packages/b", {"test": "vitest run"}, {"a.test.js": 'import "./gone.js";'}, "vitest")
     lines = dict(line.split(": ") for line in run(root)["output"].splitlines())
     assert "2 passed" in lines["packages-a"] and "passed" not in lines["packages-b"]
+
+
+RUNS_FILES = """
+    const events = require("node:test").run({ files: ["test.js"] });
+    events.on("test:fail", () => { process.exitCode = 1; }).resume();
+"""
+
+
+@pytest.mark.parametrize("command", ["node --expose-gc test", "node --expose-gc runs.js"])
+def test_a_file_that_uses_node_test_is_followed_without_the_option(root, command):
+    tests = HEADERS["node"] + 'it("a", () => { gc(); });\n' + FAILS
+    package(root, {"test": command}, {"test.js": tests, "runs.js": RUNS_FILES, "other.test.js": PASSES})
+    result = run(root)
+    assert result["counts"] == counts(passed=1, failed=1)
+    assert [(cause["tests"], cause["line"]) for cause in result["failures"]] == [(["test.js::b"], 3)]
+    assert run(root, test_path="test.js::a")["passed"]
+    assert run(root, test_path="other.test.js")["counts"] == counts(passed=1)

@@ -5,11 +5,23 @@
 // Only in a test file's own process: not in the main one, nor in what a test starts.
 if (process.env.DEVTOOLS_TEST_FILE === "next" && !process.execArgv.includes("--test")) {
   process.env.DEVTOOLS_TEST_FILE = "taken";
-  reportTestsOf(process.argv[1]);
+  onFirstTest(reportTestsOf(process.argv[1]));
 }
 
-function reportTestsOf(file) {
+// Calls `use` with the prototype of tests. Their class is not exported, but each test is an async resource.
+function onFirstTest(use) {
   const { createHook } = require("node:async_hooks");
+  const hook = createHook({
+    init(_id, type, _trigger, resource) {
+      if (type !== "Test") return;
+      hook.disable();
+      use(Object.getPrototypeOf(resource));
+    },
+  }).enable();
+}
+
+// Returns the function that patches that prototype.
+function reportTestsOf(file) {
   const { existsSync, writeFileSync } = require("node:fs");
   const common = require("./common.cjs");
   const { emit, emitFailure, emitFileFailure, exchange, relative, request, testId, wants } = common;
@@ -101,15 +113,6 @@ function reportTestsOf(file) {
     };
   }
 
-  // The class of tests is not exported, but each test is an async resource.
-  const hook = createHook({
-    init(_id, type, _trigger, resource) {
-      if (type !== "Test") return;
-      hook.disable();
-      patch(Object.getPrototypeOf(resource));
-    },
-  }).enable();
-
   // Otherwise a test that calls process.exit(0) would end its file as if all were well.
   const exit = process.exit;
   process.exit = function (...args) {
@@ -123,4 +126,8 @@ function reportTestsOf(file) {
     pending.clear();
     return exit.apply(this, args);
   };
+
+  return patch;
 }
+
+module.exports = { onFirstTest, reportTestsOf };

@@ -8,7 +8,7 @@ const { isMainThread } = require("node:worker_threads");
 
 // Each has a module NAME_start.cjs. `oldest` is the first major version that it works with.
 const RUNNERS = {
-  vitest: { program: /\/vitest\/vitest\.mjs$/, oldest: 2 },
+  vitest: { program: /\/vitest\/vitest\.mjs$/, oldest: 1 },
   jest: { program: /\/(?:jest|jest-cli)\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/, oldest: 0 },
   mocha: { program: /\/mocha\/bin\/_?mocha(?:\.js)?$/, oldest: 8 },
   playwright: { program: /\/(?:playwright|@playwright\/test)\/cli\.js$/, oldest: 0 },
@@ -106,4 +106,5 @@ if (isMainThread && process.env.DEVTOOLS_EXCHANGE) {
   if (runner) follow(runner, program);
   else if (otherRunner) leaveAlone(otherRunner);
   else if (COVERAGE_WRAPPERS.test(program)) dropCoverageThresholds();
+  else if (process.argv[1] && !program.includes("/node_modules/")) require("./node_alone.cjs").followIfTests();
 }

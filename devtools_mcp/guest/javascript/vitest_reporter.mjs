@@ -9,7 +9,8 @@ const OUTCOMES = { pass: "passed", fail: "failed" };
 const SKIPPED = ["skip", "todo"];
 
 // A task is a file, a suite or a test. Only a file has `filepath`.
-const namesOf = (task) => (task && !task.filepath ? [...namesOf(task.suite), task.name] : []);
+// vitest 1 puts a nameless suite, which has no `id`, around the others.
+const namesOf = (task) => (task?.id && !task.filepath ? [...namesOf(task.suite), task.name] : []);
 const tasksIn = (task) => [task, ...(task.tasks ?? []).flatMap(tasksIn)];
 const isTest = (task) => task.type !== "suite";
 

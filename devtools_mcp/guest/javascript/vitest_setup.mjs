@@ -7,7 +7,8 @@ import { afterAll, beforeAll, beforeEach } from "vitest";
 const { emit, request, testId, wants } = createRequire(process.execPath)(process.env.DEVTOOLS_COMMON);
 
 // A task is a file, a suite or a test. Only a file has `filepath`.
-const namesOf = (task) => (task && !task.filepath ? [...namesOf(task.suite), task.name] : []);
+// vitest 1 puts a nameless suite, which has no `id`, around the others.
+const namesOf = (task) => (task?.id && !task.filepath ? [...namesOf(task.suite), task.name] : []);
 const idOf = (task) => testId(task.file.filepath, namesOf(task));
 
 // Marks what holds no wanted test as skipped. Returns how many of the task's tests are wanted.

@@ -10,7 +10,7 @@ from devtools_mcp.toolchains.package_json import dependencies_of, manifest_of
 
 _CONFIG = re.compile(r"(?:vitest|jest)\.(?:config|workspace)\.")
 _PROJECTS_KEY = r"\b(?:projects|workspace)['\"]? *:"
-_NODE_TEST = re.compile(r".*[._-]test\.[cm]?js")
+_NODE_TEST = re.compile(r"(?:(?:.*[._-])?test|index)\.[cm]?[jt]s")
 _BUN_TEST = re.compile(r".*[._](?:test|spec)\.[cm]?[jt]sx?")
 
 

@@ -29,7 +29,7 @@ PLUGINS = Path(__file__).resolve().parents[3] / "guest" / "javascript"
 
 # The runners that are packages: its name, the oldest version that works, and the command that tests.
 _PACKAGES = {
-    "vitest": ("vitest", (2,), []),
+    "vitest": ("vitest", (1,), []),
     "jest": ("jest", (27,), []),
     "mocha": ("mocha", (8,), []),
     "playwright": ("@playwright/test", (1, 40), ["test"]),
