@@ -1,8 +1,10 @@
 """run_program."""
 
 import os
+import re
 import shlex
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -19,6 +21,7 @@ from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.services.planning import without_their_ports
 from devtools_mcp.services.shared import with_services
 from devtools_mcp.settings.project import Project
+from devtools_mcp.settings.root import other_spelling
 from devtools_mcp.settings.schema import Grants
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.run_result import RunResult
@@ -106,14 +109,20 @@ def invocation_of(
         raise DevtoolsError("invalid_arguments", message, guard_rails.as_argv(" ".join(argv)))
     return Invocation(
         table="programs",
-        argv=argv,
+        argv=[_with_real_root(word, project.root) for word in argv],
         directory=folder.real,
         python=project.settings.tests.python,
         trust_command=project.command_line("trust"),
         scope=scope_of(call),
-        env=env,
+        env={name: _with_real_root(value, project.root) for name, value in env.items()},
         input=input,
     )
+
+
+def _with_real_root(word: str, root: Path) -> str:
+    """The sandbox lacks the link by which the root was given. `word` may be a path, or `--option=PATH`."""
+    link = re.escape(str(other_spelling(root)))
+    return re.sub(rf"^(-[\w-]+=)?{link}(?=/|$)", lambda found: f"{found[1] or ''}{root}", word)
 
 
 def program_grants(project: Project) -> Grants:
