@@ -66,6 +66,7 @@ class Process:
         self._stopping = False
         self._builds = builds
         self._go_since_ns: int | None = None
+        self._caches_bytecode = False
 
     def start(self, command: Command, toolchain: Toolchain | None = None) -> None:
         command = self._with_environment(command, toolchain)
@@ -74,6 +75,7 @@ class Process:
         if "GOCACHE" in command.env and not self.view.is_copy:
             self._go_since_ns = time.time_ns()
         self._sandbox.start(command)
+        self._caches_bytecode = "PYTHONPYCACHEPREFIX" in command.env
 
     def prestart(self, command: Command, folders: list[str], toolchain: Toolchain | None = None) -> None:
         """Start it with only empty `folders` of the project. It must then wait for its input to end.
@@ -86,6 +88,7 @@ class Process:
         """Show a prestarted command the project. Raises Unavailable if it has to start afresh."""
         bytecode.drop_stale(self.paths)
         self._sandbox.resume()
+        self._caches_bytecode = True
 
     def wait(self, on_output: OnOutput, should_stop: ShouldStop = never) -> ExitStatus:
         """Pass the output on until the command ends, passes a limit, or `should_stop` gives a reason."""
@@ -180,7 +183,10 @@ class Process:
                 go.drop_if_edited(self.paths.policy, self._go_since_ns)
             if self._builds:
                 self._builds.release(self.view.touched())
+            if self._caches_bytecode:
+                bytecode.drop_rewritten(self.paths, self.view)
         finally:
+            self._caches_bytecode = False
             self._builds = self._go_since_ns = None
             self._sandbox.close()
 
