@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import time
 from dataclasses import replace
 
@@ -36,7 +35,7 @@ def dry_run(job: RunningJob, spec: DryRunSpec) -> ActionFields:
     started_ns = time.time_ns()
     before = state.fingerprint(job.root, spec.policy.hide)
     # What it builds from edits that are then discarded must not look up to date to a check or a test.
-    policy = replace(spec.policy, cache=os.path.join(spec.policy.cache, "dry-runs"))
+    policy = spec.policy.with_own_cache("dry-runs")
     result = execute(job, spec.command, policy, keep=spec.keep)
     changes, kept = _choose(job, spec, result)
     ChangeStore(job.state).discard(job.id)

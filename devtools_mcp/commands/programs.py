@@ -138,9 +138,6 @@ def program_policy(project: Project, may_keep: bool) -> Policy:
     # A program would read the tables and columns that queries may not.
     with_hidden_data = [database for database in project.settings.databases.values() if database.hide]
     files = [path for database in with_hidden_data for path in sqlite_files(project, database)]
-    return replace(
-        policy,
-        hide=[*policy.hide, *(pattern for path in files for pattern in sqlite_patterns(path))],
-        # What it builds from edits that are never applied must not look up to date to a check or a test.
-        cache=os.path.join(policy.cache, "programs"),
-    )
+    hide = [*policy.hide, *(pattern for path in files for pattern in sqlite_patterns(path))]
+    # What it builds from edits that are never applied must not look up to date to a check or a test.
+    return replace(policy, hide=hide).with_own_cache("programs")

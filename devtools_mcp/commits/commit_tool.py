@@ -1,7 +1,6 @@
 """commit_changes: its arguments, its result, and the job that it starts."""
 
 import os
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
@@ -110,7 +109,7 @@ def _spec_for(call: Call, arguments: CommitChanges) -> "CommitSpec":
         signer=signing.signer_for(config, project.user.sign_commits, user_config_path()),
         scope=scope_of(call),
         # What a hook builds from edits that are never applied must not look up to date to a check or a test.
-        policy=replace(policy, cache=os.path.join(policy.cache, "hooks")),
+        policy=policy.with_own_cache("hooks"),
         python=project.settings.tests.python,
         trust_command=project.command_line("trust"),
         notes=signing.notes_on(config),

@@ -1,5 +1,6 @@
 """What a sandboxed command may use, and what it is asked to run."""
 
+import os
 from dataclasses import dataclass, field, replace
 
 
@@ -46,6 +47,11 @@ class Policy:
     renames_folders: bool = False  # an overlay needs help for that, which slows every rename down
     env: dict[str, str] = field(default_factory=dict)  # the allow-listed and granted variables
     limits: Limits = field(default_factory=Limits)
+    usual_cache: str = ""  # set by `with_own_cache`
+
+    def with_own_cache(self, name: str) -> "Policy":
+        """For commands whose builds no other may use. Kept copies stay shared, as no write lasts there."""
+        return replace(self, cache=os.path.join(self.cache, name), usual_cache=self.cache)
 
     def with_relays(self, relays: list[Relay]) -> "Policy":
         """These take the place of any others on the same ports."""

@@ -48,7 +48,8 @@ class KeptCopy:
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
-        copies = private_folder(Path(policy.cache, "copies")).resolve()
+        self._cache = Path(policy.usual_cache or policy.cache)
+        copies = private_folder(self._cache / "copies").resolve()
         root_id = zlib.crc32(os.fsencode(policy.root))
         for number in itertools.count():
             self._folder = copies / f"{root_id:08x}-{number}"
@@ -133,7 +134,7 @@ class KeptCopy:
                 self._save()
             os.utime(self._folder)  # when it was last used
             if self._is_new:
-                _discard_oldest(Path(self._policy.cache).parent)
+                _discard_oldest(self._cache.parent)
         except (OSError, RecursionError):
             return False
         return True
