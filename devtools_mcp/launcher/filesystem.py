@@ -147,6 +147,8 @@ def _host_mounts(plan: dict[str, Any]) -> Mounts:
     mounts = []
     for path in plan["read"]:
         mounts.append((path, _clone(path, _READ_ONLY)))
+    for target, path in plan["large"].items():
+        mounts.append((target, _clone(path, _READ_ONLY)))
     for target, path in plan["write"].items():
         mounts.append((target, _clone(path, _WRITABLE)))
     for name in linux.DEVICES:

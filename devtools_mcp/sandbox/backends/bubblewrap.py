@@ -7,7 +7,8 @@ from pathlib import Path
 
 from devtools_mcp.launcher import loopback
 from devtools_mcp.sandbox import disk, mounts
-from devtools_mcp.sandbox.backends import launched, namespaces, seccomp
+from devtools_mcp.sandbox.backends import launched, namespaces
+from devtools_mcp.sandbox.backends.namespaces import PACKAGES
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.programs import own_python
@@ -16,7 +17,6 @@ from devtools_mcp.toolchains.installs import on_path
 
 assert sys.platform == "linux"
 
-_PACKAGES = "/run/devtools/packages"  # where a copy's node_modules, .git and large folders link to
 _WAITING = ".waiting"  # added to the root's name, until a prestarted command is shown the project
 
 
@@ -27,14 +27,14 @@ class _CopyWithLinkedPackages(copy.CopyView):
         root = self.policy.root
         if ".git" in self.scan.installed:
             withheld = dict.fromkeys(self.scan.hidden_in(".git"))
-            links_to = f"{_PACKAGES}/.git"
+            links_to = f"{PACKAGES}/.git"
             mirror.mirror(
                 wanted, f"{root}/.git", withheld, ["hooks"], links_to=links_to, copied=mirror.GIT_FILES
             )
         dependents = self.dependents()
         for top in filter(mirror.is_node_modules, self.scan.installed):
             hidden = self.scan.hidden_in(top)
-            mirror.node_modules(wanted, f"{root}/{top}", f"{_PACKAGES}/{top}", hidden, dependents=dependents)
+            mirror.node_modules(wanted, f"{root}/{top}", f"{PACKAGES}/{top}", hidden, dependents=dependents)
         for path in disk.cached_folders(self.policy):
             wanted.folder(f"{root}/{path}")  # to mount it on
 
@@ -72,11 +72,7 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         if not self.policy.network:
             argv.append("--unshare-net")
         steps = self._steps(needs)
-        if isinstance(self.view, copy.CopyView) and self.view.large:
-            machine = os.uname().machine
-            plan["linked"] = self.view.linked_sources()
-            plan["calls"] = seccomp.names(machine)
-            plan["broker_filter"] = seccomp.build_copy_filter(machine)
+        plan |= self._copy_broker_plan()
         # Each step ends with the path that it makes, so sorting by that puts a folder before its content.
         for step in sorted(steps, key=lambda step: step[-1]):
             argv += step
@@ -133,7 +129,7 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         files = dict(outside.files)
         for path, content in mounts.git_configs(self.policy.root).items():
             if self._copy and mounts.within(path, f"{self.policy.root}/.git"):
-                path = _PACKAGES + path.removeprefix(self.policy.root)
+                path = PACKAGES + path.removeprefix(self.policy.root)
             files[path] = content
 
         steps = [["--proc", "/proc"], ["--dev", "/dev"]]
@@ -166,14 +162,13 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
 
     def _copy_steps(self) -> list[list[str]]:
         root = self.policy.root
-        has_broker = namespaces.kernel() >= (5, 19)  # before that, a signal could interrupt its calls
-        view = _CopyWithLinkedPackages(self.policy, _PACKAGES if has_broker else "")
+        view = _CopyWithLinkedPackages(self.policy, PACKAGES if namespaces.has_broker() else "")
         self._use_copy(view)
         view.prepare()
         steps = [["--bind", view.folder, root]]
         for top in view.real_folders:
             is_linked = mirror.is_node_modules(top) or top == ".git" or top in view.large
-            parent = _PACKAGES if is_linked else root
+            parent = PACKAGES if is_linked else root
             steps.append(["--ro-bind", f"{root}/{top}", f"{parent}/{top}"])
             for path in self.view.scan.hidden_in(top):
                 hidden = f"{root}/{top}/{path}"

@@ -27,6 +27,7 @@ HOME = "/run/devtools/home"
 TEMP = "/tmp"
 CACHE = "/run/devtools/cache"
 EXCHANGE = "/run/devtools/exchange"
+PACKAGES = "/run/devtools/packages"  # the real folders that a copy links to
 _ANSWER_SECONDS = 10
 
 
@@ -103,8 +104,7 @@ class NamespacedSandbox(launched.LaunchedSandbox):
 
     def _confinement(self) -> dict[str, Any]:
         machine = os.uname().machine
-        # Before Linux 5.19 a signal could interrupt a rename that the broker is busy with.
-        brokered = self.policy.renames_folders and not self._copy and kernel() >= (5, 19)
+        brokered = self.policy.renames_folders and not self._copy and has_broker()
         # Before Linux 5.14 the limit would count the user's processes outside too.
         most_processes = self.policy.limits.processes if kernel() >= (5, 14) else None
         return {
@@ -116,6 +116,17 @@ class NamespacedSandbox(launched.LaunchedSandbox):
             "seccomp": seccomp.build_filter(machine),
             "broker_filter": seccomp.build_rename_filter(machine) if brokered else b"",
             "rlimits": self._rlimits(most_processes),
+        }
+
+    def _copy_broker_plan(self) -> dict[str, Any]:
+        """Overrules part of `_confinement`, if the view shows large folders by links."""
+        if not isinstance(self.view, copy.CopyView) or not self.view.large:
+            return {}
+        machine = os.uname().machine
+        return {
+            "linked": self.view.linked_sources(),
+            "calls": seccomp.names(machine),
+            "broker_filter": seccomp.build_copy_filter(machine),
         }
 
 
@@ -143,7 +154,7 @@ class NamespacesSandbox(NamespacedSandbox):
 
     def _launch(self) -> None:
         self._spawn("namespaces")  # first, so that its interpreter starts while we plan
-        copy_view = _CopyWithOverlays(self.policy) if self._copy else None
+        copy_view = _CopyWithOverlays(self.policy, PACKAGES if has_broker() else "") if self._copy else None
         if copy_view:
             self._use_copy(copy_view)
         layers = "" if tmpfs_has_user_attributes() else self._make_scratch().path
@@ -168,8 +179,12 @@ class NamespacesSandbox(NamespacedSandbox):
         uid, gid = mounts.identity(policy)
         writable = {CACHE: disk.shared_cache(policy), **{path: path for path in policy.write}}
         cached = disk.cached_folders(policy)
+        large = list(copy_view.large) if copy_view else []
+        files, folders = _hidden_in_large_folders(policy.root, found, large)
         return {
             **self._confinement(),
+            **(self._copy_broker_plan() if copy_view else {}),
+            "large": {f"{PACKAGES}/{top}": f"{policy.root}/{top}" for top in large},
             "copy": copy_view.folder if copy_view else "",
             # Each with whether something in it is hidden.
             "installed": {f"{self.policy.root}/{top}": bool(found.hidden_in(top)) for top in found.installed},
@@ -177,8 +192,8 @@ class NamespacesSandbox(NamespacedSandbox):
             "layers": layers,
             "read": outside.read,
             "links": outside.links,
-            "files": outside.files | self._git_configs,
-            "emptied": outside.emptied,
+            "files": outside.files | self._git_configs | dict.fromkeys(files, b""),
+            "emptied": [*outside.emptied, *folders],
             "write": {inside: os.path.realpath(path) for inside, path in writable.items()},
             "cached": {f"{policy.root}/{path}": kept for path, kept in cached.items()},
             "temporary": [TEMP, "/var/tmp", "/dev/shm"],
@@ -218,6 +233,24 @@ class _CopyWithOverlays(copy.CopyView):
         originals = Originals(self.policy.root, self.scan)
         for index, top in enumerate(self.scan.installed):
             yield from overlay.changes_in_layer(originals, f"{self.layers}/installed{index}-upper", top)
+
+
+def _hidden_in_large_folders(root: str, scan: Scan, large: list[str]) -> tuple[list[str], list[str]]:
+    """The files and the folders to cover, by their paths in the sandbox."""
+    files: list[str] = []
+    folders: list[str] = []
+    hidden = [f"{top}/{path}" for top in large for path in scan.hidden_in(top)]
+    for path in sorted(hidden):
+        shown = f"{PACKAGES}/{path}"
+        is_covered = any(mounts.within(shown, folder) for folder in folders)
+        if mounts.is_real(f"{root}/{path}") and not is_covered:
+            (folders if os.path.isdir(f"{root}/{path}") else files).append(shown)
+    return files, folders
+
+
+def has_broker() -> bool:
+    """Before Linux 5.19 a signal could interrupt a call that the broker is busy with."""
+    return kernel() >= (5, 19)
 
 
 def tmpfs_has_user_attributes() -> bool:

@@ -17,19 +17,24 @@ from tests.support import require, write
 
 pytestmark = linux_only
 
-each_linking = on(*named("bubblewrap-overlay", "landlock-3-docker"))
+each_linking = on(*named("namespaces-overlay", "bubblewrap-overlay", "landlock-3-docker"))
 one_linking = on(*named("landlock-3-docker"))
 NAMES = ["a", "b", "c", "d", "e", "f", "deep/g"]
 
 
 @pytest.fixture(autouse=True)
 def project(bench, monkeypatch):
-    """With a bubblewrap that has no overlays, as before 0.11."""
-    from devtools_mcp.sandbox.backends import bubblewrap, launched
+    """Where no overlay can be had, as with bubblewrap before 0.11."""
+    from devtools_mcp.sandbox.backends import bubblewrap, launched, namespaces
 
-    def refuse(sandbox):
+    def refuse(*_):
         raise launched.OverlayRefused
 
+    def plan_a_copy(sandbox, layers, copy_view):
+        return plan(sandbox, layers, copy_view) if copy_view else refuse()
+
+    plan = namespaces.NamespacesSandbox._plan
+    monkeypatch.setattr(namespaces.NamespacesSandbox, "_plan", plan_a_copy)
     monkeypatch.setattr(bubblewrap.BubblewrapSandbox, "_overlay_steps", refuse)
     monkeypatch.setattr(large_folders, "MOST_FILES", 5)
     write(bench.root, {".gitignore": "out/", **{f"out/{name}": "old" for name in NAMES}})
@@ -90,15 +95,15 @@ def test_a_build_can_write_to_it_and_the_next_run_sees_none_of_that(bench):
 
 @each_linking
 def test_the_secret_files_of_a_large_folder_cannot_be_read(bench):
-    write(bench.root, {"out/deep/.env": SECRET, ".env": SECRET})
+    write(bench.root, {"out/deep/.env": SECRET, ".env": SECRET, "out/.aws/credentials": SECRET})
     script = """
         real = os.path.dirname(os.readlink("out/a"))
-        paths = ["out/deep/.env", f"{real}/deep/.env", f"{real}/../.env"]
+        paths = ["out/deep/.env", f"{real}/deep/.env", f"{real}/../.env", f"{real}/.aws/credentials"]
         for number, path in enumerate(paths[1:]):
             os.symlink(path, f"copied{number}")
             attempt(lambda: open(f"copied{number}", "a"))
             os.symlink(path, f"reported{number}")
-        print([read(path) for path in (*paths, "copied0", "copied1")])
+        print([read(path) for path in (*paths, "copied0", "copied1", "copied2")])
         say([read("out/deep/g"), put(f"{real}/a"), put(f"{real}/new")])
     """
     with bench.open() as process:
@@ -117,6 +122,18 @@ def test_a_standby_gives_up_when_a_secret_file_appears_in_it(bench):
         write(bench.root, {"out/deep/.env": SECRET})
         with pytest.raises(Unavailable):
             process.resume()
+
+
+@each_linking
+def test_a_standby_can_write_to_it(bench):
+    script = "print(flush=True), sys.stdin.read(), os.chdir(root); say([put('out/a', 'new'), read('out/b')])"
+    with bench.open(prestarted=True) as process:
+        process.prestart(script_command(process, "root = os.getcwd(); " + script), [""])
+        assert process.read(30)
+        write(bench.root, {"out/b": "edit"})
+        process.resume()
+        outcome = finish(process)
+    assert outcome.said == [True, "edit"] and outcome.written == ["out/a"]
 
 
 @each_linking
