@@ -17,7 +17,7 @@ def draw(bars: list[tuple[str, float]]) -> str:
     width = LEFT + round(UNIT * max(1, *(ratio for _, ratio in bars))) + 70
     height = TOP + ROW * len(bars) + 10
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewSandbox="0 0 {width} {height}" width="{width}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
         'font-family="sans-serif" font-size="14" fill="#222">',
         f'<rect width="{width}" height="{height}" fill="#fff"/>',
         f'<text x="{LEFT + UNIT}" y="20" text-anchor="middle">time of bare pytest</text>',
