@@ -139,11 +139,19 @@ class Planner:
         """As git does. The project's own folder stays."""
         kept = {parent for path, entry in entries.items() if entry.after for parent in parents_of(path)}
         kept.update(parents_of(self._git.checkout.prefix))
-        above = {parent for path, entry in entries.items() if not entry.after for parent in parents_of(path)}
+        removed = [path for path, entry in entries.items() if not entry.after]
+        above = {parent for path in [*removed, *self._deleted_already()] for parent in parents_of(path)}
         for folder in sorted(above - kept - set(entries), reverse=True):
             now = self._files.version(folder)
             if now and now.type == "folder" and not self._left_in(folder, entries):
                 entries[folder] = Entry(folder, now, None)
+
+    def _deleted_already(self) -> Iterator[str]:
+        """The files that the switch would remove, of which only the folder is left."""
+        for each in self.moved:
+            file = self._git.checkout.repository.top / each.path
+            if each.new.mode == ABSENT and os.path.isdir(file.parent) and not os.path.lexists(file):
+                yield each.path
 
     def _in_the_way(self, entries: dict[str, Entry]) -> Iterator[str]:
         """git itself would overwrite an ignored file, such as `.env`, without a word."""
