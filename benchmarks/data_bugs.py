@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -11,15 +12,19 @@ from benchmarks.projects import Bug, planted
 from tests.support import write
 
 TAIL = 8000
-SHORTEST_VALUE = 5  # characters of its repr. A shorter one, such as `1`, is in any output by chance
+SHORTEST_VALUE = 5  # characters of its repr
 
 # A pytest plugin that gives the right answer: the variable's repr in each failure, in the bug's function.
 WITNESS = """
     import json, os, traceback
 
+    file, variable, into = json.loads(os.environ["WITNESS"])  # now, as tests replace the environment
+
     def pytest_runtest_makereport(call):
-        file, variable, into = json.loads(os.environ["WITNESS"])
-        frames = [frame for frame, _ in traceback.walk_tb(call.excinfo.tb)] if call.excinfo else []
+        frames, error = [], call.excinfo and call.excinfo.value
+        while error is not None:
+            frames += [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+            error = error.__context__
         for frame in reversed(frames):
             if frame.f_code.co_filename.endswith(file) and variable in frame.f_locals:
                 with open(into, "a") as values:
@@ -93,7 +98,7 @@ DATA_BUGS = {
             "a view that returns a pair",
             Bug("src/flask/app.py", "if len_rv == 3:", "if len_rv >= 2:"),
             "rv",
-            "tests/test_user_error_handler.py",
+            "tests/test_basic.py",
         ),
         DataBug(
             "a dict with one plain key",
@@ -119,7 +124,7 @@ def print_table(roots: dict[str, Path], folder: Path) -> None:
     for project, root in roots.items():
         for case in DATA_BUGS[project]:
             values, answers = _answers(root, case, folder / "plugin")
-            shown = [any(value in answer[-TAIL:] for value in values) for answer in answers]
+            shown = [_shows(answer[-TAIL:], case.variable, values) for answer in answers]
             cells = [
                 f"{'yes' if is_shown else 'no'}, {len(answer.encode()):,} bytes"
                 for is_shown, answer in zip(shown, answers, strict=True)
@@ -130,22 +135,33 @@ def print_table(roots: dict[str, Path], folder: Path) -> None:
     print(f"| all | {' | '.join(totals)} |")
 
 
+def _shows(answer: str, variable: str, values: list[str]) -> bool:
+    """A short value, such as `1`, is in any output by chance. It counts only after its variable's name."""
+    for value in values:
+        name = "" if len(value) >= SHORTEST_VALUE else rf"\b{variable} += "
+        if re.search(name + re.escape(value), answer):
+            return True
+    return False
+
+
 def _answers(root: Path, case: DataBug, plugin: Path) -> tuple[list[str], list[str]]:
     """The offending values, then our text and what pytest prints with -q and with -l."""
     record = plugin / "values.jsonl"
     record.write_text("")
     witness = json.dumps([case.bug.file, case.variable, str(record)])
     env = {**os.environ, "PYTHONPATH": str(plugin), "WITNESS": witness}
+    env["PYTHONDONTWRITEBYTECODE"] = "1"  # Python misses an edit that keeps the size, within one second
 
     def bare(*options: str) -> str:
         argv = [str(root / ".venv/bin/pytest"), *options, case.tests]
-        return subprocess.run(argv, cwd=root, env=env, capture_output=True, text=True).stdout
+        done = subprocess.run(argv, cwd=root, env=env, capture_output=True, text=True)
+        assert done.returncode == 1, done.stdout  # tests failed, and pytest itself did not
+        return done.stdout
 
     with planted(root, [case.bug]), server(root) as client:
         job = finished(client, "run_tests", test_path=case.tests)["job_id"]
         reply = client.request("tools/call", {"name": "get_job", "arguments": {"job_id": job}})
         answers = [reply["result"]["content"][0]["text"], bare("-q", "-p", "witness"), bare("-l")]
     values = [json.loads(line) for line in record.read_text().splitlines()]
-    values = [value for value in values if len(value) >= SHORTEST_VALUE]
     assert values, f"no test fails on {case.what}"
     return values, answers
