@@ -16,7 +16,7 @@ def total_{n}(count):
 """
 LIBRARY = "import dataclasses\n@dataclasses.dataclass\nclass Customer:\n    name: str\n    items: list\n"
 TEST = '@pytest.mark.parametrize("count", range({each}))\ndef test_{n}(count):\n    lib.total_{n}(count)\n'
-# The product has no switch for it, so the project that is measured against brings its own.
+# The product has no switch for it, so every other run brings its own.
 WITHOUT_LOCALS = """
     import sys
 
@@ -39,18 +39,16 @@ def _compare(folder: Path, lines: int) -> Figure:
         "test_a.py": "import lib, pytest\n"
         + "".join(TEST.format(n=n, each=FAILURES // lines) for n in range(lines)),
     }
-    usual = write(folder / f"with-{lines}", {**files, "conftest.py": ""})
-    plain = write(folder / f"without-{lines}", {**files, "conftest.py": WITHOUT_LOCALS})
-    for root in (usual, plain):
-        environment(root, "pytest==9.2.0")
-    with server(usual) as first, server(plain) as second:
-        calls = [functools.partial(_fail, first, usual, True), functools.partial(_fail, second, plain, False)]
-        seconds = interleaved(*calls, rounds=7, before=lambda: time.sleep(0.5))
+    root = write(folder / str(lines), files)
+    environment(root, "pytest==9.2.0")
+    with server(root) as client:
+        calls = [functools.partial(_fail, client, root, has_locals) for has_locals in (True, False)]
+        seconds = interleaved(*calls, rounds=11, before=lambda: time.sleep(0.5))
     return Figure.ratio(f"{FAILURES:,} failures on {lines} lines", "the same without locals", *seconds, 1.05)
 
 
 def _fail(client: RawServer, root: Path, has_locals: bool) -> None:
-    write(root, {"edit.txt": str(time.time())})  # the same failure again and again would be slowed down
+    write(root, {"conftest.py": "" if has_locals else WITHOUT_LOCALS})
     result = finished(client, "run_tests")
     assert result["counts"]["failed"] == FAILURES, result
     output = client.call("read_job_output", job_id=result["job_id"], test="test_a.py::test_0[0]")
