@@ -179,6 +179,21 @@ def test_a_secret_in_a_local_never_shows(python_root):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize(("runner", "option"), [("pytest", "--showlocals"), ("unittest", "--locals")])
+def test_nor_does_it_show_with_the_runners_own_option_for_locals(root, runner, option):
+    library = """
+        def half(n):
+            password = " ".join(["correct", "horse"])
+            given = password
+            raise ConnectionError("refused")
+    """
+    files = {"lib.py": library, "tests/test_loading.py": "import lib\nlib.half(1)"}
+    result = run(write(SAMPLES[runner].build(root), files), args=[option])
+    output = call(root, "read_job_output", job_id=result["job_id"]).text
+    assert "given = '[REDACTED:password]'" in output and "correct horse" not in output + json.dumps(result)
+
+
+@pytest.mark.full
 def test_a_queryset_is_not_evaluated(root):
     tests = """
         from django.contrib.contenttypes.models import ContentType

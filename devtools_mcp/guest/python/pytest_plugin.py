@@ -51,6 +51,7 @@ def pytest_cmdline_main(config: Any) -> Wrapper:
     for option in _INTERACTIVE_OPTIONS:
         if getattr(config.option, option, False):
             setattr(config.option, option, False)
+    config.option.showlocals = False  # we always give the variables, and pytest would print their secrets too
     yield
 
 

@@ -22,6 +22,7 @@ def _parse_options() -> argparse.Namespace:
     parser.add_argument("-q", "--quiet", dest="verbosity", action="store_const", const=0)
     parser.add_argument("-f", "--failfast", action="store_true")
     parser.add_argument("-b", "--buffer", action="store_true")
+    # Taken and ignored: we always give the variables, and unittest would print their secrets too.
     parser.add_argument("--locals", action="store_true")
     parser.add_argument("-k", dest="names", action="append", default=[])
     parser.add_argument("-p", "--pattern", default="test*.py")
@@ -60,7 +61,6 @@ def main() -> None:
         verbosity=_options.verbosity,
         failfast=request["fail_fast"] or _options.failfast,
         buffer=_options.buffer,
-        tb_locals=_options.locals,
     )
     result = runner.run(unittest.TestSuite(chosen))
     code = 0 if result.wasSuccessful() else 1
