@@ -53,7 +53,18 @@ def describe(name: str, value: object, mentioned: set[str]) -> Pieces:
         writer.write(value, [name], 0)
     except Exception:  # as when another thread changes it meanwhile
         return [f"<{_name_of(type(value))}>"]
-    return writer.pieces
+    return _with_punctuation_joined(writer.pieces)
+
+
+def _with_punctuation_joined(pieces: Pieces) -> Pieces:
+    """Each piece costs time to send and to check."""
+    joined: Pieces = []
+    for piece in pieces:
+        if joined and type(piece) is str and type(joined[-1]) is str:
+            joined[-1] += piece
+        else:
+            joined.append(piece)
+    return joined
 
 
 def is_code(value: object) -> bool:

@@ -16,7 +16,7 @@ _MAX_STATEMENT_LINES = 6
 _MAX_CHARACTERS = 200_000
 # Values cost time, and the thousandth failure on one line tells nothing new.
 _EXAMPLES = 5  # for each of the first places; later places get one
-_PLACES_WITH_EXAMPLES = 20
+_PLACES_WITH_EXAMPLES = 3
 _MAX_PLACES = 100
 _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")  # frames of their own before Python 3.12
 _WORD = re.compile(r"\w+")

@@ -1,9 +1,10 @@
 """The variables at a failure. guest/values.py describes them; here they are masked, and only then cut."""
 
+import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from devtools_mcp.redaction import find_masks, mask
 from devtools_mcp.redaction.names import CHOSEN_KINDS, hint_in, kind_of
@@ -21,8 +22,7 @@ _SHORTEST_ALIAS = 4
 Clean = Callable[[str], str]
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     text: str
     names: tuple[str, ...] | None = None  # that lead to it; None for punctuation
 
@@ -77,10 +77,10 @@ def _read_pieces(sent: Any) -> list[Piece]:
     pieces = []
     for each in sent[:_MAX_PIECES]:
         if isinstance(each, str):
-            pieces.append(Piece(each[:200]))
+            pieces.append(Piece(each[:_MAX_PIECE]))
         else:
             names, text = each
-            pieces.append(Piece(str(text)[:_MAX_PIECE], tuple(str(name)[:100] for name in names[:20])))
+            pieces.append(Piece(str(text)[:_MAX_PIECE], tuple([str(name)[:100] for name in names[:20]])))
     return pieces
 
 
@@ -98,13 +98,22 @@ def _named_secrets(frames: list[Frame]) -> dict[str, str]:
 
 def _kind_by_name(piece: Piece) -> str:
     """Stricter than redaction, which spares what reads like a placeholder: this is a value in use."""
-    for name in reversed(piece.names or ()):
-        hint = hint_in(name)
-        kind = kind_of(name) or (hint if hint in CHOSEN_KINDS else None)
+    for kind in _kinds_of(piece.names or ()):
         shortest = _SHORTEST_TOKEN if kind in ("token", "key") else 1
-        if kind and len(piece.content) >= shortest:
+        if len(piece.content) >= shortest:
             return kind
     return ""
+
+
+@functools.lru_cache(maxsize=1000)
+def _kinds_of(names: tuple[str, ...]) -> list[str]:
+    """The kinds of secret that these names speak of, the innermost first."""
+    kinds = []
+    for name in reversed(names):
+        hint = hint_in(name)
+        if kind := kind_of(name) or (hint if hint in CHOSEN_KINDS else None):
+            kinds.append(kind)
+    return kinds
 
 
 def _text(name: str, pieces: list[Piece], secrets: dict[str, str], clean: Clean) -> str:
