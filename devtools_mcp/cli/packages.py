@@ -10,7 +10,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--add", action="append", default=[], metavar="NAME", help="may be repeated")
     parser.add_argument("--remove", action="append", default=[], metavar="NAME", help="may be repeated")
     parser.add_argument("--dev", action="store_true", help="for development; alone, all groups and extras")
-    parser.add_argument("--directory", default="", metavar="DIR", help="the folder with the manifest")
+    parser.add_argument("--directory", default="", metavar="DIR", help="by default, the folder you are in")
     parser.add_argument("--manager", default="", help="needed where a folder has two")
     parser.add_argument("--yes", action="store_true", help="do not ask, unless it needs approval")
     mode = parser.add_mutually_exclusive_group()
@@ -20,14 +20,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from devtools_mcp.cli.terminal import call_tool
+    from devtools_mcp.cli.terminal import call_tool, typed_path
 
     if options.confirm:
         arguments = _last_previewed(options)
     else:
-        arguments = {
-            name: getattr(options, name) for name in ("add", "remove", "dev", "directory", "manager")
-        }
+        arguments = {name: getattr(options, name) for name in ("add", "remove", "dev", "manager")}
+        arguments["directory"] = typed_path(options, options.directory or ".")
         preview = call_tool(options, "install_packages", arguments)
         has_failed = preview.data.get("status") != "completed"
         if options.preview or has_failed:

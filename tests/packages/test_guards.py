@@ -29,7 +29,7 @@ from tests.packages.projects import (
     version_of,
 )
 from tests.packages.registry import BUILD_SYSTEM, Registry
-from tests.support import call, fake_secret, write
+from tests.support import CHECKOUT, call, fake_secret, missing, write
 
 pytestmark = pytest.mark.full
 
@@ -309,6 +309,17 @@ def test_a_projects_own_settings_run_no_code(root, registry):
     write(root, files)
 
     assert preview(root)["notes"] == ["The project's .pnpmfile.cjs was not run."]
+
+
+def test_npm_10_runs_no_script_of_a_workspace_in_a_preview(root, home, registry):
+    npm = (CHECKOUT / ".tools/npm10/node_modules/.bin/npm").resolve()
+    (home / "bin/npm").symlink_to(npm if npm.exists() else missing("npm 10"))
+    member = package_json([], name="core", scripts={"prepare": "exit 9"})
+    switch_on(
+        write(root, {"package.json": package_json([], workspaces=["core"]), "core/package.json": member})
+    )
+
+    assert ask(root).text.startswith("PREVIEW")
 
 
 def test_a_project_cannot_choose_a_pnpm_to_download(root, registry):

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from devtools_mcp.commands.guard_rails import advice
+from devtools_mcp.packages import trusting
 from devtools_mcp.packages.accepted import accepted_path, load_accepted
 from devtools_mcp.settings.project import load_project
 from tests.editors.running import init
@@ -36,6 +37,20 @@ def test_trust_accepts_what_is_locked_and_revoking_forgets_it(root):
     assert accepted_names(root) == ["alpha"]
     cli(root, "trust", "--revoke", "--yes")
     assert not accepted_path(root).exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_as_windows_wrote_them_hold_the_same_packages(root, encoding):
+    files = {
+        "package-lock.json": json.dumps(json.loads(LOCKED["web/package-lock.json"]), indent=2),
+        "pnpm-lock.yaml": "packages:\n  beta@1.0.0:\n    resolution: {integrity: sha512-a}\n",
+        "uv.lock": '[[package]]\nname = "gamma"\nversion = "1"\nsource = { registry = "https://a.test" }\n',
+        "requirements.txt": "delta==1 \\\n  --hash=sha256:a  # pinned\n",
+    }
+    clean = trusting.held_now(write(root, files))
+    write(root, {name: text.replace("\n", "\r\n").encode(encoding) for name, text in files.items()})
+
+    assert len(clean) == 4 and trusting.held_now(root) == clean
 
 
 def test_init_offers_it_and_only_a_yes_to_that_question_accepts(root):

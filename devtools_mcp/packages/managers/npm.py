@@ -20,6 +20,7 @@ LOCKS = ["npm-shrinkwrap.json", "package-lock.json"]
 _HIDDEN_LOCK = "node_modules/.package-lock.json"  # what is installed, which npm writes even with no lock file
 _OPTIONS = (
     "--ignore-scripts",
+    "--script-shell=/usr/bin/true",  # npm 10 runs a linked folder's `prepare` in spite of --ignore-scripts
     "--git=false",
     "--no-audit",
     "--no-fund",
