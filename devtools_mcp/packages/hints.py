@@ -10,7 +10,10 @@ from devtools_mcp.toolkit.run_result import RunResult
 from devtools_mcp.toolkit.tool import Result
 
 _INSTALL_ADVICE = re.compile(r"A person can (?:run|create one) \(?`(?:uv|p?npm|[^`]*\b(?:pip|venv)) ")
-_MISSING = re.compile(r"No module named '?\w+(?![\w.])|Cannot find (?:module|package) '[@\w]")
+_MISSING = re.compile(
+    r"No module named '?\w+(?![\w.])|Cannot find (?:module|package) '[@\w]"
+    r"|\bsh: (?:\d+: |line \d+: )?[\w-]+: (?:command )?not found"  # in a package's script
+)
 
 
 def add_to_error(call: Call, error: DevtoolsError) -> None:

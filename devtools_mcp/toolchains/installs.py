@@ -142,7 +142,7 @@ def runtime_folders(program: Path) -> list[Path]:
         if prefix.name == "Cellar":
             return macos.homebrew_libraries(program)
         if (prefix / "conda-meta").is_dir() and prefix.is_relative_to(program.parents[2]):
-            return [prefix / name for name in ("bin", "lib", "libexec", "share", "include")]
+            return [prefix / name for name in ("bin", "lib", "libexec", "share", "include", "ssl")]
         if any(prefix.match(str(real(Path.home()) / pattern)) for pattern in _MANAGED):
             return [prefix]
     prefix = program.parent.parent

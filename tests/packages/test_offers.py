@@ -76,6 +76,8 @@ def test_a_result_that_lacks_a_dependency_says_how_to_get_it(python_root):
 
     missing = call(python_root, "run_program", argv=["python", "-c", "import absent_package"])
     assert "install_packages can install it" in missing.text
+    script = write(python_root, {"lint.sh": "sh -c absent-program\n"}) / "lint.sh"
+    assert "install_packages can" in call(python_root, "run_program", argv=["sh", script.name]).text
     assert "install_packages" not in call(python_root, "run_program", argv=["python", "-c", "1 / 0"]).text
 
 
