@@ -5,7 +5,7 @@ import hashlib
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -25,7 +25,7 @@ from devtools_mcp.sandbox.views.view import View
 from devtools_mcp.storage import private_folder
 from devtools_mcp.workspace import protected
 from devtools_mcp.workspace.protected import Match
-from devtools_mcp.workspace.scan import Scan, scan
+from devtools_mcp.workspace.scan import Scan
 
 MAX_PATHS = 100_000
 MAX_BYTES = 512 << 20  # of new content
@@ -61,8 +61,11 @@ class Recorder:
         found = (change for change in view.changes() if not _is_our_doing(change, view.policy))
         self._record(self.caches.filter(found, keep or view.policy.keep), view.scan)
 
-    def add_new_files(self, contents: dict[str, bytes]) -> None:
-        """For files that no view holds, such as a draft. The paths must be normalised, from the root."""
+    def add_files(self, contents: dict[str, bytes], replaced: Collection[str], before: Scan) -> None:
+        """For files that no view holds, such as a draft. The paths must be normalised, from the root.
+
+        All are new but those in `replaced`. `before` is from before their originals were read.
+        """
         import tempfile
 
         root = self._job.root
@@ -72,8 +75,11 @@ class Recorder:
             for number, (path, content) in enumerate(contents.items()):
                 written = Path(scratch, str(number))
                 written.write_bytes(content)
-                changes.append(FileChange(path, None, state_of(str(written)), str(written)))
-            self._record(changes, scan(str(root), self.scope.hide))
+                original = state_of(str(root / path)) if path in replaced else None
+                if original:
+                    written.chmod(original.mode | 0o600)
+                changes.append(FileChange(path, original, state_of(str(written)), str(written)))
+            self._record(changes, before)
 
     def finish(self) -> ChangeSet:
         """The change set, stored unless it is empty."""

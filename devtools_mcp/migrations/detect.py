@@ -8,12 +8,15 @@ from devtools_mcp.migrations.files import Folder, ProjectFiles
 from devtools_mcp.migrations.formats.alembic import Alembic
 from devtools_mcp.migrations.formats.dbmate import Dbmate
 from devtools_mcp.migrations.formats.django import Django
+from devtools_mcp.migrations.formats.drizzle import Drizzle
 from devtools_mcp.migrations.formats.flyway import Flyway
 from devtools_mcp.migrations.formats.golang_migrate import GolangMigrate
 from devtools_mcp.migrations.formats.goose import Goose
+from devtools_mcp.migrations.formats.knex import Knex
 from devtools_mcp.migrations.formats.plain import Plain
 from devtools_mcp.migrations.formats.prisma import Prisma
 from devtools_mcp.migrations.formats.supabase import Supabase
+from devtools_mcp.migrations.formats.typeorm import TypeOrm
 from devtools_mcp.migrations.model import Format, listed
 from devtools_mcp.migrations.sql.history import HistoryTable
 from devtools_mcp.migrations.target import Target
@@ -21,7 +24,10 @@ from devtools_mcp.workspace.skip_lists import is_skipped_for_migrations
 from devtools_mcp.workspace.walk import walk_shallow
 
 # The first that claims a folder has it: directives come before folder names, and `plain` last.
-FORMATS: list[type[Format]] = [Alembic, Django, Prisma, Flyway, GolangMigrate, Dbmate, Goose, Supabase, Plain]
+_FIRST: list[type[Format]] = [Alembic, Django, Prisma, Flyway, GolangMigrate, Dbmate, Goose, Supabase, Plain]
+# Looked for where those find nothing to run: a project may use these for queries, and migrate with another.
+_NODE: list[type[Format]] = [Knex, TypeOrm, Drizzle]
+FORMATS = [*_FIRST, *_NODE]
 
 MAX_DEPTH = 7
 MAX_FOLDERS = 5000
@@ -39,12 +45,12 @@ class Search:
 
 def detect(target: Target, *, undo: bool = False) -> tuple[Format, Folder]:
     files = ProjectFiles(target.project)
-    chosen = _named_format(target.settings.format) if target.settings.format else None
-    if target.settings.migrations:
-        folder = files.folder(target.settings.migrations)
-        kind = chosen or _format_of(folder, FORMATS, named=True) or _plain_if_empty(target, folder)
+    if not target.settings.format:
+        kind, folder = _guess(target, files)
+    elif target.settings.migrations:
+        kind, folder = _named_format(target.settings.format), files.folder(target.settings.migrations)
     else:
-        kind, folder = _only_one(target, search(files, [chosen] if chosen else FORMATS))
+        kind, folder = _only_one(target, search(files, [_named_format(target.settings.format)]))
     if target.url.engine not in kind.engines:
         raise DevtoolsError(
             "unsupported",
@@ -54,7 +60,46 @@ def detect(target: Target, *, undo: bool = False) -> tuple[Format, Folder]:
         )
     source = kind(target, folder)
     source.undoing = undo
-    return source, folder
+    return source, source.folder
+
+
+def _guess(target: Target, files: ProjectFiles) -> tuple[type[Format], Folder]:
+    named = files.folder(target.settings.migrations) if target.settings.migrations else None
+    try:
+        if named:
+            kind, folder = _format_of(named, _FIRST, named=True) or _plain_if_empty(target, named), named
+        else:
+            kind, folder = _only_one(target, search(files, _FIRST))
+    except DevtoolsError as error:
+        if error.code in ("no_migrations", "foreign_history") and (found := _find_node(target, files, named)):
+            return found
+        raise
+    if other_tools.mistaken_for(kind.name, folder) not in other_tools.NODE_TOOLS:
+        return kind, folder
+    # One tool wrote these files, and either may be the one that runs them. The database tells which.
+    if _has_history(target, kind, folder):
+        return kind, folder
+    found = _find_node(target, files, folder)
+    if not found or (kind is Supabase and not _has_history(target, *found)):
+        return kind, folder  # a listing then asks for `format`
+    return found
+
+
+def _find_node(
+    target: Target, files: ProjectFiles, named: Folder | None
+) -> tuple[type[Format], Folder] | None:
+    if named:
+        kind = _format_of(named, _NODE, named=True)
+        return (kind, named) if kind else None
+    result = search(files, _NODE)
+    return _only_one(target, result) if result.found else None
+
+
+def _has_history(target: Target, kind: type[Format], folder: Folder) -> bool:
+    if target.url.engine not in kind.engines:
+        return False
+    with target.reader() as connection:
+        return bool(kind(target, folder).table(connection).columns())
 
 
 def _named_format(name: str) -> type[Format]:
@@ -89,6 +134,16 @@ def _plain_if_empty(target: Target, folder: Folder) -> type[Format]:
             _how_to_choose(target),
         )
     return Plain
+
+
+def formats_by_folder(files: ProjectFiles) -> dict[str, str]:
+    """For `init`, which has no database to ask yet."""
+    for kinds in (_FIRST, _NODE):
+        result = search(files, kinds)
+        found = {folder.path: kind.name for kind, folder in result.found if folder.path not in result.foreign}
+        if found:
+            return found
+    return {}
 
 
 def search(files: ProjectFiles, kinds: list[type[Format]]) -> Search:

@@ -32,11 +32,11 @@ def list_migrations(job: RunningJob, spec: ListSpec) -> ListFields:
 
 
 def draft(job: RunningJob, spec: DraftSpec) -> DraftFields:
-    from devtools_mcp.migrations.draft import draft
+    from devtools_mcp.migrations.drafts.draft import draft
 
     target = _target(job, spec.database)
     try:
-        return draft(job, target, spec.message, spec.scope)
+        return draft(job, target, spec.message, spec.scope, empty=spec.empty)
     except DevtoolsError as error:
         return _stopped_or_raise(job, error, DraftFields())
 

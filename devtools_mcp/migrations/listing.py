@@ -37,7 +37,7 @@ def read_status(target: Target, found: tuple[Format, Folder]) -> Listing:
         has_tables_only = False
         if not status.has_history:
             _block_a_second_history(target, source, folder, status, table)
-            has_tables_only = bool(table.other_tables())
+            has_tables_only = bool(set(table.other_tables()).difference(source.side_tables))
     if has_tables_only and status.entries and not status.blockers and isinstance(source, Plain):
         status.warnings.append(source.baseline_advice())
     Journal(target, server).annotate(status)
@@ -47,7 +47,7 @@ def read_status(target: Target, found: tuple[Format, Folder]) -> Listing:
 def _block_a_second_history(
     target: Target, source: Format, folder: Folder, status: MigrationStatus, table: HistoryTable
 ) -> None:
-    histories = other_tools.histories_in(table.connection, table.schema, table.name)
+    histories = other_tools.histories_in(table.connection, table.schema, [table.name, *source.side_tables])
     # One tool may write the files and another run them, so a `format` that names that other one is believed.
     can_be_vouched_for = source.name not in ("plain", "prisma")
     if histories:

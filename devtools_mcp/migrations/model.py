@@ -157,7 +157,9 @@ class Format(Protocol):
 
     name: ClassVar[str]  # as `format` in the settings has it
     engines: ClassVar[tuple[str, ...]]
+    folder: Folder
     table_name: str  # of its history
+    side_tables: tuple[str, ...]  # the other tables in which its tool keeps records
     undoing: bool  # `review`, `inputs` and `run` are then about the down steps
 
     def __init__(self, target: Target, folder: Folder) -> None: ...

@@ -69,6 +69,9 @@ _HISTORY_COLUMN = re.compile(
 )
 _VERSION_ONLY = {"id", "version", "name", "created_at"}
 
+# We run these, but never as another format. Each with the file by which it is found.
+NODE_TOOLS = {"Drizzle": "its migrations", "Knex": "its knexfile", "TypeORM": "its DataSource"}
+
 # A text that only one tool's migrations hold.
 _TEXT_SIGNS = {
     "Drizzle": r"--> statement-breakpoint",
@@ -119,13 +122,14 @@ _USUAL_FOLDER = re.compile(r"(?i)migrat|drizzle|changelog|liquibase|evolutions|(
 _FILES_READ = 3
 
 
-def histories_in(connection: Connection, own_schema: str, own_table: str) -> list[str]:
+def histories_in(connection: Connection, own_schema: str, own_tables: list[str]) -> list[str]:
     """Each other history table in the database, as `name (tool)`."""
     engine = ENGINES[connection.url.engine]
+    own = {(own_schema, table.lower()) for table in own_tables}
     found = []
     for schema in dict.fromkeys([own_schema, connection.current_schema()]):
         for table in engine.table_names(connection, schema):
-            if (schema, table.lower()) == (own_schema, own_table.lower()):
+            if (schema, table.lower()) in own:
                 continue
             if tool := _HISTORY_TABLES.get(table.lower()):
                 found.append(f"{table} ({tool})")
@@ -190,6 +194,13 @@ def mistaken_for(format: str, folder: Folder) -> str:
 
 
 def folder_is_foreign(path: str, tool: str, otherwise: str = "") -> DevtoolsError:
+    if tool in NODE_TOOLS:
+        return DevtoolsError(
+            "foreign_history",
+            f"`{path or '.'}` holds migrations of {tool}: a second history beside its own would break it.",
+            f'To keep its history, set `format = "{tool.lower()}"`, and `migrations` to the folder of '
+            f"{NODE_TOOLS[tool]}. {otherwise}".strip(),
+        )
     return DevtoolsError(
         "foreign_history",
         f"`{path or '.'}` holds migrations of {tool}, which devtools-mcp does not run: "

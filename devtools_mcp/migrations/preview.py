@@ -77,7 +77,7 @@ def make_copy(
         # A preview needs no approval, so it hands project code no credential for another machine.
         settings = settings.model_copy(update={"rehearsal_url": None})
     job.progress("Copying the database", now=True)
-    return rehearse(target.project, settings, [source.table_name], extensions)
+    return rehearse(target.project, settings, [source.table_name, *source.side_tables], extensions)
 
 
 def _preview(

@@ -22,6 +22,7 @@ class DraftSpec(JobSpec):
     database: str
     message: str
     scope: Scope
+    empty: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from typing import Annotated
 from pydantic import Field
 
 from devtools_mcp.changes.scope import scope_of
-from devtools_mcp.migrations.code.signs import has_python_migrations
 from devtools_mcp.migrations.results import Draft, MigrationRun, Migrations
 from devtools_mcp.migrations.spec import DraftSpec
 from devtools_mcp.settings.project import Project
@@ -31,6 +30,7 @@ class RunArguments(Arguments):
 class DraftArguments(Arguments):
     message: Annotated[str, Field(min_length=1, max_length=200)]
     database: Name = ""
+    empty: bool = False
 
 
 async def list_migrations(call: Call, given: ListArguments) -> Migrations:
@@ -41,7 +41,7 @@ async def list_migrations(call: Call, given: ListArguments) -> Migrations:
 
 async def draft_migration(call: Call, given: DraftArguments) -> Draft:
     database, settings = call.project.database(given.database)
-    spec = DraftSpec(database, given.message, scope_of(call))
+    spec = DraftSpec(database, given.message, scope_of(call), given.empty)
     return await start_job(call, spec, Draft, timeout=settings.timeout_seconds, summary=database)
 
 
@@ -109,14 +109,14 @@ TOOLS: list[AnyTool] = [
     Tool(
         name="draft_migration",
         title="Draft a migration",
-        description="Generate the next Alembic or Django migration from the models, or the merge of "
-        "conflicting ones. Writes nothing: apply_changes saves it.",
+        description="Generate the next migration from the models, or merge conflicting ones; empty=true "
+        "gives a blank one. Writes nothing: apply_changes saves it.",
         toolsets=("migrations",),
         arguments=DraftArguments,
         result=Draft,
         run=draft_migration,
         open_world=_has_server,
-        applies=has_python_migrations,
+        applies=_has_database,
         choices=_choices,
         audited=("database",),
         calls_per_minute=60,

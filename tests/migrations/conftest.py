@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from devtools_mcp.databases.private_servers import program
+from tests.migrations.node_projects import make_node_site, node_site  # noqa: F401
 from tests.migrations.projects import any_site, make_site, site  # noqa: F401
 from tests.migrations.python_projects import make_python_site, python_site  # noqa: F401
 

@@ -42,6 +42,7 @@ LAYOUTS = {
         "-- +goose NO TRANSACTION\n-- +goose Up\n{}\n",
     ),
     "golang-migrate": ("db/migrations/{}.up.sql", "{n:06}_{words}", "{}", "{}"),
+    "drizzle": ("drizzle/{}.sql", "{n:04}_{words}", "{}", "{}"),
 }
 EVERY_PAIR = [
     pytest.param((format, engine), id=f"{format}-{engine}", marks=[pytest.mark.full] * (engine != "sqlite"))
@@ -75,10 +76,28 @@ class Site:
         name = pattern.format(n=n, words=words)
         self.path(name).parent.mkdir(parents=True, exist_ok=True)
         self.path(name).write_bytes((unwrapped if bare else wrapped).format(sql).encode())
+        if self.format == "drizzle":
+            self.write_journal()
         return name
 
+    def write_journal(self):
+        tags = sorted(path.stem for path in self.root.glob("drizzle/*.sql"))
+        entries = [{"tag": tag, "when": 1_700_000_000_000 + int(tag[:4])} for tag in tags]
+        write(self.root, {"drizzle/meta/_journal.json": json.dumps({"entries": entries})})
+
+    def edit(self, path, old, new):
+        text = (self.root / path).read_text()
+        assert old in text
+        (self.root / path).write_text(text.replace(old, new))
+
+    def call(self, tool, **arguments):
+        reply = call(self.root, tool, **arguments)
+        while reply.data.get("status") == "working":
+            reply = call(self.root, "get_job", job_id=reply.data["job_id"])
+        return reply
+
     def listing(self):
-        return call(self.root, "list_migrations").data
+        return self.call("list_migrations").data
 
     def states(self):
         return [each["state"] for each in self.listing()["migrations"]]

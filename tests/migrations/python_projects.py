@@ -10,7 +10,7 @@ import pytest
 from devtools_mcp.settings.project import project_cache
 from tests.databases.servers import fresh_database
 from tests.migrations.projects import Site
-from tests.support import CHECKOUT, add_environment, call, missing, write
+from tests.support import CHECKOUT, add_environment, missing, write
 
 ENVIRONMENT = CHECKOUT / ".tools" / "python-migrations"
 
@@ -157,17 +157,6 @@ class PythonSite(Site):
     def fill(self):
         self.migrate(rehearse=True)
         self.rows("INSERT INTO items (id, label) VALUES (1, 'first'), (2, 'second'), (3, 'third')")
-
-    def edit(self, path, old, new):
-        text = (self.root / path).read_text()
-        assert old in text
-        (self.root / path).write_text(text.replace(old, new))
-
-    def call(self, tool, **arguments):
-        reply = call(self.root, tool, **arguments)
-        while reply.data.get("status") == "working":
-            reply = call(self.root, "get_job", job_id=reply.data["job_id"])
-        return reply
 
     def own_tool(self, *words):
         env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}

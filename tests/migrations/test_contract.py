@@ -10,7 +10,7 @@ from devtools_mcp.migrations.target import open_target
 from devtools_mcp.settings.project import load_project
 from tests.migrations.projects import ALONE, ITEMS
 
-WITH_CHECKSUMS = ("plain", "prisma", "flyway")
+WITH_CHECKSUMS = ("plain", "prisma", "flyway", "drizzle")
 
 
 def test_list_rehearse_and_apply(any_site):
@@ -107,6 +107,8 @@ def test_edited_missing_and_late_files(any_site):
     site.path(last).unlink()
     if site.format == "prisma":
         site.path(last).parent.rmdir()
+    if site.format == "drizzle":
+        site.write_journal()
     assert site.states().count("missing") == 1
 
 

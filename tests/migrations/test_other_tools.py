@@ -19,14 +19,11 @@ TABLES = [
     "schema_version (version)",
 ]
 FOLDERS = {
-    "Drizzle": {"drizzle/0000_a.sql": ITEMS, "drizzle/meta/_journal.json": "{}"},
     "Atlas": {"migrations/20240101_a.sql": ITEMS, "migrations/atlas.sum": "h1:"},
     "Liquibase": {"db/changelog/001_a.sql": f"--liquibase formatted sql\n{ITEMS}"},
     "sqlx": {"migrations/20240101_a.sql": ITEMS, "Cargo.toml": '[dependencies]\nsqlx = "0.8"'},
     "Cloudflare D1": {"migrations/0001_a.sql": ITEMS, "wrangler.toml": "[[d1_databases]]"},
     "Diesel": {"migrations/2024-01-01-000000_a/up.sql": ITEMS},
-    "Knex": {"migrations/20240101_a.js": "exports.up = (knex) => {}"},
-    "TypeORM": {"src/migration/1700-A.ts": "export class A implements MigrationInterface {}"},
     "Sequelize": {"migrations/20240101-a.js": "module.exports = { up(queryInterface) {} }"},
     "Rails": {"db/migrate/20240101_a.rb": "class A < ActiveRecord::Migration[7.1]\nend"},
 }
@@ -46,8 +43,8 @@ def test_a_history_table_stops_a_first_migration(site, table):
 def test_it_stops_every_format(make_site, format):
     site = make_site(format)
     site.add(1, "items", ITEMS)
-    site.rows(f"CREATE TABLE {TABLES[0]}")
-    assert "Drizzle" in site.refusal().message
+    site.rows(f"CREATE TABLE {TABLES[1]}")
+    assert "Knex" in site.refusal().message
 
 
 @pytest.mark.full

@@ -179,7 +179,7 @@ def test_latest_covers_apps_that_do_not_depend_on_each_other(make_python_site):
 
 def test_the_draft_tool_is_small():
     tool = catalog.describe(catalog.TOOLS["draft_migration"])
-    assert len(json.dumps([tool["name"], tool["description"], tool["inputSchema"]])) < 450
+    assert len(json.dumps([tool["name"], tool["description"], tool["inputSchema"]])) < 500
 
 
 @pytest.mark.full

@@ -7,7 +7,7 @@ from devtools_mcp.migrations.spec import ApplySpec
 from tests.migrations.projects import ALONE, EVERY_PAIR, ITEMS
 from tests.support import call
 
-NO_WAY_DOWN = ("prisma", "supabase")
+NO_WAY_DOWN = ("prisma", "supabase", "drizzle")
 WITH_A_WAY_DOWN = [pair for pair in EVERY_PAIR if pair.values[0][0] not in NO_WAY_DOWN]
 TAGS = "CREATE TABLE tags (id INT PRIMARY KEY);"
 PRICE = "ALTER TABLE items ADD COLUMN price INT;"

@@ -10,7 +10,7 @@ from devtools_mcp.cli.init.named_database import named_sqlite_file
 from devtools_mcp.cli.init.propose import Proposal, propose_all
 from devtools_mcp.cli.init.services import ProposedService, propose_services
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.migrations.detect import FORMATS, search
+from devtools_mcp.migrations.detect import formats_by_folder
 from devtools_mcp.migrations.files import ProjectFiles
 from devtools_mcp.packages.trusting import packages_held
 from devtools_mcp.settings.project import Project
@@ -109,13 +109,9 @@ def _is_installed(project: Project, check: Proposal) -> bool:
 
 
 def _migrations(project: Project) -> dict[str, str]:
-    found = {}
     with contextlib.suppress(DevtoolsError):  # the migration tools will say what is wrong
-        result = search(ProjectFiles(project), FORMATS)
-        for kind, folder in result.found:
-            if folder.path not in result.foreign:
-                found[folder.path] = kind.name
-    return found
+        return formats_by_folder(ProjectFiles(project))
+    return {}
 
 
 def _named_sqlite_file(project: Project, migrations: dict[str, str], env_files: list[str]) -> str | None:

@@ -38,7 +38,9 @@ def _in_words(change: tuple[Any, ...]) -> str:
     return f"{kind.replace('_', ' ')} {'.'.join(names)}".strip()
 
 
-def draft(session: MigrationSession, config: Any, heads: list[str], message: str) -> dict[str, Any]:
+def draft(
+    session: MigrationSession, config: Any, heads: list[str], message: str, empty: bool
+) -> dict[str, Any]:
     from alembic import command, util
     from alembic.script import ScriptDirectory
 
@@ -57,12 +59,15 @@ def draft(session: MigrationSession, config: Any, heads: list[str], message: str
     with contextlib.suppress(_Rendered):
         if len(heads) > 1:
             command.merge(config, heads, message=message)
-        # Without `autogenerate` in cmd_opts, the usual hook in env.py keeps a revision that is empty.
-        command.revision(config, message=message, autogenerate=True)
-        command.revision(config, message=message)  # in case a hook dropped it all the same
+        if not empty:
+            # Without `autogenerate` in cmd_opts, the usual hook in env.py keeps a revision that is empty.
+            command.revision(config, message=message, autogenerate=True)
+        command.revision(config, message=message)  # also in case a hook dropped it all the same
 
     if len(heads) > 1:
         note = f"It only merges the heads {', '.join(heads)}. Save it, then draft again."
+    elif empty:
+        note = "Fill in upgrade() and downgrade()."
     elif "op." not in drafts[0]["content"]:
         note = "The models match the migrations, so this one is empty: fill in upgrade()."
     else:

@@ -152,13 +152,14 @@ class AlembicDriver:
             self._online(compare, dont_mutate=True)
         return {"changes": found}
 
-    def draft(self, message: str, hidden: dict[str, list[str]]) -> dict[str, Any]:
+    def draft(self, message: str, empty: bool, hidden: dict[str, list[str]]) -> dict[str, Any]:
         with (
             self._session.muting(),
             self._verifying(lambda context: alembic_hiding.leave_out(context, hidden)),
         ):
-            answer = alembic_drafts.draft(self._session, self._config, self._scripts.get_heads(), message)
-        if hidden:
+            heads = self._scripts.get_heads()
+            answer = alembic_drafts.draft(self._session, self._config, heads, message, empty)
+        if hidden and not empty:
             answer["notes"].append("What `hide` names was not compared: write any change to it by hand.")
         return answer
 

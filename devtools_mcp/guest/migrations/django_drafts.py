@@ -7,7 +7,7 @@ import os
 import re
 from typing import Any
 
-from .session import MigrationSession
+from .session import MigrationSession, Refusal
 
 _MAX_NAME = 60
 
@@ -22,15 +22,18 @@ def differences(session: MigrationSession, loader: Any) -> list[str]:
     return found
 
 
-def draft(session: MigrationSession, loader: Any, message: str) -> dict[str, Any]:
+def draft(session: MigrationSession, loader: Any, message: str, empty: bool) -> dict[str, Any]:
     from django.db.migrations.writer import MigrationWriter
 
     snake_case = re.sub(r"[^a-z0-9]+", "_", message.lower())
     name = snake_case[:_MAX_NAME].strip("_") or "change"
     notes: list[str] = []
     if conflicts := loader.detect_conflicts():
-        migrations = [_merge(app, leaves, name) for app, leaves in conflicts.items()]
+        migrations = [_blank(app, leaves, name) for app, leaves in conflicts.items()]
         notes.append("It only merges the conflicting migrations. Save it, then draft again.")
+    elif empty:
+        app = _app_named_in(session, loader, message)
+        migrations = [_blank(app, [leaf for _, leaf in loader.graph.leaf_nodes(app)], name)]
     else:
         migrations = _detect(session, loader, name, notes)
     drafts = {}
@@ -63,6 +66,22 @@ def _detect(session: MigrationSession, loader: Any, name: str | None, notes: lis
     return found
 
 
+def _app_named_in(session: MigrationSession, loader: Any, message: str) -> str:
+    from django.apps import apps
+
+    own = [app.label for app in apps.get_app_configs() if _gets_drafts(session, loader, app)]
+    first_word = re.split(r"\W", message)[0]
+    if first_word in own:
+        return first_word
+    if len(own) == 1:
+        return str(own[0])
+    raise Refusal(
+        "needs_answer",
+        f"An empty migration belongs to one app, and the project has: {', '.join(own) or 'none'}.",
+        "Start the message with the app's label.",
+    )
+
+
 def _gets_drafts(session: MigrationSession, loader: Any, app: Any) -> bool:
     in_project = session.describer.relative(os.path.join(app.path, "models.py"))
     if not in_project:
@@ -93,11 +112,11 @@ def _questioner(own: set[str], notes: list[str]) -> Any:
     return questioner
 
 
-def _merge(app: str, leaves: list[str], name: str) -> Any:
+def _blank(app: str, leaves: list[str], name: str) -> Any:
     from django.db.migrations import Migration
     from django.db.migrations.autodetector import MigrationAutodetector
 
-    number = max(MigrationAutodetector.parse_number(leaf) or 0 for leaf in leaves) + 1
+    number = max(MigrationAutodetector.parse_number(leaf) or 0 for leaf in leaves or ["0"]) + 1
     migration = Migration(f"{number:04}_{name}", app)
     migration.dependencies = [(app, leaf) for leaf in sorted(leaves)]
     return migration

@@ -115,9 +115,9 @@ class DjangoDriver:
     def changes(self, hidden: object) -> dict[str, Any]:
         return {"changes": django_drafts.differences(self._session, self._loader)}
 
-    def draft(self, message: str, hidden: object) -> dict[str, Any]:
+    def draft(self, message: str, empty: bool, hidden: object) -> dict[str, Any]:
         """Django compares the project's own files, so nothing of the database can get into a draft."""
-        return django_drafts.draft(self._session, self._loader, message)
+        return django_drafts.draft(self._session, self._loader, message, empty)
 
     def _node(self, key: tuple[str, ...], is_head: bool) -> dict[str, Any]:
         graph = self._loader.graph

@@ -1,6 +1,7 @@
-"""The flow that Alembic and Django share. A subclass knows its files, its history and its way out."""
+"""The flow of migrations that are code. A subclass knows its files, its history and its way out."""
 
 import contextlib
+import posixpath
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from devtools_mcp.databases.splitter import split
 from devtools_mcp.databases.sqlite.connection import SqliteConnection
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
-from devtools_mcp.migrations.code import guest, undo
+from devtools_mcp.migrations.code import guest, runtimes, undo
 from devtools_mcp.migrations.code.access import Access, end_sessions, to_server
 from devtools_mcp.migrations.code.messages import Event, Node
 from devtools_mcp.migrations.code.sqlite_swap import Swap, swapping
@@ -45,10 +46,12 @@ class CodeFormat(ABC):
     engines: ClassVar[tuple[str, ...]] = ("sqlite", "postgresql", "mysql")
     module: ClassVar[str]  # in guest/
     compares_with_database: ClassVar[bool]
+    has_models: ClassVar[bool] = True
     undoing = False
 
     table_name: str
     table_schema = ""
+    side_tables: tuple[str, ...] = ()
     columns: tuple[str, ...]  # of the history table: joined with dots, they are a migration's name
     directory: str  # where the project's own tool is run
 
@@ -66,6 +69,13 @@ class CodeFormat(ABC):
     @property
     def code(self) -> Self:
         return self
+
+    @classmethod
+    @abstractmethod
+    def claims(cls, folder: Folder, *, named: bool) -> bool: ...
+
+    def runtime(self) -> runtimes.Runtime:
+        return runtimes.python(self.target.project, self.directory, self.module)
 
     def request(self) -> dict[str, Any]:
         """What only this format's guest needs to be told."""
@@ -95,7 +105,7 @@ class CodeFormat(ABC):
         with contextlib.ExitStack() as stack:
 
             def start(access: Access) -> None:
-                starting = guest.start(job, self.target, access, self.directory, self.module, request)
+                starting = guest.start(job, self.target, access, self.runtime(), request)
                 self._guest = stack.enter_context(starting)
                 self._guest.on_event = self._on_event
 
@@ -201,8 +211,8 @@ class CodeFormat(ABC):
         found = shorten(listed(changes), 1000)
         return [f"The models have changes with no migration yet ({found}): see draft_migration."]
 
-    def draft(self, message: str) -> Event:
-        return self._guest.ask("draft", message=message, hidden=self._hidden())
+    def draft(self, message: str, empty: bool) -> Event:
+        return self._guest.ask("draft", message=message, empty=empty, hidden=self._hidden())
 
     def run(self, names: list[str], run: Run) -> None:
         ran: list[str] = []
@@ -332,4 +342,4 @@ class _Progress(Watcher):
 
 def _aliases(node: Node) -> tuple[str, ...]:
     file = node.path.rpartition("/")[2]
-    return node.path, file, file.removesuffix(".py")
+    return node.path, file, posixpath.splitext(file)[0]

@@ -15,6 +15,7 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.migrations.code.access import Access
 from devtools_mcp.migrations.code.messages import Event
+from devtools_mcp.migrations.code.runtimes import Runtime
 from devtools_mcp.migrations.plans import Stale
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.sandbox import hints
@@ -25,11 +26,8 @@ from devtools_mcp.sandbox.hints import HintKind
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.process import Process, Request
-from devtools_mcp.sandbox.python_guest import guest_command
 from devtools_mcp.settings.schema import Grants, Reference
 from devtools_mcp.text import shorten
-from devtools_mcp.toolchains.python import find_python, install_advice
-from devtools_mcp.toolchains.toolchain import Toolchain
 
 MAX_EVENT_BYTES = 64 << 20  # of one run, in all
 _POLL_SECONDS = 0.002
@@ -45,16 +43,13 @@ class CodeFailed(DevtoolsError):
 
 
 class Guest:
-    def __init__(
-        self, job: RunningJob, target: Target, process: Process, python: Toolchain, directory: str
-    ) -> None:
+    def __init__(self, job: RunningJob, target: Target, process: Process, runtime: Runtime) -> None:
         self.files: dict[str, str] = {}  # what it has loaded of the project: path -> digest
         self.on_event: Callable[[Event], None] = lambda event: None
         self._job = job
         self._target = target
         self._process = process
-        self._python = python
-        self._directory = directory
+        self._runtime = runtime
         self._sent = 0  # messages
         self._received = 0  # bytes
         self._events: int | None = None
@@ -124,7 +119,8 @@ class Guest:
                 "limit", limit_reached(status.stopped, self._process.paths.policy.limits) + "."
             )
         said = " ".join(self._job.output.recent[-500:].split())
-        return self._broken("project_code_failed", f"Python ended with exit code {status.exit_code}. {said}")
+        message = f"{self._runtime.language} ended with exit code {status.exit_code}. {said}"
+        return self._broken("project_code_failed", message)
 
     def _broken(self, code: str, message: str) -> CodeFailed:
         return CodeFailed(code, Event(event="error", message=message.strip()), "")
@@ -135,11 +131,10 @@ class Guest:
         if event.code != "missing":
             return DevtoolsError(event.code, self._short(event.message), self._short(event.next))
         package = re.sub(r"[^a-z0-9]", "-", event.message[:40])
-        advice = install_advice(self._target.project.root, self._directory, self._python, package)
         return DevtoolsError(
             "program_missing",
-            f"{package} is not installed in {self._python.description}.",
-            f"A person can run {advice}, or set `python` under [tests] in devtools.toml.",
+            f"{package} is not installed in {self._runtime.toolchain.description}.",
+            self._runtime.how_to_install(package),
         )
 
     def _failure(self, event: Event) -> CodeFailed:
@@ -168,11 +163,9 @@ class Guest:
 
 @contextlib.contextmanager
 def start(
-    job: RunningJob, target: Target, access: Access, directory: str, module: str, request: dict[str, Any]
+    job: RunningJob, target: Target, access: Access, runtime: Runtime, request: dict[str, Any]
 ) -> Iterator[Guest]:
     """The credential travels in the request, a file in the sandbox's private folder."""
-    project = target.project
-    python = find_python(project.root, directory, project.settings.tests.python)
     variables = {"DATABASE_URL", *_variables_of(target.settings.url, target.settings.migrator_url)}
 
     def command(paths: SandboxPaths) -> Command:
@@ -183,11 +176,11 @@ def start(
             "variables": sorted(variables),
         }
         paths.put("request.json", json.dumps(whole).encode())
-        return guest_command(paths, directory, python, module)
+        return runtime.command(paths)
 
-    with sandboxed.start(Request(_policy(target, access), command, python)) as process:
+    with sandboxed.start(Request(_policy(target, access), command, runtime.toolchain)) as process:
         job.learn_secrets(process)
-        guest = Guest(job, target, process, python, directory)
+        guest = Guest(job, target, process, runtime)
         try:
             yield guest
         finally:

@@ -1,4 +1,4 @@
-"""What guest/migrations/session.py says. Project code shares its process, so all of it is checked."""
+"""What session.py and session.cjs in guest/ say. Project code shares their process, so all is checked."""
 
 from typing import Annotated, Literal
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from devtools_mcp.databases.hiding import MARK
-from devtools_mcp.databases.splitter import Statement, tokens
+from devtools_mcp.databases.splitter import Statement, split, tokens
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.code.guest import CodeFailed
 from devtools_mcp.migrations.code.messages import Event
@@ -44,15 +44,20 @@ class Trace:
             self._early = []
             self._watcher.starting(event.name)
         elif event.event == "statement":
-            self.executed.append(event.sql)
-            statement = Statement(_without_values(self._target, event.sql), event.line)
             statements = self.current.statements if self.current else self._early
-            statements.append(statement)
+            for sql in self._each_statement(event.sql):
+                self.executed.append(sql)
+                statements.append(Statement(_without_values(self._target, sql), event.line))
         elif event.event == "loose" and self.current:
             self.current.atomic = False
             self._watcher.at_risk(self.current.name, _MAY_STAY)
         elif event.event == "finished" and self.current:
             self._add_counts(self.current.statements, event.counts)
+
+    def _each_statement(self, sql: str) -> list[str]:
+        """Code can send several at once."""
+        parts = split(sql, self._target.engine.name) if ";" in sql else []
+        return [part.sql for part in parts] if len(parts) > 1 else [sql]
 
     def _add_counts(self, statements: list[Statement], counts: dict[str, int]) -> None:
         """A repeated write is shown once, with how often it ran."""

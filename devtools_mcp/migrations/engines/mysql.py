@@ -50,7 +50,7 @@ class Mysql(ServerEngine):
     def session_setup(self, connection: Connection, settings: Database) -> list[str]:
         seconds = max(round(settings.lock_timeout_seconds), 1)
         sql = f"SET SESSION lock_wait_timeout = {seconds}, innodb_lock_wait_timeout = {seconds}"
-        if "mariadb" in str(connection.value("SELECT VERSION()")).lower():
+        if is_mariadb(connection):
             sql += f", max_statement_time = {settings.timeout_seconds:f}"
         return [sql]
 
@@ -75,3 +75,7 @@ class Mysql(ServerEngine):
             with contextlib.suppress(SqlError):
                 connection.execute(self.end_session_query.format(int(session)))
         connection.execute(f"DROP DATABASE IF EXISTS {connection.quote(name)}")
+
+
+def is_mariadb(connection: Connection) -> bool:
+    return "mariadb" in str(connection.value("SELECT VERSION()")).lower()

@@ -1,6 +1,5 @@
 """Prisma Migrate: a folder for each migration, and a history with checksums."""
 
-import hashlib
 import re
 import time
 import uuid
@@ -12,13 +11,13 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.engines.engine import LockKey
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import MigrationStatus
+from devtools_mcp.migrations.sql import checksums
 from devtools_mcp.migrations.sql.executor import Ledger
 from devtools_mcp.migrations.sql.format import File, Row, SqlFormat
 from devtools_mcp.migrations.sql.history import HistoryTable, Sql
 from devtools_mcp.migrations.sql.script import Body, Script
-from devtools_mcp.text import guess_encoding
 
-_LOCK_FILE = "migration_lock.toml"
+LOCK_FILE = "migration_lock.toml"
 _MOMENTS = {
     "sqlite": ("DATETIME", "current_timestamp"),
     "postgresql": ("TIMESTAMPTZ", "now()"),
@@ -40,7 +39,7 @@ class Prisma(SqlFormat):
 
     @classmethod
     def claims(cls, folder: Folder, *, named: bool) -> bool:
-        if _LOCK_FILE in folder.names:
+        if LOCK_FILE in folder.names:
             return True
         if not folder.folders or not (named or folder.path.endswith("prisma/migrations")):
             return False
@@ -52,20 +51,8 @@ class Prisma(SqlFormat):
     def body(self, file: File, text: str) -> Body:
         return Body(text, "if_possible")
 
-    def checksum(self, file: File) -> str:
-        """Of the bytes, as Prisma takes it. Prisma reads only UTF-8, so any other file counts as that."""
-        data = self.folder.files.read(file.path)
-        if guess_encoding(data).name != "utf-8":
-            data = self.folder.files.text(file.path).encode()
-        return hashlib.sha256(data).hexdigest()
-
     def matches(self, file: File, row: Row) -> bool:
-        if row.checksum == self.checksum(file):
-            return True
-        text = self.folder.files.text(file.path)
-        forms = [text, text.replace("\n", "\r\n")]
-        forms += ["\ufeff" + form for form in forms]
-        return any(row.checksum == hashlib.sha256(form.encode()).hexdigest() for form in forms)
+        return checksums.matches(self.folder.files, file.path, row.checksum)
 
     def rows(self, found: list[tuple[Any, ...]]) -> dict[str, Row]:
         rows = []
@@ -80,9 +67,9 @@ class Prisma(SqlFormat):
         return [(*row[:3], row[3] and True, row[4] and True) for row in super()._select(table)]
 
     def add_findings(self, status: MigrationStatus, table: HistoryTable, rows: dict[str, Row]) -> None:
-        if _LOCK_FILE not in self.folder.names:
+        if LOCK_FILE not in self.folder.names:
             return
-        path = self.folder.join(_LOCK_FILE)
+        path = self.folder.join(LOCK_FILE)
         found = re.search(r'^\s*provider\s*=\s*"(\w+)"', self.folder.files.text(path), re.M)
         if found and not self.engine.name.startswith(found[1]):
             status.blockers.append(
@@ -115,7 +102,7 @@ class _Ledger(Ledger[File]):
 
     def start(self, file: File) -> None:
         self._id = str(uuid.uuid4())
-        checksum = self.prisma.checksum(file)
+        checksum = checksums.of_file(self.prisma.folder.files, file.path)
         self.table.insert(id=self._id, checksum=checksum, migration_name=file.name, started_at=self._now())
 
     def retract(self, file: File) -> None:

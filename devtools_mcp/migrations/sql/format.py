@@ -58,6 +58,7 @@ class SqlFormat(ABC):
 
     table_name: str
     table_schema = ""
+    side_tables: tuple[str, ...] = ()
     columns: tuple[str, ...]  # of the history table: those that `rows` is given
     foreign_keys = False  # whether the format's own tool has SQLite enforce them
     # The problems that stop every migration, each with its way out. Any other is only a warning.

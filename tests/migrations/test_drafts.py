@@ -1,0 +1,87 @@
+"""Blank drafts in every format, and Prisma's drafts."""
+
+import pytest
+
+from devtools_mcp.migrations.detect import detect
+from devtools_mcp.migrations.drafts import blank
+from devtools_mcp.migrations.target import open_target
+from devtools_mcp.settings.project import load_project
+from tests.migrations.node_projects import link_packages, save_draft
+from tests.migrations.projects import ITEMS, LAYOUTS
+from tests.migrations.test_real_tools import PRISMA
+from tests.support import write
+
+full = pytest.mark.full
+
+
+def blank_files(site):
+    source, _ = detect(open_target(load_project(site.root)))
+    return blank.draft(source, "Add a price!").files
+
+
+@pytest.mark.parametrize(
+    "format",
+    [pytest.param(name, marks=[full] * (name == "supabase")) for name in LAYOUTS if name != "drizzle"],
+)
+def test_a_blank_migration_is_the_next_to_run(make_site, format):
+    site = make_site(format, "postgresql" if format == "supabase" else "sqlite")
+    first = site.add(9, "items", ITEMS)
+    write(site.root, blank_files(site))
+    ran = site.migrate().ran
+    assert len(ran) == 2 and ran[0] == first and ran[1].endswith("_add_a_price")
+
+
+@pytest.mark.parametrize(
+    ("last", "next"),
+    [
+        ("009_a", "010"),
+        ("1.9_a", "1.10"),
+        ("2024-01-05_a", "2024-01-06"),
+        ("20990101000000_a", "20990101000001"),
+    ],
+)
+def test_it_is_numbered_as_the_others_are(site, last, next):
+    write(site.root, {f"migrations/{last}.sql": ITEMS})
+    assert list(blank_files(site)) == [f"migrations/{next}_add_a_price.sql"]
+
+
+@full
+def test_without_models_only_a_blank_one_can_be_drafted(site):
+    site.add(1, "items", ITEMS)
+    assert "empty=true" in site.call("draft_migration", message="more").text
+    assert save_draft(site, "more", empty=True)["changes"] == [
+        {"path": "migrations/002_more.sql", "kind": "added"}
+    ]
+
+
+@full
+def test_a_blank_one_in_python_leaves_the_models_out(python_site):
+    site = python_site
+    models = "shop/models.py" if site.format == "django" else "models.py"
+    site.edit(models, "label", "title")
+    (file,) = save_draft(site, "by hand", empty=True)["files"]
+    assert "title" not in file["content"]
+    assert site.states() == ["pending", "pending"]
+
+
+@full
+def test_a_blank_one_in_typeorm_leaves_the_entities_out(make_node_site):
+    site = make_node_site("typeorm")
+    site.edit("data-source.js", "length: 40", "length: 77")
+    (file,) = save_draft(site, "by hand", empty=True)["files"]
+    assert "varchar" not in file["content"] and site.states() == ["pending", "pending"]
+
+
+@full
+def test_prisma_drafts_what_the_migrations_lack(make_site):
+    site = make_site("prisma")
+    link_packages(site.root, "migration-tools")
+    write(site.root, PRISMA)
+    site.add(1, "items", 'CREATE TABLE "items" ("id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT);')
+    site.edit(
+        "prisma/schema.prisma", "datasource", "model items {\n id Int @id\n label String?\n}\ndatasource"
+    )
+    (file,) = save_draft(site, "add label")["files"]
+    assert 'ALTER TABLE "items" ADD COLUMN "label" TEXT' in file["content"]
+    assert site.migrate().ran[1].endswith("_add_label")
+    assert "nothing to draft" in site.call("draft_migration", message="again").text
