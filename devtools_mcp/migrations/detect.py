@@ -14,7 +14,7 @@ from devtools_mcp.migrations.formats.golang_migrate import GolangMigrate
 from devtools_mcp.migrations.formats.goose import Goose
 from devtools_mcp.migrations.formats.knex import Knex
 from devtools_mcp.migrations.formats.plain import Plain
-from devtools_mcp.migrations.formats.prisma import Prisma
+from devtools_mcp.migrations.formats.prisma import Prisma, PrismaSchema
 from devtools_mcp.migrations.formats.supabase import Supabase
 from devtools_mcp.migrations.formats.typeorm import TypeOrm
 from devtools_mcp.migrations.model import Format, listed
@@ -71,27 +71,32 @@ def _guess(target: Target, files: ProjectFiles) -> tuple[type[Format], Folder]:
         else:
             kind, folder = _only_one(target, search(files, _FIRST))
     except DevtoolsError as error:
-        if error.code in ("no_migrations", "foreign_history") and (found := _find_node(target, files, named)):
-            return found
-        raise
+        if error.code not in ("no_migrations", "foreign_history"):
+            raise
+        found = _find(target, files, named, _NODE)
+        if not found and error.code == "no_migrations":
+            found = _find(target, files, named, [PrismaSchema])
+        if not found:
+            raise
+        return found
     if other_tools.mistaken_for(kind.name, folder) not in other_tools.NODE_TOOLS:
         return kind, folder
     # One tool wrote these files, and either may be the one that runs them. The database tells which.
     if _has_history(target, kind, folder):
         return kind, folder
-    found = _find_node(target, files, folder)
+    found = _find(target, files, folder, _NODE)
     if not found or (kind is Supabase and not _has_history(target, *found)):
         return kind, folder  # a listing then asks for `format`
     return found
 
 
-def _find_node(
-    target: Target, files: ProjectFiles, named: Folder | None
+def _find(
+    target: Target, files: ProjectFiles, named: Folder | None, kinds: list[type[Format]]
 ) -> tuple[type[Format], Folder] | None:
     if named:
-        kind = _format_of(named, _NODE, named=True)
+        kind = _format_of(named, kinds, named=True)
         return (kind, named) if kind else None
-    result = search(files, _NODE)
+    result = search(files, kinds)
     return _only_one(target, result) if result.found else None
 
 

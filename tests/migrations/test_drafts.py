@@ -76,12 +76,13 @@ def test_a_blank_one_in_typeorm_leaves_the_entities_out(make_node_site):
 def test_prisma_drafts_what_the_migrations_lack(make_site):
     site = make_site("prisma")
     link_packages(site.root, "migration-tools")
-    write(site.root, PRISMA)
-    site.add(1, "items", 'CREATE TABLE "items" ("id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT);')
-    site.edit(
-        "prisma/schema.prisma", "datasource", "model items {\n id Int @id\n label String?\n}\ndatasource"
-    )
-    (file,) = save_draft(site, "add label")["files"]
-    assert 'ALTER TABLE "items" ADD COLUMN "label" TEXT' in file["content"]
+    write(site.root, {path: text for path, text in PRISMA.items() if "/migrations/" not in path})
+    site.edit("prisma/schema.prisma", "datasource", "model items {\n id Int @id\n}\ndatasource")
+    first, lock = save_draft(site, "add items")["files"]
+    assert 'CREATE TABLE "items"' in first["content"] and lock["content"] == 'provider = "sqlite"\n'
+
+    site.edit("prisma/schema.prisma", "@id", "@id\n label String?")
+    (second,) = save_draft(site, "add label")["files"]
+    assert 'ALTER TABLE "items" ADD COLUMN "label" TEXT' in second["content"]
     assert site.migrate().ran[1].endswith("_add_label")
     assert "nothing to draft" in site.call("draft_migration", message="again").text

@@ -36,7 +36,8 @@ class Drizzle(SqlFormat):
     columns = ("created_at", "hash")
     foreign_keys = True  # better-sqlite3 and libsql enforce them
     refuses: ClassVar[dict[str, str]] = {
-        "late": f"Drizzle would pass over it for good. Raise its `when` in {JOURNAL} above the others'."
+        "late": f"Drizzle would pass over it for good. Raise its `when` in {JOURNAL} above the others'. "
+        "Or, if the database already has its changes, a person can add its row to the history."
     }
 
     def __init__(self, target: Target, folder: Folder) -> None:

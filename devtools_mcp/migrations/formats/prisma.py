@@ -11,11 +11,13 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.engines.engine import LockKey
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import MigrationStatus
+from devtools_mcp.migrations.node_configs import folder_at
 from devtools_mcp.migrations.sql import checksums
 from devtools_mcp.migrations.sql.executor import Ledger
 from devtools_mcp.migrations.sql.format import File, Row, SqlFormat
 from devtools_mcp.migrations.sql.history import HistoryTable, Sql
 from devtools_mcp.migrations.sql.script import Body, Script
+from devtools_mcp.migrations.target import Target
 
 LOCK_FILE = "migration_lock.toml"
 _MOMENTS = {
@@ -91,6 +93,18 @@ class Prisma(SqlFormat):
             f"started_at {moment} NOT NULL DEFAULT {now}, applied_steps_count INTEGER NOT NULL DEFAULT 0"
         )
         return _Ledger(self, table)
+
+
+class PrismaSchema(Prisma):
+    """A schema whose first migration is yet to be drafted."""
+
+    def __init__(self, target: Target, folder: Folder) -> None:
+        super().__init__(target, folder_at(folder.files, folder.join("migrations")))
+
+    @classmethod
+    def claims(cls, folder: Folder, *, named: bool) -> bool:
+        is_usual = named or folder.path.rpartition("/")[2] == "prisma"
+        return is_usual and "schema.prisma" in folder.names
 
 
 class _Ledger(Ledger[File]):

@@ -23,10 +23,12 @@ function draft() {
   return { texts: { sql: fs.readFileSync(script, "utf8") } };
 }
 
-// Prisma wants a lock file among the migrations, which a folder that was written by hand can lack.
+// Prisma wants a lock file among the migrations, which a first draft has yet to bring.
 function fromOptions(scratch) {
   const copy = path.join(scratch, "migrations");
-  fs.cpSync(absolute(request.folder), copy, { recursive: true, dereference: true });
+  const folder = absolute(request.folder);
+  fs.mkdirSync(copy);
+  if (fs.existsSync(folder)) fs.cpSync(folder, copy, { recursive: true, dereference: true });
   const lock = path.join(copy, "migration_lock.toml");
   if (!fs.existsSync(lock)) fs.writeFileSync(lock, `provider = "${login.engine}"\n`);
   return ["--from-migrations", copy];
