@@ -17,10 +17,18 @@ SCHEMA = """
 """
 
 
-def add_folder(site, number, sql, folder="drizzle"):
+def add_folder(site, number, sql):
     name = f"202601010000{number:02}_step"
-    write(site.root, {f"{folder}/{name}/migration.sql": sql, f"{folder}/{name}/snapshot.json": "{}"})
+    write(site.root, {f"drizzle/{name}/migration.sql": sql, f"drizzle/{name}/snapshot.json": "{}"})
     return name
+
+
+def generate_folder(site, number, sql):
+    """drizzle-kit 1.0 checks the snapshots before it migrates, so it has to write them."""
+    write(site.root, {"schema.ts": "export {};"})
+    run_tool(site, "drizzle-kit", "generate", "--custom", f"--name=step{number}")
+    (file,) = site.root.glob(f"drizzle/*_step{number}/migration.sql")
+    file.write_text(sql)
 
 
 @full
@@ -37,7 +45,7 @@ def test_the_real_drizzle_kit_takes_turns(make_site, layout, engine, first):
         if layout == "journal":
             site.add(number, "step", sql)
         else:
-            add_folder(site, number, sql)
+            generate_folder(site, number, sql)
         turn()
     assert site.states() == ["applied"] * 2 and site.ids() == [1, 2]
 
