@@ -143,6 +143,7 @@ def test_no_python_code_runs_while_the_registry_can_be_reached(root, registry):
     registry.requests.clear()
 
     done = install(root)
+    assert "/ran" not in registry.requests
     assert {row["name"]: row.get("has_scripts") for row in done["packages"]}["raw"]
     assert "The build of app put into the environment: project.pth." in done["notes"]
     install(root)
