@@ -45,6 +45,15 @@ def test_subtests_fixtures_and_a_folder_that_is_no_package(root):
     assert run(root, only="failed")["counts"] == result["counts"]
 
 
+@pytest.mark.full
+def test_the_pattern_is_that_of_the_projects_own_commands_if_they_agree(root):
+    case = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): self.assertTrue({})"
+    files = {"devtools.toml": DECLARED, "test_a.py": case.format(True), "b_test.py": case.format(False)}
+    install_python(write(root, {**files, "tox.ini": "commands = python -m unittest discover -p '*_test.py'"}))
+    assert run(root)["counts"] == counts(failed=1)
+    assert run(write(root, {"Makefile": "test: ; python -m unittest"}))["counts"] == counts(passed=1)
+
+
 def test_a_skipped_class_or_module_does_not_spoil_a_pass(root):
     tests = """
         import unittest

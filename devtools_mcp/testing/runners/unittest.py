@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from dataclasses import replace
 from pathlib import Path
 
 from devtools_mcp.sandbox.paths import SandboxPaths
@@ -12,7 +14,11 @@ from devtools_mcp.testing.report import Report
 from devtools_mcp.testing.runners.python import PythonResults
 from devtools_mcp.testing.runners.runner import ResultParser, Selection, Suite
 from devtools_mcp.toolchains.python import find_python
-from devtools_mcp.toolchains.toolchain import Toolchain
+from devtools_mcp.toolchains.toolchain import Toolchain, text_of
+
+_COMMAND_FILES = ("tox.ini", "Makefile", "justfile", "pyproject.toml", ".github/workflows/*.y*ml")
+_COMMAND = re.compile(r"-m ?unittest\b.*")
+_PATTERN = re.compile(r"""\s(?:-p|--pattern)[ =]["']?([\w*?.]+)""")
 
 
 def toolchain(root: Path, suite: Suite) -> Toolchain:
@@ -24,6 +30,8 @@ def cached(suite: Suite) -> list[str]:
 
 
 def command(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain, selection: Selection) -> Command:
+    if pattern := _own_pattern(Path(sandbox.policy.root, suite.directory)):
+        selection = replace(selection, args=["-p", pattern, *selection.args])
     put_request(sandbox, suite, selection)
     return guest_command(sandbox, suite.directory, toolchain, "python.unittest_main")
 
@@ -48,6 +56,17 @@ def put_request(sandbox: SandboxPaths, suite: Suite, selection: Selection) -> No
         "fallback": suite.directory or ".",  # for the id of a test whose file is not the project's
     }
     sandbox.put("request.json", json.dumps(request).encode())
+
+
+def _own_pattern(folder: Path) -> str:
+    """The names of its test files, if all the project's own commands give the same `-p`."""
+    files = [file for name in _COMMAND_FILES for file in folder.glob(name)]
+    patterns = set()
+    for file in files:
+        for line in _COMMAND.findall(text_of(file)):
+            found = _PATTERN.search(line)
+            patterns.add(found[1] if found else "")
+    return patterns.pop() if len(patterns) == 1 else ""
 
 
 def _outermost(paths: list[str]) -> list[str]:
