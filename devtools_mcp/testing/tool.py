@@ -112,6 +112,8 @@ def _ages_line(ages: list[bool | None]) -> str:
 
 
 def _changed_line(label: str, shown: list[str], count: int) -> str:
+    if not shown:  # their ids are too long
+        return f"{label}: {count:,}"
     more = ", ..." if count > len(shown) else ""
     return f"{label} ({count:,}): {', '.join(shown)}{more}"
 
