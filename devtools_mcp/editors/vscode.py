@@ -20,7 +20,7 @@ SERVER_KEYS: Keys = MCP_SERVERS
 CANNOT_READ: FormsByFile = {MCP_JSON: (COMMENTS, TRAILING_COMMAS)}  # its own settings may have both
 NEXT = "pick a devtools agent in the Chat view. The built-in Agent keeps its terminal."
 
-_TOOLS_FIELD = r"(?m)^tools:.*(?:\r?\n[ \t].*)*"  # with its indented lines
+_TOOLS_FIELD = r"(?m)^tools:.*(?:\s*\n(?:[ \t]|- ).*)*"  # with its indented lines, or its list
 
 
 def files(setup: Setup) -> list[File]:

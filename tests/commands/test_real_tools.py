@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from devtools_mcp.cli.init.propose import propose_all
+from devtools_mcp.editors import vscode
 from tests.commands.projects import declare
 from tests.editors.running import EVERY_EDITOR, init
 from tests.support import CHECKOUT, REAL_HOME, call, missing, require, write
@@ -80,12 +81,18 @@ def test_flake8_leaves_the_environment_alone(root, view):
     ids=["tabs", "spaces"],
 )
 def test_the_files_that_init_writes_pass_biome(root, view, settings):
+    import yaml  # not installed on Windows
+
     source = CHECKOUT / ".tools/checks-biome/node_modules"
     link_tree(source if source.is_dir() else missing("Biome"), root / "node_modules")
     write(root, {"biome.json": settings, "package.json": "{}\n"})
     assert init(root, *EVERY_EDITOR, "--yes").code == 0
     result = call(root, "run_check", name="biome")
     assert result.data["passed"], result.text
+    agent = (root / ".github/agents/devtools-review.agent.md").read_text()
+    assert "devtools/read_document" in yaml.safe_load(agent.split("---")[1])["tools"]
+    assert vscode.terminal_is_off(lambda _: agent)
+    assert not vscode.terminal_is_off(lambda _: agent.replace("- devtools/read_document", "- execute"))
 
 
 def test_pyright(python_root):

@@ -1,4 +1,4 @@
-"""How a project indents its JSON. Its formatter checks the files that we add too."""
+"""How a project indents its JSON and Markdown. Its formatter checks the files that we add too."""
 
 import re
 from pathlib import Path
@@ -11,12 +11,28 @@ _EXAMPLES = (".prettierrc.json", ".prettierrc", "package.json")
 
 
 def json_indent(root: Path) -> str:
-    if biome := text_of(root / "biome.json") + text_of(root / "biome.jsonc"):
+    if biome := _biome_settings(root):
         return _of_biome(biome, text_of(root / ".editorconfig"))
     for name in _EXAMPLES:
         if found := _INDENTED.search(text_of(root / name)):
             return found[1]
     return "  "
+
+
+def with_front_matter_laid_out(root: Path, text: str) -> str:
+    """Biome takes front matter for Markdown. Set out as it wants that, it is still the same YAML."""
+    if not (text.startswith("---\n") and _biome_settings(root)):
+        return text
+    front_matter, _, body = text.removeprefix("---\n").partition("\n---\n")
+    front_matter = re.sub(
+        r"(?m)^#.*\n|^.*:\n", r"\g<0>\n", front_matter
+    )  # a heading, or what leads to a list
+    front_matter = re.sub(r"(?m)^ +- ", "- ", front_matter)
+    return f"---\n\n{front_matter}\n\n---\n{body}"
+
+
+def _biome_settings(root: Path) -> str:
+    return text_of(root / "biome.json") + text_of(root / "biome.jsonc")
 
 
 def _of_biome(settings: str, editorconfig: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from devtools_mcp.editors.files import disk, install_record
 from devtools_mcp.editors.files.document import ABSENT, CannotEdit, newline_of
 from devtools_mcp.editors.files.entries import MARK, Entry, File, OwnFile, SharedFile
-from devtools_mcp.editors.files.indentation import json_indent
+from devtools_mcp.editors.files.indentation import json_indent, with_front_matter_laid_out
 from devtools_mcp.editors.files.install_record import InstallRecord
 from devtools_mcp.editors.files.merge import is_present, merge, recognise
 
@@ -52,7 +52,7 @@ class Plan:
                     )
                     return
             if isinstance(file, OwnFile):
-                _replace(change, file)
+                _replace(change, with_front_matter_laid_out(self.root, file.text))
             else:
                 self._merge(change, file, possible)
             self.add(change)
@@ -137,10 +137,10 @@ class Plan:
                 folder.rmdir()
 
 
-def _replace(change: Change, file: OwnFile) -> None:
+def _replace(change: Change, text: str) -> None:
     old = change.saved.text
     if old and MARK not in old:
-        if file.text:
+        if text:
             raise CannotEdit("init did not write it")
         return
-    change.text = file.text.replace("\n", newline_of(old or "")) or None
+    change.text = text.replace("\n", newline_of(old or "")) or None
