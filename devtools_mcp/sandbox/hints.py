@@ -45,6 +45,8 @@ _HOME_PART = re.compile(
 )
 _SET_BY_US = ("TMPDIR", "PATH", "VIRTUAL_ENV")
 _SERVICE_AT = {5432: "postgresql", 3306: "mysql", 6379: "redis"}
+_POSTGRESQL_SOCKET = re.compile(r"\.s\.PGSQL\.(\d+)")
+_MYSQL_REFUSED = re.compile(r"Can't connect to (?:MySQL )?server on '(?:localhost|127\.0\.0\.1)' ")  # no port
 _ALWAYS_THERE = ("/tmp", "/dev", "/proc")
 
 
@@ -105,12 +107,17 @@ def as_notes(hints: list[Hint], trust_command: str, where: str = "under [grants]
 
 def _services(process: Process, evidence: str) -> list[Hint]:
     policy = process.paths.policy
-    if policy.network or not _REFUSED.search(evidence):
+    if policy.network:
         return []
+    named = _POSTGRESQL_SOCKET.findall(evidence)
+    if _REFUSED.search(evidence):
+        named += _PORT.findall(evidence)
+    if _MYSQL_REFUSED.search(evidence):
+        named.append("3306")
     reached = {*policy.service_ports, *(relay.port for relay in policy.relays)}
     hints = []
     for port, kind in _SERVICE_AT.items():
-        if port not in reached and str(port) in _PORT.findall(evidence):
+        if port not in reached and str(port) in named:
             name, keys = ("redis", "") if kind == "redis" else ("db", ", and its user, password and database")
             text = (
                 f"Tests, programs and servers can have a throwaway server at port {port}, with no trust: "

@@ -1,5 +1,6 @@
 """From [services] to what can be started on this machine."""
 
+import re
 import sys
 from dataclasses import replace
 
@@ -44,6 +45,9 @@ def plan(project: Project, name: str, network: bool) -> ServiceSpec:
             raise DevtoolsError(
                 "invalid_settings", message, "Give each a `port` of its own in devtools.toml."
             )
+    if service.kind == "redis" and not re.fullmatch("[0-9]*", service.database):
+        message = f"`database` under [services.{name}] is not a number, which a Redis database is."
+        raise DevtoolsError("invalid_settings", message, "Correct it in devtools.toml, or leave it out.")
     if sys.platform == "win32":
         raise DevtoolsError("server_unavailable", "Services do not run on Windows.", "A person can use WSL.")
     why_shared = _why_ports_are_shared(project, network)
@@ -53,6 +57,7 @@ def plan(project: Project, name: str, network: bool) -> ServiceSpec:
             f"[services.{name}] cannot be at port {port}: {why_shared}, and a real server may be there.",
             "Add `url_env` to it in devtools.toml, and have the project read its URL from that variable.",
         )
+    kinds = [each.kind for each in project.settings.services.values()]
     return ServiceSpec(
         name=name,
         kind=_MODULES[service.kind],
@@ -65,6 +70,7 @@ def plan(project: Project, name: str, network: bool) -> ServiceSpec:
         site=Site.of(project),
         templates=project.cache / "services",
         on_host=bool(why_shared),
+        is_libpq_default=service.kind == "postgresql" and kinds.count("postgresql") == 1,
     )
 
 

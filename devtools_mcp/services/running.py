@@ -42,11 +42,10 @@ class RunningService:
         return self._server.process.is_running
 
     def added_to(self, policy: Policy) -> Policy:
-        policy = policy.with_relays([self._relay])
-        if not self.spec.url_env:
-            return policy
-        url = self.spec.url(f"127.0.0.1:{self._relay.port}")
-        return replace(policy, env={**policy.env, self.spec.url_env: url})
+        env = self.spec.libpq_variables(self._relay.port) | policy.env
+        if self.spec.url_env:
+            env[self.spec.url_env] = self.spec.url(f"127.0.0.1:{self._relay.port}")
+        return replace(policy.with_relays([self._relay]), env=env)
 
     def close(self) -> None:
         self._cleanup.close()

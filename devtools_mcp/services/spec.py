@@ -20,6 +20,13 @@ class ServiceSpec:
     site: Site
     templates: Path  # a folder that no sandbox can write
     on_host: bool  # the sandbox shares the machine's ports, so it gets a free one and not `port`
+    is_libpq_default: bool  # it is the project's one PostgreSQL
+
+    def libpq_variables(self, port: int) -> dict[str, str]:
+        """Without them, a client that names no host looks for a unix socket, and the sandbox has none."""
+        if not self.is_libpq_default:
+            return {}
+        return {"PGHOST": "127.0.0.1", "PGPORT": str(port), "PGUSER": self.user, "PGDATABASE": self.database}
 
     def url(self, address: str) -> str:
         login = quote(self.user, safe="")

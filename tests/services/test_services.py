@@ -13,13 +13,14 @@ from tests.sandbox.conftest import short_folder
 from tests.sandbox.decoys import arrived
 from tests.sandbox.setups import linux_only, on
 from tests.servers.apps import BACKENDS, WORDS
-from tests.services.projects import with_service
+from tests.services.projects import LOGIN, with_service
 from tests.support import CHECKOUT, RawServer, call, commit_all, processes_with, trust, wait_until, write
 
 __all__ = ["short_folder"]
 pytestmark = linux_only
 
 COUNT = "import store\nprint(store.count())"
+REAL_DATABASE = '[databases.dev]\nurl = "sqlite:///dev.db"\nmigrations = "migrations"\n'
 
 
 def passes(reply):
@@ -116,18 +117,20 @@ def test_where_ports_are_shared_it_needs_url_env(agent, root):
 
 
 @pytest.mark.full
-def test_migrate_seed_start_and_call(agent, root):
-    real = '[databases.dev]\nurl = "sqlite:///dev.db"\nmigrations = "migrations"\n'
-    with_service(root, "postgresql", more=real)
+def test_a_services_plan_applies_to_no_other_database(agent, root):
+    with_service(root, "postgresql", more=REAL_DATABASE)
     write(root, {"migrations/001_visits.sql": "CREATE TABLE visits (n int);"})
-    plan = agent.call("run_migration", name="latest", database="service:db").data
-    assert plan.get("plan_id"), plan
-    # Neither by default nor by name does its plan apply to the real one.
-    for database in ("", "dev"):
-        other = agent.call(
-            "run_migration", name="latest", database=database, confirm=True, plan_id=plan["plan_id"]
-        )
-        assert not other.data.get("applied") and not (root / "dev.db").exists()
+    plan_id = agent.call("run_migration", name="latest", database="service:db").data["plan_id"]
+    other = agent.call("run_migration", name="latest", confirm=True, plan_id=plan_id)
+    assert not other.data["applied"] and not (root / "dev.db").exists()
+    assert "the plan is for the database `service:db`" in other.text
+
+
+@pytest.mark.full
+def test_migrate_seed_start_and_call(agent, root):
+    with_service(root, "postgresql", more=REAL_DATABASE)
+    write(root, {"migrations/001_visits.sql": "CREATE TABLE visits (n int);"})
+    agent.call("run_migration", name="latest", database="service:db")
     assert agent.call("run_migration", name="latest", database="service:db", confirm=True).data["applied"]
     assert agent.python(COUNT) == "1"
 
@@ -137,6 +140,18 @@ def test_migrate_seed_start_and_call(agent, root):
     write(root, {"migrations/002_drop.sql": "DROP TABLE visits;"})
     agent.call("run_migration", name="latest", database="service:db")
     assert agent.call("run_migration", name="latest", database="service:db", confirm=True).data["applied"]
+
+
+@pytest.mark.full
+def test_a_postgresql_service_is_confined_and_needs_no_host(agent, root):
+    with_service(root, "postgresql")
+    write(root, {"decoy.txt": "decoy"})
+    code = f"""
+import psycopg
+ask = "SELECT current_user, current_database(), pg_read_file(%s, 0, 9, true)"
+print(psycopg.connect().execute(ask, [{str(root / "decoy.txt")!r}]).fetchone())
+"""
+    assert agent.python(code) == repr((LOGIN["user"], LOGIN["database"], None))
 
 
 def test_a_service_is_never_the_default_database(root):
@@ -153,10 +168,23 @@ def test_two_services_cannot_share_a_port(root):
     assert call(root, "run_tests").data["code"] == "invalid_settings"
 
 
-def test_a_refused_connection_advises_a_service_before_a_grant(agent):
-    code = "raise SystemExit('Error 111 connecting to localhost:6379. Connection refused.')"
-    notes = agent.call("run_program", argv=["python3", "-c", code]).data["notes"]
-    assert "[services.redis]" in notes[0] and "ports = [6379]" in notes[1]
+def test_a_redis_database_is_a_number(root):
+    write(root, {"devtools.toml": '[services.a]\nkind = "redis"\ndatabase = "app"\n'})
+    assert "not a number" in call(root, "run_tests").data["message"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("kind", "said"),
+    [
+        ("redis", "Error 111 connecting to localhost:6379. Connection refused."),
+        ("mysql", "Can't connect to MySQL server on 'localhost' ([Errno 111] Connection refused)"),
+        ("postgresql", 'connection to server on socket "/var/run/postgresql/.s.PGSQL.5432" failed'),
+    ],
+)
+def test_a_refused_connection_advises_a_service_before_a_grant(agent, kind, said):
+    notes = agent.call("run_program", argv=["python3", "-c", f"raise SystemExit({said!r})"]).data["notes"]
+    assert f'kind = "{kind}"' in notes[0] and "ports = [" in notes[1]
 
 
 def shared_memory_of(pid):
