@@ -10,7 +10,7 @@ from devtools_mcp.services.shared import SharedSet
 from devtools_mcp.toolkit.call import Caller
 from devtools_mcp.toolkit.running_servers import RunningServers
 from tests.changes.helpers import SETUPS
-from tests.support import write
+from tests.support import processes_with, write
 
 BACKENDS = [setup for setup in SETUPS if setup.id != "namespaces-copy"]  # one view of each
 
@@ -86,6 +86,17 @@ def free_port():
 def is_open(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def worker_of(pid):
+    """The worker among the ancestors of a sandboxed process."""
+    from devtools_mcp.launcher.processes import parent_of  # which Windows cannot import
+
+    workers = processes_with("devtools_mcp.jobs.worker")
+    while pid not in workers:
+        pid = parent_of(pid)
+        assert pid
+    return pid
 
 
 class Agent:

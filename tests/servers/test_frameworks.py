@@ -97,10 +97,14 @@ async def test_it_starts_answers_shows_an_edit_reports_a_500_and_stops(backend, 
 
         async def call(tool, **arguments):
             result = await client.call_tool(tool, arguments)
+            while result.structured_content.get("code") == "server_starting":  # on a busy machine
+                result = await client.call_tool(tool, arguments)
             assert not result.is_error, result.content[0].text
             return result.structured_content
 
         started = await call("start_server", argv=[*argv, str(port)])
+        while started["status"] == "working" and started["progress"] and not started["ports"]:
+            started = await call("get_job", job_id=started["job_id"])
         assert started["ports"][:1] == [port], started
         assert "first" in (await call("send_request", path="/"))["body"]
         write(root, {edited: files[edited].replace("first", "second")})

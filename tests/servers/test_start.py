@@ -11,7 +11,7 @@ from devtools_mcp.jobs import output
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.servers import starting
 from tests.sandbox.setups import on, unix_only
-from tests.servers.apps import APP, BACKENDS, WORDS, free_port, is_open
+from tests.servers.apps import APP, BACKENDS, WORDS, free_port, is_open, worker_of
 from tests.support import RawServer, fake_secret, processes_with, wait_until, write
 
 pytestmark = unix_only
@@ -136,17 +136,6 @@ def test_a_rolling_log_keeps_its_newest_lines(tmp_path, monkeypatch):
         writer.write(f"line {number}\n".encode())
     stored = writer.stored()
     assert len(stored) < 4100 and stored.endswith("line 1999\n") and "not kept" in stored
-
-
-def worker_of(pid):
-    """The worker among the ancestors of a sandboxed process."""
-    from devtools_mcp.launcher.processes import parent_of
-
-    workers = processes_with("devtools_mcp.jobs.worker")
-    while pid not in workers:
-        pid = parent_of(pid)
-        assert pid
-    return pid
 
 
 @pytest.mark.full
