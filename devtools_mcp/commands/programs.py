@@ -19,7 +19,7 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.services.planning import without_their_ports
-from devtools_mcp.services.shared import with_services
+from devtools_mcp.services.shared import take_news, with_services
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.root import other_spelling
 from devtools_mcp.settings.schema import Grants
@@ -72,6 +72,7 @@ async def run_program(call: Call, arguments: RunProgram) -> ProgramRun:
     notes: list[str] = []
     if not is_file_tool(arguments.argv[0]):  # those are about the project's own files
         policy, notes = await with_services(call, policy)
+        notes = [*take_news(call), *notes]
     spec = ProgramSpec(
         command=command,
         policy=with_servers(policy, call.session),

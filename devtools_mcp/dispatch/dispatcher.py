@@ -23,6 +23,7 @@ from devtools_mcp.jobs import faults
 from devtools_mcp.jobs.pool import Workers
 from devtools_mcp.packages import hints as install_hints
 from devtools_mcp.redaction import Numbering
+from devtools_mcp.servers import session as servers
 from devtools_mcp.services.as_database import with_service_database
 from devtools_mcp.settings.project import SERVICE_PREFIX, Project, ProjectSource, project_state
 from devtools_mcp.settings.schema import Settings
@@ -84,6 +85,7 @@ class Dispatcher:
             database = getattr(given, "database", "")
             if database.startswith(SERVICE_PREFIX):
                 call = await with_service_database(call, database, only_queries="database" in tool.toolsets)
+            await servers.before_tool(call, tool.name)
             result = await self._run(tool, call, given)
             if tool.read_only and not isinstance(result, JobResult) and not os.path.isdir(self.root):
                 raise faults.root_gone(self.root)  # or "nothing found" would pass for an answer

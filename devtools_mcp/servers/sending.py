@@ -14,6 +14,7 @@ from devtools_mcp.servers.outgoing import Outgoing
 from devtools_mcp.servers.session import KnownServers, share_surroundings
 from devtools_mcp.servers.spec import BODY_CHARACTERS, Answer, HttpRequest
 from devtools_mcp.servers.starting import Port
+from devtools_mcp.services.shared import take_news
 from devtools_mcp.text import few, replace_controls, shorten, strip_ansi
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.running_servers import RunningServers
@@ -81,7 +82,7 @@ async def send_request(call: Call, arguments: SendRequest) -> HttpResult:
 
     server.masks.reserve(answer["log"])  # the log's masks are the worker's, and stand for nothing here
     result = _result_of(answer, call.redactor.with_numbering(server.masks), job_id)
-    result.notes += about_services
+    result.notes += [*take_news(call), *about_services]
     if outgoing.unfilled:
         masks = few(list(dict.fromkeys(outgoing.unfilled)))
         result.notes.append(f"{masks} went as plain text: only a token that this server gave is filled in.")

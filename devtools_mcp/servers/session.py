@@ -30,6 +30,12 @@ async def share_surroundings(call: Call) -> tuple[Surroundings, list[str]]:
     return tell_servers(call, policy), notes
 
 
+async def before_tool(call: Call, tool: str) -> None:
+    """Tests and programs can call a server too, and must not meet it with settings that have changed."""
+    if tool in ("run_tests", "run_program") and call.session.memory(RunningServers).alive():
+        await share_surroundings(call)
+
+
 def tell_servers(call: Call, policy: Policy) -> Surroundings:
     running = call.session.memory(RunningServers)
     surroundings = Surroundings(policy, running.relays())

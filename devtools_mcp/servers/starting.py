@@ -15,6 +15,7 @@ from devtools_mcp.jobs.pool import Worker
 from devtools_mcp.jobs.store import JobStore
 from devtools_mcp.servers.session import Known, KnownServers, share_surroundings, tell_servers
 from devtools_mcp.servers.spec import IDLE_SECONDS, MAX_SERVERS, ServerSpec
+from devtools_mcp.services.shared import take_news
 from devtools_mcp.settings.project import Project
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.run_result import RunResult
@@ -68,7 +69,7 @@ async def start_server(call: Call, arguments: StartServer) -> ServerRun:
         port=arguments.port,
         start_seconds=min(project.settings.programs.timeout_seconds, project.user.limits.timeout_seconds),
         idle_seconds=IDLE_SECONDS,
-        notes=[*about_services, *notes],
+        notes=[*take_news(call), *about_services, *notes],
     )
     running = call.session.memory(RunningServers)
     if len(alive := running.alive()) >= MAX_SERVERS:

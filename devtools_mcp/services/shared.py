@@ -52,8 +52,12 @@ class SharedSet:
                     policy = self.copy(project, name).added_to(policy)
                 except DevtoolsError as error:
                     notes.append(f"{error} So what is written to it lasts for this run only.")
-            news, self._news = self._news, []
-        return policy, news + notes
+        return policy, notes
+
+    def take_news(self) -> list[str]:
+        """What has lost its data since a result last said so."""
+        news, self._news = self._news, []
+        return news
 
     def service(self, project: Project, name: str) -> RunningService:
         spec = planning.plan(project, name, project.settings.programs.grants.network)
@@ -99,3 +103,7 @@ async def with_services(call: Call, policy: Policy) -> tuple[Policy, list[str]]:
     if not (project.settings.services or project.scratch_files or shared.is_in_use):
         return policy, []
     return await call.in_thread(shared.added_to, project, policy)
+
+
+def take_news(call: Call) -> list[str]:
+    return call.session.memory(SharedSet).take_news()

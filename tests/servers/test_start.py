@@ -84,9 +84,16 @@ def test_an_edit_that_breaks_it_is_reported_until_it_is_fixed(agent, root):
 @pytest.mark.full
 def test_a_file_that_becomes_hidden_is_gone_by_the_next_request(agent, root):
     write(root, {"notes.txt": "private", "devtools.toml": ""})
-    agent.start("python3", "-m", "http.server", "0", "--bind", "127.0.0.1")
+    (port,) = agent.start("python3", "-m", "http.server", str(free_port()), "--bind", "127.0.0.1")["ports"]
     assert agent.send("/notes.txt")["body"] == "private"
     write(root, {"devtools.toml": '[files]\nhide = ["notes.txt"]\n'})
+    code = f"""
+import http.client
+link = http.client.HTTPConnection("127.0.0.1", {port})
+link.request("GET", "/notes.txt")
+print(link.getresponse().status)
+"""
+    assert agent.python(code) == "404"
     assert agent.send("/notes.txt")["status_code"] == 404
 
 

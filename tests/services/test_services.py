@@ -4,10 +4,12 @@ import os
 import signal
 import socket
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
-from devtools_mcp.settings.project import project_state
+from devtools_mcp.cli.doctor import services as doctor
+from devtools_mcp.settings.project import load_project, project_state
 from devtools_mcp.toolchains import database_servers
 from tests.sandbox.conftest import short_folder
 from tests.sandbox.decoys import arrived
@@ -166,6 +168,13 @@ def test_two_services_cannot_share_a_port(root):
         root, {"devtools.toml": '[services.a]\nkind = "redis"\n[services.b]\nkind = "mysql"\nport = 6379\n'}
     )
     assert call(root, "run_tests").data["code"] == "invalid_settings"
+
+
+@pytest.mark.full
+def test_doctor_starts_each_service(root):
+    with_service(root, "redis", more='[services.other]\nkind = "redis"\ndatabase = "app"\n')
+    started, refused = doctor.check(SimpleNamespace(project=load_project(root)))
+    assert "redis-server starts" in str(started) and "not a number" in str(refused)
 
 
 def test_a_redis_database_is_a_number(root):

@@ -14,6 +14,7 @@ from devtools_mcp.cli.doctor import (
     handshake,
     keychain,
     sandbox,
+    services,
     settings,
     tests,
 )
@@ -35,6 +36,7 @@ WITH_SETTINGS: dict[str, Callable[[DoctorContext], Iterable[Finding]]] = {
     "commands": commands.check,
     "keyring": keychain.check,
     "databases": databases.check,
+    "services": services.check,
 }
 WITH_ROOT: dict[str, Callable[[Path], Iterable[Finding]]] = {
     "editors": editors.check,
