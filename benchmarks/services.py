@@ -9,7 +9,7 @@ from benchmarks.harness import Figure, interleaved, server
 from tests.servers.apps import free_port
 from tests.support import add_environment, write
 
-BACKENDS = ("namespaces", "landlock") if sys.platform == "linux" else ()
+BACKENDS = ("namespaces", "bubblewrap") if sys.platform == "linux" else ()
 PAUSE_SECONDS = 1.5  # an agent thinks between two calls, and meanwhile the next worker gets ready
 TEST = "def test_nothing():\n    pass\n"
 
@@ -31,7 +31,8 @@ def _added(folder: Path, backend: str, standby: bool) -> Figure:
         roots.append(root)
 
     def passes(client) -> None:
-        assert client.call("run_tests")["passed"]
+        result = client.call("run_tests")
+        assert result.get("passed"), result
 
     with server(roots[0]) as one, server(roots[1]) as other:
         ours, theirs = interleaved(

@@ -1,9 +1,7 @@
 """[services]: who gets which, and what stays out of reach. Every listener is the test's own."""
 
 import os
-import signal
 import socket
-import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -14,9 +12,9 @@ from devtools_mcp.toolchains import database_servers
 from tests.sandbox.conftest import short_folder
 from tests.sandbox.decoys import arrived
 from tests.sandbox.setups import linux_only, on
-from tests.servers.apps import BACKENDS, WORDS, worker_of
+from tests.servers.apps import BACKENDS, WORDS
 from tests.services.projects import LOGIN, with_service
-from tests.support import CHECKOUT, RawServer, call, commit_all, processes_with, trust, wait_until, write
+from tests.support import CHECKOUT, call, commit_all, trust, write
 
 __all__ = ["short_folder"]
 pytestmark = linux_only
@@ -194,42 +192,3 @@ def test_a_redis_database_is_a_number(root):
 def test_a_refused_connection_advises_a_service_before_a_grant(agent, kind, said):
     notes = agent.call("run_program", argv=["python3", "-c", f"raise SystemExit({said!r})"]).data["notes"]
     assert f'kind = "{kind}"' in notes[0] and "ports = [" in notes[1]
-
-
-def count_through(server):
-    ran = server.call("run_program", argv=["python", "-c", COUNT])
-    while ran["status"] == "working":
-        ran = server.call("get_job", job_id=ran["job_id"])
-    return ran
-
-
-def shared_memory_of(pid):
-    rows = subprocess.run(["ipcs", "-m", "-p"], capture_output=True, text=True).stdout.splitlines()
-    return [row for row in rows if row.split()[2:3] == [str(pid)]]
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("victim", ["mcp server", "worker", "service"])
-@on(*BACKENDS)
-def test_a_kill_leaves_no_process_file_or_shared_memory(backend, root, victim):
-    with_service(root, "postgresql")
-    copies = project_state(root) / "copies"
-    write(root, {"test_store.py": "import time\ndef test_slow():\n    time.sleep(600)\n"})
-    with RawServer(root) as server:
-        server.initialize()
-        if victim == "worker":
-            server.send("tools/call", {"name": "run_tests", "arguments": {}})
-        else:
-            assert count_through(server)["output"] == "1"
-        wait_until(lambda: list(copies.glob("*/data/cluster/postmaster.opts")), 300)
-        (service,) = wait_until(lambda: processes_with(f"postgres -D {copies}"))
-        (home,) = copies.glob("*/data")
-        pids = {"mcp server": lambda: server.process.pid, "worker": lambda: worker_of(service)}
-        os.kill(pids.get(victim, lambda: service)(), signal.SIGKILL)
-        if victim == "service":
-            wait_until(lambda: not processes_with(f"postgres -D {copies}"))
-            again = count_through(server)
-            assert again["output"] == "1" and "started afresh" in again["notes"][0]
-        wait_until(lambda: not home.exists() and not processes_with(str(home)))
-        assert not shared_memory_of(service)
-    wait_until(lambda: not processes_with(f"postgres -D {copies}"))

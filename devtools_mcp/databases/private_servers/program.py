@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ if TYPE_CHECKING:  # a test run's worker starts services, and cannot afford pyda
 T = TypeVar("T")
 
 START_SECONDS = 90
+_REFUSES_ROOT = re.compile(r'as root|"root" execution')
 _STOP_SECONDS = 5
 
 
@@ -102,6 +104,8 @@ class Program:
         if status and status.stopped:
             said = f"it went past the limit on {status.stopped}"
         message = f"`{self.name}` did not start in the sandbox: {said or 'it gave no reason'}"
+        if _REFUSES_ROOT.search(said):  # only namespaces can show it another user
+            return CannotStart(message, "A person can run devtools-mcp as a user other than root")
         return CannotStart(message, "Repair that installation")
 
     def _keep_tail(self, chunk: bytes) -> None:
