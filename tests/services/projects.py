@@ -58,7 +58,8 @@ def with_service(root, kind, port=0, more=""):
     if not INSTALLED[kind]() or not (TOOLS / "installed").exists():
         missing(f"{kind}, with its driver,")
     port = port or free_port()
-    login = "".join(f"{key} = {json.dumps(value)}\n" for key, value in LOGIN.items())
+    values = {**LOGIN, "database": "0"} if kind == "redis" else LOGIN
+    login = "".join(f"{key} = {json.dumps(value)}\n" for key, value in values.items())
     with open(root / "devtools.toml", "a") as settings:
         settings.write(f'[services.db]\nkind = "{kind}"\nport = {port}\n{login}{more}')
     add_environment(root, source=TOOLS / "python")
