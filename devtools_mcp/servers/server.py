@@ -10,6 +10,7 @@ from devtools_mcp.servers import causes
 from devtools_mcp.servers.launch import Launch
 from devtools_mcp.servers.spec import REQUEST_SECONDS, ServerSpec
 
+_REOPEN_SECONDS = 5  # Vite listens once to see whether its port is free, and then again
 _POLL_SECONDS = 0.02
 
 
@@ -67,10 +68,18 @@ class Server:
 
     def connect(self, launch: Launch, port: int) -> socket.socket:
         """0 is the main port. Raises OSError."""
-        with self.lock:
-            if not launch.process.is_running:
-                raise ConnectionRefusedError("it has ended, or is being restarted")
-            return launch.process.connect(port or launch.ports[0])
+        port = port or launch.ports[0]
+        deadline = time.monotonic() + _REOPEN_SECONDS
+        while True:
+            with self.lock:
+                if not launch.process.is_running:
+                    raise ConnectionRefusedError("it has ended, or is being restarted")
+                try:
+                    return launch.process.connect(port)
+                except ConnectionRefusedError:
+                    if port != launch.ports[0] or time.monotonic() > deadline:
+                        raise
+            time.sleep(_POLL_SECONDS)
 
     def take_restart_reason(self) -> str:
         with self.lock:

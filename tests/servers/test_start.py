@@ -110,6 +110,22 @@ def test_the_port_that_it_names_is_the_main_one(agent, root):
 
 
 @pytest.mark.full
+def test_a_request_waits_for_a_port_that_was_only_tried(agent, root):
+    port = free_port()
+    trial = f"""
+import socket, time
+with socket.create_server(("127.0.0.1", {port})) as trial:
+    first, _ = trial.accept()
+first.close()
+time.sleep(3)
+"""
+    write(root, {"app.py": trial + APP})
+    agent.start("python3", "app.py", str(port))
+    assert agent.send()["status_code"] is None  # which ends the trial
+    assert agent.send()["body"] == "hello"
+
+
+@pytest.mark.full
 def test_four_run_at_once_and_take_no_slot(agent):
     started = [agent.start("python3", "app.py", "0", str(number)) for number in range(4)]
     assert agent.python("print(1)") == "1"
