@@ -63,6 +63,13 @@ def _javascript(root: Path, argv: list[str]) -> list[str]:
     return argv
 
 
+def _bun(root: Path) -> list[str]:
+    _tests(root, "t{}.test.js", projects.HEADERS["bun"], JAVASCRIPT)
+    write(root, {"package.json": "{}"})
+    os.environ["PATH"] = os.pathsep.join([str(projects.find_bun().parent), os.environ["PATH"]])
+    return ["bun", "test"]
+
+
 def _go(root: Path) -> list[str]:
     _tests(root, "t{}_test.go", 'package m\nimport "testing"\n', GO)
     projects.install_go(write(root, {"go.mod": "module example.com/m\ngo 1.21\n"}))
@@ -98,6 +105,9 @@ _PROJECTS: dict[str, Callable[[Path], list[str]]] = {
     "vitest": lambda root: _javascript(root, ["node_modules/.bin/vitest", "run"]),
     "jest": lambda root: _javascript(root, ["node_modules/.bin/jest"]),
     "node": lambda root: _javascript(root, ["node", "--test"]),
+    "mocha": lambda root: _javascript(root, ["node_modules/.bin/mocha", "t*.test.js"]),
+    "playwright": lambda root: _javascript(root, ["node_modules/.bin/playwright", "test"]),
+    "bun": _bun,
     "go": _go,
     "cargo": _cargo,
     "junit": _junit,

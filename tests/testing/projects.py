@@ -80,11 +80,14 @@ def install_go(root):
     share_cache(root)
 
 
+def find_bun():
+    programs = TOOLS.with_name("runners-bun").glob("node_modules/@oven/*/bin/bun")
+    return next(programs, None) or missing("bun")
+
+
 def install_bun(root):
     """Where its own installer puts it, in the fake home."""
-    programs = TOOLS.with_name("runners-bun").glob("node_modules/@oven/*/bin/bun")
-    program = next(programs, None) or missing("bun")
-    link_tree(program.resolve(), Path.home() / ".bun/bin/bun")
+    link_tree(find_bun().resolve().parent, Path.home() / ".bun/bin")
 
 
 def share_cache(root):
