@@ -228,8 +228,6 @@ def test_the_answer_for_1200_failures_is_small(python_root, options):
     for number in range(6):
         tests += f'@pytest.mark.parametrize("n", range(200))\ndef test_{number}(n):\n'
         tests += "    a = b = c = d = e = f = ['long text ' * 10_000] * 10_000\n    len(a) / (n - n)\n"
-    reply = call(
-        write(python_root, {"test_a.py": tests, "pytest.ini": f"[pytest]\naddopts = {options}"}), "run_tests"
-    )
-    assert reply.data["counts"] == counts(failed=1200) and len(json.dumps(reply.data)) < 5000
-    assert [list(cause["locals"])[:2] for cause in reply.data["failures"]] == [["a", "n"]] * 6
+    result = run(write(python_root, {"test_a.py": tests, "pytest.ini": f"[pytest]\naddopts = {options}"}))
+    assert result["counts"] == counts(failed=1200) and len(json.dumps(result)) < 5000
+    assert [list(cause["locals"])[:2] for cause in result["failures"]] == [["a", "n"]] * 6
