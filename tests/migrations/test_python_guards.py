@@ -124,7 +124,7 @@ def test_a_failure_in_the_data_gets_no_advice_to_reveal_an_env_file(make_python_
     site = make_python_site("alembic")
     write(site.root, {".env": "DATABASE_URL=sqlite:///other.db\n"})
     site.add("empty", 'run("CREATE TABLE a (b INTEGER NOT NULL)")\nrun("INSERT INTO a VALUES (NULL)")')
-    said = site.call("run_migration").text
+    said = site.call("run_migration", name="latest").text
     assert "NOT NULL" in said and "reveal" not in said
 
 
