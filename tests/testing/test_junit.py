@@ -98,8 +98,10 @@ def test_a_passing_report_does_not_excuse_a_failing_command(root):
 
 def test_a_hang_keeps_the_reports_written_so_far(root):
     require("sh")
-    argv = ["sh", "-c", "cp a.xml {report}; sleep 60"]
-    declare(write(root, {"a.xml": PASSING}), argv, more="[tests]\ntimeout_seconds = 2")
+    declare(write(root, {"a.xml": PASSING}), ["cp", "a.xml", "{report}"])
+    seconds = max(2, 2 * run(root)["seconds"])
+    argv = ["sh", "-c", "cp a.xml {report}; sleep 600"]
+    declare(root, argv, more=f"[tests]\ntimeout_seconds = {seconds}")
     result = run(root)
     assert (result["code"], result["counts"]) == ("timeout", counts(passed=1))
 

@@ -246,8 +246,8 @@ def test_a_hang_names_the_test_and_the_line_and_keeps_results(python_root):
     )
     lib = "import re\ndef spin():\n    re.match('(a+)+$', 'a' * 99 + 'b')"
     write(python_root, {"test_a.py": tests, "lib.py": lib, "devtools.toml": "[tests]\ntimeout_seconds = 60"})
-    run(python_root, test_path="test_a.py::test_a")  # a slow machine could not fill the caches in time
-    write(python_root, {"devtools.toml": "[tests]\ntimeout_seconds = 5"})
+    first = run(python_root, test_path="test_a.py::test_a")  # a slow machine needs longer to reach the hang
+    write(python_root, {"devtools.toml": f"[tests]\ntimeout_seconds = {max(5, 2 * first['seconds'])}"})
     result = run(python_root)
     hang = result["failures"][0]
     assert (result["status"], result["code"], result["counts"]) == ("failed", "timeout", counts(1, 1))
