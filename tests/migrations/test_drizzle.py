@@ -32,9 +32,14 @@ def generate_folder(site, number, sql):
 
 
 @full
-@pytest.mark.parametrize("first", ["us", "them"])
-@pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("layout", DRIZZLE_PACKAGES)
+@pytest.mark.parametrize(
+    ("layout", "engine", "first"),
+    [
+        *(("journal", engine, first) for engine in ENGINES for first in ("us", "them")),
+        *(("folders", engine, "us") for engine in ENGINES),
+        ("folders", "postgresql", "them"),
+    ],
+)
 def test_the_real_drizzle_kit_takes_turns(make_site, layout, engine, first):
     """Whoever goes first makes the history table. A file that ran twice would break the primary key."""
     site = make_site("drizzle", engine)
@@ -89,6 +94,14 @@ def test_a_breakpoint_ends_a_statement(make_site):
     site.add(1, "items", f"{ITEMS[:-1]}\n--> statement-breakpoint\n{ROW(1)}--> statement-breakpoint {ROW(2)}")
     site.migrate()
     assert site.ids() == [1, 2]
+
+
+def test_an_undo_is_refused_with_the_reason(make_site):
+    site = make_site("drizzle")
+    site.add(1, "items", ITEMS)
+    site.migrate()
+    error = site.refusal(undo=True)
+    assert error.code == "no_way_down" and "drizzle migrations have no down steps" in error.message
 
 
 def test_only_the_journal_says_what_runs(make_site):

@@ -70,4 +70,4 @@ function before(object, methods, notice) {
   }
 }
 
-module.exports = { digests, note, watch };
+module.exports = { digests, watch };
