@@ -28,7 +28,8 @@ class Promise(NamedTuple):
             if (count := source.count(guard)) != 1:
                 raise LookupError(f"{file} holds {guard!r} {count} times: update tests/guards/removals.toml")
             sources[path] = source.replace(guard, replacement)
-            compile(sources[path], path, "exec")
+            if path.suffix == ".py":
+                compile(sources[path], path, "exec")
         return sources
 
 
