@@ -48,6 +48,7 @@ def _text(value: str) -> str:
 
 
 def _listens(path: str) -> bool:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        return False
     with socket.socket(socket.AF_UNIX) as probe:
         return probe.connect_ex(path) == 0
