@@ -76,13 +76,13 @@ def test_a_sqlite_migration(server, root):
 
 def test_init(root):
     source = "git+https://example.com/devtools-mcp"
-    done = cli(root, "init", "--editor", "claude-code", "--yes", "--source", source)
+    done = cli(root, "init", "--editor", "claude-code", "--yes", "--source", source, timeout=600)
     assert done.returncode == 0, done.stdout + done.stderr
     (entry,) = json.loads((root / ".mcp.json").read_text())["mcpServers"].values()
     assert source in entry["args"]
 
 
 def test_doctor(root):
-    done = cli(root, "doctor", "--json")
+    done = cli(root, "doctor", "--json", timeout=600)
     findings = json.loads(done.stdout)["findings"]
     assert any("2 tests loaded" in finding["message"] for finding in findings), findings
