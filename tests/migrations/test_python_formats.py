@@ -34,7 +34,7 @@ def test_detection_finds_where_the_tool_runs(root, files, named, expected):
     project = load_project(root)
     source, _ = detect(open_target(project))
     assert (source.name, getattr(source, "directory", None)) == expected
-    assert catalog.TOOLS["draft_migration"].applies(project) == bool(source.code)
+    assert catalog.TOOLS["draft_migration"].applies(project)
 
 
 def test_a_missing_tool_is_named(root):

@@ -235,7 +235,7 @@ def test_another_machine_is_risky_and_gets_no_rehearsal(root, monkeypatch):
     trust(root)
     target, source = (
         open_target(load_project(root)),
-        type("Code", (), {"code": object(), "table_name": ""}),
+        type("Code", (), {"code": object(), "table_name": "", "side_tables": ()}),
     )
     assert "another machine" in findings.find_risks(target, source, findings.RehearsalResult(), False)[-1]
     monkeypatch.setattr(preview, "rehearse", lambda project, settings, *_: settings.rehearsal_url)
