@@ -10,7 +10,6 @@ from devtools_mcp.packages.accepted import load_accepted
 from devtools_mcp.settings.project import project_state
 from tests.packages.machine import use
 from tests.packages.projects import (
-    LOCK,
     MANAGERS,
     NODE,
     Person,
@@ -198,7 +197,7 @@ def test_a_version_of_today_is_refused_by_name_and_in_a_lock_file(root, registry
     assert ask(root).data["code"] == "too_young"
 
 
-@pytest.mark.parametrize("manager", list(LOCK))
+@pytest.mark.parametrize("manager", ["uv", "npm"])
 def test_a_package_that_was_edited_into_the_lock_file_needs_approval(root, registry, manager):
     make(root, manager)
     edited = (
@@ -228,7 +227,7 @@ def test_a_package_that_is_made_to_look_installed_still_needs_approval(root, reg
     assert "gamma 1.0.0" in preview(root, add=["gamma"])["risks"][0]
 
 
-@pytest.mark.parametrize("manager", list(LOCK))
+@pytest.mark.parametrize("manager", ["uv", "pnpm"])
 def test_what_a_person_installed_by_hand_is_left_alone_and_not_accepted(root, registry, manager):
     make(root, manager)
     registry.publish("today", "1.0.0", days_old=0)

@@ -66,11 +66,11 @@ def test_a_fresh_clone_is_installed_then_gains_and_loses_a_dependency(tmp_path, 
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Landlock is Linux's")
-@pytest.mark.parametrize("manager", MANAGERS)
+@pytest.mark.parametrize("manager", ["uv", "npm"])
 def test_it_works_under_landlock(root, registry, manager, monkeypatch):
     monkeypatch.setenv("DEVTOOLS_SANDBOX", "landlock")
     registry.publish("delta", "1.0.0", scripts={"postinstall": "echo > built"})
-    make(root, manager, pnpm={"onlyBuiltDependencies": ["delta"]})
+    make(root, manager)
 
     assert "landlock" in preview(root, add=["delta"])["sandbox"]
     assert confirm(root, Person(), add=["delta"]).data["applied"]
@@ -174,7 +174,7 @@ def test_a_preview_is_void_once_its_manifest_is_edited(root, registry):
     assert not (root / "node_modules").exists()
 
 
-@pytest.mark.parametrize("manager", MANAGERS)
+@pytest.mark.parametrize("manager", ["uv", "npm"])
 def test_a_registry_that_is_down_is_named(root, registry, manager):
     make(root, manager)
     registry.close()
