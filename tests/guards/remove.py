@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import cache_from_source
 from pathlib import Path
 from xml.etree import ElementTree
@@ -14,18 +15,26 @@ from xml.etree import ElementTree
 from tests.guards.promises import promises
 from tests.support import CHECKOUT, git
 
+MAX_WORKERS = 4
+
 
 def main(words):
     chosen = [each for each in promises() if not words or any(word in each.test for word in words)]
     if not chosen:
         sys.exit(f"No test in SECURITY.md has {' or '.join(words)} in its id.")
+    workers = min(os.cpu_count() or 1, MAX_WORKERS, len(chosen))
+    with ThreadPoolExecutor(workers) as pool:
+        held = sum(pool.map(count_held, [chosen[start::workers] for start in range(workers)]))
+    print(f"{held} of {len(chosen)} tests pass with their guard and fail without it.")
+    sys.exit(held < len(chosen))
+
+
+def count_held(chosen):
     with copy_of_checkout() as copy:
         controls, output = run_tests(copy, chosen)
         if set(controls.values()) != {"passed"}:
             print(output)
-        held = sum(check(promise, copy, controls) for promise in chosen)
-    print(f"{held} of {len(chosen)} tests pass with their guard and fail without it.")
-    sys.exit(held < len(chosen))
+        return sum(check(promise, copy, controls) for promise in chosen)
 
 
 def check(promise, copy, controls):
