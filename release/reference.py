@@ -4,9 +4,12 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from pydantic import BaseModel
+
 from devtools_mcp.dispatch import catalog
 from devtools_mcp.dispatch.prompts import PROMPTS
 from devtools_mcp.toolkit.job_result import JobResult
+from devtools_mcp.toolkit.run_result import RunResult
 from devtools_mcp.toolkit.tool import AnyTool
 
 _INTRODUCTION = """\
@@ -23,13 +26,18 @@ Work that runs project code is a job, and its result has the **job fields**:
 After 45 s its call answers `status: "working"` with `progress`, and `get_job` gives the result. `status` is
 otherwise `completed` (failing tests too), `failed` (the job broke or timed out; `code` says which) or
 `cancelled`. A client that declares the Tasks extension gets jobs as tasks.
+
+The **run fields** are the job fields and {run_fields}.
+
+An argument is shown with its default, and after `|` with its other values. One with no default is required.
 """
 
 
 def files() -> dict[str, str]:
     described = [catalog.describe(tool) for tool in catalog.TOOLS.values()]
-    job_fields = _fields(JobResult.model_fields, described[0])  # the first tool is a job
-    page = [_INTRODUCTION.format(job_fields=job_fields)]
+    job_fields = _fields(JobResult.model_fields, described[0])  # the first tool is a run
+    run_fields = _fields(_beyond(JobResult, RunResult), described[0])
+    page = [_INTRODUCTION.format(job_fields=job_fields, run_fields=run_fields)]
     page += [_section(tool) for tool in described]
     page.append(_prompts_section())
     return {
@@ -41,19 +49,25 @@ def files() -> dict[str, str]:
 def _section(described: dict[str, Any]) -> str:
     tool = catalog.TOOLS[described["name"]]
     toolsets = " or ".join(f"`{name}`" for name in tool.toolsets)
-    lines = [
-        f"## `{tool.name}`\n\n{tool.description}\n",
-        f"Toolset {toolsets}; {_effect(tool)}; "
-        f"at most {tool.limit:,} characters an answer and {tool.calls_per_minute:,} calls a minute.\n",
-        "| argument | type | default |\n|---|---|---|",
-    ]
-    arguments = described["inputSchema"]
-    required = arguments.get("required", [])
-    for name, field in arguments["properties"].items():
-        default = "required" if name in required else _as_code(field.get("default", []))
-        lines.append(f"| `{name}` | {_kind(field)} | {default} |")
-    lines.append(f"\nResult: {_result_fields(tool, described)}.\n")
-    return "\n".join(lines)
+    return (
+        f"## `{tool.name}`\n\n"
+        f"`{tool.name}({_arguments(described['inputSchema'])})`\n\n"
+        f"{tool.description}\n\n"
+        f"Result: {_result_fields(tool, described)}.\n\n"
+        f"Toolset {toolsets}; {_effect(tool)}; at most {tool.limit:,} characters an answer.\n"
+    )
+
+
+def _arguments(schema: dict[str, Any]) -> str:
+    written = []
+    for name, field in schema["properties"].items():
+        if name in schema.get("required", []):
+            written.append(f"{name}=[...]" if field["type"] == "array" else name)
+            continue
+        default = field.get("default", {} if field.get("type") == "object" else [])
+        others = [value for value in field.get("enum", []) if value != default]
+        written.append(f"{name}=" + "|".join(json.dumps(value) for value in (default, *others)))
+    return ", ".join(written)
 
 
 def _prompts_section() -> str:
@@ -71,22 +85,14 @@ def _effect(tool: AnyTool) -> str:
 
 
 def _result_fields(tool: AnyTool, described: dict[str, Any]) -> str:
-    if not issubclass(tool.result, JobResult):
-        return _fields(tool.result.model_fields, described)
-    own = [name for name in tool.result.model_fields if name not in JobResult.model_fields]
-    return "the job fields, " + _fields(own, described)
+    for base, words in ((RunResult, "the run fields"), (JobResult, "the job fields")):
+        if issubclass(tool.result, base):
+            return f"{words}, {_fields(_beyond(base, tool.result), described)}"
+    return _fields(tool.result.model_fields, described)
 
 
-def _as_code(value: object) -> str:
-    return f"`{json.dumps(value)}`"
-
-
-def _kind(field: dict[str, Any]) -> str:
-    if "enum" in field:
-        return " or ".join(_as_code(value) for value in field["enum"])
-    if "type" in field:
-        return str(field["type"])
-    return " or ".join(_kind(choice) for choice in field.get("anyOf", []))
+def _beyond(base: type[BaseModel], result: type[BaseModel]) -> list[str]:
+    return [name for name in result.model_fields if name not in base.model_fields]
 
 
 def _fields(names: Iterable[str], described: dict[str, Any]) -> str:
