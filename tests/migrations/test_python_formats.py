@@ -127,6 +127,14 @@ def test_a_draft_that_shows_a_mask_is_saved_exactly(make_python_site):
 
 
 @full
+def test_the_code_that_writes_a_draft_sees_no_rows(make_python_site):
+    site = make_python_site("alembic")
+    site.fill()
+    site.add("count", "assert not op.get_bind().scalar(sa.text('SELECT count(*) FROM items'))")
+    site.edit("models.py", 'sa.Column("label"', 'sa.Column("price", sa.Float), sa.Column("label"')
+    assert "price" in site.call("draft_migration", message="price").data["files"][0]["content"]
+
+
 def test_a_draft_writes_nothing_even_without_a_sandbox(python_site, monkeypatch):
     monkeypatch.setenv("DEVTOOLS_SANDBOX", "off")
     python_site.path(python_site.names[0]).unlink()

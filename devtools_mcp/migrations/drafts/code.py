@@ -23,8 +23,7 @@ def draft(job: RunningJob, source: CodeFormat, message: str, empty: bool) -> Dra
     with contextlib.ExitStack() as stack:
         copy = None
         if source.compares_with_database and not empty:
-            copied = without_rows(target) if isinstance(source, NodeFormat) else target
-            copy = stack.enter_context(make_copy(job, copied, source))
+            copy = stack.enter_context(make_copy(job, without_rows(target), source))
         stack.enter_context(source.loaded(job, copy))
         status = read_status(target, (source, source.folder)).status
         status.drop_blockers("conflicting_migrations")  # the draft is their merge
@@ -37,7 +36,7 @@ def draft(job: RunningJob, source: CodeFormat, message: str, empty: bool) -> Dra
                 raise DevtoolsError(
                     failed.failure.code,
                     f"The pending `{failed.failure.migration}` fails on the copy: {failed.failure.message}",
-                    "Fix it, or apply it, first: run_migration shows more.",
+                    "That copy has no rows. Fix the migration, or apply it, first: run_migration shows more.",
                 ) from None
         job.progress("Comparing the models", now=True)
         # Alembic pastes it into a docstring.
