@@ -9,7 +9,8 @@ from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.run_result import RunResult
 from devtools_mcp.toolkit.tool import Result
 
-_INSTALL_ADVICE = re.compile(r"A person can (?:run|create one) \(?`(?:uv|p?npm|[^`]*\b(?:pip|venv)) ")
+# A command that the answer advises, and that install_packages stands in for.
+_INSTALL_COMMAND = re.compile(r"`(?:(?:uv|p?npm) (?:sync|add|install|pip)\b|[^`\n]* -m (?:pip|venv) )")
 _MISSING = re.compile(
     r"No module named '?\w+(?![\w.])|Cannot find (?:module|package) '[@\w]"
     r"|\bsh: (?:\d+: |line \d+: )?[\w-]+: (?:command )?not found"  # in a package's script
@@ -17,15 +18,15 @@ _MISSING = re.compile(
 
 
 def add_to_error(call: Call, error: DevtoolsError) -> None:
-    if _INSTALL_ADVICE.search(error.next) and _could_be_offered(call.project):
-        error.next += f" {_hint(call.project)}"
+    if _INSTALL_COMMAND.search(error.next) and _could_be_offered(call.project):
+        error.next = f"{_hint(call.project)} {error.next}"
 
 
 def add_to_result(call: Call, result: Result) -> None:
     if not (isinstance(result, RunResult) and result.exit_code):
         return
     text = result.text()
-    if (_MISSING.search(text) or _INSTALL_ADVICE.search(text)) and _could_be_offered(call.project):
+    if (_MISSING.search(text) or _INSTALL_COMMAND.search(text)) and _could_be_offered(call.project):
         result.notes = [*result.notes, f"A dependency may be missing. {_hint(call.project)}"]
 
 
