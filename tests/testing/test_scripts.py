@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support import missing, require, write
+from tests.support import call, missing, require, write
 from tests.testing.projects import (
     HEADERS,
     TOOLS,
@@ -263,3 +263,10 @@ def test_a_file_that_uses_node_test_is_followed_without_the_option(root, command
     assert [(cause["tests"], cause["line"]) for cause in result["failures"]] == [(["test.js::b"], 3)]
     assert run(root, test_path="test.js::a")["passed"]
     assert run(root, test_path="other.test.js")["counts"] == counts(passed=1)
+
+
+def test_our_own_files_are_not_in_the_coverage_that_node_measures(root):
+    files = {"add.js": RIGHT, "add.test.js": adds("./add.js")}
+    result = run(package(root, {"test": "node --test --experimental-test-coverage"}, files))
+    printed = call(root, "read_job_output", job_id=result["job_id"]).text
+    assert result["passed"] and "add.js" in printed and ".cjs" not in printed

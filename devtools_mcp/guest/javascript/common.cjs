@@ -194,3 +194,6 @@ module.exports = {
   wantedPaths,
   wants,
 };
+
+// Without a file URL, Node.js leaves it out of the project's coverage.
+//# sourceURL=devtools:common

@@ -29,3 +29,6 @@ exports.followIfTests = () => {
     };
   });
 };
+
+// Without a file URL, Node.js leaves it out of the project's coverage.
+//# sourceURL=devtools:node_alone

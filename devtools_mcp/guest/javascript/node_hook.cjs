@@ -131,3 +131,6 @@ function reportTestsOf(file) {
 }
 
 module.exports = { onFirstTest, reportTestsOf };
+
+// Without a file URL, Node.js leaves it out of the project's coverage.
+//# sourceURL=devtools:node_hook

@@ -65,3 +65,6 @@ module.exports = async function* (events) {
   }
   mark("finished");
 };
+
+// Without a file URL, Node.js leaves it out of the project's coverage.
+//# sourceURL=devtools:node_reporter

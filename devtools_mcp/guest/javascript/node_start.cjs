@@ -47,3 +47,6 @@ exports.prepare = (patterns, { partial, mayBeEmpty, asked }) => {
   const result = spawnSync(process.execPath, [...options, ...paths], { env, stdio: "inherit" });
   process.exit(result.status ?? 1);
 };
+
+// Without a file URL, Node.js leaves it out of the project's coverage.
+//# sourceURL=devtools:node_start

@@ -108,3 +108,6 @@ if (isMainThread && process.env.DEVTOOLS_EXCHANGE) {
   else if (COVERAGE_WRAPPERS.test(program)) dropCoverageThresholds();
   else if (process.argv[1] && !program.includes("/node_modules/")) require("./node_alone.cjs").followIfTests();
 }
+
+// Without a file URL, Node.js leaves it out of the project's coverage.
+//# sourceURL=devtools:script_hook
