@@ -32,7 +32,11 @@ _OUTSIDE_WRITE = re.compile(r"Read-only file system|EROFS")
 _APPLES_MKTEMP = re.compile(r"mktemp: mk[sd]temp failed on (?:/private)?/var/folders/")
 _MISSING_PATH = re.compile(r"""(?:No such file or directory|ENOENT)[^'"\n]{0,40}['"]([^'"\n]{1,300})['"]""")
 _LIMITS = {
-    StopReason.MEMORY: re.compile(r"MemoryError|Cannot allocate memory|out of memory"),
+    # The cap also counts what is only reserved, as by oxlint's allocator and by sanitizers.
+    StopReason.MEMORY: re.compile(
+        r"MemoryError|Cannot allocate memory|out of memory|memory allocation of \d+ bytes failed"
+        r"|Insufficient memory|oxc_allocator/src/pool|Sanitizer failed to allocate"
+    ),
     StopReason.DISK: re.compile(r"No space left on device|File too large|ENOSPC"),
     StopReason.PROCESSES: re.compile(
         r"can't start new thread|fork: (?:retry: )?Resource temporarily|BlockingIOError: \[Errno 11\]"
