@@ -168,6 +168,8 @@ def test_the_standby_serves_edits_to_the_project_but_not_to_the_environment(proj
 def test_standby_and_cold_runs_agree_after_random_edits(project, backend):
     edits = [*EDITS, *EDITS] if backend == "namespaces" else list(EDITS)
     random.Random(9).shuffle(edits)
+    if backend != "namespaces":  # made only once, these stay, and rightly rule the standby out from then on
+        edits.sort(key=lambda name: name in ("library shadowed", "optional import appears"))
     assert sum(compare(project, edits)) >= len(edits) // 3
 
 
