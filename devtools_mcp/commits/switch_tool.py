@@ -17,8 +17,8 @@ from devtools_mcp.toolkit.job_result import JobResult
 from devtools_mcp.toolkit.tool import Arguments
 from devtools_mcp.workspace.paths import display_path
 
-if TYPE_CHECKING and sys.platform != "win32":
-    from devtools_mcp.commits.switching.switch import Outcome
+if TYPE_CHECKING:
+    from devtools_mcp.commits.switching.model import Outcome
 
 _RISKS_SHOWN = 10
 _UNSEEN_RISK = "It changes a protected file that is hidden, or outside the project."
@@ -59,7 +59,8 @@ class Switched(JobResult):
 async def switch_branch(call: Call, arguments: SwitchBranch) -> Switched:
     if sys.platform == "win32":
         raise NotImplementedError  # it has no view, so the tool is not offered
-    from devtools_mcp.commits.switching.switch import Request, switch
+    from devtools_mcp.commits.switching import switch
+    from devtools_mcp.commits.switching.model import Request
     from devtools_mcp.git.checkout import checkout_of
 
     name, start = arguments.name.strip(), arguments.start.strip()
@@ -71,7 +72,7 @@ async def switch_branch(call: Call, arguments: SwitchBranch) -> Switched:
     while True:
         # Not abandoned on a cancel, so that the audit log has what happened.
         with anyio.CancelScope(shield=True):
-            outcome = await call.in_thread(switch, request)
+            outcome = await call.in_thread(switch.switch, request)
         if outcome.switched:
             return _switched(outcome)
         refusal = await ask_approval(call, _question(outcome), "switch", git_command(arguments))

@@ -232,16 +232,14 @@ def _was_decided(journal: _Journal, folder: Path) -> bool:
 
 def _files_were_written(journal: _Journal, folder: Path) -> bool:
     """A switch writes the project's files first. If that was cut short, they are put back here."""
-    if sys.platform == "win32":
-        return False
-    if not (folder / "changes").exists():
-        return False
-    from devtools_mcp.changes.store import ChangeStore
-    from devtools_mcp.changes.transaction import writing_alone
+    if sys.platform != "win32" and (folder / "changes").exists():
+        from devtools_mcp.changes.store import ChangeStore
+        from devtools_mcp.changes.transaction import writing_alone
 
-    store = ChangeStore(folder)
-    with writing_alone(Path(journal.top), store):
-        return bool(store.job_ids())  # a write that reached its end left the means to undo it
+        store = ChangeStore(folder)
+        with writing_alone(Path(journal.top), store):
+            return bool(store.job_ids())  # a write that reached its end left the means to undo it
+    return False
 
 
 def _complete(journal: _Journal) -> None:

@@ -44,7 +44,8 @@ def check_place(environment: Path) -> None:
 
 def commit(stage: Stage, plan: Plan) -> None:
     """All or nothing, unless it is killed. That can leave the new environment beside the old manifests."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError  # it has no view, so the tool is not offered
     from devtools_mcp.changes import transaction
 
     job = stage.job

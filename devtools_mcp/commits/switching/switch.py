@@ -1,22 +1,20 @@
 """Switches the files, the index and HEAD to a branch, all or nothing."""
 
 import contextlib
-import hashlib
 import os
 import sys
-from dataclasses import dataclass, field
 
 from devtools_mcp.changes import transaction
 from devtools_mcp.changes.diff import diff_of
 from devtools_mcp.changes.model import Entry
 from devtools_mcp.changes.project_files import ProjectFiles
-from devtools_mcp.changes.scope import Scope
 from devtools_mcp.changes.store import ChangeStore, Packs
 from devtools_mcp.commits import identity
 from devtools_mcp.commits.hooks.finding import notes_on_unrun
 from devtools_mcp.commits.readiness import refuse_if_moved, refuse_unless_ready
 from devtools_mcp.commits.switching.files import Planner
-from devtools_mcp.commits.switching.risks import Risk, find_risks
+from devtools_mcp.commits.switching.model import Outcome, Request
+from devtools_mcp.commits.switching.risks import find_risks
 from devtools_mcp.commits.switching.target import Target, find_target, refuse_if_in_use
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.files.view import View
@@ -27,40 +25,11 @@ from devtools_mcp.git.differences import SUBMODULE
 from devtools_mcp.git.refs import HEADS, Head
 from devtools_mcp.git.visibility import Visibility
 from devtools_mcp.git.writing import Update, updating
-from devtools_mcp.redaction import Redactor
 from devtools_mcp.text import plural
 
 assert sys.platform != "win32"
 
 _DIFF_CHARACTERS = 4000  # for the person who approves
-
-
-@dataclass(frozen=True)
-class Request:
-    checkout: Checkout
-    scope: Scope
-    redactor: Redactor
-    name: str
-    create: bool
-    start: str
-    approved: str = ""  # the `subject` that a person has accepted
-
-
-@dataclass
-class Outcome:
-    head: Head  # before
-    target: Target
-    switched: bool = False
-    files_count: int = 0
-    notes: list[str] = field(default_factory=list)
-    risks: list[Risk] = field(default_factory=list)
-    diff: str = ""  # of the files that are a risk
-
-    @property
-    def subject(self) -> str:
-        """An approval counts only for these very changes."""
-        changes = [(risk.entry.path, risk.entry.before, risk.entry.after) for risk in self.risks]
-        return hashlib.sha256(ascii([self.target, changes]).encode()).hexdigest()
 
 
 def switch(request: Request) -> Outcome:

@@ -8,7 +8,6 @@ from pathlib import Path
 from devtools_mcp.launcher import loopback
 from devtools_mcp.sandbox import disk, mounts
 from devtools_mcp.sandbox.backends import launched, namespaces
-from devtools_mcp.sandbox.backends.namespaces import PACKAGES
 from devtools_mcp.sandbox.base import Unavailable
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.programs import own_python
@@ -27,14 +26,16 @@ class _CopyWithLinkedPackages(copy.CopyView):
         root = self.policy.root
         if ".git" in self.scan.installed:
             withheld = dict.fromkeys(self.scan.hidden_in(".git"))
-            links_to = f"{PACKAGES}/.git"
+            links_to = f"{namespaces.PACKAGES}/.git"
             mirror.mirror(
                 wanted, f"{root}/.git", withheld, ["hooks"], links_to=links_to, copied=mirror.GIT_FILES
             )
         dependents = self.dependents()
         for top in filter(mirror.is_node_modules, self.scan.installed):
             hidden = self.scan.hidden_in(top)
-            mirror.node_modules(wanted, f"{root}/{top}", f"{PACKAGES}/{top}", hidden, dependents=dependents)
+            mirror.node_modules(
+                wanted, f"{root}/{top}", f"{namespaces.PACKAGES}/{top}", hidden, dependents=dependents
+            )
         for path in disk.cached_folders(self.policy):
             wanted.folder(f"{root}/{path}")  # to mount it on
 
@@ -129,7 +130,7 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
         files = dict(outside.files)
         for path, content in mounts.git_configs(self.policy.root).items():
             if self._copy and mounts.within(path, f"{self.policy.root}/.git"):
-                path = PACKAGES + path.removeprefix(self.policy.root)
+                path = namespaces.PACKAGES + path.removeprefix(self.policy.root)
             files[path] = content
 
         steps = [["--proc", "/proc"], ["--dev", "/dev"]]
@@ -162,13 +163,13 @@ class BubblewrapSandbox(namespaces.NamespacedSandbox):
 
     def _copy_steps(self) -> list[list[str]]:
         root = self.policy.root
-        view = _CopyWithLinkedPackages(self.policy, PACKAGES if namespaces.has_broker() else "")
+        view = _CopyWithLinkedPackages(self.policy, namespaces.PACKAGES if namespaces.has_broker() else "")
         self._use_copy(view)
         view.prepare()
         steps = [["--bind", view.folder, root]]
         for top in view.real_folders:
             is_linked = mirror.is_node_modules(top) or top == ".git" or top in view.large
-            parent = PACKAGES if is_linked else root
+            parent = namespaces.PACKAGES if is_linked else root
             steps.append(["--ro-bind", f"{root}/{top}", f"{parent}/{top}"])
             for path in self.view.scan.hidden_in(top):
                 hidden = f"{root}/{top}/{path}"
