@@ -14,6 +14,7 @@ _URLSAFE = "[A-Za-z0-9_-]"
 _HEX = "[0-9a-f]"
 
 # Kind, prefixes, and what follows the prefix. Every token holds 20 letters, digits, `_` or `-` in a row.
+# Bound every repeat in a pattern: the text is untrusted.
 _SHAPES = (
     ("github-token", "ghp_ gho_ ghu_ ghs_ ghr_", _ALNUM + "{30,255}"),
     ("github-token", "github_pat_", r"\w{40,255}"),
