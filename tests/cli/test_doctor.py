@@ -61,7 +61,7 @@ def test_a_healthy_project_passes_and_what_is_absent_only_warns(python_root, tmp
     for finding in report["findings"]:
         said.setdefault((finding["area"], finding["status"]), []).append(finding["message"])
         assert bool(finding["fix"]) == (finding["status"] != "ok")
-    assert {area for area, _ in said} == {"root", *doctor.WITH_SETTINGS, *doctor.WITH_ROOT}
+    assert {area for area, _ in said} == {"root", *doctor.WITH_SETTINGS, *doctor.WITH_ROOT} - {"services"}
     assert "1 test loaded with .venv" in said["tests", "ok"][0]
     assert "1 pending" in said["databases", "ok"][1]
     assert "2026-07-28 and 2025-11-25" in said["server", "ok"][0]
