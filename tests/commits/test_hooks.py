@@ -250,7 +250,8 @@ def test_lefthook(repo, managers):
 def test_husky_4_does_not_skip_itself(repo, managers):
     """Its hook exits with 0 if it cannot find the package manager that installed it."""
     git_commit(repo, {"package.json": json.dumps({"husky": {"hooks": {"pre-commit": "exit 1"}}})})
-    env = {**os.environ, "INIT_CWD": str(repo), "npm_config_user_agent": "yarn/1.22.0"}
+    env = {name: os.environ[name] for name in ("PATH", "HOME")}  # on any sign of CI, husky installs no hook
+    env |= {"INIT_CWD": str(repo), "npm_config_user_agent": "yarn/1.22.0"}
     installer = managers / "node_modules/husky4/husky.js"
     subprocess.run([require("node"), installer, "install"], cwd=repo, env=env, check=True)
     result = refused_commit(write(repo, {"a.txt": "new\n"}))
