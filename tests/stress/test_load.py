@@ -63,12 +63,13 @@ def drive(server, calls, seconds):
 def at_rest(server, family):
     """Megabytes, descriptors and unreaped children."""
     pid = server.process.pid
-    wait_until(lambda: list(family.members()) == [pid], 120)
+    [janitor] = family.running("janitor")  # it removes the programs' scratch database if the server is killed
+    wait_until(lambda: set(family.members()) == {pid, janitor}, 120)
     time.sleep(0.3)
     children = sum(
         len(read(pid, f"task/{task}/children").split()) for task in os.listdir(f"/proc/{pid}/task")
     )
-    return resident_mb(pid), len(os.listdir(f"/proc/{pid}/fd")), children
+    return resident_mb(pid), len(os.listdir(f"/proc/{pid}/fd")), children - 1
 
 
 def spread(seconds):
