@@ -34,7 +34,7 @@ class Reply:
 def from_result(result: Result, redactor: Redactor, limit: int) -> Reply:
     raw = result.model_dump()
     data = redactor.redact_data(raw)
-    if isinstance(result, JobResult):  # a host may print it; files and rows have to stay exact
+    if isinstance(result, JobResult):  # a host may print job output; file text and rows must stay exact
         data = _replace_all_controls(data)
     encoded = _encode(data)
     without_surrogates = replace_surrogates(encoded)
@@ -114,7 +114,7 @@ def _cut_largest(data: dict[str, Any], excess: int) -> bool:
 
 
 def _cuttable(holder: Any) -> Iterator[tuple[Any, Any]]:
-    """Each long text, and each list of several items, as its dict or list and its key there."""
+    """Yields (container, key or index) for each long text and each list of several items."""
     members = holder.items() if isinstance(holder, dict) else enumerate(holder)
     for key, value in members:
         is_long_text = isinstance(value, str) and len(value) > _NEVER_CUT

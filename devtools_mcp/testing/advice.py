@@ -12,7 +12,7 @@ _CAUSES_LOOKED_AT = 50
 
 
 def on_snapshots(runs: list[SuiteRun]) -> str:
-    """The start of `next`."""
+    """How to update snapshots, if one failed. It opens the result's `next` field."""
     for run in runs:
         if updates_snapshots(run.selection.args):
             continue
@@ -38,7 +38,7 @@ def printed(job: RunningJob, runs: list[SuiteRun]) -> str:
 
 
 def on_prints(job: RunningJob, runs: list[SuiteRun]) -> str:
-    """`next` after a pass, if something may have been printed that the answer lacks."""
+    """The `next` field after a pass: points to read_job_output if the answer may lack some prints."""
     if _is_small(runs):
         # pytest tells us of each test's prints, unless an option such as -s lets them through.
         points = any(run.suite.runner != "pytest" or run.selection.args for run in runs) and not _prints(runs)

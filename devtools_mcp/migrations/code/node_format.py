@@ -1,4 +1,4 @@
-"""What Knex and TypeORM share: migrations in one line, and a config that is a module."""
+"""What Knex and TypeORM share: a linear history, and a config that is a module."""
 
 import posixpath
 import re
@@ -72,7 +72,7 @@ class NodeFormat(CodeFormat):
         return self.nodes.keys() & set(history)
 
     def check_latest(self) -> None:
-        """In a line, it always has one meaning."""
+        """A linear history has only one `latest`, so there is nothing to check."""
 
     def add_findings(self, status: MigrationStatus, history: list[str], notes: list[str]) -> None:
         status.warnings += notes[:5]

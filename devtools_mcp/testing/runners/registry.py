@@ -9,7 +9,7 @@ from devtools_mcp.testing.runners.runner import Runner
 _PYTHON = (".py",)
 _JAVASCRIPT = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx")
 
-# Each has the endings of the files that hold its tests, and a module here of its name, or a shared one.
+# Runner -> the endings of its test files. Its module here has its name; JavaScript runners share one.
 RUNNERS: dict[str, tuple[str, ...]] = {
     "pytest": _PYTHON,
     "unittest": _PYTHON,
