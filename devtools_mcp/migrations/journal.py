@@ -6,12 +6,17 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.model import Entry, MigrationStatus
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.storage import check_version, is_locked, private_folder, read_json, try_lock, write_json
 
 VERSION = 1
 _UNDO = "undo:"  # before the name of a migration that was being taken back
+_HOW_TO_FINISH = (
+    "Make its down step do the rest, and undo it again. "
+    "If a person has repaired the database by hand, `devtools-mcp clean --all` forgets this."
+)
 
 
 class Journal:
@@ -80,7 +85,8 @@ class Journal:
                 continue
             entry.is_half_undone = entry.is_in_history  # unless the history itself marks the failure
             entry.state, entry.detail = "failed", f"Its undo did not finish. {note}"
-            status.warnings.append(f"The undo of `{entry.name}` did not finish. {note}")
+            message = f"The undo of `{entry.name}` did not finish. {note}"
+            status.blockers.append(DevtoolsError("undo_unfinished", message, _HOW_TO_FINISH))
 
     def _interrupted(self, status: MigrationStatus) -> list[tuple[Entry, str]]:
         """The notes that still hold. The migration may since be finished or repaired, or the database new."""
@@ -90,7 +96,8 @@ class Journal:
 
     def _half_undone(self, status: MigrationStatus) -> list[tuple[Entry, str]]:
         notes = self.unfinished()
-        return [(entry, notes[_UNDO + entry.name]) for entry in status.newest if _UNDO + entry.name in notes]
+        have_run = [entry for entry in status.entries if entry.state != "pending"]
+        return [(entry, notes[_UNDO + entry.name]) for entry in have_run if _UNDO + entry.name in notes]
 
     @property
     def _lock(self) -> Path:

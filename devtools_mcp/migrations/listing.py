@@ -111,9 +111,8 @@ def pick_steps(source: Format, status: MigrationStatus, name: str) -> list[str]:
     if not source.undoing:
         refuse_if_blocked(status)
         return source.pick(status, name)
-    # To undo a migration is the way out of these two.
-    status.drop_blockers("migration_edited")
-    status.drop_blockers("out_of_order")
+    for code in ("migration_edited", "out_of_order", "undo_unfinished"):  # an undo is their way out
+        status.drop_blockers(code)
     refuse_if_blocked(status)
     return source.pick_to_undo(status, name)
 

@@ -132,6 +132,8 @@ class MigrationRun(JobResult):
         lines = [self._headline(), *(f"Note: {warning}" for warning in self.warnings)]
         if self.ran:
             lines.append(f"{'Undone' if self.undo else 'Committed'}: {', '.join(self.ran)}")
+        if self.ran and self.undo:
+            lines += self._step_notes()
         if self.running and self.status != "working":
             lines.append(f"{self.running} was running: list_migrations says whether it took effect.")
         if self.failure:
@@ -144,9 +146,7 @@ class MigrationRun(JobResult):
         return "\n".join([*lines, self.next]).strip()
 
     def plan_lines(self) -> list[str]:
-        lines = [f"Data loss: {self._loss()}"]
-        for step in self.steps:
-            lines += [f"Note: {step.name}: {note}" for note in step.notes]
+        lines = [f"Data loss: {self._loss()}", *self._step_notes()]
         if self.effects:
             lines.append("Effects:")
             lines += [f"  {effect}" for effect in self.effects]
@@ -159,6 +159,9 @@ class MigrationRun(JobResult):
         if self.truncated:
             lines.append(f'[Cut to size: read_job_output(job_id="{self.job_id}") has all.]')
         return lines
+
+    def _step_notes(self) -> list[str]:
+        return [f"Note: {step.name}: {note}" for step in self.steps for note in step.notes]
 
     def _headline(self) -> str:
         where = f"{self.database} ({self.target})"

@@ -72,3 +72,19 @@ def test_an_undo_that_cannot_be_rehearsed_shows_its_sql_and_needs_a_person(pytho
     plan = python_site.preview(undo=True, rehearse=False)
     assert plan.approval_required and not plan.rehearsed
     assert "price" in plan.sql and "ADD COLUMN" not in plan.sql
+
+
+def test_a_down_step_that_changes_nothing_is_said_to(make_python_site):
+    site = make_python_site("alembic")
+    add(site, "price", "print('irreversible')")
+    site.fill()
+    assert "whatever it did to the database stays" in site.undo(rehearse=True).text()
+
+
+def test_nothing_is_undone_from_under_a_migration_that_stopped_half_way(make_python_site):
+    site = make_python_site("alembic", "mysql")
+    add(site, "price")
+    site.fill()
+    site.add("broken", "run('CREATE TABLE tags (id INT)'); run('DROP TABLE absent')")
+    assert site.apply(site.preview(rehearse=False)).failure.partial
+    assert "did not finish" in site.refusal(undo=True).message

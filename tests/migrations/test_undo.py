@@ -165,10 +165,30 @@ def test_an_undo_that_stopped_half_way_is_listed_so_and_can_be_finished(site):
 
     assert site.states() == ["applied", "failed"]
     assert "Its undo did not finish" in site.listing()["migrations"][1]["detail"]
-    assert site.preview(rehearse=False).plan_id is None  # the history has it, so it must not run again
+    add(site, 3, "price", PRICE, "SELECT 1;")
+    assert site.refusal().code == "undo_unfinished"
 
     site.path(f"{name}.down").write_text("DROP TABLE IF EXISTS tags;")
     site.undo()
-    assert site.states() == ["applied", "pending"]
+    assert site.states() == ["applied", "pending", "pending"]
     site.migrate()
-    assert site.states() == ["applied", "applied"]
+    assert site.states() == ["applied"] * 3
+
+
+def test_what_was_applied_out_of_order_is_undone_in_the_order_of_the_history(make_site):
+    site = make_site("flyway")
+    (site.root / "flyway.conf").write_text("flyway.outOfOrder=true\n")
+    add(site, 1, "items", ITEMS, "DROP TABLE items;")
+    third = add(site, 3, "price", PRICE, "ALTER TABLE items DROP COLUMN price;")
+    site.migrate()
+    second = add(site, 2, "tags", TAGS, "DROP TABLE tags;")
+    site.migrate()
+    assert site.preview(undo=True, rehearse=False).migration == second
+    assert site.undo(third).ran == [second, third]
+
+
+def test_an_old_file_that_was_pruned_does_not_stop_the_undo_of_a_later_one(make_site):
+    site = make_site("dbmate")
+    first, _, third = three_applied(site)
+    site.path(first).unlink()
+    assert site.undo().ran == [third]

@@ -167,7 +167,9 @@ class CodeFormat(ABC):
         if first is None or first.state == "pending":
             return []
         refuse_if_unknown(first)
-        return undo.pick(first.name, self._applied_nodes())
+        picked = undo.pick(first.name, self._applied_nodes())
+        undo.refuse_under_unfinished(picked, status, self.nodes)
+        return picked
 
     def review(self, names: list[str]) -> list[Step]:
         if self._steps is not None:
@@ -291,6 +293,8 @@ class CodeFormat(ABC):
                 step.atomic = True
             if not step.atomic:
                 step.notes.append("It does not run in one transaction. If it fails, what ran before stays.")
+            if self.undoing and not step.statements:
+                step.notes.append(undo.NOTHING_RAN)
 
     def _commit(self, names: list[str], connection: Connection) -> None:
         if self._swap:

@@ -1,8 +1,12 @@
 """Which migrations of a graph an undo takes back."""
 
 from devtools_mcp.migrations.code.messages import Node
-from devtools_mcp.migrations.model import Entry
-from devtools_mcp.migrations.undo import no_way_down
+from devtools_mcp.migrations.model import Entry, MigrationStatus
+from devtools_mcp.migrations.undo import no_way_down, refuse_if_unknown
+
+NOTHING_RAN = (
+    "Its down step changed nothing. Only its history row goes: whatever it did to the database stays."
+)
 
 
 def newest(entries: list[Entry], applied: list[Node]) -> list[Entry]:
@@ -26,3 +30,10 @@ def pick(first: str, applied: list[Node]) -> list[str]:
             )
         picked.append(node.name)
     return picked[::-1]
+
+
+def refuse_under_unfinished(picked: list[str], status: MigrationStatus, nodes: dict[str, Node]) -> None:
+    """A migration that is half applied would be left without what it builds on."""
+    for entry in status.maybe_begun:
+        if set(nodes[entry.name].parents).intersection(picked):
+            refuse_if_unknown(entry)

@@ -35,6 +35,7 @@ _SCHEMA_IS_THE_DATABASE = ("mysql",)  # so a copy's schema has another name
 class Flyway(SqlFormat):
     name = "flyway"
     columns = ("installed_rank", "version", "description", "type", "script", "checksum", "success")
+    history_is_in_order = True
     refuses: ClassVar[dict[str, str]] = {
         "late": "Rename it with a version after the last applied one.",
         "edited": "Put the file back as it was, and make the change in a new migration.",

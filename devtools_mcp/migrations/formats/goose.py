@@ -27,6 +27,7 @@ class Goose(SqlFormat):
     name = "goose"
     table_name = "goose_db_version"
     columns = ("id", "version_id", "is_applied")
+    history_is_in_order = True
     refuses: ClassVar[dict[str, str]] = {"late": "Rename it with a number after the last applied one."}
 
     @classmethod

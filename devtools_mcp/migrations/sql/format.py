@@ -60,6 +60,7 @@ class SqlFormat(ABC):
     table_schema = ""
     side_tables: tuple[str, ...] = ()
     columns: tuple[str, ...]  # of the history table: those that `rows` is given
+    history_is_in_order = False  # whether `rows` come in the order in which they were applied
     foreign_keys = False  # whether the format's own tool has SQLite enforce them
     # The problems that stop every migration, each with its way out. Any other is only a warning.
     # The keys are `late`, `edited`, `missing`, `failed` and `unmanaged` (tables, but no history).
@@ -70,6 +71,7 @@ class SqlFormat(ABC):
         self.target = target
         self.folder = folder
         self.engine = target.engine
+        self.have_run: list[Entry] = []  # as of the last `read_status`
         self._scripts: dict[File, Script] = {}
 
     @abstractmethod
@@ -159,7 +161,8 @@ class SqlFormat(ABC):
         # If the history can mark a failure, a pending migration is not half done: a repair removes the mark.
         begun = ("failed",) if "failed" in self.refuses else ("pending", "failed")
         status.maybe_begun = [each for each in status.entries if each.state in begun][:1]
-        status.newest = undo.versioned_in(self, status)[-1:]
+        self.have_run = undo.oldest_first(self, status, rows)
+        status.newest = self.have_run[-1:]
         self.add_findings(status, table, rows)
         return status
 

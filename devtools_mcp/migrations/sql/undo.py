@@ -10,7 +10,7 @@ from devtools_mcp.migrations.sql.script import Script
 from devtools_mcp.migrations.undo import is_latest, latest_applied, no_way_down, refuse_if_unknown
 
 if TYPE_CHECKING:
-    from devtools_mcp.migrations.sql.format import File, SqlFormat
+    from devtools_mcp.migrations.sql.format import File, Row, SqlFormat
 
 
 class Eraser(Ledger["File"]):
@@ -23,17 +23,24 @@ class Eraser(Ledger["File"]):
         self._erase(file)
 
 
-def versioned_in(source: "SqlFormat", status: MigrationStatus) -> list[Entry]:
-    """What has run, oldest first. A repeatable migration is before or after no other."""
-    repeatable = {file.name for file in source.files.values() if file.repeatable}
-    return [entry for entry in status.entries if entry.state != "pending" and entry.name not in repeatable]
+def oldest_first(source: "SqlFormat", status: MigrationStatus, rows: dict[str, "Row"]) -> list[Entry]:
+    """What has run. A repeatable migration is before or after no other, so it is left out."""
+    files = {file.key: file for file in source.files.values()}
+    entries = {entry.name: entry for entry in status.entries}
+    have_run = []
+    for key in rows if source.history_is_in_order else sorted(rows, key=source.sort_key):
+        if key not in files:
+            have_run.append(entries[rows[key].name])
+        elif not files[key].repeatable:
+            have_run.append(entries[files[key].name])
+    return have_run
 
 
 def pick(source: "SqlFormat", status: MigrationStatus, name: str) -> list[str]:
     first = latest_applied(status) if is_latest(name) else status.find(name)
     if first is None or first.state == "pending":
         return []
-    have_run = versioned_in(source, status)
+    have_run = source.have_run
     if first not in have_run:
         raise no_way_down(
             f"`{first.name}` is repeatable, and has no down step", "Edit it, and apply it again."
