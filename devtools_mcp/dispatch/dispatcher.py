@@ -54,7 +54,8 @@ class Dispatcher:
         self.masks = Masks(root)
         self.session = Session(Workers(standby), read_only, self._offered_names)
         self._toolsets = catalog.parse_toolsets(toolsets)
-        self._audit = AuditLog(project_state(root))
+        self._state = project_state(root)
+        self._audit = AuditLog(self._state)
         self._rates = Rates()
         self._refreshing = anyio.Lock()
         self._last_good = Project(root, Settings(), Settings(), {}, UserConfig())
@@ -171,9 +172,9 @@ class Dispatcher:
                 await anyio.to_thread.run_sync(self.masks.refresh, project)
 
     async def _finish_interrupted_apply(self, project: Project) -> None:
-        if not self.session.read_only and recovery.is_needed(project.state):
+        if not self.session.read_only and recovery.is_needed(self._state):
             await anyio.to_thread.run_sync(recovery.recover, project.root, project.state)
-        if not self.session.read_only and git_writing.needs_recovery(project.state):
+        if not self.session.read_only and git_writing.needs_recovery(self._state):
             await anyio.to_thread.run_sync(git_writing.recover, project.state)
 
     def _project_or_last_good(self) -> Project:

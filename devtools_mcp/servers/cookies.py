@@ -1,7 +1,6 @@
 """The cookies of one server. They can go to no other site, so `Domain` and `Secure` do not count."""
 
 import time
-from http.cookiejar import http2time  # type: ignore[attr-defined]
 from typing import NamedTuple
 
 MAX_COOKIES = 100
@@ -52,6 +51,8 @@ def _path_of(target: str) -> str:
 
 
 def _expiry(attributes: dict[str, str]) -> float:
+    from http.cookiejar import http2time  # type: ignore[attr-defined]
+
     try:
         return time.time() + float(attributes["max-age"])
     except (KeyError, ValueError):
