@@ -3,10 +3,8 @@
 import json
 from pathlib import Path
 
-from benchmarks.harness import Figure, finished, interleaved, server
-from benchmarks.python_migrations import ALLOWANCE, FILL, PENDING, ROWS, TITLES
-from devtools_mcp.migrations.rehearsal.rehearse import rehearse
-from devtools_mcp.settings.project import load_project
+from benchmarks.harness import Figure
+from benchmarks.python_migrations import ALLOWANCE, FILL, PENDING, ROWS, TITLES, time_preview
 from tests.databases.servers import fresh_database
 from tests.migrations.node_projects import NodeSite, add_drizzle_kit, run_tool
 from tests.migrations.projects import ITEMS, Site
@@ -38,7 +36,6 @@ def _seconds(root: Path, format: str, engine: str) -> list[float]:
     with fresh_database(engine, root) as database:
         site = _drizzle_site(root, database) if format == "drizzle" else _code_site(root, database, format)
         site.rows(FILL)
-        project = load_project(root)
 
         def reset() -> None:
             drops = [f"DROP INDEX IF EXISTS by_label_{number}" for number in range(PENDING)]
@@ -50,17 +47,7 @@ def _seconds(root: Path, format: str, engine: str) -> list[float]:
             else:
                 run_tool(site, "drizzle-kit", "migrate")
 
-        def copy() -> None:
-            with rehearse(project, project.database()[1]):
-                pass
-
-        with server(root) as started:
-
-            def preview() -> None:
-                plan = finished(started, "run_migration", name="latest")
-                assert plan["plan_id"] and plan["loss_measured"] and plan["step_count"] == PENDING, plan
-
-            return interleaved(preview, own, copy, rounds=3, before=reset)
+        return time_preview(root, own, reset)
 
 
 def _drizzle_site(root: Path, database: object) -> Site:

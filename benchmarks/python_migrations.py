@@ -1,6 +1,7 @@
 """A preview through the real server, against the project's own command and a bare copy of the database."""
 
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.harness import Figure, finished, interleaved, server
@@ -41,7 +42,6 @@ def _seconds(root: Path, kind: str, engine: str) -> list[float]:
         first = site.names[0]
         for number in range(PENDING):
             site.add(f"step{number}", f'run("CREATE INDEX by_label_{number} ON items (label)")')
-        project = load_project(root)
 
         def reset() -> None:
             database.run(
@@ -55,17 +55,24 @@ def _seconds(root: Path, kind: str, engine: str) -> list[float]:
             argv = [ENVIRONMENT / "bin" / "python", *COMMANDS[kind]]
             subprocess.run(argv, cwd=root, check=True, capture_output=True)
 
-        def copy() -> None:
-            with rehearse(project, project.database()[1]):
-                pass
+        return time_preview(root, own, reset)
 
-        with server(root) as started:
 
-            def preview() -> None:
-                plan = finished(started, "run_migration", name="latest")
-                assert plan["plan_id"] and plan["loss_measured"] and plan["step_count"] == PENDING, plan
+def time_preview(root: Path, own: Callable[[], None], reset: Callable[[], None]) -> list[float]:
+    """The seconds of a preview, of the project's own tool, and of a copy of the database."""
+    project = load_project(root)
 
-            return interleaved(preview, own, copy, rounds=3, before=reset)
+    def copy() -> None:
+        with rehearse(project, project.database()[1]):
+            pass
+
+    with server(root) as started:
+
+        def preview() -> None:
+            plan = finished(started, "run_migration", name="latest")
+            assert plan["plan_id"] and plan["loss_measured"] and plan["step_count"] == PENDING, plan
+
+        return interleaved(preview, own, copy, rounds=3, before=reset)
 
 
 def _point_at_database(site: PythonSite) -> None:
