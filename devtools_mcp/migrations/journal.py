@@ -15,7 +15,8 @@ VERSION = 1
 _UNDO = "undo:"  # before the name of a migration that was being taken back
 _HOW_TO_FINISH = (
     "Make its down step do the rest, and undo it again. "
-    "If a person has repaired the database by hand, `devtools-mcp clean --all` forgets this."
+    "If a person has repaired the database by hand, `devtools-mcp clean --all` forgets this, "
+    "and also deletes the audit log, plans and SQLite backups."
 )
 
 
