@@ -69,12 +69,9 @@ async def confirm(call: Call, database: str, name: str, plan_id: str, undo: bool
         if refusal:
             return _not_approved(target, plan, refusal)
     spec = ApplySpec(target.name, name, plan.id, approved=must_ask, undo=undo)
-    summary = _action(plan, plan.steps[-1], target.name)
+    last = plan.steps[-1]
+    summary = f"undo {last} in {target.name}" if undo else f"apply {last} to {target.name}"
     return await start_job(call, spec, MigrationRun, timeout=target.settings.timeout_seconds, summary=summary)
-
-
-def _action(plan: plans.Plan, steps: str, database: str) -> str:
-    return f"undo {steps} in {database}" if plan.undo else f"apply {steps} to {database}"
 
 
 def _valid_plan(target: Target, name: str, plan_id: str, previews: list[_Preview], undo: bool) -> plans.Plan:
@@ -126,9 +123,10 @@ def _result_of(target: Target, plan: plans.Plan) -> MigrationRun:
 def _question(target: Target, plan: plans.Plan) -> Question:
     shown = _result_of(target, plan)
     why = " and ".join(plan.risks) or "this database asks for it every time"
-    action = _action(plan, shorten(", ".join(plan.steps), 300), f"`{target.name}` ({target.display})")
+    steps = shorten(", ".join(plan.steps), 300)
+    database = f"`{target.name}` ({target.display})"
     lines = [
-        f"{action[0].upper()}{action[1:]}?",
+        f"Undo {steps} in {database}?" if plan.undo else f"Apply {steps} to {database}?",
         f"It needs your approval because {why}.",
     ]
     lines += [f"- {effect}" for effect in shown.effects[:10]]

@@ -13,7 +13,6 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.engines.engine import LockKey
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import (
-    LATEST,
     Entry,
     Failure,
     MigrationStatus,
@@ -28,7 +27,7 @@ from devtools_mcp.migrations.sql.history import HistoryTable
 from devtools_mcp.migrations.sql.passed_over import all_that_fit, sql_files_besides
 from devtools_mcp.migrations.sql.script import Body, Script, build, role
 from devtools_mcp.migrations.target import Target, digest
-from devtools_mcp.migrations.undo import no_way_down
+from devtools_mcp.migrations.undo import is_latest, no_way_down
 
 CODE = re.compile(r"\.(go|py|rb|js|mjs|cjs|ts|java|kt|scala|groovy|php|cs|exs|rs|sh|bash|ps1|bat|cmd)$", re.I)
 
@@ -168,7 +167,7 @@ class SqlFormat(ABC):
 
     def pick(self, status: MigrationStatus, name: str) -> list[str]:
         entries = status.entries
-        if name.strip().lower() != LATEST:
+        if not is_latest(name):
             entries = entries[: entries.index(status.find(name)) + 1]
         picked: list[str] = []
         for entry in entries:
