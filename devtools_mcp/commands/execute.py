@@ -1,13 +1,12 @@
 """Runs one check, action or program in the sandbox, and says how it ended."""
 
 import json
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from devtools_mcp.changes.recorder import Recorder
-from devtools_mcp.commands.spec import Invocation
+from devtools_mcp.commands.spec import Invocation, is_file_tool
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.spec import JobFields, RunFields, set_status
 from devtools_mcp.sandbox import process as sandboxed
@@ -24,7 +23,6 @@ ANSWER_CHARACTERS = 7200  # of a run's 8,000; the tool adds a few fields
 OUTPUT_CHARACTERS = 3500
 
 _SCRATCH_ONLY = "a configured database: only the scratch copy that programs and servers share was changed"
-_FILE_TOOLS = ("rm", "mv", "cp", "ls", "du", "find", "cat", "git")
 
 
 @dataclass(frozen=True)
@@ -69,10 +67,6 @@ def execute(
         bytecode.drop_stale(process.paths, everything=True)  # it may be of edits that are never applied
     assert request.toolchain
     return CommandResult(process, request.toolchain.description, status, recorder)
-
-
-def is_file_tool(name: str) -> bool:
-    return os.path.basename(name) in _FILE_TOOLS
 
 
 def request_for(

@@ -13,8 +13,7 @@ from devtools_mcp.changes.results import WithChanges
 from devtools_mcp.changes.scope import scope_of, sqlite_files, sqlite_patterns
 from devtools_mcp.commands import guard_rails
 from devtools_mcp.commands.checks import Problem
-from devtools_mcp.commands.execute import is_file_tool
-from devtools_mcp.commands.spec import Invocation, ProgramSpec, ProgramStandbySpec
+from devtools_mcp.commands.spec import Invocation, ProgramSpec, ProgramStandbySpec, is_file_tool
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Policy

@@ -114,3 +114,7 @@ class ActionFields(CommandFields, total=False):
     deleted_count: int
     dropped: list[SkippedFields]
     dropped_count: int
+
+
+def is_file_tool(name: str) -> bool:
+    return os.path.basename(name) in ("rm", "mv", "cp", "ls", "du", "find", "cat", "git")

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.testing.spec import SuiteSettings
-from devtools_mcp.testing.suites import find_suites
 from devtools_mcp.workspace.paths import locate
 
 _LABEL = re.compile(r"[^\W\d]\w*(?:\.[^\W\d]\w*)*")
@@ -76,6 +75,8 @@ def _id_of_label(root: Path, hide: list[str], settings: SuiteSettings, label: st
     """Django and unittest name a test as `shop.tests.Cart.test_total`. Empty if it is no such label."""
     if not _LABEL.fullmatch(label) or label.endswith(".py"):
         return ""
+    from devtools_mcp.testing.suites import find_suites  # late, to keep the server's start quick
+
     names = label.split(".")
     for suite in find_suites(root, settings, hide):
         if suite.runner not in ("django", "unittest", "pytest"):
