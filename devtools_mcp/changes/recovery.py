@@ -1,11 +1,12 @@
 """Puts the project right before any call, if an apply was killed half way."""
 
+import os
 import sys
 from pathlib import Path
 
 
 def is_needed(project_state: Path) -> bool:
-    return (project_state / "changes" / "journal.json").exists()
+    return os.path.exists(f"{project_state}/changes/journal.json")  # on every call, so without pathlib
 
 
 def recover(root: Path, project_state: Path) -> None:

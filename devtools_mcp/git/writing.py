@@ -137,7 +137,7 @@ def updating(state: Path, top: Path, git_dir: Path) -> Iterator[Update]:
 
 
 def needs_recovery(state: Path) -> bool:
-    return (state / "git" / "journal.json").exists()
+    return os.path.exists(f"{state}/git/journal.json")  # on every call, so without pathlib
 
 
 def recover(state: Path) -> None:

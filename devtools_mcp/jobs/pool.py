@@ -18,8 +18,10 @@ from devtools_mcp.jobs.spec import JobRequest, StandbySpec
 STANDBY_IDLE_SECONDS = 600
 
 # The extra fork leaves the worker with no parent, so a host that kills the server's tree misses it.
+# Imports make many objects and no garbage, so the collector is told to look less often.
 _BOOT = """\
-import os, sys
+import gc, os, sys
+gc.set_threshold(100_000)
 if hasattr(os, "fork") and os.fork(): os._exit(0)
 sys.path[:] = sys.argv[1:]
 from devtools_mcp.jobs.worker import main

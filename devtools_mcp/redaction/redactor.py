@@ -1,7 +1,7 @@
 """Masks secrets in text, in nested data and in streams."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Any
 
@@ -81,8 +81,7 @@ class Redactor:
     def redact_data(self, value: Any) -> Any:
         """A copy with every string redacted, keys too. A key counts as the context of its value."""
         numbering = self.numbering or Numbering()
-        for text in _strings_in(value):
-            numbering.reserve(text)
+        numbering.reserve(repr(value))  # holds every string, with its masks as they are
         return self.with_numbering(numbering)._redact_data(value)
 
     def split(self, text: str) -> list[str | Hidden]:
@@ -136,11 +135,3 @@ class Redactor:
         end = len(prefix) + len(value)
         spans = [span for span in self.find(line) if span.start >= len(prefix)]
         return self._join()(split_at(line, spans, len(prefix), end))
-
-
-def _strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.items() if isinstance(value, dict) else value:
-            yield from _strings_in(item)
