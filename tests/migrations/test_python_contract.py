@@ -82,6 +82,15 @@ def test_a_cancel_ends_the_statement_on_the_server(make_python_site):
     assert not site.rows(sleeping) and not site.has("items")
 
 
+def test_a_write_that_follows_a_read_in_one_string_is_shown(make_python_site):
+    site = make_python_site("alembic", "postgresql")
+    site.fill()
+    site.add("empties", 'run("SELECT 1; DELETE FROM items")')
+    site.add("drops", 'run("SHOW search_path; DROP TABLE items")')
+    plan = site.preview()
+    assert "DELETE FROM items" in plan.sql and "DROP TABLE items" in plan.sql, plan.text()
+
+
 def test_an_autocommit_block_is_not_called_transactional(make_python_site):
     site = make_python_site("alembic", "postgresql")
     code = """

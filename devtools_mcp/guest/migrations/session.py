@@ -29,6 +29,7 @@ _CHANGES_NOTHING = re.compile(
     r"(?is)\s*(?:SELECT\b(?:.*\bFROM\b|\s+(?:@@|(?:pg_catalog\.)?(?:version|quote|database|current_\w+)\b))"
     r"|SHOW\b|DESCRIBE\b|PRAGMA\b|BEGIN\s*(?:IMMEDIATE)?$|(?:RELEASE |ROLLBACK TO )?SAVEPOINT\b)"
 )
+_SECOND_STATEMENT = re.compile(r";\s*\S")
 _WRITES_ROWS = re.compile(r"(?i)\s*(?:INSERT|UPDATE|DELETE|REPLACE|SELECT|WITH)\b")
 
 
@@ -166,7 +167,8 @@ class MigrationSession:
             self._allowed.add(sql)
 
         is_about_history = not self._migration and self.request["table"] in sql
-        if self._muted or is_about_history or _CHANGES_NOTHING.match(sql):
+        only_reads = _CHANGES_NOTHING.match(sql) and not _SECOND_STATEMENT.search(sql)
+        if self._muted or is_about_history or only_reads:
             return
         self.line = self.deferred_lines.get(sql, self.line)
         if _WRITES_ROWS.match(sql):
