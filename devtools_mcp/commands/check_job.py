@@ -46,8 +46,10 @@ def check(job: RunningJob, spec: CheckSpec) -> CheckFields:
         notes.append(
             f"This check takes no path, so all of it ran. Left out: {elsewhere} outside `{spec.within}`."
         )
-    explained = result.passed or (not result.status.problem and any(each.is_error for each in found))
-    notes += _notes_on_sandbox(job, spec, result, explained)
+    abort = "" if result.passed else hints.memory_abort(output)
+    ran_to_its_end = not (result.status.problem or abort)
+    explained = result.passed or (ran_to_its_end and any(each.is_error for each in found))
+    notes += _notes_on_sandbox(spec, result, f"{job.output.recent}\n{abort}", explained)
 
     fields: CheckFields = {"name": command.name, "passed": result.passed, "total": len(problems)}
     reported = report(fields, job, result.recorder, spec.policy, _CHANGES_CHARACTERS)
@@ -64,12 +66,11 @@ def check(job: RunningJob, spec: CheckSpec) -> CheckFields:
     return fields
 
 
-def _notes_on_sandbox(job: RunningJob, spec: CheckSpec, result: CommandResult, explained: bool) -> list[str]:
-    recent = job.output.recent
+def _notes_on_sandbox(spec: CheckSpec, result: CommandResult, evidence: str, explained: bool) -> list[str]:
     notes = []
     if not explained:
-        notes += hints.as_notes(hints.explain_failure(result.process, recent), spec.command.trust_command)
-    if not result.passed and _NOT_INSTALLED.search(recent):
+        notes += hints.as_notes(hints.explain_failure(result.process, evidence), spec.command.trust_command)
+    if not result.passed and _NOT_INSTALLED.search(evidence):
         notes.append("Something that it needs is not installed, and checks download nothing: ask a person.")
     return notes
 

@@ -31,12 +31,13 @@ _OVERLAY = re.compile(r"Invalid cross-device link|EXDEV|Value too large for defi
 _OUTSIDE_WRITE = re.compile(r"Read-only file system|EROFS")
 _APPLES_MKTEMP = re.compile(r"mktemp: mk[sd]temp failed on (?:/private)?/var/folders/")
 _MISSING_PATH = re.compile(r"""(?:No such file or directory|ENOENT)[^'"\n]{0,40}['"]([^'"\n]{1,300})['"]""")
+# The cap also counts what is only reserved, as by oxlint's allocator and by sanitizers.
+_MEMORY_ABORT = re.compile(
+    r"Cannot allocate memory|Fatal process out of memory|runtime: out of memory|Insufficient memory"
+    r"|memory allocation of \d+ bytes failed|oxc_allocator/src/pool|Sanitizer failed to allocate"
+)
 _LIMITS = {
-    # The cap also counts what is only reserved, as by oxlint's allocator and by sanitizers.
-    StopReason.MEMORY: re.compile(
-        r"MemoryError|Cannot allocate memory|out of memory|memory allocation of \d+ bytes failed"
-        r"|Insufficient memory|oxc_allocator/src/pool|Sanitizer failed to allocate"
-    ),
+    StopReason.MEMORY: re.compile(f"MemoryError|out of memory|{_MEMORY_ABORT.pattern}"),
     StopReason.DISK: re.compile(r"No space left on device|File too large|ENOSPC"),
     StopReason.PROCESSES: re.compile(
         r"can't start new thread|fork: (?:retry: )?Resource temporarily|BlockingIOError: \[Errno 11\]"
@@ -87,6 +88,12 @@ def explain_failure(process: Process, evidence: str) -> list[Hint]:
     if not any(hint.kind is HintKind.READ for hint in hints):
         hints += _dead_links(process)
     return hints
+
+
+def memory_abort(output: str) -> str:
+    """A program's words on being refused memory, if any. Give it all the output: other steps may go on."""
+    found = _MEMORY_ABORT.search(output)
+    return found[0] if found else ""
 
 
 def explain_pass(process: Process) -> list[Hint]:

@@ -44,7 +44,8 @@ def run_last(job: RunningJob, spec: RunTestsSpec, runs: list[SuiteRun], recorder
         if run.passed or run.is_empty:
             found = hints.explain_pass(process)
         else:
-            found = hints.explain_failure(process, summary.evidence(job, run))
+            abort = hints.memory_abort(job.output.stored())
+            found = hints.explain_failure(process, f"{summary.evidence(job, run)}\n{abort}")
         run.report.notes += [*for_tests.notes(), *hints.as_notes(found, spec.trust_command)]
 
 

@@ -26,6 +26,15 @@ def test_a_passing_check_uses_the_room_that_the_answer_has(root, view):
     assert result["passed"] and result["output"] == table
 
 
+@pytest.mark.parametrize(
+    "after", ["'.' * 99 + '\\n'", "'lint.py:1:1: error: bad\\n'"], ids=["text", "problems"]
+)
+def test_a_check_that_aborts_at_the_memory_cap_says_so_whatever_is_printed_after_it(root, after):
+    script = f"print('memory allocation of 4294967296 bytes failed'); print(({after}) * 1000); exit(134)"
+    result = call(script_check(write(root, {"lint.py": ""}), script), "run_check", name="lint").data
+    assert not result["passed"] and "memory_mb" in " ".join(result["notes"])
+
+
 def test_the_path_is_contained(root, tmp_path):
     script_check(write(root, {".env": ""}), ECHO, "{path}")
     (root / "link").symlink_to(tmp_path, target_is_directory=True)

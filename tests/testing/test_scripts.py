@@ -83,6 +83,18 @@ def test_a_step_that_fails_is_the_runs_failure(root, view, scripts, step, passed
     assert (result["counts"], cause["line"]) == (counts(passed=passed), None if passed else 2)
 
 
+def test_a_step_that_aborts_at_the_memory_cap_says_so_whatever_is_printed_after_it(root):
+    lint = """
+        console.log("memory allocation of 4294967296 bytes failed");
+        console.log("another step's output\\n".repeat(5000));
+        process.exitCode = 134;
+    """
+    result = run(
+        package(root, {"test": "node --test && node lint.js"}, {"lint.js": lint, "a.test.js": PASSES})
+    )
+    assert not result["passed"] and "memory_mb" in " ".join(result["notes"])
+
+
 @pytest.mark.parametrize(("manager", "program"), [("pnpm", "bin/pnpm.cjs"), ("yarn", "bin/yarn.js")])
 def test_a_step_that_fails_is_a_failure_with_every_package_manager(root, home, monkeypatch, manager, program):
     install_globally(home / "npm", monkeypatch, manager, program)
