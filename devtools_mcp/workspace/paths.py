@@ -59,7 +59,7 @@ def locate(root: Path, path: str, hide: Sequence[str] = ()) -> str:
 
 def normalised(root: Path, path: str) -> str:
     """The relative path that `find` would look for. It may be missing or hidden."""
-    return _normalise(path, os.fspath(root), os.path.realpath(root))
+    return _normalise(path, root, os.path.realpath(root))
 
 
 def open_file(root: Path, path: str, hide: Sequence[str] = ()) -> BinaryIO:
@@ -75,7 +75,7 @@ def find(
     `roots` are normalised relative paths: only what is in them, or a folder on the way to one, is seen.
     """
     top = os.path.realpath(root)
-    asked = _normalise(path, os.fspath(other_spelling(Path(root))), top)
+    asked = _normalise(path, root, top)
     try:
         return _follow(top, asked, hide, roots)
     except OSError as error:
@@ -158,7 +158,7 @@ def _bytes(text: str) -> bytes:
         return text.encode("utf-8", "surrogatepass")
 
 
-def _normalise(path: str, root: str, top: str) -> str:
+def _normalise(path: str, root: Path, top: str) -> str:
     """Works on the text alone, so that a drive or a network share is never touched."""
     if len(path) > MAX_PATH:
         raise DevtoolsError("invalid_path", f"The path is longer than {MAX_PATH:,} characters.", _RELATIVE)
@@ -177,7 +177,7 @@ def _normalise(path: str, root: str, top: str) -> str:
     if _relative(top, full) is not None:
         relative = _inside(top, full, path)
     else:  # an absolute path may spell the root by a link to it
-        relative = _inside(os.path.abspath(root), full, path)
+        relative = _inside(os.path.abspath(other_spelling(Path(root))), full, path)
     if sys.platform == "win32" and (name := windows_fault(relative)):
         raise DevtoolsError(
             "invalid_path", f"`{display_path(name)}` is not a file name on Windows.", _RELATIVE

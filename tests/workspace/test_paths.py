@@ -6,6 +6,7 @@ import time
 import pytest
 
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.settings.root import find_root
 from devtools_mcp.workspace import paths
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs symlinks and FIFOs")
@@ -96,6 +97,11 @@ def test_a_root_that_is_a_link(root, tmp_path):
     for path in ("a.txt", link / "a.txt", root / "a.txt"):
         assert paths.locate(link, str(path)) == "a.txt"
     assert refusal(paths.locate, link, "esc.txt").code == "outside_root"
+
+
+def test_a_missing_path_may_spell_the_root_by_the_link_that_it_was_given_as(root, tmp_path):
+    (link := tmp_path / "link").symlink_to(root)
+    assert paths.normalised(find_root(str(link)), str(link / "missing.txt")) == "missing.txt"
 
 
 def test_special_files_are_refused_without_waiting(root, monkeypatch):
