@@ -1,7 +1,10 @@
 """A rerun of one test after an edit, on each Linux backend, in projects that are hard for a copy.
 
 RERUN_CHECKOUT=FOLDER measures a checkout of your own instead. RERUN_TEST names its test file, RERUN_EDIT the
-file to edit, and RERUN_BARE the bare command.
+file to edit, and RERUN_BARE the bare command. The published rows use:
+
+- SymPy: sympy/core/rules.py and sympy/core/tests/test_rules.py.
+- Pinia: packages/pinia/src/store.ts and getters.spec.ts, in a suite with `script = ""`.
 """
 
 import contextlib

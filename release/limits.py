@@ -12,7 +12,7 @@ from devtools_mcp.dispatch.catalog import TOOLS
 TEMPLATE = Path(__file__).with_name("limits.template.md")
 # {module.CONSTANT} or {module.Model.setting}, with an optional unit after a space.
 _PLACEHOLDER = re.compile(r"\{([\w.]+)\.(\w+)(?: (bytes|days|length))?\}")
-_UNITS_OF_BOUNDS = {"maxLength": " characters", "maxItems": " items", "maximum": ""}
+_UNITS_OF_BOUNDS = {"maxLength": "", "maxItems": " items", "maximum": " as a number"}
 _KB = 1024
 _MB = 1024 * 1024
 _DAY_SECONDS = 24 * 3600
@@ -57,10 +57,7 @@ def _rates() -> str:
     by_rate = defaultdict(list)
     for tool in TOOLS.values():
         by_rate[tool.calls_per_minute].append(f"`{tool.name}`")
-    return "\n".join(
-        f"| {', '.join(names)} | {rate:,} calls a minute each | `rate_limited`; `[limits] calls_per_minute` |"
-        for rate, names in sorted(by_rate.items())
-    )
+    return "\n".join(f"- {rate:,}: {', '.join(names)}" for rate, names in sorted(by_rate.items()))
 
 
 def _arguments() -> str:
@@ -68,5 +65,5 @@ def _arguments() -> str:
     for tool in TOOLS.values():
         bounds = [f"`{name}` {most:,}{unit}" for name, (most, unit) in _bounds(tool.arguments).items()]
         if bounds:
-            rows.append(f"| arguments of `{tool.name}` | {', '.join(bounds)} | `invalid_arguments` |")
+            rows.append(f"- `{tool.name}`: {', '.join(bounds)}")
     return "\n".join(rows)
