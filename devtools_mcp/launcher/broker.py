@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import errno
 import os
-import select
 import sys
 
 from devtools_mcp.launcher import connect_broker, copy_broker, linux, processes, stopped_thread
@@ -43,31 +42,12 @@ _AIMS_AT_PROCESS = {"setpriority": 0, "ioprio_set": 1}
 
 
 class Broker:
-    def __init__(
-        self, listener: int, plan: dict[str, Any], copier: copy_broker.CopyBroker | None = None
-    ) -> None:
-        self._listener = listener
+    def __init__(self, plan: dict[str, Any], copier: copy_broker.CopyBroker | None = None) -> None:
         self._copier = copier
         self._plan = plan
         self._connections = connect_broker.ConnectBroker(plan)
 
-    def serve(self) -> None:
-        watch = select.poll()
-        watch.register(self._listener, select.POLLIN)
-        try:
-            while True:
-                _, events = watch.poll()[0]
-                if events == select.POLLHUP:  # the command's last process has ended
-                    return
-                self.answer_next()
-        finally:
-            os.close(self._listener)  # so that such calls fail, and never hang
-
-    def answer_next(self) -> None:
-        try:
-            thread = stopped_thread.StoppedThread(self._listener)
-        except OSError:
-            return  # it was interrupted or killed
+    def answer(self, thread: StoppedThread) -> None:
         name = self._plan["calls"][thread.call]
         if self._copier and name in copy_broker.CALLS:
             self._copier.copy_in(thread, name)

@@ -9,7 +9,6 @@ from __future__ import annotations
 import _thread
 import contextlib
 import os
-import select
 import stat
 import sys
 
@@ -49,16 +48,12 @@ class CopyBroker:
 
     def serve(self, listener: int, calls: dict[int, str]) -> None:
         """For a sandbox that has no other broker."""
-        watch = select.poll()
-        watch.register(listener, select.POLLIN)
-        try:
-            while watch.poll()[0][1] != select.POLLHUP:  # until the command's last process has ended
-                with contextlib.suppress(OSError):  # it was interrupted or killed
-                    thread = stopped_thread.StoppedThread(listener)
-                    self.copy_in(thread, calls[thread.call])
-                    thread.proceed()
-        finally:
-            os.close(listener)
+
+        def answer(thread: stopped_thread.StoppedThread) -> None:
+            self.copy_in(thread, calls[thread.call])
+            thread.proceed()
+
+        stopped_thread.serve(listener, answer)
 
     def _link_named(self, thread: stopped_thread.StoppedThread, call: str) -> tuple[str, str] | None:
         """One of our links and its text, if the call's path leads to one."""

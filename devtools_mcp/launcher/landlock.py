@@ -8,7 +8,15 @@ import contextlib
 import os
 import sys
 
-from devtools_mcp.launcher import broker, channel, copy_broker, host_launcher, linux, supervisor
+from devtools_mcp.launcher import (
+    broker,
+    channel,
+    copy_broker,
+    host_launcher,
+    linux,
+    stopped_thread,
+    supervisor,
+)
 
 assert sys.platform == "linux"
 
@@ -54,7 +62,7 @@ class _LandlockLauncher(host_launcher.HostLauncher):
             copier = copy_broker.CopyBroker(
                 self.plan["linked"], lambda: linux.landlock_enforce(self._ruleset)
             )
-        _thread.start_new_thread(broker.Broker(listener, self.plan, copier).serve, ())
+        _thread.start_new_thread(stopped_thread.serve, (listener, broker.Broker(self.plan, copier).answer))
 
     def _check_confinement_works(self) -> None:
         """A container or Yama may refuse a part, which must show now and not as a failed test."""
@@ -70,7 +78,7 @@ class _LandlockLauncher(host_launcher.HostLauncher):
                 os._exit(1)
         answer, listeners = channel.receive(self._parent_end)
         for listener in listeners:
-            broker.Broker(listener, self.plan).answer_next()
+            stopped_thread.answer_next(listener, broker.Broker(self.plan).answer)
             os.close(listener)
         _, status = os.waitpid(pid, 0)
         if status != 0:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import errno
 import os
-import select
 import stat
 import sys
 
@@ -19,20 +18,10 @@ assert sys.platform == "linux"
 
 def serve(listener: int, root: str, calls: dict[int, str]) -> None:
     linux.drop_privileges()  # each thread has its own
-    watch = select.poll()
-    watch.register(listener, select.POLLIN)
-    try:
-        while watch.poll()[0][1] != select.POLLHUP:  # until the command's last process has ended
-            _answer_next(listener, root, calls)
-    finally:
-        os.close(listener)
+    stopped_thread.serve(listener, lambda thread: _answer(thread, root, calls))
 
 
-def _answer_next(listener: int, root: str, calls: dict[int, str]) -> None:
-    try:
-        thread = stopped_thread.StoppedThread(listener)
-    except OSError:
-        return  # it was interrupted or killed
+def _answer(thread: stopped_thread.StoppedThread, root: str, calls: dict[int, str]) -> None:
     try:
         folder = _folder_to_rename(thread, calls[thread.call])
         if folder.startswith(root + "/"):

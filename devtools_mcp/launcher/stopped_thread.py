@@ -7,11 +7,16 @@ import contextlib
 import errno
 import fcntl
 import os
+import select
 import sys
 
 from devtools_mcp.launcher import linux
 
 assert sys.platform == "linux"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 # The ioctls of seccomp_unotify(2), each with the layout of its structure and with its flags.
 _RECEIVE = 0xC0502100
@@ -125,6 +130,25 @@ class StoppedThread:
         response = _RESPONSE.pack(self._id, 0, error, flags)
         with contextlib.suppress(OSError):  # it was killed meanwhile
             fcntl.ioctl(self._listener, _SEND, bytearray(response))
+
+
+def serve(listener: int, answer: Callable[[StoppedThread], None]) -> None:
+    """Answer each stopped call, until the command's last process has ended."""
+    watch = select.poll()
+    watch.register(listener, select.POLLIN)
+    try:
+        while watch.poll()[0][1] != select.POLLHUP:
+            answer_next(listener, answer)
+    finally:
+        os.close(listener)  # so that such calls fail, and never hang
+
+
+def answer_next(listener: int, answer: Callable[[StoppedThread], None]) -> None:
+    try:
+        thread = StoppedThread(listener)
+    except OSError:
+        return  # it was interrupted or killed
+    answer(thread)
 
 
 def require_within(descriptor: int, folders: list[str], error: int) -> str:

@@ -122,7 +122,8 @@ def _mask_private(folder: str, view: Outside) -> None:
                 continue
             mode = entry.stat().st_mode
             if not stat.S_ISDIR(mode):
-                view.files |= {} if mode & stat.S_IROTH else {entry.path: b""}
+                if not mode & stat.S_IROTH:
+                    view.files[entry.path] = b""
             elif mode & stat.S_IXOTH:
                 _mask_private(entry.path, view)
             else:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from devtools_mcp.testing.ids import without_parameters
 from devtools_mcp.testing.report import Cause
 from devtools_mcp.testing.spec import FailureFields
-from devtools_mcp.testing.variables import start_of
+from devtools_mcp.testing.variables import Clean, start_of
 from devtools_mcp.text import shorten
 
 MAX_ID = 300
@@ -20,8 +20,6 @@ _LOCALS_CHARACTERS = 700  # for one cause
 _LOCAL_CHARACTERS = 240  # for one variable
 # Ways to name a cause, longest first: the width of its headline, and how many of its tests.
 _BRIEF_FORMS = ((240, 1), (120, 1), (120, 0), (70, 0))
-
-Clean = Callable[[str], str]
 
 
 def in_order(causes: list[Cause]) -> list[Cause]:

@@ -15,7 +15,7 @@ from devtools_mcp.sandbox.caches import bytecode
 from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.programs import own_python
 from devtools_mcp.services import for_tests
-from devtools_mcp.testing.ids import containers_of, file_of
+from devtools_mcp.testing.ids import all_containers, file_of
 from devtools_mcp.testing.report import Cause, CauseKey, Failure, Report
 from devtools_mcp.testing.runners.registry import runner_named
 from devtools_mcp.testing.spec import Revision, RunTestsSpec
@@ -100,7 +100,7 @@ class _Before:
         outcomes = run.report.outcomes
         self._passed = {test for test, outcome in outcomes.items() if outcome == "passed"}
         # A file or a group fails as a whole when it does not load. If a test in it ran, it did load.
-        loaded = {container for test in outcomes for container in containers_of(test)}
+        loaded = all_containers(outcomes)
         self._passed |= loaded - set(outcomes)
         if run.ended_well and run.report.ran:
             self._passed.add("")
@@ -117,7 +117,7 @@ class _Before:
         unlike = [failure for failure in failures if not _is_alike(failure, cause.first)]
         if failures and not unlike:
             return True, None
-        around = {"", *(container for test in tests for container in containers_of(test))}
+        around = {"", *all_containers(tests)}
         in_the_way = unlike or [each for name in sorted(around) for each in self._failures.get(name, [])]
         return None, next(iter(in_the_way), None)
 

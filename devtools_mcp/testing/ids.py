@@ -1,6 +1,7 @@
 """Test ids. One is a path from the root, then `::` and the runner's own name for the test."""
 
 import re
+from collections.abc import Iterable
 
 _SEPARATOR = re.compile(r"/|::|\[| > ")
 
@@ -27,3 +28,7 @@ def function_of(test: str) -> str:
 def containers_of(test: str) -> list[str]:
     """The folders, file, classes and groups that hold a test, and then the test itself."""
     return [*(test[: separator.start()] for separator in _SEPARATOR.finditer(test)), test]
+
+
+def all_containers(tests: Iterable[str]) -> set[str]:
+    return {container for test in tests for container in containers_of(test)}

@@ -131,11 +131,12 @@ def _rerun_failures(rounds: _Rounds, notes: list[str]) -> list[SuiteRun]:
         if failures and (again := memory.ids_to_rerun(job, suite, failures, ids)) is not None:
             first.append((suite, again))
     runs = rounds.run(first)
-    gone = [test for tests in _unaccounted(known, runs).values() for test in tests]
+    unaccounted = _unaccounted(known, runs)
+    gone = [test for tests in unaccounted.values() for test in tests]
     if not gone or rounds.must_stop(runs) or not all(run.ran_everything for run in runs):
         return runs
 
-    wider = [(run.suite, _with_files(job, run, _unaccounted(known, runs)[run.suite.name])) for run in runs]
+    wider = [(run.suite, _with_files(job, run, unaccounted[run.suite.name])) for run in runs]
     if wider != first:
         runs = rounds.run(wider)
     still_gone = _unaccounted(known, runs)

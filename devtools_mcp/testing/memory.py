@@ -8,7 +8,7 @@ from dataclasses import asdict
 from devtools_mcp.guest.selection import Wanted
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.testing import history
-from devtools_mcp.testing.ids import containers_of, file_of, function_of
+from devtools_mcp.testing.ids import all_containers, containers_of, file_of, function_of
 from devtools_mcp.testing.options import updates_snapshots
 from devtools_mcp.testing.report import MAX_TESTS
 from devtools_mcp.testing.runners.places import holds
@@ -46,7 +46,7 @@ def regroup(stored: Known, suites: list[Suite]) -> Known:
 def among(known: list[str], selected: list[str], name: str = "") -> list[str]:
     """The known failures that a selection concerns."""
     wanted = set(selected)
-    around = {container for each in selected for container in containers_of(each)}
+    around = all_containers(selected)
     named = Wanted([], name)
     found = []
     for test in known:
@@ -58,7 +58,7 @@ def among(known: list[str], selected: list[str], name: str = "") -> list[str]:
 
 def ids_to_rerun(job: RunningJob, suite: Suite, failures: list[str], selected: list[str]) -> list[str] | None:
     """The selection that runs these failures again. None if none of their files is left."""
-    around = {container for each in selected for container in containers_of(each)}
+    around = all_containers(selected)
     if WHOLE_SUITE in failures or not around.isdisjoint(failures):
         return selected
     ids = []
@@ -108,7 +108,7 @@ def _settle_unreported(job: RunningJob, run: SuiteRun, unreported: set[str], rep
     if not unreported:
         return
     selected = set(run.selection.ids)
-    ran_in = {container for test in reported for container in containers_of(test)}
+    ran_in = all_containers(reported)
     # A file that does not load may hide any test, and a conftest.py or a crate those of other files.
     all_loaded = reported.issuperset(run.failing)
     new_failures = [file_of(test) for test in set(run.failing) - set(run.failed_before or ())]

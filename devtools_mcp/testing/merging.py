@@ -7,9 +7,8 @@ from dataclasses import replace
 
 from devtools_mcp.testing.report import Cause, Failure
 
-_KINDS_OF_DIFFERENCE = (
-    3  # with more than these, one change has most likely altered each snapshot in its own way
-)
+# With more than these, one change has most likely altered each snapshot in its own way.
+_KINDS_OF_DIFFERENCE = 3
 _SNAPSHOT = re.compile(r"Snapshot .* mismatched|\.to\w*Snapshot\w*\(|== \[- snapshot\]|== snapshot\b")
 _DIFF_HEADING = re.compile(r"\s*[-+] (?:Expected|Received|Snapshot)(?: +[-+] \d+)?")
 _REMOVED = re.compile(r"\s*(?:- |Snapshot: )(.*)")

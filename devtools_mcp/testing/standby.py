@@ -98,9 +98,8 @@ def _warm_up(spec: TestStandbySpec) -> None:
         importlib.import_module("devtools_mcp.sandbox.backends.namespaces")
     Redactor([]).redact("1 passed, 1 failed: KeyError: token")  # its patterns are compiled when first needed
     root = Path(spec.policy.root)
-    absent_files.tracked(
-        str(root), scan(str(root), spec.policy.hide, spec.policy.reveal)
-    )  # may load a parser
+    found = scan(str(root), spec.policy.hide, spec.policy.reveal)
+    absent_files.tracked(str(root), found)  # may load a parser
     by_runner = {suite.runner: suite for suite in find_suites(root, spec.settings, spec.policy.hide)}
     for suite in by_runner.values():
         runner_named(suite.runner).toolchain(root, suite)

@@ -29,9 +29,7 @@ class SuiteRun:
     output: str = ""  # the last of it
     failing: list[str] = field(default_factory=list)  # redacted, as are the next two
     fixed: list[str] = field(default_factory=list)  # failed before, and passed now
-    settled: set[str] = field(
-        default_factory=set
-    )  # no longer known to fail: also the skipped and the removed
+    settled: set[str] = field(default_factory=set)  # the fixed, the skipped and the removed
     refused: bool = False  # it could not be started
     runner_broke: bool = False  # it gave up for a reason of its own, such as a bad option
     cut_short: bool = False  # later suites were not run

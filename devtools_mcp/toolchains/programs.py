@@ -62,9 +62,8 @@ def build_environment(cache: str, network: bool = False) -> dict[str, str]:
         "GRADLE_USER_HOME": "gradle",
     }
     if hasattr(os, "geteuid") and os.geteuid() == 0:
-        folders["npm_config_prefix"] = (
-            "npm-global"  # or yarn warns on each start that /usr/local is read-only
-        )
+        # Otherwise yarn warns on each start that /usr/local is read-only.
+        folders["npm_config_prefix"] = "npm-global"
     env = {name: os.path.join(cache, folder) for name, folder in folders.items()}
     env |= {"NO_COLOR": "1", "CARGO_TERM_COLOR": "never", "npm_config_update_notifier": "false"}
     # These task runners would drop our variables, and wait on a daemon that ends with the sandbox.

@@ -45,7 +45,7 @@ def find_python(root: Path, directory: str = "", named: str = "") -> Toolchain:
         path = Path(os.path.normpath(root / os.path.expanduser(named)))
         choices = iter([(path, "devtools.toml")])
     else:
-        choices = candidates(root, start)
+        choices = candidates(root, directory)
     for path, origin in choices:
         try:
             return _toolchain(root, _interpreter_in(path), origin)

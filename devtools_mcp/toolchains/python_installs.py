@@ -79,9 +79,8 @@ def _add_linked(found: Installs, root: Path, site: Path, names: list[str]) -> No
         is_in_uv_cache = package.parent.name.startswith("archive-v") and (cache / "CACHEDIR.TAG").is_file()
         if is_in_uv_cache and (package / name).is_dir():
             # By the path that the link takes, which the sandbox then retraces.
-            written = Path(
-                os.path.normpath(site / name / os.readlink(site / name / "METADATA"))
-            ).parent.parent
+            link = os.readlink(site / name / "METADATA")
+            written = Path(os.path.normpath(site / name / link)).parent.parent
             found.linked.append(written if real(written) == package else package)
         else:
             elsewhere.append(str(package.parent))

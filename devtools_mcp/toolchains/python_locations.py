@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from devtools_mcp.settings.environment import variable
-from devtools_mcp.settings.repository import find_repository, main_checkout
-from devtools_mcp.toolchains.installs import is_servers_own, on_path
+from devtools_mcp.settings.repository import main_checkout
+from devtools_mcp.toolchains.installs import is_servers_own, on_path, project_folders
 from devtools_mcp.toolchains.toolchain import table_at, text_of, toml_of, upward
 from devtools_mcp.toolchains.versions import versions_in
 
@@ -17,9 +17,8 @@ Candidate = tuple[Path, str]  # an interpreter or an environment's folder, and h
 _FOLDERS = (".venv", "venv", "env", ".env", ".pixi/envs/default")
 
 
-def candidates(root: Path, start: Path) -> Iterator[Candidate]:
-    repository = find_repository(root)
-    folders = upward(start, repository.top if repository else root)
+def candidates(root: Path, directory: str) -> Iterator[Candidate]:
+    folders = project_folders(root, directory)
     if named := variable("UV_PROJECT_ENVIRONMENT"):
         yield root / named, "UV_PROJECT_ENVIRONMENT"
     yield from _nearest_environments(folders)
@@ -30,7 +29,7 @@ def candidates(root: Path, start: Path) -> Iterator[Candidate]:
         yield from _conda(folder)
     main = main_checkout(root)
     if main != root:
-        folders_in_main = upward(main / start.relative_to(root), main)
+        folders_in_main = upward(main / directory, main)
         for path, _ in _nearest_environments(folders_in_main):
             yield path, "the main worktree"
     # A version file usually names the base of an environment, so an activated one goes first.

@@ -16,7 +16,6 @@ _COARSE_NS = 10_000_000  # FAT, exFAT, HFS+ and sshfs round to this or more, and
 _INODE_MASK = (1 << 64) - 1  # only ReFS has larger numbers
 
 Stamp = tuple[int, ...]  # inode, size, mtime, ctime and mode
-SIZE = 1  # its index in a stamp
 
 
 def stamp_of(status: os.stat_result, now_ns: int) -> Stamp:

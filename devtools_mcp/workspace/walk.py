@@ -51,25 +51,18 @@ def walk_tree(
                 pending.append(path)
 
 
-def walk_project(root: str, installed: list[str] | None = None, skip: Sequence[str] = ()) -> Iterator[Visit]:
+def walk_project(root: str, skip: Sequence[str] = ()) -> Iterator[Visit]:
     """The project's own files. Caches and folders of installed code are yielded, but not entered.
 
-    The folders of installed code are added to `installed`. To keep out of any other folder, append its
-    path to `skip` as soon as it is yielded.
+    To keep out of any other folder, append its path to `skip` as soon as it is yielded.
     """
-    found = [] if installed is None else installed
 
     def enter(path: str, entry: DirEntry) -> bool:
-        if entry.name in CACHES or (skip and skip[-1] == path):
-            return False
-        if entry.name in INSTALLED:
-            found.append(path)
-            return False
-        return True
+        is_skipped = bool(skip) and skip[-1] == path
+        return not (is_skipped or entry.name in CACHES or entry.name in INSTALLED)
 
     def unless_environment(path: str, entries: list[DirEntry]) -> list[DirEntry]:
         if path and is_environment(os.path.join(root, path), {entry.name for entry in entries}):
-            found.append(path)
             return []
         return entries
 

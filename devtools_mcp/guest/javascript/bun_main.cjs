@@ -21,11 +21,7 @@ const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
 const [bun, ...given] = process.argv.slice(2);
 const before = given.slice(0, given.indexOf("test") + 1);
 const asked = request.args.bun ?? [];
-const isPartial = request.list || request.name || request.narrowed || !isWhole();
-
-function isWhole() {
-  return request.ids.length === 0 || request.ids.some((id) => isWithin(relative("."), id));
-}
+const isPartial = common.isPartial();
 
 // The script's options, and its filters for files.
 function splitArguments() {
@@ -37,7 +33,7 @@ function splitArguments() {
 
 // Null if nothing here is wanted. bun takes what starts with ./ for a path, and anything else for a part of one.
 function pathsToRun(filters) {
-  if (isWhole()) return filters;
+  if (common.wantsWholeFolder()) return filters;
   const folders = filters.filter((filter) => fs.existsSync(filter)).map((filter) => relative(filter));
   const paths = new Set();
   for (const wanted of wantedPaths.filter((each) => isWithin(each, relative(".")))) {

@@ -75,6 +75,16 @@ function isWithin(file, folder) {
   return folder === "" || file === folder || file.startsWith(`${folder}/`);
 }
 
+// Whether the request's ids take in all of the working folder.
+function wantsWholeFolder() {
+  return request.ids.length === 0 || request.ids.some((id) => isWithin(relative("."), id));
+}
+
+// Whether only some of the tests under the working folder are wanted. They would miss a coverage threshold.
+function isPartial() {
+  return Boolean(request.list || request.name || request.narrowed) || !wantsWholeFolder();
+}
+
 function wantsFile(file) {
   const fromRoot = relative(file);
   const belongsToAnotherSuite = request.nested.some((folder) => isWithin(fromRoot, folder));
@@ -177,6 +187,7 @@ function emitFileFailure(id, thrown, hints) {
 
 module.exports = {
   MAX_TEXT,
+  SHOWN_ID,
   cut,
   emit,
   emitFailure,
@@ -184,6 +195,7 @@ module.exports = {
   emitIds,
   exchange,
   framesOf,
+  isPartial,
   isWithin,
   mark,
   readMarks,
@@ -193,6 +205,7 @@ module.exports = {
   testId,
   wantedPaths,
   wants,
+  wantsWholeFolder,
 };
 
 // Without a file URL, Node.js leaves it out of the project's coverage.

@@ -37,12 +37,6 @@ function isTooOld(name, program) {
   return parseInt(version) < RUNNERS[name].oldest;
 }
 
-// Whether only some of the tests under the working folder are wanted. They would miss a coverage threshold.
-function isPartial({ isWithin, relative, request }) {
-  if (request.list || request.name || request.narrowed) return true;
-  return request.ids.length > 0 && !request.ids.some((id) => isWithin(relative("."), id));
-}
-
 function isAnotherPackage({ isWithin, relative, request, wantedPaths }) {
   const folder = relative(".");
   if (wantedPaths.length === 0 || folder === request.top || !fs.existsSync("package.json")) return false;
@@ -61,7 +55,7 @@ function follow(name, program) {
   const step = process.env.DEVTOOLS_STEP;
   mark("started", { runner: name, step, folder: relative("."), filtered: start.mayFilter(args) });
   process.once("exit", (code) => mark("exited", { code: Number(process.exitCode ?? code) }));
-  const partial = isPartial(common);
+  const partial = common.isPartial();
   const mayBeEmpty = partial || request.direct || request.nested.length > 0;
   const asked = request.args[name] ?? [];
   const all = name === "node" ? args : require("./arguments.cjs").withOptions(args, asked);
@@ -70,12 +64,12 @@ function follow(name, program) {
 
 function leaveAlone(name) {
   const common = require("./common.cjs");
-  if (isPartial(common)) process.exit(0); // it cannot be told which tests are wanted
+  if (common.isPartial()) process.exit(0); // it cannot be told which tests are wanted
   common.mark("uncounted", { runner: name, folder: common.relative(".") });
 }
 
 function dropCoverageThresholds() {
-  if (!isPartial(require("./common.cjs"))) return;
+  if (!require("./common.cjs").isPartial()) return;
   delete process.env.DEVTOOLS_RUN; // this process is no runner
   const args = process.argv.slice(2);
   if (["check-coverage", "report"].includes(args[0])) process.exit(0);

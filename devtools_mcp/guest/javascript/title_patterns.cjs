@@ -3,10 +3,9 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
-const { request } = require("./common.cjs");
+const { SHOWN_ID, request } = require("./common.cjs");
 
 const MASK = /\\\[REDACTED[^\]]*\\\]/g; // once it has been escaped
-const SHOWN_ID = 300; // longer ids are shown cut
 const MAX_PATTERN = 60000;
 
 function literal(text) {

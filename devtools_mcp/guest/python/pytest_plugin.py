@@ -133,7 +133,8 @@ class Reporter:
     def _emit_output(self, report: Any) -> None:
         is_small_run = (self._selected or 0) <= SMALL_RUN
         printed = f"{report.capstdout}{report.capstderr}" if self._printing_left else ""
-        self._printing_left -= bool(printed)
+        if printed:
+            self._printing_left -= 1
         if printed or is_small_run:
             detail = _captured_output(report)
             _out.emit("output", id=self._id(report.nodeid), detail=detail, printed=cut(printed, _MAX_SECTION))

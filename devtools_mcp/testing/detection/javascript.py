@@ -56,10 +56,7 @@ def _guess(package: Folder, manifest: dict[str, Any]) -> str:
         if runner in dependencies_of(manifest):
             return runner
     # `node --test` may be started through a wrapper or a Makefile.
-    places = [package, *package.test_folders()]
-    files = [(place, name) for place in places for name in sorted(place.names) if _NODE_TEST.fullmatch(name)]
-    imported = any(place.mentions(name, r"""["']node:test["']""") for place, name in files[:SAMPLED_FILES])
-    if imported:
+    if _samples_mention([package, *package.test_folders()], _NODE_TEST, r"""["']node:test["']"""):
         return "node"
     if _uses_bun_test(package):
         return "bun"
@@ -70,10 +67,12 @@ def _uses_bun_test(package: Folder) -> bool:
     places = [package, *package.test_folders()]
     if "src" in package.folders:
         places.append(package.child("src"))
-    files = [(place, name) for place in places for name in sorted(place.names) if _BUN_TEST.fullmatch(name)]
-    if any(place.mentions(name, "bun:test") for place, name in files[:SAMPLED_FILES]):
-        return True
-    return package.mentions("bunfig.toml", r"^\[test\]")
+    return _samples_mention(places, _BUN_TEST, "bun:test") or package.mentions("bunfig.toml", r"^\[test\]")
+
+
+def _samples_mention(places: list[Folder], names: re.Pattern[str], pattern: str) -> bool:
+    files = [(place, name) for place in places for name in sorted(place.names) if names.fullmatch(name)]
+    return any(place.mentions(name, pattern) for place, name in files[:SAMPLED_FILES])
 
 
 def _runs_other_projects(package: Folder, manifest: dict[str, Any]) -> bool:

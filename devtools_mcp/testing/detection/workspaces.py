@@ -12,7 +12,7 @@ from typing import Any
 from devtools_mcp.testing.runners.javascript import scripts
 from devtools_mcp.testing.runners.registry import is_javascript
 from devtools_mcp.testing.runners.runner import Suite
-from devtools_mcp.toolchains.toolchain import table_at, text_of
+from devtools_mcp.toolchains.toolchain import text_of
 from devtools_mcp.workspace.globs import Rules
 
 _YAML_PACKAGES = re.compile(r"(?ms)^packages:(.*?)(?=^[^\s#-]|\Z)")
@@ -53,7 +53,7 @@ def _top_of(root: Path, directory: str) -> str | None:
 def _is_in_workspace(folder: Path, manifest: dict[str, Any], package: str) -> bool:
     listed = manifest.get("workspaces")
     if isinstance(listed, dict):
-        listed = table_at(manifest, "workspaces").get("packages")
+        listed = listed.get("packages")
     patterns = [str(each) for each in listed] if isinstance(listed, list) else []
     if section := _YAML_PACKAGES.search(text_of(folder / "pnpm-workspace.yaml")):
         patterns += _YAML_ITEM.findall(re.sub(r"(?m)#.*", "", section[1]))

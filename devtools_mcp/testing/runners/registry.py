@@ -24,11 +24,10 @@ RUNNERS: dict[str, tuple[str, ...]] = {
     "cargo": (".rs",),
     "junit": (),
 }
-_SHARED_MODULES = {name: "javascript" for name, endings in RUNNERS.items() if endings == _JAVASCRIPT}
 
 
 def is_javascript(runner: str) -> bool:
-    return _SHARED_MODULES.get(runner) == "javascript"
+    return RUNNERS.get(runner) == _JAVASCRIPT
 
 
 def runner_named(name: str) -> Runner:
@@ -38,5 +37,5 @@ def runner_named(name: str) -> Runner:
             f"There is no runner `{name[:40]}`.{did_you_mean(name, RUNNERS)}",
             f"In devtools.toml, set `runner` to one of: {', '.join(RUNNERS)}.",
         )
-    module = _SHARED_MODULES.get(name, name)
+    module = "javascript" if is_javascript(name) else name
     return cast(Runner, importlib.import_module(f"devtools_mcp.testing.runners.{module}"))

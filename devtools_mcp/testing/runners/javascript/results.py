@@ -63,8 +63,9 @@ class JavaScriptResults(EventResults):
             report.empty_code = exit_code
         manifest = scripts.own_manifest(Path(self.sandbox.policy.root, self._suite.directory))
         has_more_runners = scripts.count_runners(manifest, self._suite.script) > len(log.runners)
-        report.stopped_early = has_more_runners or bool(log.steps_at_fault())
-        for step in log.steps_at_fault():
+        steps_at_fault = log.steps_at_fault()
+        report.stopped_early = has_more_runners or bool(steps_at_fault)
+        for step in steps_at_fault:
             report.fail(self._step_failure(step, output), urgent=True)
         for run, runner in log.runners.items():
             counts = self.parser.counts_by_run.get(run, Counter())
