@@ -86,7 +86,9 @@ def apply_plan(job: RunningJob, target: Target, spec: ApplySpec) -> MigrationRun
             if source.code:  # from here on project code holds the credential
                 plans.use_up(target.project, plan)
                 stack.enter_context(source.code.applying(job, connection, plan))
-            status = _check_migrations(plan, source, spec.name, connection)
+            status = source.read_status(connection)
+            journal.annotate(status, running=False)  # no other apply can run under the lock
+            _check_migrations(plan, source, spec.name, status)
             if url.is_file and url.path.stat().st_size:
                 job.progress("Backing up the database", now=True)
                 result["backup"] = str(_back_up(target, plan))
@@ -114,16 +116,15 @@ def _check_database(plan: plans.Plan, target: Target, source: Format, connection
     target.check_same_schema(connection)
     plans.load(target.project, plan.id)  # it may have expired, or been used, during the wait
     plans.check_history(plan, source.history(connection))
+    plans.check_journal(plan, target)
     plans.check_still_empty(plan, connection)
 
 
-def _check_migrations(plan: plans.Plan, source: Format, name: str, connection: Connection) -> MigrationStatus:
-    status = source.read_status(connection)
+def _check_migrations(plan: plans.Plan, source: Format, name: str, status: MigrationStatus) -> None:
     plans.check_history(plan, status.history)
     if name == plan.steps[-1]:
         name = plan.name
     plans.check_steps(plan, pick_steps(source, status, name))
-    return status
 
 
 def _back_up(target: Target, plan: plans.Plan) -> Path:

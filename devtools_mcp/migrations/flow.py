@@ -83,6 +83,7 @@ def _valid_plan(target: Target, name: str, plan_id: str, previews: list[_Preview
         if fingerprint(connection) != plan.server:
             raise plans.Stale("the database was replaced after the preview")
         plans.check_history(plan, source.history(connection))
+        plans.check_journal(plan, target)
         plans.check_still_empty(plan, connection)
         if not source.code:
             status = source.read_status(connection)

@@ -68,8 +68,10 @@ class Journal:
             return {}
         return dict(stored["unfinished"]) if stored.get("server") == self._server else {}
 
-    def annotate(self, status: MigrationStatus) -> None:
-        running = is_locked(self._lock)
+    def is_being_written(self) -> bool:
+        return is_locked(self._lock)
+
+    def annotate(self, status: MigrationStatus, *, running: bool) -> None:
         if running:
             status.warnings.append("An apply is running now.")
         for entry, note in self._interrupted(status):

@@ -25,6 +25,7 @@ class Listing:
     folder: Folder
     status: MigrationStatus
     server: str  # the database's fingerprint
+    unfinished: dict[str, str]  # the journal's notes
     may_be_another_database: bool  # a file, which nobody had to trust, that has tables but no history
 
 
@@ -40,8 +41,11 @@ def read_status(target: Target, found: tuple[Format, Folder]) -> Listing:
             has_tables_only = bool(set(table.other_tables()).difference(source.side_tables))
     if has_tables_only and status.entries and not status.blockers and isinstance(source, Plain):
         status.warnings.append(source.baseline_advice())
-    Journal(target, server).annotate(status)
-    return Listing(source, folder, status, server, has_tables_only and target.url.is_file)
+    journal = Journal(target, server)
+    journal.annotate(status, running=journal.is_being_written())
+    return Listing(
+        source, folder, status, server, journal.unfinished(), has_tables_only and target.url.is_file
+    )
 
 
 def _block_a_second_history(

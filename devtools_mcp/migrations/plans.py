@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from devtools_mcp.databases.engine import Connection, read_schema
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.files import Folder
+from devtools_mcp.migrations.journal import Journal
 from devtools_mcp.migrations.model import Format
 from devtools_mcp.migrations.spec import Findings
 from devtools_mcp.migrations.target import Target, digest
@@ -32,6 +33,7 @@ class Plan:
     only_as_asked: bool = False  # in a graph, the last step's name may stand for fewer steps
     must_be_empty: list[list[str]] = field(default_factory=list)  # see `Effects.empty_and_dropped`
     undo: bool = False  # the steps are taken back, newest first
+    unfinished: dict[str, str] = field(default_factory=dict)  # the journal's notes at the preview
 
     def __post_init__(self) -> None:
         has_all_findings = self.findings.keys() == Findings.__annotations__.keys()
@@ -93,6 +95,12 @@ def check_files(plan: Plan, target: Target, source: Format, folder: Folder) -> N
 def check_history(plan: Plan, history: str) -> None:
     if plan.history != history:
         raise Stale("the database's history changed after the preview")
+
+
+def check_journal(plan: Plan, target: Target) -> None:
+    """A run that stops half way changes the database, and may leave its history as it was."""
+    if plan.unfinished != Journal(target, plan.server).unfinished():
+        raise Stale("another attempt to apply or undo a migration changed the database after the preview")
 
 
 def check_still_empty(plan: Plan, connection: Connection) -> None:

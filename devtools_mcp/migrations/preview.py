@@ -141,6 +141,7 @@ def _preview(
         only_as_asked=bool(source.code),
         must_be_empty=rehearsal.effects.empty_and_dropped if rehearsal.effects else [],
         undo=spec.undo,
+        unfinished=listing.unfinished,
     )
     plans.save(target.project, plan)
     return result | {

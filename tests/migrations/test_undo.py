@@ -2,8 +2,14 @@
 
 import pytest
 
+from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations import job
+from devtools_mcp.migrations.detect import detect
+from devtools_mcp.migrations.journal import Journal
+from devtools_mcp.migrations.listing import read_status
 from devtools_mcp.migrations.spec import ApplySpec
+from devtools_mcp.migrations.target import open_target
+from devtools_mcp.settings.project import load_project
 from tests.migrations.projects import ALONE, EVERY_PAIR, ITEMS
 from tests.support import call
 
@@ -113,10 +119,18 @@ def test_no_way_down_is_refused_with_the_reason(make_site, format, reason):
     assert refusal.code == "no_way_down" and reason in refusal.message
 
 
-@pytest.mark.parametrize("format", ["dbmate", "goose", "plain"])
-def test_an_empty_down_step_is_no_way_down(make_site, format):
+@pytest.mark.parametrize(
+    ("format", "down"),
+    [
+        ("dbmate", "-- nothing yet"),
+        ("goose", "-- nothing yet"),
+        ("plain", "-- nothing yet"),
+        ("golang-migrate", "BEGIN; COMMIT;"),
+    ],
+)
+def test_an_empty_down_step_is_no_way_down(make_site, format, down):
     site = make_site(format)
-    first = add(site, 1, "items", ITEMS, "-- nothing yet")
+    first = add(site, 1, "items", ITEMS, down)
     second = add(site, 2, "tags", TAGS, "DROP TABLE tags;")
     site.migrate()
     refusal = site.refusal(first, undo=True)
@@ -173,6 +187,55 @@ def test_an_undo_that_stopped_half_way_is_listed_so_and_can_be_finished(site):
     assert site.states() == ["applied", "pending", "pending"]
     site.migrate()
     assert site.states() == ["applied"] * 3
+
+
+@pytest.mark.parametrize("in_the_job", [False, True])
+def test_a_stored_plan_is_not_applied_after_an_undo_stopped_half_way(site, in_the_job):
+    add(site, 1, "tags", TAGS, "DROP TABLE tags;\nVACUUM;\nDROP TABLE other;")
+    site.migrate()
+    add(site, 2, "items", ITEMS, "DROP TABLE items;")
+    plan = site.preview(rehearse=False)
+    assert site.apply(site.preview(undo=True, rehearse=False)).failure.partial
+
+    if in_the_job:
+        assert site.apply(plan).code == "plan_stale"
+    else:
+        reply = site.call("run_migration", name="latest", confirm=True, plan_id=plan.plan_id)
+        assert "did not finish" in reply.text
+    assert not site.has("items")
+
+
+def test_a_plan_made_while_an_undo_ran_is_not_applied_if_that_was_killed(site):
+    name = add(site, 1, "tags", TAGS, "DROP TABLE tags;")
+    site.migrate()
+    add(site, 2, "items", ITEMS, "DROP TABLE items;")
+    target = open_target(load_project(site.root))
+    listing = read_status(target, detect(target))
+    journal = Journal(target, listing.server, undoing=True)
+    with journal.writing(listing.status):
+        journal.note(name, "1 of its 2 statements committed.")
+        plan = site.preview(rehearse=False)
+
+    with pytest.raises(DevtoolsError, match="did not finish"):
+        site.apply(plan)
+    assert not site.has("items")
+
+
+def test_a_rehearsal_does_not_count_after_another_attempt_stopped_half_way(make_site):
+    site = make_site("dbmate")
+    site.add(1, "items", f"{ITEMS}\nVACUUM;\nDROP TABLE other;", bare=True)
+    first, second = site.preview(rehearse=False), site.preview(rehearse=False)
+    assert site.apply(first).failure.partial
+    assert site.apply(second).code == "plan_stale"
+
+
+def test_nothing_is_undone_from_under_a_file_that_only_the_journal_knows_to_be_half_run(make_site):
+    site = make_site("dbmate")
+    add(site, 1, "items", ITEMS, "DROP TABLE items;")
+    site.migrate()
+    site.add(2, "price", f"{PRICE}\nVACUUM;\nDROP TABLE other;", bare=True)
+    assert site.apply(site.preview(rehearse=False)).failure.partial
+    assert "did not finish" in site.refusal(undo=True).message
 
 
 def test_what_was_applied_out_of_order_is_undone_in_the_order_of_the_history(make_site):

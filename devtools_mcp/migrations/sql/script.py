@@ -50,6 +50,7 @@ class Script:
 
     @property
     def size(self) -> int:
+        """How many statements it has, without BEGIN and COMMIT."""
         return sum(len(block.statements) for block in self.blocks)
 
 

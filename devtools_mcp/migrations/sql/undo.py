@@ -45,6 +45,8 @@ def pick(source: "SqlFormat", status: MigrationStatus, name: str) -> list[str]:
         raise no_way_down(
             f"`{first.name}` is repeatable, and has no down step", "Edit it, and apply it again."
         )
+    for entry in status.maybe_begun:  # the history may lack one that stopped half way
+        refuse_if_unknown(entry)
 
     picked: list[str] = []
     for entry in reversed(have_run[have_run.index(first) :]):
@@ -63,7 +65,7 @@ def pick(source: "SqlFormat", status: MigrationStatus, name: str) -> list[str]:
 def _refuse_if_empty(source: "SqlFormat", name: str) -> None:
     """Templates leave the down step empty. To run that would leave the change in, and call it undone."""
     down = source.step_of(name)
-    if not source.script(down).statements and source.script(source.files[name]).statements:
+    if not source.script(down).size and source.script(source.files[name]).size:
         raise no_way_down(
             f"the down step in `{down.path}` is empty",
             "Write it. If there is nothing to take back, let it be `SELECT 1;`.",
