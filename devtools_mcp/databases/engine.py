@@ -5,13 +5,13 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from devtools_mcp.databases import mysql, postgresql, sqlite
-from devtools_mcp.databases.connection import Connection, Reply, SqlError
+from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.hiding import Hiding
 from devtools_mcp.databases.schema import Schema
 from devtools_mcp.databases.url import DatabaseUrl, EngineName
 from devtools_mcp.databases.values import QueryRows, Value
 
-__all__ = ["ENGINES", "Connection", "Engine", "Reply", "SqlError", "connect", "read_schema"]
+__all__ = ["ENGINES", "Connection", "Engine", "SqlError", "connect", "read_schema"]
 
 
 class Engine(Protocol):

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from devtools_mcp.databases.connection import Connection, SqlError
-from devtools_mcp.databases.engine import ENGINES, connect
+from devtools_mcp.databases.engine import ENGINES, connect, read_schema
 from devtools_mcp.databases.hiding import Hiding
 from devtools_mcp.databases.masking import secret_outputs
 from devtools_mcp.databases.statement import prepare
@@ -75,7 +75,7 @@ def open_reader(project: Project, database: Database) -> Iterator[Reader]:
     with connect(url) as connection:
         with _deadline(connection, _SCHEMA_SECONDS):
             connection.set_timeouts(lock_seconds=lock_seconds, statement_seconds=_SCHEMA_SECONDS)
-            schema = ENGINES[url.engine].read_schema(connection)
+            schema = read_schema(connection)
             hiding = Hiding(database.hide, schema, url.engine)
             is_real = not isinstance(database, ServiceDatabase)
             warnings = (_connection_warnings(connection) if is_real else []) + hiding.unmatched()
@@ -135,7 +135,7 @@ def _missing_table(message: str) -> str:
 def _connection_warnings(connection: Connection) -> list[str]:
     url = connection.url
     warnings = connection.warnings()
-    if url.engine == "sqlite" and not os.path.exists(url.path):
+    if url.is_file and not os.path.exists(url.path):
         warnings.append(f"{url.name} does not exist yet, so it reads as an empty database.")
     rights = ENGINES[url.engine].excess_rights(connection)
     if rights:

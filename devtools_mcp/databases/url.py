@@ -62,7 +62,7 @@ class DatabaseUrl:
     @property
     def name(self) -> str:
         """A short name that a person can type."""
-        return self.path.name if self.engine == "sqlite" else self.database
+        return self.path.name if self.is_file else self.database
 
     @property
     def schema(self) -> str:
@@ -75,7 +75,7 @@ class DatabaseUrl:
     @property
     def display(self) -> str:
         """The URL without its password and options."""
-        if self.engine == "sqlite":
+        if self.is_file:
             return f"sqlite:///{self.path.as_posix()}"
         login = f"{self.user}@" if self.user else ""
         return f"{self.engine}://{login}{self._hosts()}/{self.database}"
@@ -83,14 +83,14 @@ class DatabaseUrl:
     @property
     def identity(self) -> str:
         """Equal for two URLs that name one database in the same way, whoever logs in."""
-        if self.engine == "sqlite":
+        if self.is_file:
             return self.display
         return f"{self.engine}://{self._hosts().lower()}/{self.database}"
 
     @property
     def is_local(self) -> bool:
         """Whether the address is on this machine. No name is looked up, and a tunnel looks local."""
-        if self.engine == "sqlite":
+        if self.is_file:
             return True
         if "service" in self.options:  # the address is then in a file of libpq's
             return False
@@ -98,10 +98,10 @@ class DatabaseUrl:
         hosts = [self.host, *fallbacks, self.options.get("hostaddr", "")]
         return all(_is_local_host(host) for host in hosts)
 
-    def render(self, scheme: str = "") -> str:
+    def render(self) -> str:
         """The whole URL, password included, for a program that is to connect."""
-        if self.engine == "sqlite":
-            return f"{scheme or 'sqlite'}:///{self.path.as_posix()}"
+        if self.is_file:
+            return self.display
         login = quote(self.user, safe="")
         if self.password:
             login += ":" + quote(self.password, safe="")
@@ -119,7 +119,7 @@ class DatabaseUrl:
 
         query = f"?{urlencode(options, quote_via=quote)}" if options else ""
         authority = f"{login}@{hosts}" if login else hosts
-        return f"{scheme or self.engine}://{authority}/{quote(self.database, safe='')}{query}"
+        return f"{self.engine}://{authority}/{quote(self.database, safe='')}{query}"
 
     def _hosts(self) -> str:
         addresses = []
@@ -132,7 +132,7 @@ class DatabaseUrl:
 def resolve_url(project: Project, source: str | Reference) -> DatabaseUrl:
     """A URL from the settings, fetched if it is a reference. Refuses a SQLite file that is hidden."""
     url = parse_url(project.value(source), project.root)
-    if url.engine == "sqlite" and _is_hidden(project, url.path):
+    if url.is_file and _is_hidden(project, url.path):
         raise DevtoolsError(
             "hidden",
             "The database URL names a file that is hidden or secret, and such a file is never opened.",
@@ -173,9 +173,8 @@ def parse_url(text: str, root: Path) -> DatabaseUrl:
     else:
         address, _, database = location.partition("/")
     options = _options(query)
-    if (
-        scheme == "mariadb" and options.get("usessl") == "true"
-    ):  # MariaDB's driver then verifies; MySQL's does not
+    # With this option MariaDB's driver verifies the server, and MySQL's does not.
+    if scheme == "mariadb" and options.get("usessl") == "true":
         options.setdefault("sslmode", "verify-full")
     return _server_url(engine, login, address, unquote(database), options)
 

@@ -60,12 +60,12 @@ class Recorder(Supervisor):
 
 
 def apply_plan(job: RunningJob, target: Target, spec: ApplySpec) -> MigrationRunFields:
-    source, folder = detect(target, undo=spec.undo)
+    source = detect(target, undo=spec.undo)
     result: MigrationRunFields = {"database": target.name, "target": target.display, "format": source.name}
     result["undo"] = spec.undo
     try:
         plan = plans.load(target.project, spec.plan_id)
-        plans.check_files(plan, target, source, folder)
+        plans.check_files(plan, target, source)
         if plans.needs_approval(plan, target) and not spec.approved:
             raise plans.Stale("the plan now needs a person's approval")
         result |= {"migration": plan.steps[-1], "plan_id": plan.id, "step_count": len(plan.steps)}

@@ -14,8 +14,7 @@ async def baseline(call: Call, database: str, name: str, agrees: Callable[[str],
     call.session.refuse_if_read_only("A baseline writes: leave --read-only out.")
     target = open_target(call.project, database)
     target.require_writer()
-    source, folder = detect(target)
-    listing = read_status(target, (require_plain(source), folder))
+    listing = read_status(target, require_plain(detect(target)))
     names = candidates(listing, name)
     if not names:
         return []

@@ -18,7 +18,6 @@ from devtools_mcp.migrations.formats.prisma import Prisma, PrismaSchema
 from devtools_mcp.migrations.formats.supabase import Supabase
 from devtools_mcp.migrations.formats.typeorm import TypeOrm
 from devtools_mcp.migrations.model import Format, listed
-from devtools_mcp.migrations.sql.history import HistoryTable
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.workspace.skip_lists import is_skipped_for_migrations
 from devtools_mcp.workspace.walk import walk_shallow
@@ -43,7 +42,7 @@ class Search:
     unnumbered: list[str] = field(default_factory=list)  # SQL files in folders that are named for migrations
 
 
-def detect(target: Target, *, undo: bool = False) -> tuple[Format, Folder]:
+def detect(target: Target, *, undo: bool = False) -> Format:
     files = ProjectFiles(target.project)
     if not target.settings.format:
         kind, folder = _guess(target, files)
@@ -60,7 +59,7 @@ def detect(target: Target, *, undo: bool = False) -> tuple[Format, Folder]:
         )
     source = kind(target, folder)
     source.undoing = undo
-    return source, source.folder
+    return source
 
 
 def _guess(target: Target, files: ProjectFiles) -> tuple[type[Format], Folder]:
@@ -176,25 +175,25 @@ def search(files: ProjectFiles, kinds: list[type[Format]]) -> Search:
     return result
 
 
-def _only_one(target: Target, search: Search) -> tuple[type[Format], Folder]:
+def _only_one(target: Target, result: Search) -> tuple[type[Format], Folder]:
     # Another tool's folder is taken for plain files only if nothing else is there. A listing then says why
     # they cannot run, unless they have a history of ours from before.
-    found = [(kind, folder) for kind, folder in search.found if folder.path not in search.foreign]
-    found = found or search.found
-    if not found and search.foreign:
-        raise other_tools.folder_is_foreign(*next(iter(search.foreign.items())))
+    found = [(kind, folder) for kind, folder in result.found if folder.path not in result.foreign]
+    found = found or result.found
+    if not found and result.foreign:
+        raise other_tools.folder_is_foreign(*next(iter(result.foreign.items())))
     if not found:
         message = "No migrations were found in the project."
-        if search.unnumbered:
+        if result.unnumbered:
             message += (
-                f" These are not named or placed as any format wants them: {listed(search.unnumbered)}."
+                f" These are not named or placed as any format wants them: {listed(result.unnumbered)}."
             )
         step = f"Write one such as migrations/001_create_users.sql. Or: {_how_to_choose(target)}"
         raise DevtoolsError("no_migrations", message, step)
     if len(found) == 1:
         [(kind, folder)] = found
-        if kind is Plain and folder.path not in search.foreign:
-            _refuse_beside_another_tool(target, folder, search.foreign)
+        if kind is Plain and folder.path not in result.foreign:
+            _refuse_beside_another_tool(target, folder, result.foreign)
         return kind, folder
     places = ", ".join(f"`{folder.path or '.'}` ({kind.name})" for kind, folder in found[:10])
     raise DevtoolsError(
@@ -204,11 +203,8 @@ def _only_one(target: Target, search: Search) -> tuple[type[Format], Folder]:
 
 def _refuse_beside_another_tool(target: Target, folder: Folder, foreign: dict[str, str]) -> None:
     """A SQL file that turns up in a Knex project, say, is far likelier a mistake than a second database's."""
-    if not foreign:
+    if not foreign or _has_history(target, Plain, folder):
         return
-    with target.reader() as connection:
-        if HistoryTable(connection, Plain.table_name).columns():
-            return
     path, tool = next(iter(foreign.items()))
     step = (
         f"Only if they are for another database, and `{folder.path or '.'}` is for this one, "

@@ -30,10 +30,9 @@ class _Previews(list[_Preview]):
 
 async def listing(call: Call, database: str) -> Migrations:
     target = await call.in_thread(open_target, call.project, database)
-    found = await call.in_thread(detect, target)
-    source, _ = found
+    source = await call.in_thread(detect, target)
     if not source.code:
-        return Migrations.model_validate(await call.in_thread(describe, target, found))
+        return Migrations.model_validate(await call.in_thread(describe, target, source))
     spec = ListSpec(target.name)
     timeout = target.settings.timeout_seconds
     return await start_job(call, spec, Migrations, timeout=timeout, summary=target.name)
@@ -77,8 +76,8 @@ async def confirm(call: Call, database: str, name: str, plan_id: str, undo: bool
 def _valid_plan(target: Target, name: str, plan_id: str, previews: list[_Preview], undo: bool) -> plans.Plan:
     """Checked here so that nobody is asked about a plan that is void. The job checks again under the lock."""
     plan = plans.load(target.project, plan_id) if plan_id else _latest(target, name, previews)
-    source, folder = detect(target, undo=undo)
-    plans.check_files(plan, target, source, folder)
+    source = detect(target, undo=undo)
+    plans.check_files(plan, target, source)
     with target.reader() as connection:
         if fingerprint(connection) != plan.server:
             raise plans.Stale("the database was replaced after the preview")

@@ -107,16 +107,3 @@ HAZARDS = {
         "Add COMMIT, or remove BEGIN.",
     ),
 }
-
-
-# These depend on how an engine takes locks. `Engine.lock_hazards` says which of them it has.
-LOCK_HAZARDS = {
-    "plain_index",
-    "plain_drop_index",
-    "unique_under_lock",
-    "validated_under_lock",
-    "backfill_under_lock",
-    "table_rewrite",
-    "column_rewrite",
-    "copy_algorithm",
-}

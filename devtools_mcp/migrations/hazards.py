@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from devtools_mcp.databases.splitter import Statement
-from devtools_mcp.migrations.engines import Engine
-from devtools_mcp.migrations.hazard_texts import HAZARDS, LOCK_HAZARDS
+from devtools_mcp.migrations.engines import ENGINES, Engine
+from devtools_mcp.migrations.hazard_texts import HAZARDS
 from devtools_mcp.migrations.model import Step
 from devtools_mcp.migrations.sql.script import role
 from devtools_mcp.migrations.sql.shape import head, shape
@@ -50,7 +50,8 @@ class Hazard:
 
 def find_hazards(steps: list[Step], engine: Engine) -> list[Hazard]:
     reviewer = _Reviewer(engine)
-    of_other_engines = LOCK_HAZARDS - engine.lock_hazards
+    lock_hazards = {rule for each in ENGINES.values() for rule in each.lock_hazards}
+    of_other_engines = lock_hazards - engine.lock_hazards
     hazards = []
     for step in steps:
         for line, (rule, subject) in dict.fromkeys(reviewer.review(step)):

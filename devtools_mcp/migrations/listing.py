@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.migrations import other_tools
-from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.formats.plain import Plain
 from devtools_mcp.migrations.journal import Journal
 from devtools_mcp.migrations.model import Entry, Format, MigrationStatus
@@ -22,34 +21,30 @@ _JSON_AROUND_AN_ENTRY = 45
 @dataclass(frozen=True)
 class Listing:
     source: Format
-    folder: Folder
     status: MigrationStatus
     server: str  # the database's fingerprint
     unfinished: dict[str, str]  # the journal's notes
     may_be_another_database: bool  # a file, which nobody had to trust, that has tables but no history
 
 
-def read_status(target: Target, found: tuple[Format, Folder]) -> Listing:
-    source, folder = found
+def read_status(target: Target, source: Format) -> Listing:
     with target.reader() as connection:
         status = source.read_status(connection)
         server = fingerprint(connection)
         table = source.table(connection)
         has_tables_only = False
         if not status.has_history:
-            _block_a_second_history(target, source, folder, status, table)
+            _block_a_second_history(target, source, status, table)
             has_tables_only = bool(set(table.other_tables()).difference(source.side_tables))
     if has_tables_only and status.entries and not status.blockers and isinstance(source, Plain):
         status.warnings.append(source.baseline_advice())
     journal = Journal(target, server)
     journal.annotate(status, running=journal.is_being_written())
-    return Listing(
-        source, folder, status, server, journal.unfinished(), has_tables_only and target.url.is_file
-    )
+    return Listing(source, status, server, journal.unfinished(), has_tables_only and target.url.is_file)
 
 
 def _block_a_second_history(
-    target: Target, source: Format, folder: Folder, status: MigrationStatus, table: HistoryTable
+    target: Target, source: Format, status: MigrationStatus, table: HistoryTable
 ) -> None:
     histories = other_tools.histories_in(table.connection, table.schema, [table.name, *source.side_tables])
     # One tool may write the files and another run them, so a `format` that names that other one is believed.
@@ -58,22 +53,21 @@ def _block_a_second_history(
         blocker = other_tools.database_is_foreign(source.name, histories)
     elif can_be_vouched_for and target.settings.format:
         return
-    elif tool := other_tools.mistaken_for(source.name, folder):
+    elif tool := other_tools.mistaken_for(source.name, source.folder):
         step = f'If {source.name} runs them, set `format = "{source.name}"` in [databases.{target.name}].'
-        blocker = other_tools.folder_is_foreign(folder.path, tool, step if can_be_vouched_for else "")
+        blocker = other_tools.folder_is_foreign(source.folder.path, tool, step if can_be_vouched_for else "")
     else:
         return
     status.drop_blockers("no_history")
     status.blockers.insert(0, blocker)
 
 
-def describe(target: Target, found: tuple[Format, Folder], job: RunningJob | None = None) -> ListFields:
+def describe(target: Target, source: Format, job: RunningJob | None = None) -> ListFields:
     """The fields of `list_migrations`. Project code needs a job, and is given no database."""
-    source, folder = found
     with contextlib.ExitStack() as stack:
         if job and source.code:
             stack.enter_context(source.code.loaded(job))
-        status = read_status(target, found).status
+        status = read_status(target, source).status
         if source.code and not source.code.compares_with_database:
             status.warnings += source.code.model_changes()
     shown = _entries_that_fit(status.entries)
@@ -83,7 +77,7 @@ def describe(target: Target, found: tuple[Format, Folder], job: RunningJob | Non
         "database": target.name,
         "target": target.display,
         "format": source.name,
-        "folder": folder.path,
+        "folder": source.folder.path,
         "migrations": [{"name": each.name, "state": each.state, "detail": each.detail} for each in shown],
         "counts": dict(counts),
         "truncated": len(shown) < len(status.entries),

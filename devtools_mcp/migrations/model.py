@@ -1,6 +1,6 @@
 """What the flow asks of a migration format, and what the two pass between them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
@@ -196,6 +196,21 @@ class Format(Protocol):
 
     def run(self, names: list[str], run: Run) -> None:
         """Run them and bring the history up to date, telling the watcher. Raises StepFailed."""
+
+
+def check_each(entries: Iterable[Entry], check: Callable[[Entry], None], advice: str) -> list[str]:
+    """Their names. If `check` refuses one, the error also says how to run those that passed before it."""
+    passed: list[str] = []
+    for entry in entries:
+        try:
+            check(entry)
+        except DevtoolsError as error:
+            if not passed:
+                raise
+            step = f"{error.next} {advice}: pass `{passed[-1]}` as the name."
+            raise DevtoolsError(error.code, error.message, step) from None
+        passed.append(entry.name)
+    return passed
 
 
 def listed(names: list[str]) -> str:

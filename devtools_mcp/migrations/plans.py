@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from devtools_mcp.databases.engine import Connection, read_schema
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.journal import Journal
 from devtools_mcp.migrations.model import Format
 from devtools_mcp.migrations.spec import Findings
@@ -55,10 +54,10 @@ def new_id() -> str:
     return os.urandom(8).hex()
 
 
-def setup_of(target: Target, source: Format, folder: Folder) -> str:
+def setup_of(target: Target, source: Format) -> str:
     """The target and its settings, with the name of the write credential but not its value."""
     url = target.url
-    return digest([url.identity, url.schema, target.settings.model_dump(), source.name, folder.path])
+    return digest([url.identity, url.schema, target.settings.model_dump(), source.name, source.folder.path])
 
 
 def save(project: Project, plan: Plan) -> None:
@@ -80,15 +79,15 @@ def discard(project: Project, plan_id: str) -> None:
     _store(project).discard(_checked(plan_id))
 
 
-def check_files(plan: Plan, target: Target, source: Format, folder: Folder) -> None:
+def check_files(plan: Plan, target: Target, source: Format) -> None:
     """The files are not read again after this, so the bytes that pass are the bytes that run."""
     if plan.database != target.name:
         raise Stale(f"the plan is for the database `{plan.database}`")
     if plan.undo != source.undoing:
         raise Stale(f"the plan is to {'undo' if plan.undo else 'apply'} migrations, and this call is not")
-    if plan.setup != setup_of(target, source, folder):
+    if plan.setup != setup_of(target, source):
         raise Stale("the database's settings changed after the preview")
-    if changed := folder.files.changed(plan.files):
+    if changed := source.folder.files.changed(plan.files):
         raise Stale(f"`{changed[0]}` changed after the preview")
 
 

@@ -50,7 +50,7 @@ def _attempt(
     extensions: frozenset[str],
     impossible: NoRehearsal | None,
 ) -> MigrationRunFields:
-    source, folder = detect(target, undo=spec.undo)
+    source = detect(target, undo=spec.undo)
     with contextlib.ExitStack() as stack:
 
         @functools.cache
@@ -64,7 +64,7 @@ def _attempt(
             copy = get_copy()
             stack.enter_context(source.code.loaded(job, copy if isinstance(copy, Rehearsal) else None))
         job.progress("Reading the history", now=True)
-        listing = read_status(target, (source, folder))
+        listing = read_status(target, source)
         return _preview(job, target, listing, get_copy, spec)
 
 
@@ -131,10 +131,10 @@ def _preview(
         database=target.name,
         asked=job.redactor.redact(spec.name),
         steps=names,
-        setup=plans.setup_of(target, source, listing.folder),
+        setup=plans.setup_of(target, source),
         server=listing.server,
         history=listing.status.history,
-        files={path: listing.folder.files.digest(path) for path in source.inputs(names)},
+        files={path: source.folder.files.digest(path) for path in source.inputs(names)},
         risks=risks,
         findings=job.redactor.redact_data(findings),
         expires=time.time() + LIFETIME_SECONDS,

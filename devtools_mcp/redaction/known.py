@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from devtools_mcp.redaction.catalogue import Catalogue
 from devtools_mcp.redaction.encodings import encoded_forms, escaped_forms
 from devtools_mcp.redaction.fragments import FRAGMENT, Form
-from devtools_mcp.redaction.masks import KNOWN, LONGEST_KIND, MASK, OPENING, Span
+from devtools_mcp.redaction.masks import KNOWN, LONGEST_KIND, OPENING, Span, find_masks
 from devtools_mcp.redaction.patterns import LONGEST, compiled
 from devtools_mcp.redaction.values import is_ordinary, is_placeholder, looks_random
 
@@ -100,7 +100,7 @@ def _spellings(value: str, is_random: bool, with_encoded: bool) -> Iterator[tupl
 def _outside_masks(spans: list[Span], text: str) -> list[Span]:
     """Without the spans that lie in an earlier mask. A secret merely dressed as a mask is still masked."""
     in_mask: set[int] = set()
-    for found in compiled(MASK).finditer(text):
+    for found in find_masks(text):
         kind = found[0].removeprefix(OPENING).removesuffix("]")
         if not looks_random(kind, shortest=FRAGMENT):
             in_mask.update(range(found.start(), found.end()))

@@ -43,7 +43,7 @@ _AFTER_TEXT = r"\r?\n|$|</|\}"
 def find_nearby(text: str, mentions: list[Mention]) -> Iterator[Span]:
     """Only the text around a name is looked at, and each value in it is judged once."""
     ends = [mention.end for mention in mentions]
-    latest: tuple[Mention, Candidate] | None = None  # secret, with its name
+    latest: tuple[Mention, Candidate] | None = None  # the last secret that was found, after its name
     position = 0
     for mention in mentions:
         limit = mention.end + _reach(mention) + _TO_SIGN
@@ -54,13 +54,10 @@ def find_nearby(text: str, mentions: list[Mention]) -> Iterator[Span]:
             if _is_code(text, value):
                 continue
             owner = _owner(text, value, mentions, bisect_right(ends, value.start))
-            if (
-                not owner
-                and latest
-                and value.start - latest[1].end <= REACH
-                and is_sequel(text, *latest, value)
-            ):
-                owner = latest[0]
+            if not owner and latest:
+                name, secret = latest
+                if value.start - secret.end <= REACH and is_sequel(text, name, secret, value):
+                    owner = name
             if owner:
                 latest = (owner, value)
                 limit = max(limit, value.end + REACH + _TO_SIGN)

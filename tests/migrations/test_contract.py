@@ -140,7 +140,7 @@ def test_it_waits_for_the_lock_of_the_formats_own_tool(any_site):
     site.configure(lock_timeout_seconds=0.05)
     site.add(1, "items", ITEMS)
     plan = site.preview(rehearse=False)
-    source, _ = detect(open_target(load_project(site.root)))
+    source = detect(open_target(load_project(site.root)))
     with site.database.connect() as other:
         keys = source.lock_keys(other) if site.engine != "sqlite" else ["devtools-mcp:migrate"]
         if keys:

@@ -15,7 +15,7 @@ full = pytest.mark.full
 
 
 def blank_files(site):
-    source, _ = detect(open_target(load_project(site.root)))
+    source = detect(open_target(load_project(site.root)))
     return blank.draft(source, "Add a price!").files
 
 

@@ -32,7 +32,7 @@ TOML = '[tool.alembic]\nscript_location = "%(here)s/db"\n'
 def test_detection_finds_where_the_tool_runs(root, files, named, expected):
     write(root, {**files, "devtools.toml": f"{DATABASE}migrations = {named!r}"})
     project = load_project(root)
-    source, _ = detect(open_target(project))
+    source = detect(open_target(project))
     assert (source.name, getattr(source, "directory", None)) == expected
     assert catalog.TOOLS["draft_migration"].applies(project)
 

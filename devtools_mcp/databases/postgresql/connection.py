@@ -60,10 +60,6 @@ class PostgresqlConnection(Connection):
             return []
         return ["The database's encoding is SQL_ASCII, so text that is not UTF-8 is shown as Windows-1252."]
 
-    def apply_own_settings(self) -> None:
-        for setting in self.own_settings:
-            self.execute(f"SET {setting}")
-
     def execute(self, sql: str, params: Sequence[Any] = (), *, fetch: bool = True) -> Reply:
         if "\0" in sql:  # libpq would silently send the text before it
             raise SqlError("sql_error", "The statement holds a NUL character.", position=sql.index("\0"))
@@ -226,7 +222,8 @@ def connect(url: DatabaseUrl, *, write: bool) -> PostgresqlConnection:
     connection = PostgresqlConnection(url, raw) if write else ReadingConnection(url, raw)
     connection.own_settings = settings
     if write:
-        connection.apply_own_settings()
+        for setting in settings:
+            connection.execute(f"SET {setting}")
     return connection
 
 
@@ -243,10 +240,8 @@ def _open(url: DatabaseUrl, keywords: dict[str, str]) -> "psycopg.Connection[tup
         if _TLS_ERROR.search(reason) and "pg_hba" not in reason:
             raise tls_failed(url, reason) from None
         raise cannot_connect(url, reason, refused_login=bool(_REFUSED_LOGIN.search(reason))) from None
-    if (
-        raw.info.parameter_status("server_encoding") == "SQL_ASCII"
-        and keywords["client_encoding"] != "LATIN1"
-    ):
+    is_untyped = raw.info.parameter_status("server_encoding") == "SQL_ASCII"
+    if is_untyped and keywords["client_encoding"] != "LATIN1":
         raw.close()
         return _open(url, keywords | {"client_encoding": "LATIN1"})
     return raw

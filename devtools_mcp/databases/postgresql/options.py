@@ -8,9 +8,8 @@ from devtools_mcp.databases.connection import CONNECT_SECONDS, refuse_unknown_tl
 from devtools_mcp.databases.url import DatabaseUrl
 
 _SSL_VALUES = {"true": "require", "1": "require", "false": "disable", "0": "disable", "no-verify": "require"}
-_SETTING = re.compile(
-    r"(?<!\S)(?:-c\s*|--)([\w.-]+)=((?:\\.|\S)*)"
-)  # in `options`, where `\` escapes a space
+# One setting in `options`, where `\` escapes a space.
+_SETTING = re.compile(r"(?<!\S)(?:-c\s*|--)([\w.-]+)=((?:\\.|\S)*)")
 _NAME_IN_LIST = re.compile(r'"((?:[^"]|"")*)"|([^\s,]+)')
 
 

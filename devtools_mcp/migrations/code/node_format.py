@@ -150,9 +150,5 @@ class NodeFormat(CodeFormat):
         if not present:
             return []
         if not set(self.columns).issubset(present):
-            raise DevtoolsError(
-                "foreign_history",
-                f"The table {table.quoted} was not made by {self.title}: its columns are {listed(present)}.",
-                f"Set `format` in [databases.{self.target.name}] to the tool that migrates this database.",
-            )
+            raise table.not_made_by(self.title, self.target.name)
         return list(dict.fromkeys(str(name) for _, name in table.select(["id", "name"])))

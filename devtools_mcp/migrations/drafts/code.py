@@ -25,7 +25,7 @@ def draft(job: RunningJob, source: CodeFormat, message: str, empty: bool) -> Dra
         if source.compares_with_database and not empty:
             copy = stack.enter_context(make_copy(job, without_rows(target), source))
         stack.enter_context(source.loaded(job, copy))
-        status = read_status(target, (source, source.folder)).status
+        status = read_status(target, source).status
         status.drop_blockers("conflicting_migrations")  # the draft is their merge
         refuse_if_blocked(status)
         pending = [entry.name for entry in status.entries if not entry.is_in_history]

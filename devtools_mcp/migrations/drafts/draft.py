@@ -22,7 +22,7 @@ _CHANGES_CHARACTERS = 2000
 
 
 def draft(job: RunningJob, target: Target, message: str, scope: Scope, *, empty: bool) -> DraftFields:
-    source, _ = detect(target)
+    source = detect(target)
     before = scan(str(job.root), scope.hide)
     drafted = _draft(job, source, target, message, empty)
     files: list[DraftFileFields] = [

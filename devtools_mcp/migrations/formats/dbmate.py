@@ -4,11 +4,10 @@ import re
 from typing import Any
 
 from devtools_mcp.migrations.files import Folder
-from devtools_mcp.migrations.sql.executor import Ledger
+from devtools_mcp.migrations.sql.executor import Ledger, SimpleLedger
 from devtools_mcp.migrations.sql.format import File, Row, SqlFormat, has_directive, invalid, stem
 from devtools_mcp.migrations.sql.history import HistoryTable
 from devtools_mcp.migrations.sql.script import Body, Script, Wrap, role
-from devtools_mcp.migrations.sql.undo import Eraser
 
 _FILE = re.compile(r"([0-9]+).*\.sql")
 _UP = re.compile(r"^--[ \t]*migrate:up(?:[ \t]+(.*))?$", re.M)
@@ -62,22 +61,14 @@ class Dbmate(SqlFormat):
     def rows(self, found: list[tuple[Any, ...]]) -> dict[str, Row]:
         return {str(version): Row(str(version)) for (version,) in found}
 
-    def ledger(self, table: HistoryTable) -> Ledger[File]:
+    def ledger(self, table: HistoryTable) -> Ledger:
         table.create(f"version {_VERSION_TYPES[self.engine.name]} PRIMARY KEY")
-        return _Ledger(table)
+        return SimpleLedger(lambda file: table.insert(version=file.key))
 
-    def undo_ledger(self, table: HistoryTable) -> Ledger[File]:
-        return Eraser(lambda file: table.delete(version=file.key))
+    def undo_ledger(self, table: HistoryTable) -> Ledger:
+        return SimpleLedger(lambda file: table.delete(version=file.key))
 
 
 def _wrap_of(directive: re.Match[str]) -> Wrap:
     options = (directive[1] or "").split()
     return "never" if "transaction:false" in options else "always"
-
-
-class _Ledger(Ledger[File]):
-    def __init__(self, table: HistoryTable) -> None:
-        self.table = table
-
-    def record(self, file: File, script: Script, milliseconds: int, *, started: bool) -> None:
-        self.table.insert(version=file.key)

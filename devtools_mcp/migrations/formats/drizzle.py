@@ -100,7 +100,7 @@ class Drizzle(SqlFormat):
             keys = [name or self._name_of_row(int(when or 0), checksum) for when, checksum, name in found]
         return {key: Row(key, row[1]) for key, row in zip(keys, found, strict=True)}
 
-    def ledger(self, table: HistoryTable) -> Ledger[File]:
+    def ledger(self, table: HistoryTable) -> Ledger:
         table.create((_JOURNAL_COLUMNS if self.has_journal else _FOLDER_COLUMNS)[self.engine.name])
         return _Ledger(self, table)
 
@@ -177,7 +177,7 @@ def _numbered(times: list[int]) -> list[str]:
     return keys
 
 
-class _Ledger(Ledger[File]):
+class _Ledger(Ledger):
     def __init__(self, drizzle: Drizzle, table: HistoryTable) -> None:
         self.drizzle = drizzle
         self.table = table

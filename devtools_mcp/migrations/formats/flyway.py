@@ -12,11 +12,10 @@ from devtools_mcp.migrations.engines.engine import LockKey
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.formats import flyway_settings
 from devtools_mcp.migrations.model import MigrationStatus, listed
-from devtools_mcp.migrations.sql.executor import Ledger
+from devtools_mcp.migrations.sql.executor import Ledger, SimpleLedger
 from devtools_mcp.migrations.sql.format import CODE, File, Row, SqlFormat, invalid, stem
 from devtools_mcp.migrations.sql.history import HistoryTable, is_true
 from devtools_mcp.migrations.sql.script import Body, Script, role
-from devtools_mcp.migrations.sql.undo import Eraser
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.migrations.undo import no_way_down
 
@@ -200,7 +199,7 @@ class Flyway(SqlFormat):
         keys: dict[str, list[LockKey]] = {"postgresql": [_LOCK_BASE + code], "mysql": [f"Flyway-{code}"]}
         return keys.get(self.engine.name, [])
 
-    def ledger(self, table: HistoryTable) -> Ledger[File]:
+    def ledger(self, table: HistoryTable) -> Ledger:
         table.create(
             "installed_rank INT NOT NULL PRIMARY KEY, version VARCHAR(50), "
             "description VARCHAR(200) NOT NULL, type VARCHAR(20) NOT NULL, "
@@ -210,7 +209,7 @@ class Flyway(SqlFormat):
         )
         return _Ledger(self, table)
 
-    def undo_ledger(self, table: HistoryTable) -> Ledger[File]:
+    def undo_ledger(self, table: HistoryTable) -> Ledger:
         """The rows are removed, which every edition reads alike. Only the paid ones have `flyway undo`."""
 
         def erase(file: File) -> None:
@@ -218,10 +217,10 @@ class Flyway(SqlFormat):
                 if version and _version(version) == file.key:
                     table.delete(installed_rank=rank)
 
-        return Eraser(erase)
+        return SimpleLedger(erase)
 
 
-class _Ledger(Ledger[File]):
+class _Ledger(Ledger):
     def __init__(self, flyway: Flyway, table: HistoryTable) -> None:
         self.flyway = flyway
         self.table = table

@@ -70,11 +70,11 @@ class GolangMigrate(SqlFormat):
         }
         return keys.get(self.engine.name, [])
 
-    def ledger(self, table: HistoryTable) -> Ledger[File]:
+    def ledger(self, table: HistoryTable) -> Ledger:
         table.create("version bigint NOT NULL PRIMARY KEY, dirty boolean NOT NULL")
         return _Ledger(table)
 
-    def undo_ledger(self, table: HistoryTable) -> Ledger[File]:
+    def undo_ledger(self, table: HistoryTable) -> Ledger:
         return _UndoLedger(table, [int(file.key) for file in self.files.values()])
 
 
@@ -82,7 +82,7 @@ def lock_id(*names: str) -> int:
     return zlib.crc32("\0".join(names).encode()) * 1486364155 % 2**32
 
 
-class _Ledger(Ledger[File]):
+class _Ledger(Ledger):
     def __init__(self, table: HistoryTable) -> None:
         self.table = table
         self._before: list[tuple[Any, ...]] = []

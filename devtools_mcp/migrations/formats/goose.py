@@ -6,11 +6,10 @@ from typing import Any, ClassVar
 from devtools_mcp.databases.connection import Connection
 from devtools_mcp.migrations.engines.engine import LockKey
 from devtools_mcp.migrations.files import Folder
-from devtools_mcp.migrations.sql.executor import Ledger
+from devtools_mcp.migrations.sql.executor import Ledger, SimpleLedger
 from devtools_mcp.migrations.sql.format import File, Row, SqlFormat, has_directive, invalid, stem
 from devtools_mcp.migrations.sql.history import HistoryTable, is_true
-from devtools_mcp.migrations.sql.script import Body, Script
-from devtools_mcp.migrations.sql.undo import Eraser
+from devtools_mcp.migrations.sql.script import Body
 
 _LOCKS: dict[str, list[LockKey]] = {"postgresql": [4097083626]}
 _FILE = re.compile(r"0*([1-9][0-9]{0,18})_.*(?:\.sql|(?<!_test)\.go)")
@@ -90,22 +89,14 @@ class Goose(SqlFormat):
     def lock_keys(self, connection: Connection) -> list[LockKey]:
         return _LOCKS.get(self.engine.name, [])
 
-    def ledger(self, table: HistoryTable) -> Ledger[File]:
+    def ledger(self, table: HistoryTable) -> Ledger:
         table.create(
             f"id {_IDS[self.engine.name]}, version_id bigint NOT NULL, is_applied boolean NOT NULL, "
             "tstamp timestamp NULL DEFAULT CURRENT_TIMESTAMP"
         )
         if not table.select(["id"]):
             table.insert(version_id=0, is_applied=True)
-        return _Ledger(table)
+        return SimpleLedger(lambda file: table.insert(version_id=int(file.key), is_applied=True))
 
-    def undo_ledger(self, table: HistoryTable) -> Ledger[File]:
-        return Eraser(lambda file: table.delete(version_id=int(file.key)))
-
-
-class _Ledger(Ledger[File]):
-    def __init__(self, table: HistoryTable) -> None:
-        self.table = table
-
-    def record(self, file: File, script: Script, milliseconds: int, *, started: bool) -> None:
-        self.table.insert(version_id=int(file.key), is_applied=True)
+    def undo_ledger(self, table: HistoryTable) -> Ledger:
+        return SimpleLedger(lambda file: table.delete(version_id=int(file.key)))

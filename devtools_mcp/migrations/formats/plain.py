@@ -11,11 +11,10 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.formats.plain_names import Directions, directions_of, version_of
 from devtools_mcp.migrations.model import MigrationStatus, listed
-from devtools_mcp.migrations.sql.executor import Ledger
+from devtools_mcp.migrations.sql.executor import Ledger, SimpleLedger
 from devtools_mcp.migrations.sql.format import CODE, File, Row, SqlFormat, invalid, stem
 from devtools_mcp.migrations.sql.history import HistoryTable, Sql
 from devtools_mcp.migrations.sql.script import Body, Script
-from devtools_mcp.migrations.sql.undo import Eraser
 from devtools_mcp.migrations.undo import no_way_down
 from devtools_mcp.storage import check_version
 
@@ -159,11 +158,11 @@ class Plain(SqlFormat):
         )
         return PlainLedger(self, table)
 
-    def undo_ledger(self, table: HistoryTable) -> Ledger[File]:
-        return Eraser(lambda file: table.delete(name=file.key))
+    def undo_ledger(self, table: HistoryTable) -> Ledger:
+        return SimpleLedger(lambda file: table.delete(name=file.key))
 
 
-class PlainLedger(Ledger[File]):
+class PlainLedger(Ledger):
     def __init__(self, plain: Plain, table: HistoryTable) -> None:
         self.plain = plain
         self.table = table

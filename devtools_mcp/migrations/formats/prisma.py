@@ -85,7 +85,7 @@ class Prisma(SqlFormat):
     def lock_keys(self, connection: Connection) -> list[LockKey]:
         return _LOCKS.get(self.engine.name, [])
 
-    def ledger(self, table: HistoryTable) -> Ledger[File]:
+    def ledger(self, table: HistoryTable) -> Ledger:
         moment, now = _MOMENTS[self.engine.name]
         table.create(
             f"id VARCHAR(36) PRIMARY KEY NOT NULL, checksum VARCHAR(64) NOT NULL, finished_at {moment}, "
@@ -107,7 +107,7 @@ class PrismaSchema(Prisma):
         return is_usual and "schema.prisma" in folder.names
 
 
-class _Ledger(Ledger[File]):
+class _Ledger(Ledger):
     def __init__(self, prisma: Prisma, table: HistoryTable) -> None:
         self.prisma = prisma
         self.table = table

@@ -38,12 +38,12 @@ class Supabase(SqlFormat):
     def rows(self, found: list[tuple[Any, ...]]) -> dict[str, Row]:
         return {str(version): Row(str(version)) for (version,) in found}
 
-    def ledger(self, table: HistoryTable) -> Ledger[File]:
+    def ledger(self, table: HistoryTable) -> Ledger:
         table.create("version text NOT NULL PRIMARY KEY, statements text[], name text")
         return _Ledger(table)
 
 
-class _Ledger(Ledger[File]):
+class _Ledger(Ledger):
     def __init__(self, table: HistoryTable) -> None:
         self.table = table
         self.columns = table.columns()  # older versions of the CLI made fewer

@@ -57,9 +57,8 @@ def tables_at_risk(
     for label, table in before.tables.items():
         if label in reached and table.parent:
             reached.add(table.parent)
-        if table.parent in reached or any(
-            _cascades_from(rule, before.tables, written) for rule in table.rules
-        ):
+        is_cascaded_to = any(_cascades_from(rule, before.tables, written) for rule in table.rules)
+        if table.parent in reached or is_cascaded_to:
             reached.add(label)
         if named and label not in after.tables:
             reached.add(label)

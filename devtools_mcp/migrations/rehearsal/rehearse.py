@@ -171,9 +171,8 @@ class Rehearsal:
         old, new = dict(self._schema.tables), dict(schema.tables)
         if self._original:
             for label in (old.keys() & new.keys()).difference(rewritten):
-                if descents[label].is_untouched(old[label]) and self._original.is_intact(
-                    old[label], new[label]
-                ):
+                is_untouched = descents[label].is_untouched(old[label])
+                if is_untouched and self._original.is_intact(old[label], new[label]):
                     del old[label], new[label]
             self._contents = self._hash_before(self._original, old)
         return self._hash(self._inspector, new, "after")

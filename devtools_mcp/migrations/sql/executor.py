@@ -4,7 +4,8 @@ import contextlib
 import functools
 import re
 import time
-from typing import Generic, Protocol, TypeVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.databases.splitter import Statement
@@ -14,16 +15,8 @@ from devtools_mcp.migrations.sql.shape import head
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.text import plural
 
-
-class Named(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def path(self) -> str: ...
-
-
-F = TypeVar("F", bound=Named)
+if TYPE_CHECKING:
+    from devtools_mcp.migrations.sql.format import File
 
 # If one of these fails it leaves nothing behind, unlike
 # a concurrent index build, a procedure or a DROP of several.
@@ -32,17 +25,27 @@ _ALL_OR_NOTHING = re.compile(
 )
 
 
-class Ledger(Generic[F]):
+class Ledger:
     """Writes one format's history. Each method is called inside a transaction."""
 
-    def start(self, file: F) -> None:
+    def start(self, file: "File") -> None:
         """Before a migration that is not atomic: mark it as unfinished, if the format can."""
 
-    def retract(self, file: F) -> None:
+    def retract(self, file: "File") -> None:
         """Undo `start`, as the migration failed and left nothing."""
 
-    def record(self, file: F, script: Script, milliseconds: int, *, started: bool) -> None:
+    def record(self, file: "File", script: Script, milliseconds: int, *, started: bool) -> None:
         raise NotImplementedError
+
+
+class SimpleLedger(Ledger):
+    """One write for each migration, and no mark for an unfinished one. The journal has that."""
+
+    def __init__(self, write: Callable[["File"], None]) -> None:
+        self._write = write
+
+    def record(self, file: "File", script: Script, milliseconds: int, *, started: bool) -> None:
+        self._write(file)
 
 
 class Executor:
@@ -59,7 +62,7 @@ class Executor:
         self._running: Statement | None = None
         self._committing = False
 
-    def run(self, file: F, script: Script, ledger: Ledger[F]) -> None:
+    def run(self, file: "File", script: Script, ledger: Ledger) -> None:
         self._committed = []
         self._running = None
         self._committing = False
@@ -97,7 +100,7 @@ class Executor:
             raise StepFailed(failure) from None
         self.watcher.finished(file.name)
 
-    def _run_apart(self, file: Named, script: Script, block: Block) -> None:
+    def _run_apart(self, file: "File", script: Script, block: Block) -> None:
         """Run a block that commits without the history row."""
         if block.begin:
             self.engine.begin(self.connection, block.begin)
@@ -129,7 +132,7 @@ class Executor:
         self.connection.commit()
         self._committing = False
 
-    def _failure(self, file: Named, script: Script, block: Block, error: SqlError) -> Failure:
+    def _failure(self, file: "File", script: Script, block: Block, error: SqlError) -> Failure:
         in_doubt = self._in_doubt(block, error)
         failure = Failure(file.name, error.code, error.message, error.detail, file.path, state=error.state)
         if self._running:

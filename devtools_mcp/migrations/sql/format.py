@@ -1,6 +1,5 @@
 """The flow that every format of SQL files shares. A subclass knows its names, directives and history."""
 
-import contextlib
 import functools
 import re
 from abc import ABC, abstractmethod
@@ -19,6 +18,7 @@ from devtools_mcp.migrations.model import (
     Run,
     Step,
     StepFailed,
+    check_each,
     listed,
 )
 from devtools_mcp.migrations.sql import encoding, undo
@@ -85,14 +85,14 @@ class SqlFormat(ABC):
         """What the history says, by `File.key`."""
 
     @abstractmethod
-    def ledger(self, table: HistoryTable) -> Ledger[File]:
+    def ledger(self, table: HistoryTable) -> Ledger:
         """Makes the history table if it is not there."""
 
     def down_path(self, file: File) -> str:
         """The file that holds a migration's down step. Refuses if there is none."""
         raise no_way_down(f"{self.name} migrations have no down steps")
 
-    def undo_ledger(self, table: HistoryTable) -> Ledger[File]:
+    def undo_ledger(self, table: HistoryTable) -> Ledger:
         """For a format that has `down_path`: it takes a migration out of the history."""
         raise NotImplementedError
 
@@ -169,19 +169,12 @@ class SqlFormat(ABC):
         entries = status.entries
         if not is_latest(name):
             entries = entries[: entries.index(status.find(name)) + 1]
-        picked: list[str] = []
-        for entry in entries:
-            if entry.is_in_history or entry.name not in self.files:
-                continue
-            try:
-                self._body(self.files[entry.name])
-            except DevtoolsError as error:
-                step = error.next
-                if picked:
-                    step += f" Those before it can run now: pass `{picked[-1]}` as the name."
-                raise DevtoolsError(error.code, error.message, step) from None
-            picked.append(entry.name)
-        return picked
+        to_run = [entry for entry in entries if not entry.is_in_history and entry.name in self.files]
+
+        def check(entry: Entry) -> None:
+            self._body(self.files[entry.name])
+
+        return check_each(to_run, check, "Those before it can run now")
 
     def pick_to_undo(self, status: MigrationStatus, name: str) -> list[str]:
         return undo.pick(self, status, name)
@@ -258,11 +251,7 @@ class SqlFormat(ABC):
         # dbmate and golang-migrate give their tables the same name, and only this column tells them apart.
         is_golang_migrates = "dirty" in present and "dirty" not in self.columns
         if lacking or is_golang_migrates:
-            raise DevtoolsError(
-                "foreign_history",
-                f"The table {table.quoted} was not made by {self.name}: its columns are {listed(present)}.",
-                f"Set `format` in [databases.{self.target.name}] to the tool that migrates this database.",
-            )
+            raise table.not_made_by(self.name, self.target.name)
         return table.select(self.columns)
 
     def _entry(self, file: File, row: Row | None) -> Entry:
@@ -338,8 +327,4 @@ def stem(name: str) -> str:
 def has_directive(folder: Folder, directive: re.Pattern[str]) -> bool:
     """Whether one of the first numbered files holds it."""
     numbered = [name for name in folder.names if re.fullmatch(r"[0-9].*\.sql", name)]
-    for name in numbered[:5]:
-        with contextlib.suppress(DevtoolsError):
-            if directive.search(folder.files.text(folder.join(name))):
-                return True
-    return False
+    return any(directive.search(folder.files.text_or_nothing(folder.join(name))) for name in numbered[:5])

@@ -6,6 +6,7 @@ from typing import Any
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.engines import ENGINES
+from devtools_mcp.text import few
 
 _PERMISSION_DENIED = ("42501", "1142", "1143")
 
@@ -43,6 +44,13 @@ class HistoryTable:
                 f"This credential may not read the history table: {error.message}.",
                 f"A person can grant it: GRANT SELECT ON {self.quoted} TO {self.connection.url.user};",
             ) from None
+
+    def not_made_by(self, tool: str, database: str) -> DevtoolsError:
+        return DevtoolsError(
+            "foreign_history",
+            f"The table {self.quoted} was not made by {tool}: its columns are {few(self.columns(), 10)}.",
+            f"Set `format` in [databases.{database}] to the tool that migrates this database.",
+        )
 
     def create(self, definition: str) -> None:
         """Asks first, because even IF NOT EXISTS needs the right to create."""

@@ -1,26 +1,12 @@
-"""Which SQL migrations an undo takes back, and the usual way to take one out of the history."""
+"""Which SQL migrations an undo takes back."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.migrations.model import Entry, MigrationStatus
-from devtools_mcp.migrations.sql.executor import Ledger
-from devtools_mcp.migrations.sql.script import Script
+from devtools_mcp.migrations.model import Entry, MigrationStatus, check_each
 from devtools_mcp.migrations.undo import is_latest, latest_applied, no_way_down, refuse_if_unknown
 
 if TYPE_CHECKING:
-    from devtools_mcp.migrations.sql.format import File, Row, SqlFormat
-
-
-class Eraser(Ledger["File"]):
-    """For a history that cannot mark a step as unfinished. The journal does that."""
-
-    def __init__(self, erase: Callable[["File"], None]) -> None:
-        self._erase = erase
-
-    def record(self, file: "File", script: Script, milliseconds: int, *, started: bool) -> None:
-        self._erase(file)
+    from devtools_mcp.migrations.sql.format import Row, SqlFormat
 
 
 def oldest_first(source: "SqlFormat", status: MigrationStatus, rows: dict[str, "Row"]) -> list[Entry]:
@@ -48,18 +34,12 @@ def pick(source: "SqlFormat", status: MigrationStatus, name: str) -> list[str]:
     for entry in status.maybe_begun:  # the history may lack one that stopped half way
         refuse_if_unknown(entry)
 
-    picked: list[str] = []
-    for entry in reversed(have_run[have_run.index(first) :]):
-        try:
-            refuse_if_unknown(entry)
-            _refuse_if_empty(source, entry.name)
-        except DevtoolsError as error:
-            step = error.next
-            if picked:
-                step += f" Those after it can be undone now: pass `{picked[-1]}` as the name."
-            raise DevtoolsError(error.code, error.message, step) from None
-        picked.append(entry.name)
-    return picked
+    def check(entry: Entry) -> None:
+        refuse_if_unknown(entry)
+        _refuse_if_empty(source, entry.name)
+
+    newest_first = reversed(have_run[have_run.index(first) :])
+    return check_each(newest_first, check, "Those after it can be undone now")
 
 
 def _refuse_if_empty(source: "SqlFormat", name: str) -> None:

@@ -166,11 +166,8 @@ class _Alteration:
 
     def follow(self, action: Reader) -> None:
         verb = action.next().key
-        if (
-            not action.take("COLUMN")
-            and not action.peek().is_group
-            and not self._naming.is_column(action.peek())
-        ):
+        is_about_columns = action.take("COLUMN") or action.peek().is_group
+        if not is_about_columns and not self._naming.is_column(action.peek()):
             return
         if verb == "ADD":
             self._add(action)
