@@ -1,5 +1,6 @@
 """Each way to install it does a whole task, outside the checkout and with a new home folder."""
 
+import importlib.metadata
 import json
 import zipfile
 from pathlib import Path
@@ -8,8 +9,10 @@ import pytest
 
 from release import bundle
 from release.manifest import BUNDLE
+from tests.packages.projects import pyproject, switch_on
+from tests.packages.registry import Registry
 from tests.release.programs import run, with_clients
-from tests.support import CHECKOUT, RawServer, add_environment, commit_all, git, write
+from tests.support import CHECKOUT, RawServer, commit_all, git, write
 
 pytestmark = pytest.mark.full
 
@@ -28,9 +31,27 @@ PROJECT = {
 }
 
 
+@pytest.fixture(scope="module")
+def registry():
+    """Serves the pytest that runs these tests, and what it needs."""
+    needs = ["iniconfig", "packaging", "pluggy", "pygments"]
+    with Registry() as server:
+        for name in ["pytest", *needs]:
+            installed = importlib.metadata.distribution(name)
+            files = {str(path): path.read_binary() for path in installed.files if path.suffix == ".py"}
+            server.publish_wheel(name, installed.version, needs if name == "pytest" else [], files=files)
+        yield server
+        server.shutdown()
+
+
 @pytest.fixture
-def project(uv, tmp_path):
-    add_environment(folder := write(tmp_path / "my project", PROJECT))
+def project(uv, registry, tmp_path):
+    """A fresh clone: it has a lock file, and no environment."""
+    url = f"{registry.url}/simple"
+    index = f'[[tool.uv.index]]\nurl = "{url}"\ndefault = true\n'
+    folder = write(tmp_path / "my project", {**PROJECT, "pyproject.toml": pyproject(["pytest"], extra=index)})
+    run("uv", "lock", "--no-config", "--default-index", url, cwd=folder)
+    switch_on(folder, f'registries = ["{url}"]')
     commit_all(folder)
     git(folder, "config", "user.name", "Test")
     git(folder, "config", "user.email", "test@example.com")
@@ -38,7 +59,6 @@ def project(uv, tmp_path):
 
 
 def run_tests(server):
-    assert server.initialize()["result"]["serverInfo"]["name"] == "devtools"
     result = server.call("run_tests")
     assert result.get("counts") == {"passed": 1, "failed": 1, "errors": 0, "skipped": 0}, result
     assert [(each["file"], each["line"]) for each in result["failures"]] == [("tests/test_sum.py", 4)]
@@ -46,7 +66,13 @@ def run_tests(server):
 
 
 def do_the_whole_task(server, project):
-    """From the failing test to a commit on a new branch. Returns the job whose changes were applied."""
+    """From the install to a commit on a new branch. Returns the job whose changes were applied."""
+    assert server.initialize()["result"]["serverInfo"]["name"] == "devtools"
+    assert not (project / ".venv").exists()
+    preview = server.call("install_packages")
+    assert "pytest" in [row["name"] for row in preview.get("packages", [])], preview
+    assert server.call("install_packages", confirm=True)["applied"]
+
     assert is_confined(run_tests(server))
     assert server.call("switch_branch", name="mend", create=True)["branch"] == "mend"
     mended = server.call("run_program", argv=["sed", "-i", "s/== 3/== 2/", "tests/test_sum.py"])
@@ -115,6 +141,7 @@ def test_from_the_bundle_as_its_manifest_says(project, tmp_path, home):
     write(project, PROJECT)
 
     with start(basic_tools_only=True) as server:
+        server.initialize()
         assert is_confined(run_tests(server))
         assert server.call("run_program", argv=["true"])["code"] == "tool_off"
         assert server.call("apply_changes", job_id=applied_job, undo=True)["code"] == "tool_off"
@@ -123,6 +150,7 @@ def test_from_the_bundle_as_its_manifest_says(project, tmp_path, home):
     url = "sqlite:///staging.db"
     form = {"staging_readonly_url": url, "staging_migrator_url": url}
     with start(**form, read_only=True, run_without_sandbox=True) as server:
+        server.initialize()
         assert not is_confined(run_tests(server))
         assert server.call("list_migrations")["database"] == "staging"
         assert server.call("run_migration", name="latest", confirm=True)["code"] == "read_only"
