@@ -4,6 +4,7 @@ import codecs
 import fnmatch
 import os
 import posixpath
+import re
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
@@ -103,6 +104,8 @@ def _is_installed(name: str) -> bool:
 
 
 def _matches(folder: str, patterns: list[str]) -> bool:
+    # `**/**` means what `**` does, and each one more would multiply the search.
+    patterns = [re.sub(r"(?<![^/])(?:\*\*/)+(?=\*\*(?:/|$))", "", pattern) for pattern in patterns]
     return any(_matches_parts(folder.split("/"), pattern.split("/")) for pattern in patterns)
 
 

@@ -96,7 +96,7 @@ def _containers(text: str) -> Iterator[dict[str, Any]]:
         return
     try:
         document = yaml.load(text, yaml.BaseLoader)  # every value as text: 5432:54 would be a number
-    except (yaml.YAMLError, RecursionError):
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):  # the last two for a bad \U escape
         return
     if not isinstance(document, dict):
         return

@@ -26,6 +26,7 @@ _LAYOUT = re.compile(
 )
 _REGISTRY = re.compile(r"(?:@[\w.-]+:)?registry")
 _LOGIN = re.compile(r"//(.+):(_authToken|_auth|username|_password)")
+_MAX_REPEATED_VALUES = 100_000
 
 
 def is_layout(key: str) -> bool:
@@ -93,11 +94,25 @@ def parse_yaml(text: str, path: str) -> dict[str, Any]:
 
     try:
         found = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)) or {}
-    except (yaml.YAMLError, ValueError) as error:
+    except Exception as error:  # a tag that does not fit its value, as in `!!bool x`, can raise any kind
         raise invalid_file(path, error) from None
     if not isinstance(found, dict):
         raise invalid_file(path, "it holds no mapping")
+    if _holds_more_than(len(text) + _MAX_REPEATED_VALUES, found):
+        raise invalid_file(path, "its aliases repeat too much, or refer to themselves")
     return found
+
+
+def _holds_more_than(most: int, document: object) -> bool:
+    values = [document]
+    for value in values:  # it grows by what each one holds
+        if isinstance(value, dict):
+            values += value.values()
+        elif isinstance(value, list | tuple):
+            values += value
+        if len(values) > most:
+            return True
+    return False
 
 
 def _entries(text: str) -> list[tuple[str, str]]:

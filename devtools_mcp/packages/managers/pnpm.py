@@ -198,7 +198,7 @@ def _locked(text: str) -> set[Package]:
             ):
                 raise outside_source(key)
             url, integrity = resolution.get("tarball", ""), resolution.get("integrity", "")
-            packages.add(node_project.locked_package(found[1], found[2], url, integrity))
+            packages.add(node_project.locked_package(found[1], found[2], str(url), str(integrity)))
     except (TypeError, AttributeError, KeyError) as error:
         raise invalid_file(LOCK, error) from None
     return packages

@@ -38,9 +38,28 @@ Installer = Callable[[str, Path], list[str]]
 def pyproject_of(originals: Originals, folder: str) -> dict[str, Any]:
     path = posixpath.join(folder, "pyproject.toml")
     try:
-        return parse_toml(originals.text(path))
+        pyproject = parse_toml(originals.text(path))
+        _check_types(pyproject)
     except ValueError as error:
         raise invalid_file(path, error) from None
+    return pyproject
+
+
+def _check_types(pyproject: dict[str, Any]) -> None:
+    """Of the entries that are read without a further check."""
+    project = table_at(pyproject, "project")
+    extras = table_at(project, "optional-dependencies")
+    expected: list[tuple[dict[str, Any], list[str], type, str]] = [
+        (pyproject, ["project", "tool"], dict, "a table"),
+        (table_at(pyproject, "tool"), ["uv"], dict, "a table"),
+        (project, ["name"], str, "a string"),
+        (project, ["dynamic", "dependencies"], list, "a list"),
+        (extras, list(extras), list, "a list"),
+    ]
+    for table, keys, kind, in_words in expected:
+        for key in keys:
+            if key in table and not isinstance(table[key], kind):
+                raise ValueError(f"`{key}` must be {in_words}")
 
 
 def requires_of(pyproject: dict[str, Any]) -> list[str]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 
 from devtools_mcp.packages.detect import uv_patterns
 from devtools_mcp.packages.managers.python_builds import pyproject_of
@@ -99,7 +100,10 @@ def projects_of(originals: Originals) -> dict[str, bool]:
 def harmless_copy(originals: Originals, folder: str, is_member: bool, registries: Registries) -> str:
     path = posixpath.join(folder, "pyproject.toml")
     _check(pyproject_of(originals, folder), path, registries)
-    document: Any = tomlkit.parse(originals.text(path).replace("\r\n", "\n"))
+    try:
+        document: Any = tomlkit.parse(originals.text(path).replace("\r\n", "\n"))
+    except TOMLKitError as error:  # it has tighter limits than tomllib
+        raise invalid_file(path, error) from None
     project = document.get("project", {})
     if "version" in project.pop("dynamic", []):
         project["version"] = ANY_VERSION

@@ -1,6 +1,7 @@
 """python -m tests.stress.fuzz TARGET [libFuzzer's options, or a file to replay]
 
 A target is a module here with SEEDS (inputs that work), WORDS (pieces to splice in) and `check(data)`.
+A slow one sets QUICK_INPUTS, the number of inputs in the short test.
 """
 
 import importlib

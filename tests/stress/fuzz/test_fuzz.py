@@ -13,7 +13,10 @@ from tests.stress.fuzz.mutations import mutate
 from tests.stress.scenes import LONG
 from tests.support import CHECKOUT, missing
 
-TARGETS = ("framing", "events", "reports", "splitter", "merging", "redaction", "logs", "patches", "lineage")
+TARGETS = (
+    *("framing", "events", "reports", "splitter", "merging", "redaction", "logs", "patches", "lineage"),
+    *("locks", "containers", "scripts", "hooks", "responses"),
+)
 FOUND = CHECKOUT / ".tools" / "fuzz-found"
 
 
@@ -22,7 +25,7 @@ def test_seeded_inputs(name):
     target, chance = importlib.import_module(f"tests.stress.fuzz.{name}"), random.Random(0)
     for data in target.SEEDS:
         target.check(data)
-    for _ in range(500):
+    for _ in range(getattr(target, "QUICK_INPUTS", 500)):
         data = chance.choice(target.SEEDS)
         for _ in range(chance.randint(1, 3)):
             data = mutate(data, target, chance)
