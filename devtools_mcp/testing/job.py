@@ -13,7 +13,7 @@ from devtools_mcp.testing.report import Failure, Report
 from devtools_mcp.testing.runners.places import holds
 from devtools_mcp.testing.runners.runner import Selection, Suite
 from devtools_mcp.testing.spec import ListTestsSpec, RunTestsSpec, TestListFields, TestRunFields
-from devtools_mcp.testing.verdict import SuiteRun
+from devtools_mcp.testing.verdict import SuiteRun, refuse_unknown_ids
 from devtools_mcp.text import few
 from devtools_mcp.workspace.state import changed_since
 
@@ -31,6 +31,8 @@ def run_tests(job: RunningJob, spec: RunTestsSpec) -> TestRunFields:
         started_ns = time.time_ns()
         rounds = _Rounds(job, spec, list_only=False)
         runs = _rerun_failures(rounds, notes) if spec.only_failed else rounds.run(rounds.selected)
+        if len(spec.targets) > 1 and not spec.only_failed:
+            refuse_unknown_ids(runs)
         if spec.compare_with:
             from devtools_mcp.testing.comparison import compare  # late, to keep other runs quick
 
@@ -114,7 +116,8 @@ class _Rounds:
     def _new_run(self, suite: Suite, ids: list[str]) -> SuiteRun:
         selection = Selection(ids, self.spec.name, self.spec.fail_fast, self._list_only, self.spec.args)
         failed_before = self.past.failing.get(suite.name)
-        report = Report(self.job.output.detail, keep_outcomes=bool(failed_before))
+        needs_outcomes = bool(failed_before) or len(self.spec.targets) > 1
+        report = Report(self.job.output.detail, keep_outcomes=needs_outcomes)
         report.clean = self.job.clean
         report.keep_image = self.job.output.image
         seconds_before = self.past.seconds.get(memory.timing_key(suite, selection))

@@ -3,10 +3,11 @@
 import time
 from dataclasses import dataclass, field
 
+from devtools_mcp.guest.selection import Wanted
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.sandbox.exit_status import ExitStatus, StopReason, limit_reached, signal_name
 from devtools_mcp.sandbox.policy import Limits
-from devtools_mcp.testing.ids import file_of, files_of, without_parameters
+from devtools_mcp.testing.ids import all_containers, file_of, files_of, without_parameters
 from devtools_mcp.testing.report import Failure, Report
 from devtools_mcp.testing.runners.places import holds
 from devtools_mcp.testing.runners.runner import Selection, Suite
@@ -117,6 +118,20 @@ def explain_ending(job: RunningJob, run: SuiteRun, limits: Limits) -> None:
         _blame_running(run, f"The {name} process {_how_it_died(run.exit_code or 0)}")
     elif not run.problem:
         _explain_exit(run)
+
+
+def refuse_unknown_ids(runs: list[SuiteRun]) -> None:
+    """Among several ids, a misspelt one must not pass with the others."""
+    if not all(run.passed or run.is_empty for run in runs):
+        return
+    reported = [test for run in runs for test in run.report.outcomes]
+    known = all_containers(reported)
+    for run in runs:
+        for asked in run.selection.ids:
+            wanted = Wanted([asked], "")
+            if "::" in asked and asked not in known and not any(test in wanted for test in reported):
+                message = f"No test ran for {asked}. list_tests shows what there is."
+                run.report.fail(Failure("", message, "not_found"))
 
 
 def _explain_exit(run: SuiteRun) -> None:

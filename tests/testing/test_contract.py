@@ -52,6 +52,13 @@ def test_a_name_is_no_pattern_or_option_and_no_tests_is_no_pass(root, sample):
     assert not result["failures"] and result["next"].startswith("No tests ran")
 
 
+def test_a_misspelt_id_does_not_pass_beside_a_good_one(root, sample):
+    write(root, {sample.library: sample.mended})
+    assert run(root, test_path=sample.ids[0], args=[sample.ids[1]])["passed"]
+    result = run(root, test_path=sample.ids[0], args=[sample.ids[1] + "x"])
+    assert not result["passed"] and sample.ids[1] + "x" in result["failures"][0]["message"]
+
+
 def test_fail_fast_leaves_the_later_tests(root, sample):
     later = sample.tests.replace("lib", "more")
     if sample is SAMPLES["cargo"]:  # it stops after the binary
