@@ -7,7 +7,15 @@ from pathlib import Path
 from devtools_mcp.changes import screen, transaction
 from devtools_mcp.changes.deletions import MAX_UNASKED, count_deletions
 from devtools_mcp.changes.diff import diff_of
-from devtools_mcp.changes.model import ChangeSet, Entry, Outcome, is_within, parents_of, with_parents
+from devtools_mcp.changes.model import (
+    ChangeSet,
+    Entry,
+    Outcome,
+    is_within,
+    links_in,
+    parents_of,
+    with_parents,
+)
 from devtools_mcp.changes.project_files import ProjectFiles
 from devtools_mcp.changes.renames import other_halves
 from devtools_mcp.changes.rules import Rules
@@ -189,7 +197,7 @@ def _write(outcome: Outcome, files: ProjectFiles, store: ChangeStore, safety: tr
 
 
 def _risky_paths(entries: list[Entry], rules: Rules, undoing: bool = False) -> dict[Entry, str]:
-    new_links = {each.path: each.after.digest for each in entries if each.after and each.after.type == "link"}
+    new_links = links_in(entries)
     risky = {}
     for entry in entries:
         match = rules.needs_approval(entry.path)

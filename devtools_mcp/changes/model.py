@@ -118,3 +118,8 @@ def with_parents(chosen: Iterable[Entry], entries: list[Entry]) -> list[Entry]:
             parents.update(parents_of(entry.path))
     new_folders = {entry.path for entry in entries if entry.path in parents and entry.kind != "mode"}
     return [entry for entry in entries if entry.path in paths or entry.path in new_folders]
+
+
+def links_in(entries: list[Entry]) -> dict[str, str]:
+    """The path and the text of each link that they make."""
+    return {each.path: each.after.digest for each in entries if each.after and each.after.type == "link"}

@@ -117,7 +117,7 @@ class Recorder:
         entries = [entry for entry in entries if entry.before != entry.after]
         holding = {parent for path in (*self.caches.left_out, *installed) for parent in parents_of(path)}
         entries = screen.without_idle_folders(with_renames(entries), holding)
-        part = ChangeSet(self._job.id, entries, dict.fromkeys(installed, ""))
+        part = ChangeSet(self._job.id, entries)
         for top in installed:
             match = protected.find_never(top)
             part.skipped[top] = match.reason if match else protected.INSTALLED

@@ -1,6 +1,6 @@
 """What a project's settings say about change sets, in a form that can travel to a worker."""
 
-import re
+import glob
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -51,5 +51,4 @@ def sqlite_files(project: "Project", database: "Database") -> list[str]:
 
 def sqlite_patterns(path: str) -> list[str]:
     """For `hide`: a database's file and those beside it."""
-    literal = re.sub(r"([*?\[])", r"[\1]", path)
-    return [f"/{literal}{ending}" for ending in ("", *SQLITE_SIDE_FILES)]
+    return [f"/{glob.escape(path)}{ending}" for ending in ("", *SQLITE_SIDE_FILES)]

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 
-from devtools_mcp.changes.model import ChangeSet, Entry, parents_of
+from devtools_mcp.changes.model import ChangeSet, Entry, links_in, parents_of
 from devtools_mcp.changes.project_files import ProjectFiles
 from devtools_mcp.changes.rules import Rules
 from devtools_mcp.changes.scope import SQLITE_SIDE_FILES
@@ -28,12 +28,13 @@ def screen(
     changes: ChangeSet, rules: Rules, files: ProjectFiles, content: Content, redactor: Redactor
 ) -> None:
     entries = changes.entries
-    new_links = {each.path: each.after.digest for each in entries if each.after and each.after.type == "link"}
+    new_links = links_in(entries)
     environments = _new_environments(entries)
     deleted = {entry.path for entry in entries if entry.after is None and not rules.never(entry.path, False)}
     busy = _busy_databases(entries, deleted, files, content)
     secrets = hashlib.sha256(ascii([changes.job_id, sorted(redactor.secrets)]).encode()).hexdigest()
-    was_searched, changes.searched_for = changes.searched_for == secrets, secrets
+    was_searched = changes.searched_for == secrets
+    changes.searched_for = secrets
     refused: dict[str, Match] = {}
     for entry in entries:
         match = _by_path(entry, rules) or _in_environment(entry.path, environments)

@@ -87,6 +87,17 @@ def fit_reasons(reasons: dict[str, str], characters: int) -> list[SkippedFields]
     return listed
 
 
+def first_paths(paths: list[str], characters: int) -> list[str]:
+    """As many as fit, ready to show."""
+    listed = []
+    for path in map(display_path, paths):
+        characters -= len(json.dumps(path)) + len(", ")
+        if characters < 0:
+            break
+        listed.append(path)
+    return listed
+
+
 def _fit(entries: list[Entry], folded: dict[str, str], characters: int) -> list[ChangeFields]:
     """Sums up by folder, ever nearer the root, until the list fits. Deletions are summed up last."""
     old_paths = {entry.old_path for entry in entries}

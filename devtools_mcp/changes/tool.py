@@ -61,7 +61,7 @@ async def apply_changes(call: Call, arguments: ApplyChanges) -> Applied:
     while not outcome.written:
         command = _command(call.project, arguments)
         noun = "undo" if arguments.undo else "change"
-        refusal = await ask_approval(call, _question(arguments, outcome, command), noun, command)
+        refusal = await ask_approval(call, _question(arguments, outcome), noun, command)
         if refusal:
             result = await call.in_thread(_result, call, arguments, outcome)
             result.code, result.next, result.approval_required = refusal.code, refusal.next, True
@@ -140,7 +140,7 @@ def _first_risks(risks: list[str]) -> list[str]:
     return [*risks[: _RISKS_SHOWN - 2], f"It changes {plural(left_out, 'more such file')}.", *risks[-2:]]
 
 
-def _question(arguments: ApplyChanges, outcome: Outcome, command: str) -> Question:
+def _question(arguments: ApplyChanges, outcome: Outcome) -> Question:
     verb = "undo" if arguments.undo else "apply"
     lines = [
         f"{verb.capitalize()} the changes of job {outcome.changes.job_id}? This needs your approval:",

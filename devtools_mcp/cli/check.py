@@ -1,9 +1,15 @@
 """devtools-mcp check [NAME [PATH]]"""
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
-from devtools_mcp.cli.output import COULD_NOT_RUN, FAILED, OK, add_json_option, say, say_json, show_reply
+from devtools_mcp.cli.output import (
+    OK,
+    add_json_option,
+    exit_code_of,
+    say,
+    say_json,
+    show_reply,
+)
 from devtools_mcp.errors import DevtoolsError
 
 
@@ -41,18 +47,10 @@ def _run_all(options: Namespace, names: list[str]) -> int:
     for name in names:
         reply = call_tool(options, "run_check", {"name": name})
         results[name] = reply.data
-        if options.json:
-            code = _exit_code(reply.data)
-        else:
+        if not options.json:
             say(f"== {name}" if name == names[0] else f"\n== {name}")
-            code = show_reply(reply, as_json=False)
-        worst = max(worst, code)
+            show_reply(reply, as_json=False)
+        worst = max(worst, exit_code_of(reply))
     if options.json:
         say_json({"passed": worst == OK, "checks": results})
     return worst
-
-
-def _exit_code(result: dict[str, Any]) -> int:
-    if result.get("status") != "completed":
-        return COULD_NOT_RUN
-    return OK if result["passed"] else FAILED

@@ -96,6 +96,10 @@ def show_reply(reply: "Reply", as_json: bool) -> int:
     else:
         is_raw_text = "content" in reply.data  # a file or a job's output
         say(reply.text, stderr=reply.is_error, colour=not is_raw_text)
+    return exit_code_of(reply)
+
+
+def exit_code_of(reply: "Reply") -> int:
     status = reply.data.get("status")
     if reply.is_error or status in ("failed", "cancelled"):
         return COULD_NOT_RUN

@@ -1,1 +1,1 @@
-"""Checks and actions: the commands that a project declares."""
+"""Checks and actions, which a project declares, and any other program."""

@@ -148,11 +148,4 @@ def _is_an_effect(path: str, reason: str) -> bool:
 
 
 def _first_paths(paths: list[str]) -> list[str]:
-    chars_left = _FILES_CHARACTERS
-    listed = []
-    for path in map(display_path, paths):
-        chars_left -= len(json.dumps(path)) + 2
-        if chars_left < 0:
-            break
-        listed.append(path)
-    return listed
+    return summary.first_paths(paths, _FILES_CHARACTERS)

@@ -14,14 +14,13 @@ from devtools_mcp.commands.execute import (
     execute,
 )
 from devtools_mcp.commands.places import Places
-from devtools_mcp.commands.problems import Problem, read_problems
+from devtools_mcp.commands.problems import Problem, lines_of, read_problems
 from devtools_mcp.commands.spec import CheckFields, CheckSpec
 from devtools_mcp.jobs.output import HEAD_BYTES, TAIL_BYTES
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.sandbox import hints
 from devtools_mcp.text import plural
 
-_LINE_CHARACTERS = 2000
 _CHARACTERS_FOR_NEXT = 300
 _CHANGES_CHARACTERS = 600
 _NOT_INSTALLED = re.compile(
@@ -34,7 +33,7 @@ def check(job: RunningJob, spec: CheckSpec) -> CheckFields:
     result = execute(job, command, spec.policy)
     places = Places(job.root, result.process.paths.root, command.directory, command.argv, spec.policy.hide)
     output = job.output.stored()
-    found = read_problems((line[:_LINE_CHARACTERS] for line in output.split("\n")), places.resolve)
+    found = read_problems(lines_of(output), places.resolve)
 
     notes = list(spec.notes)
     if len(output.encode()) > HEAD_BYTES + TAIL_BYTES:

@@ -51,8 +51,7 @@ def execute(
     recorder = Recorder(job, invocation.scope)
 
     def report_progress() -> StopReason | None:
-        last_line = job.output.recent[-400:].strip().rpartition("\n")[2]
-        job.progress(f"{invocation.name}: {shorten(last_line, 120) or 'running'}", result=so_far)
+        job.progress(f"{invocation.name}: {latest_line(job)}", result=so_far)
         return job.stop_reason()
 
     copies_before = {path: links.state_of(copy) for path, copy in policy.links.items()}
@@ -67,6 +66,12 @@ def execute(
         bytecode.drop_stale(process.paths, everything=True)  # it may be of edits that are never applied
     assert request.toolchain
     return CommandResult(process, request.toolchain.description, status, recorder)
+
+
+def latest_line(job: RunningJob) -> str:
+    """Of a command's output, for a report of progress."""
+    line = job.output.recent[-400:].strip().rpartition("\n")[2]
+    return shorten(line, 120) or "running"
 
 
 def request_for(

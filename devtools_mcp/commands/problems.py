@@ -30,6 +30,7 @@ _RULE = re.compile(r"^(?:\w+(?::? |\[))?([A-Z]{1,6}\d{3,5})\b|[\[(]([\w@/:.-]{3,
 _NAME_OR_NUMBER = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|\d+""")
 _PROSE = re.compile(r"\s*[^\s\d|^~]")  # not a numbered source line, or the marks under one
 _MAX_RULE_CHARACTERS = 60
+_LINE_CHARACTERS = 2000
 
 
 @dataclass
@@ -53,6 +54,11 @@ class Problem:
     @property
     def is_error(self) -> bool:
         return not (self.message.startswith("warning") or _ASIDE.match(self.message))
+
+
+def lines_of(output: str) -> list[str]:
+    """Each is cut short, so that no pattern is slow on it."""
+    return [line[:_LINE_CHARACTERS] for line in output.split("\n")]
 
 
 def read_problems(lines: Iterable[str], resolve: Callable[[str], str | None]) -> list[Problem]:

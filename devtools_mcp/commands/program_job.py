@@ -10,7 +10,7 @@ from devtools_mcp.changes.report import report
 from devtools_mcp.commands import git_program, grouping, guard_rails, no_effect, waiting_signs
 from devtools_mcp.commands.execute import ANSWER_CHARACTERS, CommandResult, describe_run, ends_of, execute
 from devtools_mcp.commands.places import Places
-from devtools_mcp.commands.problems import Problem, read_problems
+from devtools_mcp.commands.problems import Problem, lines_of, read_problems
 from devtools_mcp.commands.spec import ProgramFields, ProgramSpec, ProgramStandbySpec
 from devtools_mcp.commands.tracebacks import read_tracebacks
 from devtools_mcp.errors import DevtoolsError
@@ -23,7 +23,6 @@ from devtools_mcp.toolchains.programs import find_program
 
 _CHANGES_CHARACTERS = 1400
 _PROBLEMS_CHARACTERS = 1500
-_LINE_CHARACTERS = 2000
 
 
 def run_program(job: RunningJob, spec: ProgramSpec) -> ProgramFields:
@@ -86,7 +85,7 @@ def _problems(job: RunningJob, spec: ProgramSpec, result: CommandResult, output:
     places = Places(
         job.root, result.process.paths.root, command.directory, command.argv[:50], spec.policy.hide
     )
-    lines = [line[:_LINE_CHARACTERS] for line in output.split("\n")]
+    lines = lines_of(output)
     found = read_tracebacks(lines, places.resolve) + read_problems(lines, places.resolve)
     if result.passed:  # then `file:line: text` is more often a match of grep's than a problem
         return [each for each in found if each.message.lower().startswith(("warning", "error"))]

@@ -2,10 +2,10 @@
 
 import contextlib
 import importlib
-import json
 import sys
 from collections.abc import Iterator
 
+from devtools_mcp.changes.summary import first_paths
 from devtools_mcp.commits import recording, screening
 from devtools_mcp.commits.base import Base, base_for
 from devtools_mcp.commits.hooks.finding import find_hooks
@@ -107,14 +107,8 @@ def _warn_in_case_of_a_kill(job: RunningJob, commit: str) -> None:
 
 def _describe(fields: CommitFields, job: RunningJob, spec: CommitSpec, head: Head, staged: Staged) -> None:
     paths = {side.path for each in staged.differences for side in (each.old, each.new)}
-    names = [display_path(path.removeprefix(spec.checkout.prefix)) for path in sorted(paths)]
-    fields["files"] = []
-    room = _FILES_CHARACTERS
-    for name in names:
-        room -= len(json.dumps(name)) + len(", ")
-        if room < 0:
-            break
-        fields["files"].append(name)
+    names = [path.removeprefix(spec.checkout.prefix) for path in sorted(paths)]
+    fields["files"] = first_paths(names, _FILES_CHARACTERS)
     fields["files_count"] = len(names)
     fields["branch"] = head.branch and display_path(head.branch)
     fields["undo"] = f"git reset --soft {head.commit}" if head.commit else "git update-ref -d HEAD"

@@ -1,7 +1,6 @@
 """One page of the changes: some files, and as much of their diff as fits."""
 
 import itertools
-import json
 import os
 import re
 import zlib
@@ -9,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.files.view import size
 from devtools_mcp.git import patch
 from devtools_mcp.git.confined import Git
 from devtools_mcp.git.differences import blob_id
@@ -47,7 +47,7 @@ def read_page(
             lines.append(f"[{diffs.shown_name(change.path)}, continued]")
         numbered = enumerate(diffs.lines_of(change))
         for number, line in itertools.islice(numbered, skip, None):
-            used += _size(line)
+            used += size(line)
             if used > chars_left and len(lines) > 1:
                 if 0 < number < _HEADING_LINES and index > first:  # move the whole file to the next page
                     del lines[-number:]
@@ -73,11 +73,11 @@ def _files_that_fit(changes: list[Change], redactor: Redactor) -> tuple[list[Cha
     used = 0
     for change in changes:
         shown_names = [redactor.redact(paths.display_path(name)) for name in change.names]
-        size = _ENTRY_BYTES + sum(map(_size, shown_names))
-        if files and used + size > FILES_ROOM:
+        needed = _ENTRY_BYTES + sum(map(size, shown_names))
+        if files and used + needed > FILES_ROOM:
             break
         files.append(change)
-        used += size
+        used += needed
     return files, used
 
 
@@ -151,10 +151,8 @@ class _Diffs:
                 data = file.read(MAX_FILE_BYTES + 1)
         except (DevtoolsError, OSError):
             return "", "it cannot be read"
-        if len(data) > MAX_FILE_BYTES:
-            return "", "binary, or larger than 8 MB"
-        text = decode(data, WESTERN_OR_ASIAN)
-        if "\0" in text[:8000]:
+        text = text_of(data) if len(data) <= MAX_FILE_BYTES else None
+        if text is None:
             return "", "binary, or larger than 8 MB"
         if data and blob_id(data, self._checkout.hash_name) in self._hidden_objects:
             return "", "the content of a hidden file"
@@ -175,8 +173,10 @@ def _position(cursor: str, checksum: str) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
-def _size(text: str) -> int:
-    return len(json.dumps(text))
+def text_of(data: bytes) -> str | None:
+    """None for a binary file."""
+    text = data.decode() if data.isascii() and b"\0" not in data else decode(data, WESTERN_OR_ASIAN)
+    return None if "\0" in text[:8000] else text
 
 
 def _text(lines: list[str]) -> str:

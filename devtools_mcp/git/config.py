@@ -61,10 +61,10 @@ class GitConfig:
 
     def refuse_if_unreadable(self) -> None:
         """Before a write: a setting that was missed could ask for a hook, a filter or a signature."""
-        for path in (*self.own.unreadable, *self.local.unreadable):
+        if paths := self.own.unreadable + self.local.unreadable:
             raise DevtoolsError(
                 "git_failed",
-                f"Nothing was changed: git's config {path}, or a file that it includes, cannot be read.",
+                f"Nothing was changed: git's config {paths[0]}, or a file that it includes, cannot be read.",
                 "A person can look for the fault with `git config --list`.",
             )
 

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.git.confined import MAX_OUTPUT_MB, Git, as_lines
 
 RAW = ("-r", "--raw", "-z", "--no-abbrev", "--no-ext-diff", "--ignore-submodules=none")
@@ -71,12 +72,11 @@ def read_blobs(git: Git, sizes: dict[str, int]) -> Iterator[tuple[str, bytes]]:
     used = 0
     for blob, size in sizes.items():
         if batch and used + size > _BATCH_BYTES:
-            yield from _read_batch(git, batch, sizes)
+            yield from read_batch(git, batch)
             batch, used = [], 0
         batch.append(blob)
         used += size + _HEADER_BYTES
-    if batch:
-        yield from _read_batch(git, batch, sizes)
+    yield from read_batch(git, batch)
 
 
 def blob_id(data: bytes, hash_name: str) -> str:
@@ -84,11 +84,15 @@ def blob_id(data: bytes, hash_name: str) -> str:
     return hashlib.new(hash_name, b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
-def _read_batch(git: Git, batch: list[str], sizes: dict[str, int]) -> Iterator[tuple[str, bytes]]:
-    printed = git.run(["cat-file", "--batch"], input=as_lines(batch)).printed
+def read_batch(git: Git, ids: list[str]) -> Iterator[tuple[str, bytes]]:
+    """Each id with its content, from one command."""
+    printed = git.run(["cat-file", "--batch"], input=as_lines(ids)).printed if ids else b""
     position = 0
-    for blob in batch:
+    for blob in ids:
         start = printed.index(b"\n", position) + 1
-        end = start + sizes[blob]
+        heading = printed[position:start].split()  # the id, `blob` and the size
+        if len(heading) != 3:
+            raise DevtoolsError("git_failed", "This clone lacks some files of that revision.")
+        end = start + int(heading[2])
         yield blob, printed[start:end]
         position = end + 1

@@ -11,15 +11,14 @@ from pathlib import Path
 from devtools_mcp.changes.model import parents_of
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.git.checkout import Checkout
-from devtools_mcp.git.confined import GUESTS, Git, as_lines, find_head, open_files
+from devtools_mcp.git.confined import GUESTS, Git, find_head, open_files
+from devtools_mcp.git.differences import ABSENT, SUBMODULE, parse, read_batch
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.process import Process, ShouldStop
 from devtools_mcp.sandbox.programs import own_python
 from devtools_mcp.workspace import hidden
 from devtools_mcp.workspace.scan import scan
 
-_ABSENT = "000000"
-_SUBMODULE = "160000"
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -45,19 +44,19 @@ def find_differences(
             # An old version of a secret file is as secret as today's, and tests see neither.
             if hidden.reason(path, False, hide) or not absent.isdisjoint(folders):
                 continue
-            if mode == _SUBMODULE or path.endswith("/") or not installed.isdisjoint(folders):
+            if mode == SUBMODULE or path.endswith("/") or not installed.isdisjoint(folders):
                 differences.left.append(path)
-            elif mode == _ABSENT:
+            elif mode == ABSENT:
                 if not _is_link_to_an_install(checkout.root / path):
                     differences.remove.append(path)
             else:
                 blobs[path] = mode, blob
-        contents = _read_blobs(git, [blob for _, blob in blobs.values()])
-    for (path, (mode, _)), content in zip(blobs.items(), contents, strict=True):
-        if content.startswith(_LFS_POINTER):
+        contents = dict(read_batch(git, [blob for _, blob in blobs.values()]))
+    for path, (mode, blob) in blobs.items():
+        if contents[blob].startswith(_LFS_POINTER):
             differences.left.append(path)
         else:
-            differences.restore[path] = mode, content
+            differences.restore[path] = mode, contents[blob]
     return differences
 
 
@@ -91,25 +90,9 @@ def _changed(git: Git, commit: str, installed: list[str]) -> dict[str, tuple[str
     where = ["--", prefix or "."]
     excludes = [f"--exclude=/{prefix}{folder}/" for folder in installed]  # .gitignore may not name them
     new = git.run(["ls-files", "-z", "--others", "--exclude-standard", *excludes, *where]).records
-    changed = dict.fromkeys(new, (_ABSENT, ""))
+    changed = dict.fromkeys(new, (ABSENT, ""))
     options = ["--raw", "-z", "--no-renames", "--no-abbrev", "--no-ext-diff", "--ignore-submodules=dirty"]
-    records = git.run(["diff", *options, commit, *where]).records
-    for summary, path in zip(records[::2], records[1::2], strict=True):
-        old_mode, new_mode, old_blob, _, _ = summary.removeprefix(":").split()
-        changed[path] = (_SUBMODULE if new_mode == _SUBMODULE else old_mode), old_blob
+    for each in parse(git.run(["diff", *options, commit, *where]).records):
+        mode = SUBMODULE if each.new.mode == SUBMODULE else each.old.mode
+        changed[each.path] = mode, each.old.id
     return {path.removeprefix(prefix): old for path, old in changed.items()}
-
-
-def _read_blobs(git: Git, ids: list[str]) -> list[bytes]:
-    printed = git.run(["cat-file", "--batch"], input=as_lines(ids)).printed if ids else b""
-    contents = []
-    position = 0
-    for _ in ids:
-        start = printed.index(b"\n", position) + 1
-        heading = printed[position:start].split()  # the id, `blob` and the size
-        if len(heading) != 3:
-            raise DevtoolsError("git_failed", "This clone lacks some files of that revision.")
-        end = start + int(heading[2])
-        contents.append(printed[start:end])
-        position = end + 1
-    return contents

@@ -4,7 +4,7 @@ import json
 
 from devtools_mcp.jobs.spec import set_status
 from devtools_mcp.packages.plans import Plan
-from devtools_mcp.packages.spec import InstallFields, PackageFields
+from devtools_mcp.packages.spec import InstallFields, line_of
 from devtools_mcp.packages.stage import Stage, StepFailed
 from devtools_mcp.text import shorten
 
@@ -47,11 +47,3 @@ def describe_failure(fields: InstallFields, stage: Stage, failure: StepFailed) -
     set_status(fields, failure.code)
     fields["output"] = shorten(stage.job.clean(failure.output).strip(), _OUTPUT_CHARACTERS)
     fields["next"] = stage.job.clean(f"{failure} The project and its environment are as they were.")
-
-
-def line_of(row: PackageFields) -> str:
-    version = f"{row['old_version']} -> {row['version']}" if row["old_version"] else row["version"]
-    facts = [] if row["age_days"] is None else [f"new, {row['age_days']:,} days old"]
-    if row["has_scripts"]:
-        facts.append("runs code to install")
-    return f"{row['change']} {row['name']} {version}" + (f" ({'; '.join(facts)})" if facts else "")

@@ -9,6 +9,7 @@ from devtools_mcp.changes.summary import ChangeSetFields
 from devtools_mcp.jobs.spec import JobSpec, RunFields, StandbySpec
 from devtools_mcp.packages.model import Wish
 from devtools_mcp.sandbox.policy import Policy
+from devtools_mcp.text import plural
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,15 @@ class PackageFields(TypedDict):
     old_version: str
     age_days: int | None
     has_scripts: bool
+
+
+def line_of(row: PackageFields) -> str:
+    version = f"{row['old_version']} -> {row['version']}" if row["old_version"] else row["version"]
+    facts = [] if row["age_days"] is None else [f"new, {plural(row['age_days'], 'day')} old"]
+    if row["has_scripts"]:
+        facts.append("runs code to install")
+    line = f"{row['change']} {row['name']} {version}".rstrip()
+    return f"{line} ({'; '.join(facts)})" if facts else line
 
 
 class InstallFields(RunFields, ChangeSetFields, total=False):

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
-from devtools_mcp.packages.model import Wish
 from devtools_mcp.packages.originals import Originals
 from devtools_mcp.packages.registries import Registries
 from devtools_mcp.packages.spec import InstallSpec
@@ -53,7 +52,7 @@ class Network:
 class Stage:
     def __init__(self, job: RunningJob, spec: InstallSpec, name: str) -> None:
         self.job = job
-        self.wish: Wish = spec.wish
+        self.wish = spec.wish
         self.policy = spec.policy
         self.originals = Originals(job.root, spec.wish.top, spec.policy.hide)
         self.home = Path(os.path.realpath(private_folder(spec.folder)))
@@ -78,6 +77,10 @@ class Stage:
     def get(self, path: str) -> str:
         return decode_plain((self.tree / path).read_bytes())
 
+    def first_of(self, *paths: str) -> str:
+        """The first that is a file on the stage; empty if none is."""
+        return next((path for path in paths if (self.tree / path).is_file()), "")
+
     def online(
         self, network: Network, toolchain: Toolchain, command: Command, logins: dict[str, str], step: str
     ) -> str:
@@ -94,6 +97,10 @@ class Stage:
         )
         command = replace(command, env=env | command.env, path=[self._no_git()])
         return self.run(policy, toolchain, command, step, logins)
+
+    def with_project(self) -> Policy:
+        """For the project's own builds and scripts, which get a view of it."""
+        return replace(self.policy, cache=str(self.folder / "cache"), renames_folders=True)
 
     def without_project(self, policy: Policy) -> Policy:
         """The command's directory must then be an absolute path."""

@@ -3,7 +3,7 @@
 import json
 import shlex
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from pydantic import Field
 
@@ -12,7 +12,7 @@ from devtools_mcp.changes.scope import scope_of
 from devtools_mcp.changes.tool import has_view
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.packages.model import Wish
-from devtools_mcp.packages.spec import ConfirmSpec, InstallStandbySpec, PreviewSpec
+from devtools_mcp.packages.spec import ConfirmSpec, InstallStandbySpec, PackageFields, PreviewSpec, line_of
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.schema import Grants, Packages
@@ -51,12 +51,7 @@ class PackageChange(Part):
     has_scripts: bool = Field(default=False, exclude_if=lambda has: not has)
 
     def text(self) -> str:
-        version = f"{self.old_version} -> {self.version}" if self.old_version else self.version
-        facts = [] if self.age_days is None else [f"new, {plural(self.age_days, 'day')} old"]
-        if self.has_scripts:
-            facts.append("runs code to install")
-        line = f"{self.change} {self.name} {version}".rstrip()
-        return f"{line} ({'; '.join(facts)})" if facts else line
+        return line_of(cast(PackageFields, dict(self)))
 
 
 class Install(WithChanges, RunResult):
@@ -187,7 +182,7 @@ async def _confirm(call: Call, wish: Wish, settings: Packages) -> Install:
 def _question(wish: Wish, plan: "Plan") -> Question:
     rows = [] if plan.with_network else plan.packages
     lines = [f"Install this with {wish.manager}, in `{wish.directory or '.'}`?", *plan.risks, ""]
-    lines += [PackageChange(**row).text() for row in rows[:_PACKAGES_ASKED_ABOUT]]
+    lines += [line_of(row) for row in rows[:_PACKAGES_ASKED_ABOUT]]
     if len(rows) > _PACKAGES_ASKED_ABOUT:
         lines.append(f"and {len(rows) - _PACKAGES_ASKED_ABOUT:,} more, in the output of job {plan.id}")
     return Question(plan.id, "\n".join(lines).strip(), "network" if plan.with_network else "install")

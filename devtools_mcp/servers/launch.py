@@ -9,7 +9,7 @@ from dataclasses import replace
 from devtools_mcp.commands import grouping
 from devtools_mcp.commands.execute import request_for
 from devtools_mcp.commands.places import Places
-from devtools_mcp.commands.problems import Problem, read_problems
+from devtools_mcp.commands.problems import Problem, lines_of, read_problems
 from devtools_mcp.commands.spec import ProblemFields
 from devtools_mcp.commands.tracebacks import read_tracebacks
 from devtools_mcp.jobs.running import RunningJob
@@ -21,7 +21,6 @@ from devtools_mcp.servers.spec import MAX_PORTS, ServerSpec, Surroundings
 
 _UNNAMED_PORT_SECONDS = 0.5  # a debugger's or a bundler's port may open before the app's
 _STALLED_SECONDS = 3
-_LINE_CHARACTERS = 2000
 _PROBLEMS_CHARACTERS = 1500
 _DEFAULTS = {"PYTHONUNBUFFERED": "1", "BROWSER": "none"}
 
@@ -90,7 +89,7 @@ class Launch:
     def problems(self, log: str) -> list[ProblemFields]:
         command, paths = self._spec.command, self.process.paths
         places = Places(self._job.root, paths.root, command.directory, command.argv[:50], paths.policy.hide)
-        lines = [line[:_LINE_CHARACTERS] for line in log.split("\n")]
+        lines = lines_of(log)
         found: list[Problem] = read_bundler_errors(lines, places.resolve)
         found = found or read_tracebacks(lines, places.resolve)
         found = found or [each for each in read_problems(lines, places.resolve) if _is_error(each)]

@@ -162,11 +162,10 @@ def _result_of(answer: Answer, redactor: Redactor, job_id: str) -> HttpResult:
 
 
 def _redacted_start(body: str, limit: int, redactor: Redactor) -> str:
-    text = strip_ansi(body[: limit + _LOOK_AHEAD])
+    redacted = redactor.redact(strip_ansi(body[: limit + _LOOK_AHEAD]))
     if len(body) <= limit + _LOOK_AHEAD:
-        return redactor.redact(text)
+        return redacted
     # Masks can be shorter than their secrets, which would bring the unsafe end into view.
-    redacted = redactor.redact(text)
     return redacted[: max(len(redacted) - _LOOK_AHEAD // 2, 0)]
 
 

@@ -28,6 +28,11 @@ def is_for_this_machine(path: str) -> bool:
     return bool(_FOR_THIS_MACHINE.fullmatch(PurePosixPath(path).name))
 
 
+def local_ones(paths: list[str]) -> list[str]:
+    """Those for the tests or for this machine."""
+    return [path for path in paths if is_for_tests(path) or is_for_this_machine(path)]
+
+
 def variables_in(root: Path, paths: list[str]) -> Iterator[tuple[str, str, str]]:
     """Each variable's file, name and value."""
     for path in paths:

@@ -44,7 +44,7 @@ _PUBLISHED_PORT = re.compile(
 class Need:
     """Something to add to devtools.toml, if the person agrees."""
 
-    entry: str  # "grants" or "databases.NAME"
+    entry: str  # "grants", "packages" or "databases.NAME"
     table: dict[str, Any]
     why: str
 
@@ -153,11 +153,7 @@ def _pattern_for(path: str, others: list[str]) -> str:
 
 def _ports_in_env_files(root: Path, found: Survey) -> Iterator[tuple[int, str]]:
     # A local port in another file, such as .env.production, is likely a tunnel.
-    paths = [
-        path
-        for path in found.env_files
-        if env_files.is_for_tests(path) or env_files.is_for_this_machine(path)
-    ]
+    paths = env_files.local_ones(found.env_files)
     values = {(path, name): value for path, name, value in env_files.variables_in(root, paths)}
     for (path, name), value in values.items():
         why = f"{name} in {path} names a server on this machine."

@@ -79,7 +79,7 @@ def _checks_in(folder: Path, root: Path) -> dict[str, list[str]]:
     for tool, (called, argv) in _CALLS.items():
         if (arguments := own_arguments(folder, commands, called)) is None:
             continue
-        usual = checks.get(tool, [*argv, "{path}"])
+        usual = checks.get(tool, _with_path(tool))
         if arguments:
             checks[tool] = with_own_arguments(folder, argv, arguments, takes_path="{path}" in usual)
         elif tool in checks or called[0] in _RUN_WITHOUT_SETTINGS:
@@ -87,6 +87,11 @@ def _checks_in(folder: Path, root: Path) -> dict[str, list[str]]:
     if checks.get("flake8", [])[-1:] == ["{path}"]:
         checks["flake8"][-1:-1] = _flake8_exclusions(folder)
     return checks | dict(_other_scripts(folder, root, checks))
+
+
+def _with_path(tool: str) -> list[str]:
+    _, argv = _CALLS[tool]
+    return [*argv, "{path}"]
 
 
 def _flake8_exclusions(folder: Path) -> list[str]:
@@ -127,16 +132,16 @@ def _python(folder: Path) -> Found:
         return bool(has_section or is_hook or (is_dependency and tool != "black") or _has(folder, *files))
 
     if uses("ruff", *_RUFF_FILES):
-        yield "ruff", ["ruff", "check", "--no-fix", "--output-format=concise", "{path}"]
+        yield "ruff", _with_path("ruff")
         configs = [table_at(tools, "ruff"), *(toml_of(text_of(folder / name)) for name in _RUFF_FILES)]
         if "ruff-format" in hooks or any("format" in config for config in configs):
-            yield "ruff_format", ["ruff", "format", "--check", "{path}"]
+            yield "ruff_format", _with_path("ruff_format")
     if uses("flake8", ".flake8"):
-        yield "flake8", ["flake8", "{path}"]
+        yield "flake8", _with_path("flake8")
     if uses("black"):
-        yield "black", ["black", "--check", "{path}"]
+        yield "black", _with_path("black")
     if uses("mypy", "mypy.ini", ".mypy.ini"):
-        yield "mypy", ["mypy"] if _mypy_names_its_files(folder, tools) else ["mypy", "{path}"]
+        yield "mypy", ["mypy"] if _mypy_names_its_files(folder, tools) else _with_path("mypy")
     if uses("basedpyright"):
         yield "pyright", ["basedpyright"]
     elif uses("pyright", "pyrightconfig.json"):
@@ -158,15 +163,15 @@ def _javascript(folder: Path, root: Path) -> Found:
         return
     declared = manifest + text_of(root / "package.json")
     if _has(folder, "eslint.config.*", ".eslintrc*") or '"eslintConfig"' in manifest:
-        yield "eslint", ["eslint", "{path}"]
+        yield "eslint", _with_path("eslint")
     if '"oxlint"' in manifest:
-        yield "oxlint", ["oxlint", "--format=unix", "{path}"]
+        yield "oxlint", _with_path("oxlint")
     if _has(folder, "biome.json", "biome.jsonc"):
         # `check` also holds the files to Biome's format, which a project that only lints may not follow.
         only_lints = "biome lint" in manifest and not re.search(r"biome (?:check|ci|format)", manifest)
         yield "biome", ["biome", "lint" if only_lints else "check", "--reporter=github", "{path}"]
     if '"prettier"' in declared and _has(folder, ".prettierrc*", "prettier.config.*"):
-        yield "prettier", ["prettier", "--check", "--ignore-unknown", "{path}"]
+        yield "prettier", _with_path("prettier")
     config = text_of(folder / "tsconfig.json")
     if '"typescript"' in declared and config:
         program = "vue-tsc" if '"vue-tsc"' in declared else "tsc"

@@ -157,10 +157,7 @@ def _url_variable(root: Path, env_paths: list[str], text: str, kind: str) -> str
     """The name under which that file, or a .env file, gives such a server's URL. No value leaves here."""
     scheme = rf"(?:{_SCHEMES[kind]})\w*://"  # not with a driver, as in postgresql+asyncpg, which ours lacks
     names = re.findall(rf"""\b([A-Z][A-Z0-9_]{{0,60}})(?:: +|=)["']?{scheme}""", text)
-    local = [
-        path for path in env_paths if env_files.is_for_tests(path) or env_files.is_for_this_machine(path)
-    ]
-    for _, name, value in env_files.variables_in(root, local):
+    for _, name, value in env_files.variables_in(root, env_files.local_ones(env_paths)):
         if re.match(scheme, value) and re.fullmatch("[A-Z][A-Z0-9_]{0,60}", name):
             names.append(name)
     return str(names[0]) if names else ""

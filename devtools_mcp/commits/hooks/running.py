@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from devtools_mcp.changes.model import parents_of
 from devtools_mcp.changes.recorder import Recorder
+from devtools_mcp.commands.execute import latest_line
 from devtools_mcp.commits.hooks import git_dir, pre_commit, verdict, view
 from devtools_mcp.commits.hooks.finding import Hooks
 from devtools_mcp.commits.hooks.programs import toolchain_for
@@ -21,7 +22,6 @@ from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.programs import own_python
-from devtools_mcp.text import shorten
 from devtools_mcp.toolchains.programs import build_environment, cached_folders
 from devtools_mcp.workspace.scan import scan
 
@@ -62,8 +62,7 @@ def run_hooks(
         return Command(argv, env=env, defaults=build_environment(paths.cache, policy.network))
 
     def report_progress() -> StopReason | None:
-        last_line = job.output.recent[-400:].strip().rpartition("\n")[2]
-        job.progress(f"Hooks: {shorten(last_line, 120) or 'running'}")
+        job.progress(f"Hooks: {latest_line(job)}")
         return job.stop_reason()
 
     shown = pre_commit.folders_to_show(job.root, installed)

@@ -11,7 +11,7 @@ from devtools_mcp.changes.report import report
 from devtools_mcp.commands import grouping
 from devtools_mcp.commands.execute import add_output
 from devtools_mcp.commands.places import Places
-from devtools_mcp.commands.problems import read_problems
+from devtools_mcp.commands.problems import lines_of, read_problems
 from devtools_mcp.commands.tracebacks import read_tracebacks
 from devtools_mcp.commits.hooks.finding import BEFORE_COMMIT, Hooks
 from devtools_mcp.commits.spec import CommitFields, CommitSpec
@@ -27,7 +27,6 @@ from devtools_mcp.workspace.paths import display_path
 _CHANGES_CHARACTERS = 800
 _PROBLEMS_CHARACTERS = 1500
 _OUTPUT_CHARACTERS = 2200
-_LINE_CHARACTERS = 2000
 _NOT_STARTED = (126, 127)  # as a shell reports it
 # The hooks of lefthook and of husky 4 say this, and exit with 0.
 _SKIPPED_ITSELF = re.compile(r"(?m)^Can't find (?:\S+ in PATH|Husky, skipping)")
@@ -156,6 +155,6 @@ def _add_problems(fields: CommitFields, job: RunningJob, spec: CommitSpec, run: 
     def resolve(printed: str) -> str | None:
         return places.resolve(printed.removeprefix(prefix))
 
-    lines = [line[:_LINE_CHARACTERS] for line in output.split("\n")]
+    lines = lines_of(output)
     if problems := read_tracebacks(lines, resolve) + read_problems(lines, resolve):
         fields["problems"], _ = grouping.fit(problems, _PROBLEMS_CHARACTERS)

@@ -1,7 +1,7 @@
 """Hooks start at the top of the checkout. For a project in a subfolder, their view is wider than it."""
 
+import glob
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -30,7 +30,7 @@ def of_checkout(git: Git, hooks: Hooks, policy: Policy, project: Scan) -> Policy
         )
         if not is_needed and not path.startswith(prefix):
             hidden.append(path)
-    patterns = ["/" + re.sub(r"([*?\[])", r"[\1]", path) for path in hidden]
+    patterns = ["/" + glob.escape(path) for path in hidden]
     return replace(policy, root=str(top), hide=patterns, reveal=[])
 
 

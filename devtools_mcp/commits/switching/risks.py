@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from devtools_mcp.changes.model import Entry
+from devtools_mcp.changes.model import Entry, links_in
 from devtools_mcp.changes.rules import Rules
 from devtools_mcp.changes.scope import Scope
 from devtools_mcp.git.checkout import Checkout
@@ -23,7 +23,7 @@ def find_risks(checkout: Checkout, scope: Scope, visibility: Visibility, entries
     prefix = checkout.prefix
     in_project = Rules(checkout.root, scope, visibility.scan)
     in_checkout = Rules(checkout.repository.top, Scope(), Scan())
-    new_links = {each.path: each.after.digest for each in entries if each.after and each.after.type == "link"}
+    new_links = links_in(entries)
 
     def why_protected(path: str) -> str:
         rules = in_checkout

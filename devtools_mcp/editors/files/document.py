@@ -48,6 +48,10 @@ def listed(data: Any, *keys: str) -> list[Any]:
     return found if isinstance(found, list) else []
 
 
+def is_under(keys: Keys, table: Keys) -> bool:
+    return keys[: len(table)] == table
+
+
 def nested(keys: Keys, value: Any) -> Any:
     """`value` inside a table for each key: {"a": {"b": value}}."""
     for key in reversed(keys):

@@ -24,9 +24,8 @@ def with_front_matter_laid_out(root: Path, text: str) -> str:
     if not (text.startswith("---\n") and _biome_settings(root)):
         return text
     front_matter, _, body = text.removeprefix("---\n").partition("\n---\n")
-    front_matter = re.sub(
-        r"(?m)^#.*\n|^.*:\n", r"\g<0>\n", front_matter
-    )  # a heading, or what leads to a list
+    # A blank line follows a heading, and a key that leads to a list.
+    front_matter = re.sub(r"(?m)^#.*\n|^.*:\n", r"\g<0>\n", front_matter)
     front_matter = re.sub(r"(?m)^ +- ", "- ", front_matter)
     return f"---\n\n{front_matter}\n\n---\n{body}"
 

@@ -16,9 +16,7 @@ RECORD_VERSION = 1
 @dataclass
 class InstallRecord:
     added: list[tuple[Entry, Any]] = field(default_factory=list)  # each with the value that it replaced
-    empty: dict[Keys, str] = field(
-        default_factory=dict
-    )  # the user's empty tables and lists, and their spacing
+    empty: dict[Keys, str] = field(default_factory=dict)  # the user's empty tables and lists -> their spacing
     braces: str = ""  # what was put at the end of a JSON file that held no object at all
     facts: dict[str, Any] = field(default_factory=dict)  # whatever else init must remember about the path
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from devtools_mcp.editors import own_toolsets
-from devtools_mcp.editors.files.document import ABSENT, CannotEdit, Document, Keys, listed, lookup
+from devtools_mcp.editors.files.document import ABSENT, CannotEdit, Document, Keys, is_under, listed, lookup
 from devtools_mcp.editors.files.entries import Entry, SharedFile
 from devtools_mcp.editors.files.install_record import InstallRecord
 from devtools_mcp.editors.launch_line import carry_over, is_our_server
@@ -33,7 +33,7 @@ def merge(document: Document, wanted: SharedFile, record: InstallRecord) -> None
         _prune(document, wanted.server[:-1], record)
 
     for entry in entries:
-        is_server = bool(wanted.server) and _is_under(entry.keys, wanted.server)
+        is_server = bool(wanted.server) and is_under(entry.keys, wanted.server)
         _put_in(document, entry, record, is_server)
 
     all_added = all(is_present(document.data, entry) for entry in entries)
@@ -114,10 +114,6 @@ def _names_us(entry: Entry) -> bool:
     return bool(_NAMES_US.search(f"{entry.keys} {entry.value}"))
 
 
-def _is_under(keys: Keys, table: Keys) -> bool:
-    return keys[: len(table)] == table
-
-
 def _put_in(document: Document, entry: Entry, record: InstallRecord, is_server: bool) -> None:
     if is_present(document.data, entry):
         return
@@ -147,7 +143,7 @@ def _check_containers(document: Document, entry: Entry, record: InstallRecord) -
         if found is not ABSENT and not isinstance(found, kind):
             raise CannotEdit(f"`{'.'.join(keys)}` in it is not a {noun}")
         space = document.blank(keys)
-        held_ours = any(_is_under(each.keys, keys) for each, _ in record.added)
+        held_ours = any(is_under(each.keys, keys) for each, _ in record.added)
         if space is not None and not held_ours:
             record.empty.setdefault(keys, space)
 

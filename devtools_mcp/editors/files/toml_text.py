@@ -12,7 +12,7 @@ from typing import Any
 
 import tomlkit
 
-from devtools_mcp.editors.files.document import ABSENT, CannotEdit, Keys, lookup, newline_of
+from devtools_mcp.editors.files.document import ABSENT, CannotEdit, Keys, is_under, lookup, nested, newline_of
 from devtools_mcp.text import parse_toml
 
 _KEY = re.compile(r"""(?:[^="']|"(?:[^"\\]|\\.)*"|'[^']*')+""")
@@ -49,7 +49,7 @@ class TomlText:
         def assign(table: Any, rest: Keys) -> None:
             while len(rest) > 1 and rest[0] in table:
                 table, rest = table[rest[0]], rest[1:]
-            table[rest[0]] = _inline(rest[1:], value)
+            table[rest[0]] = _inline(nested(rest[1:], value))
 
         if self._rewrite(keys, assign):
             return
@@ -68,7 +68,7 @@ class TomlText:
         self._reload()
 
     def delete(self, keys: Keys) -> None:
-        inside = [index for index, each in enumerate(self._statements) if _is_under(each.keys or (), keys)]
+        inside = [index for index, each in enumerate(self._statements) if is_under(each.keys or (), keys)]
         if not inside:  # it is part of an inline table
             self._rewrite(keys, lambda table, rest: _descend(table, rest[:-1]).pop(rest[-1]))
             return
@@ -97,7 +97,7 @@ class TomlText:
     def _rewrite(self, keys: Keys, change: Callable[[Any, Keys], object]) -> bool:
         """Change the one statement that holds `keys`, if there is one."""
         for statement in self._statements:
-            if statement.keys and not statement.is_header and _is_under(keys, statement.keys):
+            if statement.keys and not statement.is_header and is_under(keys, statement.keys):
                 parsed = tomlkit.parse(statement.text)
                 change(parsed, keys[len(statement.table) :])
                 statement.text = re.sub(r"\r?\n", self._newline, tomlkit.dumps(parsed))
@@ -106,7 +106,7 @@ class TomlText:
         return False
 
     def _line(self, keys: Keys, value: Any) -> str:
-        return f"{_dotted(keys)} = {_inline((), value).as_string()}{self._newline}"
+        return f"{_dotted(keys)} = {_inline(value).as_string()}{self._newline}"
 
     def _reload(self) -> None:
         self._load("".join(statement.text for statement in self._statements))
@@ -130,19 +130,15 @@ class TomlText:
                 self._statements.append(_Statement(source, table))
 
 
-def _is_under(keys: Keys, table: Keys) -> bool:
-    return keys[: len(table)] == table
-
-
 def _can_hold(statement: _Statement, table: Keys) -> bool:
     """Whether a key of `table` can be written right after this statement."""
-    if statement.keys is None or not _is_under(table, statement.table):
+    if statement.keys is None or not is_under(table, statement.table):
         return False
     if statement.table == table:
         return True
     # Under a header further up, the statement must open the way to `table` with a dotted key.
     depth = len(statement.table)
-    return _is_under(statement.keys, table[: depth + 1])
+    return is_under(statement.keys, table[: depth + 1])
 
 
 def _split(text: str) -> list[str]:
@@ -180,13 +176,9 @@ def _descend(table: Any, keys: Keys) -> Any:
     return table
 
 
-def _inline(keys: Keys, value: Any) -> Any:
-    """`value` under `keys`, as a tomlkit item that takes one line."""
-    if not keys and not isinstance(value, dict):
+def _inline(value: Any) -> Any:
+    """As a tomlkit item that takes one line."""
+    if not isinstance(value, dict):
         return tomlkit.item(value)
-    if keys:
-        pairs = {keys[0]: _inline(keys[1:], value)}
-    else:
-        pairs = {key: _inline((), item) for key, item in value.items()}
-    body = ", ".join(f"{_dotted((key,))} = {item.as_string()}" for key, item in pairs.items())
+    body = ", ".join(f"{_dotted((key,))} = {_inline(item).as_string()}" for key, item in value.items())
     return tomlkit.value(f"{{ {body} }}" if body else "{}")

@@ -2,14 +2,14 @@
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.files.view import size
-from devtools_mcp.git.changes import MAX_FILE_BYTES
+from devtools_mcp.git.changes import MAX_FILE_BYTES, text_of
 from devtools_mcp.git.confined import Git, open_history
 from devtools_mcp.git.differences import LINK, Side, blob_sizes, read_blobs
 from devtools_mcp.git.history.old_names import OldNames
 from devtools_mcp.git.history.request import Request
 from devtools_mcp.git.history.results import ROOM, History
 from devtools_mcp.git.revisions import find_commit
-from devtools_mcp.text import WESTERN_OR_ASIAN, decode, plural, shorten
+from devtools_mcp.text import plural, shorten
 
 LINE_CHARACTERS = 1500
 
@@ -66,12 +66,6 @@ def refuse_if_large(request: Request, size_bytes: int) -> None:
     if size_bytes > MAX_FILE_BYTES:
         message = f"`{_shown_name(request)}` is larger than {MAX_FILE_BYTES >> 20} MB."
         raise DevtoolsError("too_large", message, "A person can look at it in a terminal.")
-
-
-def text_of(data: bytes) -> str | None:
-    """None for a binary file."""
-    text = data.decode() if data.isascii() and b"\0" not in data else decode(data, WESTERN_OR_ASIAN)
-    return None if "\0" in text[:8000] else text
 
 
 def lines_of(request: Request, data: bytes) -> list[str]:

@@ -8,10 +8,9 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterator
 
-from devtools_mcp.git.changes import MAX_FILE_BYTES
+from devtools_mcp.git.changes import MAX_FILE_BYTES, text_of
 from devtools_mcp.git.confined import Git, as_lines
 from devtools_mcp.git.differences import RAW, Difference, Side, blob_sizes, parse, read_blobs
-from devtools_mcp.git.history.file import text_of
 from devtools_mcp.git.history.messages import clean, read_commits
 from devtools_mcp.git.history.old_names import OldNames
 from devtools_mcp.git.history.request import Request

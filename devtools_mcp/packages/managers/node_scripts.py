@@ -98,8 +98,7 @@ def run_own_scripts(stage: Stage, recorder: Recorder) -> list[str]:
 def _run_own(stage: Stage, directory: str, event: str, name: str, recorder: Recorder) -> None:
     toolchain = find_program(stage.job.root, directory, stage.wish.manager)
     step = f"Running {name}"
-    policy = replace(stage.policy, cache=str(stage.folder / "cache"), renames_folders=True)
-    with stage.running(policy, toolchain, step) as process:
+    with stage.running(stage.with_project(), toolchain, step) as process:
         defaults = build_environment(process.paths.cache)
         # Or `run install` would run `preinstall` and `postinstall` a second time.
         env = {"npm_config_ignore_scripts": "true", "npm_config_enable_pre_post_scripts": "false"}

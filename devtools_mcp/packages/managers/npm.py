@@ -34,8 +34,7 @@ _OPTIONS = (
 
 
 def command(wish: Wish) -> list[str]:
-    dev = ["--save-dev"] if wish.dev and wish.add else []
-    return ["npm", "uninstall" if wish.remove else "install", *dev, *wish.add, *wish.remove]
+    return ["npm", *_verb(wish), *wish.add, *wish.remove]
 
 
 def user_registries() -> Registries:
@@ -56,8 +55,7 @@ def prepare(stage: Stage, network: Network) -> Prepared:
         stage.put(name, originals.text(name))
     before = node_project.modules_in(stage.tree, folders)
 
-    words = ["uninstall" if wish.remove else "install", *(["--save-dev"] if wish.dev and wish.add else [])]
-    words += [*_OPTIONS, f"--cache={stage.downloads / 'npm'}", f"--prefix={stage.tree}"]
+    words = [*_verb(wish), *_OPTIONS, f"--cache={stage.downloads / 'npm'}", f"--prefix={stage.tree}"]
     if wish.member and not wish.is_sync:
         words.append(f"--workspace=./{wish.member}")
     if network.too_young:
@@ -65,9 +63,9 @@ def prepare(stage: Stage, network: Network) -> Prepared:
     argv = [npm.program, *words, "--", *wish.add, *wish.remove]
     stage.online(network, npm, Command(argv, str(stage.tree)), logins, "Resolving and downloading")
 
-    written = [name for name in LOCKS if (stage.tree / name).is_file()] or [_HIDDEN_LOCK]
-    lock = stage.get(written[0]) if (stage.tree / written[0]).is_file() else ""
-    packages = _locked(lock, written[0])
+    written = stage.first_of(*LOCKS, _HIDDEN_LOCK)
+    lock = stage.get(written) if written else ""
+    packages = _locked(lock, written)
     node_project.check_sources(packages, registries, "The lock file")
     after = node_project.modules_in(stage.tree, folders)
     prepared = Prepared(
@@ -93,6 +91,12 @@ def finish(stage: Stage, plan: Plan, network_policy: Policy, recorder: Recorder)
     notes: list[str] = []
     yield notes
     notes += node_scripts.run_own_scripts(stage, recorder)
+
+
+def _verb(wish: Wish) -> list[str]:
+    if wish.remove:
+        return ["uninstall"]
+    return ["install", "--save-dev"] if wish.dev and wish.add else ["install"]
 
 
 def _with_aliases(names: set[str], lock: str, packages: set[Package]) -> set[str]:

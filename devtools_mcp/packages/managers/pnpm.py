@@ -94,9 +94,7 @@ def prepare(stage: Stage, network: Network) -> Prepared:
         network, pnpm, Command(argv, str(stage.tree / wish.member)), logins, "Resolving and downloading"
     )
 
-    written = next(
-        (name for name in (LOCK, f"{MODULES}/.pnpm/lock.yaml") if (stage.tree / name).is_file()), ""
-    )
+    written = stage.first_of(LOCK, f"{MODULES}/.pnpm/lock.yaml")
     packages = _locked(stage.get(written)) if written else set()
     node_project.check_sources(packages, registries, LOCK)
     if ours := _store_in(stage.tree):  # or the person's next `pnpm add` would refuse to work

@@ -62,6 +62,11 @@ def _check_types(pyproject: dict[str, Any]) -> None:
                 raise ValueError(f"`{key}` must be {in_words}")
 
 
+def has_dynamic_dependencies(project: dict[str, Any]) -> bool:
+    dynamic = set(map(str, project.get("dynamic", [])))
+    return "dependencies" in dynamic or "optional-dependencies" in dynamic
+
+
 def requires_of(pyproject: dict[str, Any]) -> list[str]:
     listed = table_at(pyproject, "build-system").get("requires", _DEFAULT_REQUIRES)
     requires = [str(each) for each in listed] if isinstance(listed, list) else []
@@ -123,10 +128,7 @@ def _build(
 ) -> Process:
     tools, source = build["tools"], build["source"]
     is_own = not os.path.isabs(source)
-    if is_own:
-        policy = replace(stage.policy, cache=str(stage.folder / "cache"), renames_folders=True)
-    else:
-        policy = stage.without_project(stage.policy)
+    policy = stage.with_project() if is_own else stage.without_project(stage.policy)
     shown = [tools, str(private_folder(stage.files))] if is_own else [tools, source]
     step = f"Building {build['name']}"
     policy = replace(policy, read=shown, write=[str(prefix)])

@@ -122,7 +122,7 @@ def base_python(originals: Originals, environment: Path, required: str = "") -> 
     pinned = re.search(r"(?m)^\s*(?:\w+[-@])?(\d+)\.(\d+)", originals.text(".python-version"))
     wanted = (int(pinned[1]), int(pinned[2])) if pinned else None
     fitting = []
-    for program in _pythons(root):
+    for program in _pythons():
         base = _outside(root, program)
         if base and _allows(required, base.version):
             if wanted in (None, base.version):
@@ -137,7 +137,7 @@ def base_python(originals: Originals, environment: Path, required: str = "") -> 
     ]
 
 
-def _pythons(root: Path) -> Iterator[Path]:
+def _pythons() -> Iterator[Path]:
     data = installs.home_folder("XDG_DATA_HOME", ".local/share")
     of_uv = installs.home_folder("UV_PYTHON_INSTALL_DIR", str(data / "uv/python"))
     for name in ("python3", *(f"python3.{minor}" for minor in _MINOR_VERSIONS)):

@@ -8,7 +8,7 @@ from packaging.requirements import Requirement
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.packages.detect import DEV_REQUIREMENTS, REQUIREMENTS
-from devtools_mcp.packages.managers.python_builds import pyproject_of
+from devtools_mcp.packages.managers.python_builds import has_dynamic_dependencies, pyproject_of
 from devtools_mcp.packages.managers.python_names import normal, parse_requirement
 from devtools_mcp.packages.model import Unsupported, outside_source
 from devtools_mcp.packages.originals import Originals, inside, invalid_file
@@ -97,10 +97,7 @@ class Requirements:
             raise outside_source(text)
         folder = inside("", found[1].strip())
         project = table_at(pyproject_of(self.originals, folder), "project")
-        is_dynamic = {"dependencies", "optional-dependencies"}.intersection(
-            map(str, project.get("dynamic", []))
-        )
-        if "name" not in project or is_dynamic:
+        if "name" not in project or has_dynamic_dependencies(project):
             raise Unsupported(f"Only running its code would tell what `{text[:200]}` depends on.")
         self.folders[folder] = editable
         extras = {normal(name): listed for name, listed in table_at(project, "optional-dependencies").items()}

@@ -35,7 +35,7 @@ _HAS_NO_WHEEL = re.compile(r"`([\w.-]+)==\S+ @ registry\+\S+` can't be installed
 
 def command(wish: Wish) -> list[str]:
     if wish.is_sync:
-        return ["uv", "sync", *(["--all-packages", "--all-groups", "--all-extras"] if wish.dev else [])]
+        return ["uv", "sync", *_groups(wish)]
     return ["uv", "add" if wish.add else "remove", *(["--dev"] if wish.dev else []), *wish.add, *wish.remove]
 
 
@@ -147,6 +147,11 @@ class _Uv:
         return {Package("python", name, version) for name, version in python_env.versions(prefix)}
 
 
+def _groups(wish: Wish) -> list[str]:
+    """`dev` alone asks for all of them."""
+    return ["--all-packages", "--all-groups", "--all-extras"] if wish.dev and wish.is_sync else []
+
+
 def _find_uv(root: Path) -> Toolchain:
     for program in installs.installed_programs("uv"):
         if not installs.is_in_project(program, root) and installs.is_native(installs.real(program)):
@@ -194,7 +199,7 @@ def _resolve(uv: _Uv) -> tuple[dict[str, bytes], Lock]:
 def _download(uv: _Uv, prepared: Prepared, old_lock: Lock, lock: Lock) -> None:
     stage, wish = uv.stage, uv.stage.wish
     real, staged = stage.originals.top / ENVIRONMENT, stage.tree / ENVIRONMENT
-    sync = ["sync", "--frozen", "--no-build", *(command(wish)[2:] if wish.is_sync else [])]
+    sync = ["sync", "--frozen", "--no-build", *_groups(wish)]
     listing = uv.run([*(word for word in sync if word != "--no-build"), "--dry-run"], "Listing the packages")
     wanted = {normal(name): version for name, version in _WOULD_INSTALL.findall(listing)}
     present = python_env.distributions(real)
@@ -210,9 +215,9 @@ def _download(uv: _Uv, prepared: Prepared, old_lock: Lock, lock: Lock) -> None:
     prepared.unpacked |= missing
 
     had_one = python_env.clone_if_there(real, staged)
-    from_source = (
-        _sync(uv, sync, (wanted.keys() | lock.local.keys()) - missing) if missing or not had_one else []
-    )
+    from_source = []
+    if missing or not had_one:
+        from_source = _sync(uv, sync, skipped=(wanted.keys() | lock.local.keys()) - missing)
     if not had_one:
         os.rename(uv.fresh, staged)
         python_env.relocate(staged, uv.fresh, real)

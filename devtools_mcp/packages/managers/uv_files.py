@@ -14,7 +14,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from devtools_mcp.packages.detect import uv_patterns
-from devtools_mcp.packages.managers.python_builds import pyproject_of
+from devtools_mcp.packages.managers.python_builds import has_dynamic_dependencies, pyproject_of
 from devtools_mcp.packages.managers.python_names import normal, parse_requirement
 from devtools_mcp.packages.model import Package, Unsupported, outside_source
 from devtools_mcp.packages.originals import Originals, inside, invalid_file
@@ -150,7 +150,7 @@ def without_our_traces(lock: str, names: list[str], limited: list[str]) -> str:
 
 def _check(pyproject: dict[str, Any], path: str, registries: Registries) -> None:
     project, settings = table_at(pyproject, "project"), table_at(pyproject, "tool", "uv")
-    if {"dependencies", "optional-dependencies"}.intersection(map(str, project.get("dynamic", []))):
+    if has_dynamic_dependencies(project):
         raise Unsupported(f"{path} has dynamic dependencies, and only running its code would tell them.")
     for source in _sources(pyproject):
         if "git" in source or "url" in source:
