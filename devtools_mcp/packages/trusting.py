@@ -1,6 +1,7 @@
 """What trusting [packages] accepts: all that the project's lock files and requirements hold now."""
 
 import contextlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError
@@ -15,9 +16,9 @@ MAX_FOLDERS = 5000
 MAX_DEPTH = 4
 
 
-def held_now(root: Path) -> set[str]:
+def held_now(root: Path, just_read: Sequence[Package] = ()) -> set[str]:
     """Read it before the person is asked, so that nothing slips in while they think."""
-    return set(map(key_of, packages_held(root)))
+    return set(map(key_of, just_read or packages_held(root)))
 
 
 def packages_held(root: Path) -> list[Package]:

@@ -65,6 +65,18 @@ def test_init_offers_it_and_only_a_yes_to_that_question_accepts(root):
     assert not accepted_path(root).exists()
 
 
+def test_init_reads_the_lock_files_once(root, monkeypatch):
+    from devtools_mcp.packages.managers import npm
+
+    monkeypatch.setattr("devtools_mcp.cli.init.survey._is_installed", lambda project, check: False)
+    folders = []
+    held = npm.held
+    monkeypatch.setattr(npm, "held", lambda originals: folders.append(originals.top) or held(originals))
+    done = init(write(root, {**LOCKED, "web/biome.json": "{}"}), *CLAUDE, answers="y\ny\n")
+    assert "biome_web (not installed)" in done.text and accepted_names(root) == ["alpha"]
+    assert folders.count(root) == 1
+
+
 def test_init_does_not_offer_it_under_a_profile_that_lacks_it(root):
     assert "installed with" not in init(write(root, LOCKED), *CLAUDE, "--profile", "review", "--yes").text
 

@@ -53,7 +53,7 @@ def install(root: Path, options: Namespace) -> int:
     if SETTINGS_FILE not in plan.left_alone:
         for need in _offers(project, found, servers) + _packages_offer(project, options):
             if need.entry == "packages":
-                held = trusting.held_now(root)
+                held = trusting.held_now(root, just_read=found.packages)
             if _accepts(dialogue, plan, project, need):
                 accepted.append(need)
         settings = _plan_settings(plan, project, found, accepted)

@@ -12,6 +12,7 @@ from devtools_mcp.cli.init.services import ProposedService, propose_services
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.detect import formats_by_folder
 from devtools_mcp.migrations.files import ProjectFiles
+from devtools_mcp.packages.model import Package
 from devtools_mcp.packages.trusting import packages_held
 from devtools_mcp.settings.project import Project
 from devtools_mcp.storage import READ_FLAGS
@@ -39,6 +40,7 @@ class Survey:
     pytest_suites: list[Suite] = field(default_factory=list)
     checks: dict[str, Proposal] = field(default_factory=dict)
     uninstalled: dict[str, Proposal] = field(default_factory=dict)  # as where only pre-commit has the program
+    packages: list[Package] = field(default_factory=list)  # read only if a check lacks its program
     migrations: dict[str, str] = field(default_factory=dict)  # folder -> format
     sqlite_files: list[str] = field(default_factory=list)
     empty_sqlite_files: list[str] = field(default_factory=list)
@@ -53,7 +55,9 @@ def survey(project: Project) -> Survey:
     is_hidden = hidden.matcher(hide)
     secret_files = [path for path in scan(str(root)).secret_files if not is_hidden(path)]
     proposed = propose_all(root)
-    checks = _checks_that_can_run(project, proposed)
+    lacking = {name: check for name, check in proposed.items() if not _is_installed(project, check)}
+    packages = packages_held(root) if lacking else []
+    uninstalled = _without_a_package(lacking, packages)
     try:
         suites = find_suites(root, SuiteSettings.of(project.settings.tests), hide)
         tests = [_line_for(root, suite) for suite in suites]
@@ -67,8 +71,9 @@ def survey(project: Project) -> Survey:
         tests=tests,
         test_folders=[suite.directory for suite in suites],
         pytest_suites=[suite for suite in suites if suite.runner == "pytest"],
-        checks=checks,
-        uninstalled={name: check for name, check in proposed.items() if name not in checks},
+        checks={name: check for name, check in proposed.items() if name not in uninstalled},
+        uninstalled=uninstalled,
+        packages=packages,
         migrations=migrations,
         sqlite_files=sqlite_files,
         empty_sqlite_files=[path for path in sqlite_files if not os.path.getsize(root / path)],
@@ -87,17 +92,15 @@ def _line_for(root: Path, suite: Suite) -> str:
     return f"{suite.runner}{where}, {toolchain}"
 
 
-def _checks_that_can_run(project: Project, proposed: dict[str, Proposal]) -> dict[str, Proposal]:
-    """Now, or after an install: a fresh clone has no environment yet."""
-    lacking = {name for name, check in proposed.items() if not _is_installed(project, check)}
-    held = packages_held(project.root) if lacking else []
-    dependencies = {_VERSION_OR_EXTRAS.sub("", package.name) for package in held}
-    checks = {}
-    for name, check in proposed.items():
+def _without_a_package(checks: dict[str, Proposal], packages: list[Package]) -> dict[str, Proposal]:
+    """The others can run after an install: a fresh clone has no environment yet."""
+    dependencies = {_VERSION_OR_EXTRAS.sub("", package.name) for package in packages}
+    left = {}
+    for name, check in checks.items():
         program = check.argv[0]
-        if name not in lacking or _PACKAGE_OF.get(program, program) in dependencies:
-            checks[name] = check
-    return checks
+        if _PACKAGE_OF.get(program, program) not in dependencies:
+            left[name] = check
+    return left
 
 
 def _is_installed(project: Project, check: Proposal) -> bool:
