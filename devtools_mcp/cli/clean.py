@@ -20,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from devtools_mcp.changes import recovery
     from devtools_mcp.databases.private_servers.janitor import sweep
+    from devtools_mcp.git import writing
     from devtools_mcp.jobs.store import JobStore
     from devtools_mcp.settings.project import project_cache, project_state
     from devtools_mcp.settings.root import find_root
@@ -44,6 +45,8 @@ def run(options: Namespace) -> int:
     (store.state / "tests.json").unlink(missing_ok=True)
     if recovery.is_needed(store.state):  # the originals that it needs are about to go
         recovery.recover(root, store.state)
+    if writing.needs_recovery(store.state):  # without its journal, the repository would stay locked
+        writing.recover(store.state)
     folders = [cache, state, store.state / "changes"]
     for folder in folders:
         remove_tree(folder)

@@ -51,6 +51,7 @@ def move_head(git: Git, spec: CommitSpec, head: Head, staged: Staged, commit: st
         reflog.add(update, checkout, None, move)
         if head.branch:
             reflog.add(update, checkout, head.branch, move)
+        update.drop_prepared_messages()
         update.finish()
 
 

@@ -30,5 +30,5 @@ def delete(checkout: Checkout, branch: Branch) -> None:
         if entry := refs.find_packed(table, branch.name):  # first, or its older value would show through
             update.replace(packed, table[: entry.start()] + table[entry.end() :])
         update.remove(loose)
-        update.remove_log(repository.common_dir / "logs" / ref, of=loose)
+        update.remove_afterwards(repository.common_dir / "logs" / ref, of=loose)
         update.finish()

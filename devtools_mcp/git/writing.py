@@ -84,9 +84,16 @@ class Update:
     def remove(self, file: Path) -> None:
         self._journal.steps.append([str(file), ""])
 
-    def remove_log(self, log: Path, of: Path) -> None:
-        refuse_links(log)
-        self._journal.logs.append([str(log), "", str(of)])
+    def remove_afterwards(self, file: Path, of: Path) -> None:
+        """For a log or a note that belongs to the locked file `of`. The update is whole without this."""
+        refuse_links(file)
+        self._journal.logs.append([str(file), "", str(of)])
+
+    def drop_prepared_messages(self) -> None:
+        """As git does when HEAD, which must be locked, moves on. Its next commit would start from them."""
+        git_dir = Path(self._journal.git_dir)
+        for name in ("SQUASH_MSG", "MERGE_MSG"):
+            self.remove_afterwards(git_dir / name, of=git_dir / "HEAD")
 
     def add_to_log(self, log: Path, line: str, of: Path) -> None:
         refuse_links(log)

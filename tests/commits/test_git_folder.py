@@ -13,11 +13,14 @@ from tests.commits.support import (
     git,
     git_commit,
     head,
+    refused_commit,
     refused_switch,
+    run_git,
     state,
     switch,
+    twin_of,
 )
-from tests.support import call, write
+from tests.support import call, cli, write
 from tests.support import git as git_with_input
 
 pytestmark = pytest.mark.full
@@ -116,3 +119,43 @@ def test_a_killed_job_does_not_rule_its_commit_out(repo, monkeypatch, without_a_
     [record] = project_state(repo).rglob("job.json")
     reply = call(repo, "get_job", job_id=record.parent.name)
     assert "NOT COMMITTED" not in reply.text and f"Commit {head(repo)[:12]} was being written" in reply.text
+
+
+@pytest.mark.parametrize("tool", ["commit_changes", "switch_branch"])
+def test_a_message_that_git_had_prepared_does_not_reach_a_later_commit(repo, tool):
+    git(repo, "switch", "-qc", "other")
+    git_commit(repo, {"a.txt": "theirs\n"})
+    git(repo, "switch", "-q", "main")
+    git_commit(repo, {"a.txt": "ours\n"})
+    assert "CONFLICT" in run_git(repo, "merge", "--squash", "other").stdout
+    git(write(repo, {"a.txt": "both\n"}), "add", "a.txt")
+    prepared = {"SQUASH_MSG", "MERGE_MSG"}
+    refused_switch(repo, "other")
+    refused_commit(repo, paths=["src"])
+    assert prepared <= set(os.listdir(repo / ".git"))
+
+    twin = twin_of(repo)
+    if tool == "commit_changes":
+        commit(repo)
+        git(twin, "commit", "-m", "Change it")
+    else:
+        switch(repo, "new", create=True, start="main")
+        git(twin, "switch", "-c", "new", "main")
+    assert state(repo) == state(twin)
+    assert prepared.isdisjoint(os.listdir(twin / ".git") + os.listdir(repo / ".git"))
+
+
+def test_clean_finishes_a_killed_commit_before_it_deletes_the_journal(repo, monkeypatch, without_a_worker):
+    from devtools_mcp.git import writing
+
+    write(repo, {"a.txt": "new\n"})
+    if (child := os.fork()) == 0:
+        try:
+            monkeypatch.setattr(writing, "_complete", lambda journal: os._exit(0))
+            call(repo, "commit_changes", message="Change it")
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == 0 and "index.lock" in state(repo)["leftovers"]
+    assert cli(repo, "clean", "--all").returncode == 0
+    assert (state(repo)["leftovers"], state(repo)["status"]) == ([], "")
+    assert git(repo, "log", "-1", "--format=%s") == "Change it\n"

@@ -49,6 +49,7 @@ def switch(request: Request) -> Outcome:
         with updating(checkout.state, repository.top, repository.git_dir) as update:
             _lock(update, checkout, head, target)
             _move_refs(update, checkout, head, target, committer)
+            update.drop_prepared_messages()
             if target.commit == head.commit:
                 update.finish()
                 outcome.switched = True
