@@ -70,7 +70,7 @@ def _install(fields: InstallFields, stage: Stage, spec: ConfirmSpec, plan: Plan)
         stage.check_stop("Moving it into the project")
         check_unchanged(stage, plan, manager.installed(top))  # builds can take minutes
         commit(stage, plan)
-        fields["applied"] = True
+        fields.update({"applied": True, "manager": spec.wish.manager, "packages_count": len(plan.packages)})
         # Stored at once, so that a kill from here on cannot hide it.
         job.progress("Installed", result=lambda: fields, now=True)
     report.describe_plan(fields, stage, plan)

@@ -11,6 +11,7 @@ from devtools_mcp.changes.results import WithChanges
 from devtools_mcp.changes.scope import scope_of
 from devtools_mcp.changes.tool import has_view
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.jobs.store import JobStore
 from devtools_mcp.packages.model import Wish
 from devtools_mcp.packages.spec import ConfirmSpec, InstallStandbySpec, PackageFields, PreviewSpec, line_of
 from devtools_mcp.sandbox.confinement import policy_for
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from devtools_mcp.packages.plans import Plan
 
 _PACKAGES_ASKED_ABOUT = 40
+_JOBS_LOOKED_AT = 20
 
 Names = Annotated[list[Annotated[str, Field(max_length=300)]], Field(max_length=100)]
 
@@ -79,10 +81,14 @@ class Install(WithChanges, RunResult):
 
     def _headline(self) -> str:
         changes = plural(self.packages_count, "package change")
-        if self.applied:
-            return f"APPLIED: {changes} with {self.manager or 'the manager'} in {self.seconds:g} s"
         if self.status == "working":
             return self.status_line()
+        if self.applied and self.status != "completed":
+            return f"PARTLY APPLIED: {changes}, but the project's own scripts were cut off ({self.code})."
+        if self.applied and self.files and not self.packages_count:
+            return f"APPLIED with {self.manager}. The installed packages already fit, and are unchanged."
+        if self.applied:
+            return f"APPLIED: {changes} with {self.manager} in {self.seconds:g} s"
         if self.status == "completed" and self.stage == "preview":
             return f"PREVIEW: {changes} with {self.manager}. Nothing was installed."
         return f"NOT APPLIED ({self.code or self.status})"
@@ -144,7 +150,11 @@ async def _confirm(call: Call, wish: Wish, settings: Packages) -> Install:
 
     project = call.project
     plans = plan_store(project.state)
-    plan = plans.load(KEY)
+    try:
+        plan = plans.load(KEY)
+    except DevtoolsError:
+        _refuse_if_at_work(call)
+        raise
     if plan.wish != asdict(wish):
         raise preview_required("the last preview had other arguments")
     if plan.settings != settings.model_dump_json():
@@ -177,6 +187,13 @@ async def _confirm(call: Call, wish: Wish, settings: Packages) -> Install:
     )
     timeout, summary = settings.timeout_seconds, _summary(wish)
     return await start_job(call, spec, Install, timeout=timeout, summary=summary, standby=InstallStandbySpec)
+
+
+def _refuse_if_at_work(call: Call) -> None:
+    for job in JobStore(call.project.state).recent(_JOBS_LOOKED_AT):
+        if job.tool == call.tool and job.status == "working":
+            message = f"Nothing was confirmed: `{job.summary}` is still at work."
+            raise DevtoolsError("busy", message, f'Wait with get_job(job_id="{job.id}").', retryable=True)
 
 
 def _question(wish: Wish, plan: "Plan") -> Question:

@@ -12,6 +12,7 @@ from tests.packages.machine import use
 from tests.packages.projects import (
     MANAGERS,
     NODE,
+    Agent,
     Person,
     ask,
     bare,
@@ -28,7 +29,7 @@ from tests.packages.projects import (
     version_of,
 )
 from tests.packages.registry import BUILD_SYSTEM, Registry
-from tests.support import CHECKOUT, call, fake_secret, missing, write
+from tests.support import CHECKOUT, call, fake_secret, missing, wait_until, write
 
 pytestmark = pytest.mark.full
 
@@ -335,3 +336,18 @@ def test_a_projects_uv_toml_is_not_used(root, registry, stranger):
 
     assert preview(root, add=["gamma"])["notes"] == ["The project's uv.toml was not used."]
     assert stranger.requests == []
+
+
+def test_an_install_is_not_called_applied_while_its_scripts_run(root, registry):
+    make(root, "npm", scripts={"prepare": "sleep 300"})
+    preview(root)
+    hurried = Agent()
+    hurried.wait_seconds = 0
+    job_id = confirm(root, hurried).data["job_id"]
+    wait_until(lambda: "Running `prepare`" in call(root, "get_job", job_id=job_id, wait_seconds=0).text)
+    assert "APPLIED" not in call(root, "get_job", job_id=job_id, wait_seconds=0).text
+    again = confirm(root)
+    assert again.data["code"] == "busy" and job_id in again.text
+    call(root, "cancel_job", job_id=job_id)
+    ended = call(root, "get_job", job_id=job_id)
+    assert ended.data["applied"] and "`prepare` of package.json FAILED or was stopped" in ended.text

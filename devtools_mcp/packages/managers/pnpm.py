@@ -220,9 +220,10 @@ def _choose_scripts(stage: Stage, prepared: Prepared, scripts: dict[str, str]) -
         else:
             skipped.append(label)
     if skipped:
+        key = "onlyBuiltDependencies" if "onlyBuiltDependencies" in settings else "allowBuilds"
         prepared.notes.append(
             f"Install scripts that are NOT run, as pnpm's settings do not allow them: {few(skipped, 8)}. "
-            "See `onlyBuiltDependencies`."
+            f"See `{key}`."
         )
 
 
