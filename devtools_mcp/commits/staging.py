@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 
 from devtools_mcp.changes.model import is_within
+from devtools_mcp.changes.scope import SQLITE_SIDE_FILES
 from devtools_mcp.commits import filters
 from devtools_mcp.commits.spec import CommitSpec
 from devtools_mcp.errors import DevtoolsError
@@ -75,7 +76,15 @@ def _chosen(changes: list[Change], spec: CommitSpec, notes: list[str]) -> list[C
     chosen = [change for change in changes if change.is_under(spec.places or [""])]
     if repositories := [change.path for change in chosen if change.path.endswith("/")]:
         notes.append(f"Left out, as a repository of its own: {_listed(repositories)}.")
-    return [change for change in chosen if not change.path.endswith("/")]
+    if databases := [change.path for change in chosen if _is_new_database(change, spec)]:
+        notes.append(f"Left out, as a database: {_listed(databases)}. List it in .gitignore, or in `paths`.")
+    return [change for change in chosen if change.path not in (*repositories, *databases)]
+
+
+def _is_new_database(change: Change, spec: CommitSpec) -> bool:
+    """Its rows should enter the history only on purpose."""
+    files = {path + ending for path in spec.scope.databases for ending in ("", *SQLITE_SIDE_FILES)}
+    return change.status == "untracked" and change.path in files and change.path not in spec.places
 
 
 def _is_wanted(name: str, spec: CommitSpec) -> bool:

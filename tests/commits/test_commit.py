@@ -251,3 +251,12 @@ async def test_a_read_only_server_neither_commits_nor_switches(repo):
         switched = await client.call_tool("switch_branch", {"name": "new", "create": True})
     assert state(repo) == before
     assert committed.structured_content["code"] == switched.structured_content["code"] == "read_only"
+
+
+def test_a_new_database_is_committed_only_by_name(repo):
+    write(
+        repo, {"devtools.toml": '[databases.dev]\nurl = "sqlite:///dev.db"', "dev.db": "", "dev.db-wal": ""}
+    )
+    result = commit(repo)
+    assert result["files"] == ["devtools.toml"] and "`dev.db`" in " ".join(result["notes"])
+    assert commit(repo, paths=["dev.db"])["files"] == ["dev.db"]

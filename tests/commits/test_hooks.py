@@ -256,3 +256,8 @@ def test_husky_4_does_not_skip_itself(repo, managers):
     subprocess.run([require("node"), installer, "install"], cwd=repo, env=env, check=True)
     result = refused_commit(write(repo, {"a.txt": "new\n"}))
     assert result["code"] == ("hook_failed" if shutil.which("yarn") else "hook_cannot_run")
+
+
+def test_hooks_that_the_clone_has_not_installed_are_named(edited):
+    result = commit(write(edited, {".husky/pre-commit": "exit 1\n"}))
+    assert not result["hooks"] and "No hook ran: `.husky/pre-commit`" in " ".join(result["notes"])

@@ -15,6 +15,11 @@ _SETTINGS_OF_MANAGERS = (
     *(".pre-commit-config.yaml", "*lefthook*.*", ".config/lefthook*"),
     *(".lintstagedrc*", ".huskyrc*", "husky.config.*"),
 )
+_INSTALLED_BY = {
+    ".pre-commit-config.yaml": "pre-commit install --install-hooks",
+    ".husky/pre-commit": "npx husky",
+    "lefthook.yml": "lefthook install",
+}
 
 
 @dataclass
@@ -40,6 +45,8 @@ def find_hooks(checkout: Checkout, visibility: Visibility) -> Hooks:
         hooks.sources += [path for pattern in _SETTINGS_OF_MANAGERS for path in top.glob(pattern)]
         hooks.sources += hooks.folder.glob("husky.local.sh")  # husky 4 names its package manager there
         _refuse_hidden(checkout, hooks.sources, visibility)
+    else:
+        hooks.notes += _notes_on_uninstalled(checkout.repository.top)
     hooks.notes += notes_on_unrun(checkout, _AFTER_COMMIT)
     return hooks
 
@@ -57,6 +64,16 @@ def notes_on_unrun(checkout: Checkout, names: tuple[str, ...]) -> list[str]:
 def cannot_run(reason: str) -> DevtoolsError:
     message = f"Nothing was committed: {reason}, and hooks are never skipped."
     return DevtoolsError("hook_cannot_run", message, "A person can commit in a terminal.")
+
+
+def _notes_on_uninstalled(top: Path) -> list[str]:
+    """In a fresh clone, git runs none of the hooks that the project has committed."""
+    return [
+        f"No hook ran: `{name}` is not installed in this clone. A person can run `{command}`; "
+        "until then, run its checks yourself."
+        for name, command in _INSTALLED_BY.items()
+        if os.path.isfile(top / name)
+    ]
 
 
 def _folder_of(checkout: Checkout) -> Path:
