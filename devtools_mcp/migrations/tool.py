@@ -6,6 +6,7 @@ from pydantic import Field
 
 from devtools_mcp.changes.scope import scope_of
 from devtools_mcp.migrations.results import Draft, MigrationRun, Migrations
+from devtools_mcp.migrations.signs import seems_to_have_migrations
 from devtools_mcp.migrations.spec import DraftSpec
 from devtools_mcp.settings.project import Project
 from devtools_mcp.toolkit.call import Call
@@ -53,8 +54,10 @@ async def run_migration(call: Call, given: RunArguments) -> MigrationRun:
     return await flow.preview(call, given.database, given.name, given.undo)
 
 
-def _has_database(project: Project) -> bool:
-    return bool(project.database_names or project.service_names(with_files=False))
+def _applies(project: Project) -> bool:
+    """Also with no database yet: the answer says how to add one, and an agent calls only what is listed."""
+    has_database = project.database_names or project.service_names(with_files=False)
+    return bool(has_database) or seems_to_have_migrations(project.root)
 
 
 def _choices(project: Project) -> dict[str, list[str]]:
@@ -78,7 +81,8 @@ TOOLS: list[AnyTool] = [
         result=Migrations,
         run=list_migrations,
         open_world=_has_server,
-        applies=_has_database,
+        applies=_applies,
+        why_off=Project.why_no_database,
         choices=_choices,
         audited=("database",),
     ),
@@ -101,7 +105,8 @@ TOOLS: list[AnyTool] = [
         destructive=True,
         idempotent=False,
         open_world=_has_server,
-        applies=_has_database,
+        applies=_applies,
+        why_off=Project.why_no_database,
         choices=_choices,
         audited=("name", "confirm", "plan_id", "database", "undo"),
         calls_per_minute=60,
@@ -116,7 +121,8 @@ TOOLS: list[AnyTool] = [
         result=Draft,
         run=draft_migration,
         open_world=_has_server,
-        applies=_has_database,
+        applies=_applies,
+        why_off=Project.why_no_database,
         choices=_choices,
         audited=("database",),
         calls_per_minute=60,

@@ -20,6 +20,11 @@ from devtools_mcp.storage import signature
 Entry = TypeVar("Entry")
 
 SERVICE_PREFIX = "service:"
+HOW_TO_ADD_A_DATABASE = (
+    f'For SQLite, add the lines `[databases.dev]` and `url = "sqlite:///PATH"` to {SETTINGS_FILE}, where '
+    "PATH is the app's file, or a new one, from the project's root. For a throwaway server, add "
+    '`[services.db]` and `kind = "postgresql"` or `"mysql"`. Neither needs trust'
+)
 _MAX_LISTED_CHARACTERS = 320  # the names go into the schemas of five tools
 
 
@@ -79,6 +84,9 @@ class Project:
         """A sentence that says why an entry is off. Empty if it is on."""
         return str(self._untrusted_error(entry)) if entry in self.untrusted else ""
 
+    def why_no_database(self) -> str:
+        return f"{SETTINGS_FILE} names no database. {HOW_TO_ADD_A_DATABASE}"
+
     def database(self, name: str = "") -> tuple[str, Database]:
         """The named database, or the only one."""
         if name in self.services_named:
@@ -86,10 +94,11 @@ class Project:
         names = self.database_names
         if not name and len(names) != 1:
             choices = [*names, *self.service_names(with_files=False)]
+            steps = [f"Pass `database`: {', '.join(choices)}."] if choices else []
+            if not names:
+                steps.append(f"{HOW_TO_ADD_A_DATABASE}.")
             raise DevtoolsError(
-                "database_required",
-                f"This project has {len(names)} databases.",
-                f"Pass `database`: {', '.join(choices)}." if choices else f"Add one to {SETTINGS_FILE}.",
+                "database_required", f"This project has {len(names)} databases.", " ".join(steps)
             )
         name = name or names[0]
         return name, self._entry("databases", name, self.settings.databases, names)

@@ -251,11 +251,11 @@ def test_migrations_without_a_database_get_the_lines_to_write(root):
         "app.db": "",
         "devtools.toml": "",
     }
-    lines = init(write(root, files), *CLAUDE, "--yes").text.partition("names a database:\n")[2].splitlines()
+    lines = init(write(root, files), *CLAUDE, "--yes").text.partition("in devtools.toml:\n")[2].splitlines()
     write(root, {"devtools.toml": "\n".join(lines[:3])})
     database = load_project(root).settings.databases["dev"]
     assert (database.url, database.migrations) == ("sqlite:///app.db", "db/migrations")
-    assert "names a database" not in init(root, *CLAUDE, "--yes").text
+    assert "[databases.dev]" not in init(root, *CLAUDE, "--yes").text
 
 
 def test_in_a_monorepo_the_env_file_of_the_package_with_tests_is_offered(root):

@@ -9,7 +9,8 @@ from devtools_mcp.cli.init import needs
 from devtools_mcp.cli.init.survey import survey
 from devtools_mcp.cli.trust_text import describe
 from devtools_mcp.settings.project import load_project
-from tests.support import write
+from devtools_mcp.settings.schema import Settings
+from tests.support import call, write
 
 MANAGE = "import os, django\nos.environ.setdefault('DJANGO_SETTINGS_MODULE', 'site.settings')"
 BASE = "BASE_DIR = Path(__file__).resolve().parent.parent\n"
@@ -23,6 +24,30 @@ ALEMBIC = {
     "m/env.py": "import alembic",
 }
 PRISMA = {"prisma/migrations/migration_lock.toml": "", "prisma/schema.prisma": 'url = env("DATABASE_URL")'}
+BY_DEFAULT = """
+ENGINE = os.getenv("ENGINE", "sqlite")
+if ENGINE == "postgres":
+    chosen = {"ENGINE": "django.db.backends.postgresql", "NAME": "app"}
+else:
+    chosen = {"ENGINE": "django.db.backends.sqlite3", "NAME": "data/a.db"}
+DATABASES = {"default": chosen}
+"""
+LAYERS = {"site/dev.py": "from .base import *", "site/base.py": BY_DEFAULT}
+EXAMPLE = {".env.example": "DATABASE_URL=file:a.db"}
+KNEX = """module.exports = {
+  test: {client: 'sqlite3', connection: {filename: 'test.db'}},
+  development: {client: %s},
+  production: {client: 'sqlite3', connection: {filename: 'live.db'}},
+}"""
+
+
+def drizzle(url):
+    config = f"export default {{\n  // url: 'file:old.db',\n  dbCredentials: {{ url: {url} }},\n}}"
+    return {"drizzle.config.ts": config, "drizzle/meta/_journal.json": '{"entries": []}'}
+
+
+def knex(client):
+    return {"knexfile.js": KNEX % client, "migrations/1_a.js": "exports.up = (knex) => knex.raw('')"}
 
 
 def django(settings, folder=""):
@@ -43,6 +68,20 @@ def django(settings, folder=""):
         (django(EITHER) | {"hc.sqlite": ""}, "hc.sqlite"),
         (django(EITHER) | {"hc.sqlite": "", ".env": "DB_NAME=other"}, None),
         (django(SQLITE % "'a.db'") | {".env": "DATABASE_URL=postgres://localhost/app"}, None),
+        (django("try:\n    from .dev import *\nexcept ImportError:\n    pass") | LAYERS, "data/a.db"),
+        (django(BY_DEFAULT) | {".env": "ENGINE=postgres"}, None),
+        (django(BY_DEFAULT.replace('"sqlite")', '"postgres")')), None),
+        (django(BY_DEFAULT.replace("if E", "if old():\n    ENGINE = 'sqlite'\nif E")), None),
+        (PLAIN | EXAMPLE, "a.db"),
+        (PLAIN | EXAMPLE | {".env": "DATABASE_URL=postgres://localhost/app"}, None),
+        (drizzle("env.DATABASE_URL") | EXAMPLE, "a.db"),
+        (drizzle("'./b.sqlite'"), "b.sqlite"),
+        (drizzle("process.env.DATABASE_URL ?? 'file:b.db'"), "b.db"),
+        (drizzle("process.env.DATABASE_URL ?? 'file:b.db'") | EXAMPLE, "a.db"),
+        (drizzle("'file:' + name"), None),
+        (drizzle("'postgres://localhost/app'"), None),
+        (knex("'sqlite3', connection: {filename: path.join(__dirname, 'var', 'a.db')}"), "var/a.db"),
+        (knex("'pg', connection: {database: 'app'}"), None),
         (PLAIN, None),
         (PLAIN | {".env": "DATABASE_URL=sqlite:data/dev.db\r\n"}, "data/dev.db"),
         (PLAIN | {".env": "SEARCH_DB_URL=sqlite:///search.db"}, None),
@@ -59,7 +98,7 @@ def test_an_unrelated_file_is_never_the_database(root, files, named):
         unrelated.execute("CREATE TABLE words (word)")
     found = survey(load_project(root))
     assert (needs.sqlite_database(found) or {}).get("url") == (named and f"sqlite:///{named}")
-    assert "search.db" not in needs.how_to_name_a_database(found)
+    assert "search.db" not in needs.how_to_name_a_database(found, Settings())
 
 
 @pytest.mark.parametrize(
@@ -74,3 +113,18 @@ def test_an_unrelated_file_is_never_the_database(root, files, named):
 def test_trust_says_whether_the_agent_can_apply(root, entry, can_apply):
     text = "\n".join(describe("databases.dev", entry, root))
     assert ("applies by itself" in text, "cannot apply" in text) == (can_apply, not can_apply)
+
+
+@pytest.mark.parametrize(("files", "code"), [(PLAIN, "database_required"), ({}, "tool_off")])
+def test_without_a_database_the_agent_is_told_the_lines_to_add(root, files, code):
+    refused = call(write(root, files), "list_migrations")
+    assert refused.data["code"] == code
+    assert '`[databases.dev]` and `url = "sqlite:///PATH"`' in refused.text
+    write(root, {"devtools.toml": '[databases.dev]\nurl = "sqlite:///new.db"', **PLAIN})
+    assert "1 pending" in call(root, "list_migrations").text
+
+
+def test_a_service_is_named_as_what_the_tools_work_on(root):
+    found = survey(load_project(write(root, PLAIN)))
+    note = needs.how_to_name_a_database(found, Settings(services={"db": {"kind": "postgresql"}}))
+    assert "work on the throwaway service:db" in note and "dev.db" not in note

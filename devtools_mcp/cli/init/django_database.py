@@ -2,34 +2,31 @@
 
 import ast
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeGuard
 
 from devtools_mcp.toolchains.toolchain import text_of
 
 _SETTINGS_MODULE = re.compile(r"""DJANGO_SETTINGS_MODULE["']\s*[,\]]\s*=?\s*["']([\w.]+)["']""")
-_STAR_IMPORT = re.compile(r"(?m)^from (\.?)([\w.]+) import \*")
+_STAR_IMPORT = re.compile(r"(?m)^[ \t]*from (\.?)([\w.]+) import \*")
 _OTHER_DATABASE = re.compile(
     r"(?i)backends\.(?!sqlite|spatialite)(?:postg|mysql|oracle)|database_url|env\.db"
 )
+_MAX_FILES = 20
 
 
 def named_file(folder: Path, variables: set[str]) -> Path | None:
     """`folder` holds manage.py. A `.env` sets `variables`, so the settings' defaults for them are void."""
-    files = _settings_files(folder)
     evaluator = _Evaluator(variables)
     named = set()
-    for file in files:
+    for file in _settings_files(folder):
         named |= evaluator.default_databases(file)
     if len(named) != 1 or None in named:
         return None
     path = folder / str(named.pop())
     # With a choice of engines, only the file's being there shows that SQLite is the one in use.
-    has_choice = any(_OTHER_DATABASE.search(_without_comments(file)) for file in files)
-    return path if path.exists() or not has_choice else None
-
-
-def _without_comments(file: Path) -> str:
-    return re.sub(r"(?m)^\s*#.*", "", text_of(file))
+    return path if path.exists() or not evaluator.has_choice else None
 
 
 def _settings_files(folder: Path) -> list[Path]:
@@ -37,9 +34,17 @@ def _settings_files(folder: Path) -> list[Path]:
     module = _SETTINGS_MODULE.search(text_of(folder / "manage.py"))
     if module is None:
         return []
-    main = _module_file(folder, module[1])
-    imports = _STAR_IMPORT.findall(text_of(main))
-    return [*(_module_file(main.parent if dot else folder, name) for dot, name in imports), main]
+    return _with_imports(folder, _module_file(folder, module[1]), set())
+
+
+def _with_imports(folder: Path, file: Path, seen: set[Path]) -> list[Path]:
+    if file in seen or len(seen) >= _MAX_FILES:
+        return []
+    seen.add(file)
+    files = []
+    for dot, name in _STAR_IMPORT.findall(text_of(file)):
+        files += _with_imports(folder, _module_file(file.parent if dot else folder, name), seen)
+    return [*files, file]
 
 
 def _module_file(folder: Path, module: str) -> Path:
@@ -53,24 +58,59 @@ class _Evaluator:
     def __init__(self, variables: set[str]) -> None:
         self._variables = variables
         self._names: dict[str, str | None] = {}
+        self._tables: dict[str, ast.expr | None] = {}
+        self._in_doubt: set[str] = set()  # names that are set in a branch which may not be taken
+        self.has_choice = False  # whether code that may run names another engine
 
     def default_databases(self, file: Path) -> set[str | None]:
         """The NAME of each SQLite database that the file makes the default."""
         self._names["__file__"] = str(file)
         found = set()
         try:
-            for node in ast.walk(ast.parse(text_of(file))):
+            for node in self._statements(ast.parse(text_of(file)), is_certain=True):
                 match node:
                     case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
                         self._names[name] = self._text(value)
+                        self._tables[name] = value
                         default = _item(value, "default") if name == "DATABASES" else None
                     case _:
                         continue
+                if isinstance(default, ast.Name):
+                    default = self._tables.get(default.id)
                 if "sqlite" in (self._text(_item(default, "ENGINE")) or ""):
                     found.add(self._text(_item(default, "NAME")))
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return {None}
         return found
+
+    def _statements(self, node: ast.AST, is_certain: bool) -> Iterator[ast.AST]:
+        """The simple statements in order, without the branches that the defaults rule out."""
+        if isinstance(node, ast.If) and (outcome := self._outcome(node.test)) is not None:
+            for child in node.body if outcome else node.orelse:
+                yield from self._statements(child, is_certain)
+        elif isinstance(node, ast.Module):
+            for child in node.body:
+                yield from self._statements(child, is_certain)
+        elif hasattr(node, "body") or isinstance(node, ast.Match):
+            for part in ast.iter_child_nodes(node):
+                yield from self._statements(part, is_certain=False)
+        else:
+            if _OTHER_DATABASE.search(ast.unparse(node)):
+                self.has_choice = True
+            if isinstance(node, ast.Assign | ast.AnnAssign) and not is_certain:
+                self._in_doubt |= {each.id for each in ast.walk(node) if _is_set(each)}
+            yield node
+
+    def _outcome(self, test: ast.expr) -> bool | None:
+        """Of a test such as `ENGINE == "postgres"`. None if it cannot be told."""
+        match test:
+            case ast.Compare(ast.Name(name)) if name in self._in_doubt:
+                return None
+            case ast.Compare(left, [ast.Eq() | ast.NotEq() as operator], [ast.Constant(str(wanted))]):
+                value = self._text(left)
+                if value is not None:
+                    return (value == wanted) == isinstance(operator, ast.Eq)
+        return None
 
     def _text(self, node: ast.expr | None) -> str | None:
         match node:
@@ -98,6 +138,10 @@ class _Evaluator:
     def _joined(self, nodes: list[ast.expr]) -> str | None:
         parts = [self._text(node) or "" for node in nodes]
         return str(Path(*parts)) if all(parts) else None
+
+
+def _is_set(node: ast.AST) -> TypeGuard[ast.Name]:
+    return isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
 
 
 def _item(node: ast.expr | None, key: str) -> ast.expr | None:

@@ -5,11 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from devtools_mcp.toolchains.toolchain import text_of
+from devtools_mcp.workspace import hidden
 
 _MAX_VALUE = 2000
 _VARIABLE = re.compile(r"""(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w{0,99})[ \t]*=[ \t]*["']?([^\s"']*)""")
 _FOR_TESTS = re.compile(r"(?i)\.env\.test(?:ing)?(?:\.local)?|\.?test(?:ing)?\.env")
 _FOR_THIS_MACHINE = re.compile(r"(?i)\.env(?:\.(?:local|dev|development)(?:\.local)?)?")
+_EXAMPLES = (
+    ".env.example", ".env.sample", ".env.template", ".env.dist", ".env.local.example", "env.example",
+    "example.env",
+)  # fmt: skip
 _PLAIN_PATH = re.compile(r"[\w ./-]+")  # it can serve as a pattern that matches only itself
 # The libraries that load `.env`, and the files that would name one.
 _LOADER = re.compile(r"(?i)dotenv|django.environ|decouple|pydantic.settings|environs|env.files?\b|\bnext\b")
@@ -31,6 +36,16 @@ def is_for_this_machine(path: str) -> bool:
 def local_ones(paths: list[str]) -> list[str]:
     """Those for the tests or for this machine."""
     return [path for path in paths if is_for_tests(path) or is_for_this_machine(path)]
+
+
+def example_in(root: Path, folder: Path, hide: list[str]) -> str | None:
+    """The file that a developer would copy to `.env`. Never a link, which could lead to the real one."""
+    for name in _EXAMPLES:
+        file = folder / name
+        path = file.relative_to(root).as_posix()
+        if file.is_file() and not file.is_symlink() and not hidden.matcher(hide)(path):
+            return path
+    return None
 
 
 def variables_in(root: Path, paths: list[str]) -> Iterator[tuple[str, str, str]]:

@@ -179,7 +179,7 @@ def _plan_settings(plan: Plan, project: Project, found: Survey, accepted: list[n
         plan.left_alone[SETTINGS_FILE] = str(why)
     plan.notes += services.notes_on_left_out(found.services, settings)
     if found.migrations and not settings.databases and not project.database_names:
-        plan.notes.append(needs.how_to_name_a_database(found))
+        plan.notes.append(needs.how_to_name_a_database(found, settings))
     return settings
 
 

@@ -4,14 +4,14 @@ import os
 import re
 from pathlib import Path
 
-from devtools_mcp.cli.init import django_database, env_files
+from devtools_mcp.cli.init import django_database, env_files, node_database
 from devtools_mcp.settings.effective import sqlite_file
 from devtools_mcp.toolchains.toolchain import text_of, upward
 
 _URL_VARIABLE = re.compile(
     r"(?:SQLALCHEMY_|FLYWAY_)?(?:DATABASE|DB)_(?:URL|URI|DSN)|FLYWAY_URL|GOOSE_DBSTRING"
 )
-_PATH_VARIABLE = re.compile(r"(?:DATABASE|DB|SQLITE)_(?:PATH|FILE)")
+_PATH_VARIABLE = re.compile(r"(?:DATABASE|DB|SQLITE)_(?:PATH|FILE|FILE_?NAME)")
 _FILE_NAME = re.compile(r"[^:]*\.(?:db|sqlite3?)", re.I)
 # A format's own file of settings, and the line in it that holds the URL.
 _URL_SETTINGS = {
@@ -21,7 +21,9 @@ _URL_SETTINGS = {
 }
 
 
-def named_sqlite_file(root: Path, folder: str, format: str, env_paths: list[str]) -> str | None:
+def named_sqlite_file(
+    root: Path, folder: str, format: str, env_paths: list[str], hide: list[str]
+) -> str | None:
     """Its path from the root. None if the settings name none, several, or a server too."""
     folders = upward(root / folder, root)
     own_env_paths = [
@@ -29,15 +31,17 @@ def named_sqlite_file(root: Path, folder: str, format: str, env_paths: list[str]
     ]
     variables = list(env_files.variables_in(root, own_env_paths))
 
-    named: set[Path | None] = set()
-    for path, name, value in variables:
-        if value and (_URL_VARIABLE.fullmatch(name) or _PATH_VARIABLE.fullmatch(name)):
-            named.add(_file_of(value, _bases(format, (root / path).parent, root / folder)))
+    named = _named_by_variables(root, folder, format, own_env_paths)
     if format == "django":
         file = django_database.named_file(root / folder, {name for _, name, _ in variables})
         named |= {_real(file)} if file else set()
     else:
         named |= _named_by_the_tool(format, folders)
+    if not named and not own_env_paths:  # a fresh clone
+        examples = [path for each in folders if (path := env_files.example_in(root, each, hide))]
+        named = _named_by_variables(root, folder, format, examples[:1])
+    if not named:
+        named = {_file_of(url, [base]) for base, url in node_database.fallback_urls(format, folders)}
 
     file = named.pop() if len(named) == 1 else None
     if file is None or not file.is_relative_to(root) or file == root or file.name == ":memory:":
@@ -45,8 +49,16 @@ def named_sqlite_file(root: Path, folder: str, format: str, env_paths: list[str]
     return file.relative_to(root).as_posix()
 
 
-def _named_by_the_tool(format: str, folders: list[Path]) -> set[Path | None]:
+def _named_by_variables(root: Path, folder: str, format: str, env_paths: list[str]) -> set[Path | None]:
     named = set()
+    for path, name, value in env_files.variables_in(root, env_paths):
+        if value and (_URL_VARIABLE.fullmatch(name) or _PATH_VARIABLE.fullmatch(name)):
+            named.add(_file_of(value, _bases(format, (root / path).parent, root / folder)))
+    return named
+
+
+def _named_by_the_tool(format: str, folders: list[Path]) -> set[Path | None]:
+    named = {_file_of(url, [base]) for base, url in node_database.fixed_urls(format, folders)}
     for name, pattern in _URL_SETTINGS.get(format, {}).items():
         for folder in folders:
             for url in re.findall(pattern, text_of(folder / name).replace("\r", ""), re.M):

@@ -16,8 +16,9 @@ from devtools_mcp.cli.init import env_files
 from devtools_mcp.cli.init.survey import Survey
 from devtools_mcp.databases.url import parse_url
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.settings.project import Project
+from devtools_mcp.settings.project import SERVICE_PREFIX, Project
 from devtools_mcp.settings.root import SETTINGS_FILE
+from devtools_mcp.settings.schema import Settings
 from devtools_mcp.toolchains.python import find_python, has_package
 from devtools_mcp.toolchains.toolchain import text_of
 
@@ -94,14 +95,17 @@ def sqlite_database(found: Survey) -> dict[str, Any] | None:
     return {"url": _sqlite_url(found.named_sqlite_file), **_migrations_setting(found)}
 
 
-def how_to_name_a_database(found: Survey) -> str:
+def how_to_name_a_database(found: Survey, settings: Settings) -> str:
+    services = [SERVICE_PREFIX + name for name, each in settings.services.items() if each.kind != "redis"]
+    if services:
+        opening = f"The migration tools work on the throwaway {' and '.join(services)}. For your own database"
+    else:
+        opening = "The migration tools have no database yet. You or the agent can name one"
     # The lines get pasted, so the example is never a file that may hold something else.
-    examples = [found.named_sqlite_file, *found.empty_sqlite_files, "dev.db", "new.db"]
-    in_use = set(found.sqlite_files) - {found.named_sqlite_file, *found.empty_sqlite_files}
-    file = next((path for path in examples if path and path not in in_use), "")
+    file = found.named_sqlite_file or next(iter(found.empty_sqlite_files), "PATH")
     url = json.dumps(_sqlite_url(file))
     lines = [
-        f"The migration tools are off until {SETTINGS_FILE} names a database:",
+        f"{opening}, in {SETTINGS_FILE}:",
         "[databases.dev]",
         f'url = {url}  # or {{ env = "DATABASE_URL" }}',
     ]

@@ -121,7 +121,7 @@ def _named_sqlite_file(project: Project, migrations: dict[str, str], env_files: 
     if len(migrations) != 1:
         return None
     [(folder, format)] = migrations.items()
-    path = named_sqlite_file(project.root, folder, format, env_files)
+    path = named_sqlite_file(project.root, folder, format, env_files, project.settings.files.hide)
     if path is None or not path.isprintable() or hidden.reason(path, False, project.settings.files.hide):
         return None
     return path
