@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from devtools_mcp.guest.selection import Wanted
 from devtools_mcp.testing import variables
+from devtools_mcp.testing.pace import Pace
 
 OUTCOMES = ("passed", "failed", "error", "skipped", "xfailed", "xpassed")
 MAX_CAUSES = 2000
@@ -58,6 +59,7 @@ class Report:
         self.finished = 0
         self.counts: Counter[str] = Counter()
         self.running: dict[str, float] = {}  # test -> when it started
+        self.pace = Pace(time.monotonic())
         self.causes: dict[CauseKey, Cause] = {}
         self.failing: dict[str, CauseKey] = {}  # each with its last cause
         self.outcomes: dict[str, str] = {}  # "failed", "passed" or "skipped"; only with `keep_outcomes`
@@ -82,8 +84,10 @@ class Report:
         self._id_chars_left = MAX_ID_CHARACTERS
 
     def start(self, test: str) -> None:
+        now = time.monotonic()
+        self.pace.note_start(now)
         if len(self.running) < MAX_RUNNING:
-            self.running[test] = time.monotonic()
+            self.running[test] = now
 
     def fail(self, failure: Failure, urgent: bool = False) -> None:
         """Why a test failed. It is counted by `finish` or `count`."""
@@ -116,7 +120,7 @@ class Report:
     def finish(self, test: str, *outcomes: str) -> None:
         """A selected test has ended. It can have two outcomes, as when it passes and its teardown fails."""
         self.finished += 1
-        self.running.pop(test, None)
+        self.pace.note_end(self.running.pop(test, None), time.monotonic())
         self.count(*outcomes)
         self._last_counted = None
         if self._keep_outcomes and len(self.outcomes) < MAX_TESTS:

@@ -20,7 +20,7 @@ from devtools_mcp.testing.runners.runner import ResultParser
 from devtools_mcp.testing.spec import RunTestsSpec
 from devtools_mcp.testing.verdict import SuiteRun, explain_ending
 
-LINGER_SECONDS = 3  # after the runner's own end, for a thread or a socket that keeps it alive
+LINGER_SECONDS = 3  # after the runner's own end, for its process to exit
 
 
 def run_last(job: RunningJob, spec: RunTestsSpec, runs: list[SuiteRun], recorder: Recorder | None) -> None:
@@ -86,7 +86,9 @@ class _Monitor:
                 return StopReason.DONE
         reason = job.stop_reason()
         if reason is StopReason.TIMEOUT:
-            self._parser.locate_hang(self._process)
+            run.note_timeout(job.timeout)
+            if not run.too_long:
+                self._parser.locate_hang(self._process)
         if now - run.started > 0.2:
             job.progress(
                 summary.progress_line(run),

@@ -24,9 +24,9 @@ _CHANGES_SHOWN = 3
 # The line with the counts, for runners whose last line is something else.
 _TALLY = re.compile(r" *Tests:? +(?:\d|no tests)|Ran \d+ test| *\d+ (?:passing|passed) \(|\u2139 tests \d")
 _DEFAULT_NEXT = "What had finished is shown. Fix the cause, or run a narrower test_path."
+_MORE_TIME = "a narrower test_path, or raise `timeout_seconds` under [tests] in devtools.toml."
 _NEXT = {
-    "timeout": "What had finished is shown. Fix the hang, run a narrower test_path, "
-    "or raise `timeout_seconds` under [tests] in devtools.toml.",
+    "timeout": f"What had finished is shown. If it hangs, fix that. If it is only slow, run {_MORE_TIME}",
     "runner_error": "The runner itself failed, and `output` says why. Check its settings and plugins.",
     "cancelled": "What had finished is shown.",
 }
@@ -153,7 +153,7 @@ def _describe_runs(result: RunFields, job: RunningJob, runs: list[SuiteRun], not
     notes += [note for run in runs for note in run.report.notes]
     set_status(result, problem)
     result |= {
-        "next": _NEXT.get(problem, _DEFAULT_NEXT) if problem else "",
+        "next": _after_problem(job, runs, problem) if problem else "",
         "exit_code": _exit_code(runs),
         "seconds": round(job.elapsed, 2),
         "root": str(job.root),
@@ -162,6 +162,15 @@ def _describe_runs(result: RunFields, job: RunningJob, runs: list[SuiteRun], not
         "notes": [shorten(job.clean(note), 600) for note in _distinct(notes)[:6]],
         "output": _output(runs),
     }
+
+
+def _after_problem(job: RunningJob, runs: list[SuiteRun], problem: str) -> str:
+    if problem == "timeout" and (runs[-1].too_long or not runs[-1].problem):
+        return (
+            f"The tests need more than the {job.timeout:g} s allowed, and showed no sign of a hang. "
+            f"What had finished is shown. Run {_MORE_TIME}"
+        )
+    return _NEXT.get(problem, _DEFAULT_NEXT)
 
 
 def _distinct(texts: Iterable[str]) -> list[str]:

@@ -34,6 +34,8 @@ class SuiteRun:
     refused: bool = False  # it could not be started
     runner_broke: bool = False  # it gave up for a reason of its own, such as a bad option
     cut_short: bool = False  # later suites were not run
+    too_long: bool = False  # the time ran out while it was making progress
+    stuck: list[str] = field(default_factory=list)  # tests that had been running for long by then
 
     @property
     def suite_names(self) -> list[str]:
@@ -96,10 +98,16 @@ class SuiteRun:
         elapsed, report = time.monotonic() - self.started, self.report
         if self.seconds_before and self.seconds_before > elapsed:
             return round(self.seconds_before - elapsed, 1)
-        if report.selected and report.finished:
-            tests_left = max(report.selected - report.finished, 0)
-            return round(elapsed * tests_left / report.finished, 1)
+        if report.selected:
+            return report.pace.seconds_left(report.finished, report.selected, time.monotonic())
         return None
+
+    def note_timeout(self, timeout: float) -> None:
+        """Decide whether anything may be hanging. Call it when the time is up, before the run is stopped."""
+        report = self.report
+        long_ago = time.monotonic() - report.pace.patience(timeout)
+        self.stuck = [test for test, since in report.running.items() if since < long_ago]
+        self.too_long = not self.stuck and report.pace.last_step >= long_ago
 
 
 def explain_ending(job: RunningJob, run: SuiteRun, limits: Limits) -> None:
@@ -108,8 +116,11 @@ def explain_ending(job: RunningJob, run: SuiteRun, limits: Limits) -> None:
     stopped = run.status.stopped if run.status else None
     if stopped is StopReason.DONE:
         run.report.notes.append(
-            f"{name} finished, but a thread or handle kept its process alive; it was ended."
+            f"{name} had reported all its results but not yet exited, so its process was ended. "
+            "It was slow to shut down, or something was left running."
         )
+    if run.too_long:  # no test is to blame
+        return
     if stopped is StopReason.TIMEOUT:
         _blame_running(run, f"Timed out after {job.timeout:g} s", timed=True)
     elif stopped and stopped.is_limit:
@@ -166,7 +177,8 @@ def _why_pytest_gave_up(run: SuiteRun) -> str:
 def _blame_running(run: SuiteRun, what: str, timed: bool = False) -> None:
     report = run.report
     places = list(report.places)
-    running = list(report.running.items())[:8]
+    running = [(test, since) for test, since in report.running.items() if test in run.stuck]
+    running = (running or list(report.running.items()))[:8]
     for test, since in running or [("", 0.0)]:
         if test and timed:
             message = f"{what} in {test}, which had been running for {time.monotonic() - since:.0f} s"

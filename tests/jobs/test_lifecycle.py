@@ -43,6 +43,7 @@ def test_a_job_outlives_its_server_and_a_new_one_takes_it_over(slow, ending):
         server.send("tools/call", {"name": "run_tests"})
         (job_id,) = wait_until(lambda: [each.id for each in JobStore(project_state(slow)).recent(5)])
         in_slow_test(slow, job_id)
+        wait_until(lambda: record(slow, job_id).progress.get("seconds_left"), 60)
         server.process.stdin.close() if ending == "end of input" else server.process.send_signal(
             getattr(signal, ending)
         )

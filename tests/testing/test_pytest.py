@@ -267,7 +267,7 @@ def test_a_crash_names_the_test_and_keeps_results(python_root):
 def test_a_thread_that_outlives_the_run_is_reaped(python_root):
     test = "import threading, time\ndef test_a(): threading.Thread(target=time.sleep, args=[600]).start()"
     result = run(write(python_root, {"test_a.py": test}))
-    assert result["passed"] and any("kept its process alive" in note for note in result["notes"])
+    assert result["passed"] and any("not yet exited" in note for note in result["notes"])
 
 
 def test_an_edit_of_the_same_size_in_the_same_second_is_seen(python_root):
