@@ -78,7 +78,7 @@ def _compare_suite(job: RunningJob, spec: RunTestsSpec, run: SuiteRun, differenc
 
 
 def _new_report() -> Report:
-    return Report(lambda test, detail: None, keep_outcomes=True)
+    return Report(lambda test, detail: None)
 
 
 def _tests_by_cause(report: Report) -> dict[CauseKey, set[str]]:

@@ -102,7 +102,7 @@ class _Rounds:
                 message = f"The suite {suite.name} could not run: {error}"
                 run.report.fail(Failure("", message, error.code), urgent=True)
             if not self._list_only:
-                memory.remember(self.job, run)
+                memory.remember(self.job, run, self.past.passed)
             if self.must_stop([run]):
                 last_suite, _ = selected[-1]
                 run.cut_short = suite is not last_suite
@@ -116,8 +116,7 @@ class _Rounds:
     def _new_run(self, suite: Suite, ids: list[str]) -> SuiteRun:
         selection = Selection(ids, self.spec.name, self.spec.fail_fast, self._list_only, self.spec.args)
         failed_before = self.past.failing.get(suite.name)
-        needs_outcomes = bool(failed_before) or len(self.spec.targets) > 1
-        report = Report(self.job.output.detail, keep_outcomes=needs_outcomes)
+        report = Report(self.job.output.detail)
         report.clean = self.job.clean
         report.keep_image = self.job.output.image
         seconds_before = self.past.seconds.get(memory.timing_key(suite, selection))

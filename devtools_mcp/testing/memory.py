@@ -8,7 +8,7 @@ from dataclasses import asdict
 from devtools_mcp.guest.selection import Wanted
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.testing import history
-from devtools_mcp.testing.ids import all_containers, containers_of, file_of, function_of
+from devtools_mcp.testing.ids import all_containers, containers_of, file_of, files_of, function_of
 from devtools_mcp.testing.options import updates_snapshots
 from devtools_mcp.testing.report import MAX_TESTS
 from devtools_mcp.testing.runners.places import holds
@@ -69,27 +69,41 @@ def ids_to_rerun(job: RunningJob, suite: Suite, failures: list[str], selected: l
     return list(dict.fromkeys(ids)) or None
 
 
-def remember(job: RunningJob, run: SuiteRun) -> None:
-    """Store what the run has shown, and fill in its `failing`, `fixed` and `settled`."""
+def remember(job: RunningJob, run: SuiteRun, passed_before: list[int]) -> None:
+    """Store what the run has shown, and fill in its `failing`, `newly_failing`, `fixed` and `settled`."""
     report = run.report
     run.failing = [job.redactor.redact_plainly(test) for test in report.failing]
+    run.newly_failing = _newly_failing(run, set(passed_before))
     known = set(run.failed_before or ()) - set(run.failing)
     outcomes = report.outcomes
     if any(_MASK in test for test in known):  # ids are stored as they are shown
         outcomes = {job.redactor.redact_plainly(test): outcome for test, outcome in outcomes.items()}
     args = run.selection.args
     is_hypothetical = updates_snapshots(args)  # the project gets them only when they are applied
+    passed = []
     if (run.ran_everything or run.suite.runner in _UNIQUE_IDS) and not is_hypothetical:
         settling = ("passed",) if args else ("passed", "skipped")  # an option may have skipped it
         run.settled = {test for test in known if outcomes.get(test) in settling}
         run.fixed = [test for test, outcome in outcomes.items() if outcome == "passed" and test in known]
+        passed = [test for test, outcome in report.outcomes.items() if outcome == "passed"]
     timed = {}
     if run.ran_everything and not (run.selection.name or args):
         _settle_unreported(job, run, known - outcomes.keys(), set(outcomes))
         timed[timing_key(run.suite, run.selection)] = round(run.seconds, 2)
     is_unnamed = any(not cause.first.test for cause in report.causes.values())
     failing = [*run.failing, WHOLE_SUITE] if is_unnamed or len(run.failing) >= MAX_TESTS else run.failing
-    history.update(job.state, run.suite.name, failing, run.settled, timed)
+    passed += files_of(passed)  # a file fails as a whole when it no longer loads
+    history.update(job.state, run.suite.name, failing, run.settled, timed, passed, report.failing)
+
+
+def _newly_failing(run: SuiteRun, passed_before: set[int]) -> list[str]:
+    """Only what is known to have passed. A test that never ran here may always have failed."""
+    failed_before = set(run.failed_before or ())
+    return [
+        shown
+        for test, shown in zip(run.report.failing, run.failing, strict=True)
+        if history.checksum(run.suite.name, test) in passed_before and shown not in failed_before
+    ]
 
 
 def unaccounted(run: SuiteRun, failures: list[str]) -> list[str]:

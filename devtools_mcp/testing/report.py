@@ -13,7 +13,7 @@ from devtools_mcp.testing.pace import Pace
 OUTCOMES = ("passed", "failed", "error", "skipped", "xfailed", "xpassed")
 MAX_CAUSES = 2000
 MAX_TESTS = 200_000  # failing or listed ids that are remembered
-MAX_ID_CHARACTERS = 20 << 20  # in all
+MAX_ID_CHARACTERS = 20 << 20  # in all, and as many again for outcomes
 MAX_RUNNING = 1000
 FEW_TESTS = 20
 _IDS_PER_CAUSE = 50
@@ -54,7 +54,7 @@ class Cause:
 
 
 class Report:
-    def __init__(self, keep_detail: Callable[[str, str], None], keep_outcomes: bool = False) -> None:
+    def __init__(self, keep_detail: Callable[[str, str], None]) -> None:
         self.selected: int | None = None  # None: the runner does not say beforehand
         self.finished = 0
         self.counts: Counter[str] = Counter()
@@ -62,7 +62,7 @@ class Report:
         self.pace = Pace(time.monotonic())
         self.causes: dict[CauseKey, Cause] = {}
         self.failing: dict[str, CauseKey] = {}  # each with its last cause
-        self.outcomes: dict[str, str] = {}  # "failed", "passed" or "skipped"; only with `keep_outcomes`
+        self.outcomes: dict[str, str] = {}  # "failed", "passed" or "skipped"
         self.listed: list[str] = []
         self.near: list[str] = []  # for a selection that matched nothing
         self.notes: list[str] = []
@@ -78,10 +78,10 @@ class Report:
         self.keep_detail = keep_detail
         self.keep_image: Callable[[str, bytes], None] = lambda test, data: None
         self.clean: variables.Clean = str  # masks a value, before it is cut
-        self._keep_outcomes = keep_outcomes
         self._last_counted: tuple[str, CauseKey] | None = None  # until that test has ended
         self._by_headline: dict[str, CauseKey] = {}
         self._id_chars_left = MAX_ID_CHARACTERS
+        self._outcome_chars_left = MAX_ID_CHARACTERS  # apart, so that passes cannot crowd out failures
 
     def start(self, test: str) -> None:
         now = time.monotonic()
@@ -123,7 +123,7 @@ class Report:
         self.pace.note_end(self.running.pop(test, None), time.monotonic())
         self.count(*outcomes)
         self._last_counted = None
-        if self._keep_outcomes and len(self.outcomes) < MAX_TESTS:
+        if len(self.outcomes) < MAX_TESTS:
             self._keep_outcome(test, outcomes)
 
     def count(self, *outcomes: str) -> None:
@@ -158,7 +158,8 @@ class Report:
     def _keep_outcome(self, test: str, outcomes: tuple[str, ...]) -> None:
         """Several tests can have one id. It has failed if any of them did."""
         seen = {*outcomes, self.outcomes.get(test)}
-        if not self._fits(test):
+        self._outcome_chars_left -= len(test)
+        if self._outcome_chars_left <= 0:
             return
         if "failed" in seen or "error" in seen:
             self.outcomes[test] = "failed"

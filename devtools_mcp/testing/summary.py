@@ -215,12 +215,8 @@ def _summary_line(run: SuiteRun) -> str:
 
 
 def _since_last_run(job: RunningJob, runs: list[SuiteRun]) -> TestRunFields:
-    failing, fixed = [], []
-    for run in runs:
-        if run.failed_before is not None:
-            before = set(run.failed_before)
-            failing += [test for test in run.failing if test not in before]
-            fixed += run.fixed
+    failing = [test for run in runs for test in run.newly_failing]
+    fixed = [test for run in runs for test in run.fixed]
 
     def few(tests: list[str]) -> list[str]:
         return [job.clean(test) for test in tests if len(test) <= 160][:_CHANGES_SHOWN]

@@ -28,7 +28,8 @@ class SuiteRun:
     lacks: list[str] = field(default_factory=list)
     status: ExitStatus | None = None
     output: str = ""  # the last of it
-    failing: list[str] = field(default_factory=list)  # redacted, as are the next two
+    failing: list[str] = field(default_factory=list)  # redacted, as are the next three
+    newly_failing: list[str] = field(default_factory=list)  # passed before, and failed now
     fixed: list[str] = field(default_factory=list)  # failed before, and passed now
     settled: set[str] = field(default_factory=set)  # the fixed, the skipped and the removed
     refused: bool = False  # it could not be started

@@ -54,3 +54,12 @@ def test_tests_with_one_title_are_fixed_only_when_all_of_them_pass(root, runner)
     again = run(root, only="failed")
     assert again["counts"] == counts(passed=2, failed=1) and again["newly_fixed"] == []
     assert run(with_bad(0), only="failed")["newly_fixed"] == ["a.test.js::same"]
+
+
+def test_only_what_passed_before_is_newly_failing(python_root):
+    files = {"test_a.py": "def test_a(): ...", "test_b.py": "def test_b(): assert 0"}
+    assert run(write(python_root, files), test_path="test_a.py")["passed"]
+    result = run(write(python_root, {"test_a.py": "def test_a(): assert 0\ndef test_added(): assert 0"}))
+    assert (result["counts"], result["newly_failing"]) == (counts(failed=3), ["test_a.py::test_a"])
+    result = run(write(python_root, {"test_a.py": "import gone", "test_b.py": "import gone"}))
+    assert (result["newly_failing"], result["newly_failing_count"]) == (["test_a.py"], 1)
