@@ -81,7 +81,8 @@ def request_for(
     variables: Callable[[SandboxPaths], dict[str, str]] | None = None,
 ) -> Request:
     name, *arguments = invocation.argv
-    toolchain = find_program(root, invocation.directory, name, invocation.python)
+    may_call = [] if is_file_tool(name) else arguments
+    toolchain = find_program(root, invocation.directory, name, invocation.python, may_call)
     # With a build cache in its place, `rm -r target` or `ls target` would not be about the project's.
     cached = [] if is_file_tool(name) else cached_folders(root, invocation.directory)
 

@@ -44,7 +44,7 @@ def policy_for(project: Project, grants: Grants, *, may_keep: bool, test_env: bo
         relays=[Relay(port) for port in dict.fromkeys(grants.ports)],
         network=grants.network,
         loopback=grants.loopback,
-        env=_environment(project.root, grants, project.settings.tests.env if test_env else {}),
+        env=_environment(project.root, grants, read, project.settings.tests.env if test_env else {}),
         limits=Limits(limits.memory_mb, limits.processes, limits.disk_mb, limits.output_mb),
     )
 
@@ -79,9 +79,10 @@ def _home_links(granted: list[Path]) -> dict[str, str]:
     return links
 
 
-def _environment(root: Path, grants: Grants, plain: dict[str, str]) -> dict[str, str]:
+def _environment(root: Path, grants: Grants, read: list[Path], plain: dict[str, str]) -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if _is_passed_on(name, grants)}
-    env["PATH"] = _system_path()
+    programs = [path for path in read if os.path.isfile(path) and os.access(path, os.X_OK)]
+    env["PATH"] = os.pathsep.join([_system_path(), *(str(program.parent) for program in programs)])
     env |= plain
     for name in grants.env:
         env[name] = find_secret(root, name) or ""

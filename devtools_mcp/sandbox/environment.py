@@ -21,6 +21,7 @@ def environment_for(paths: SandboxPaths, command: Command, toolchain: Toolchain 
 
     folders = [*command.path, *(toolchain.path if toolchain else [])]
     folders += env.get("PATH", os.defpath).split(os.pathsep)
+    folders += toolchain.last_path if toolchain else []
     named = [folder for folder in folders if folder]  # an empty entry would mean the working folder
     env["PATH"] = os.pathsep.join(dict.fromkeys(named))
 

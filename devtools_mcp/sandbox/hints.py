@@ -6,12 +6,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from devtools_mcp.sandbox import absent_files, outside_links
+from devtools_mcp.sandbox import absent_files, missing_programs, outside_links
 from devtools_mcp.sandbox.exit_status import StopReason, limit_reached
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.process import Process
 from devtools_mcp.text import few
-from devtools_mcp.toolchains.installs import is_system
+from devtools_mcp.toolchains.installs import is_system, real
 from devtools_mcp.workspace.hidden import reason as hidden_reason
 
 _REFUSED = re.compile(
@@ -75,6 +75,7 @@ def explain_failure(process: Process, evidence: str) -> list[Hint]:
     if process.backend == "off":
         return [*_limits(process, evidence), *_variables(process.paths, evidence)]
     hints = [
+        *_programs(process, evidence),
         *_services(process, evidence),
         *_network(process, evidence),
         *_secret_files(process, evidence),
@@ -114,6 +115,25 @@ def as_notes(hints: list[Hint], trust_command: str, where: str = "under [grants]
     if notes:
         notes.append(f"Such settings go {where} in devtools.toml; a person then runs `{trust_command}`.")
     return services + notes + [hint.text for hint in hints if hint.kind is HintKind.FACT]
+
+
+def _programs(process: Process, evidence: str) -> list[Hint]:
+    missing = missing_programs.find(process.paths.policy, evidence)
+    if missing is None:
+        return []
+    if missing.installed is None:
+        text = (
+            f"`{missing.name}` was not found in the project's environment, in node_modules/.bin or on PATH "
+            "(a version manager's shims do not count). A person can install it."
+        )
+        return [Hint(HintKind.FACT, text)]
+    paths = dict.fromkeys([missing.installed, real(missing.installed)])
+    listed = ", ".join(f'"{path}"' for path in paths)
+    text = (
+        f"`{missing.name}` is installed, but the sandbox shows only programs that the command or its scripts "
+        f"name, and no script from outside the project. To show it: read = [{listed}]."
+    )
+    return [Hint(HintKind.READ, text)]
 
 
 def _services(process: Process, evidence: str) -> list[Hint]:

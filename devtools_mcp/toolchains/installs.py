@@ -1,5 +1,6 @@
 """Programs installed outside the project: where to look, and which folders around one belong to it."""
 
+import contextlib
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -68,24 +69,50 @@ def nearest_file(folders: list[Path], *names: str) -> Path | None:
 
 def installed_programs(name: str) -> Iterator[Path]:
     """Each program of this name: on the user's PATH, then in the usual places."""
-    for program in on_path(name):
-        if program.parent.name != "shims":  # a version manager's shim would need that manager's settings
-            yield program
+    return programs_in(_program_folders(), name)
+
+
+def installed_by_user(names: set[str]) -> list[Path]:
+    """The first program of each of these names, unless that is the system's."""
+    folders = list(dict.fromkeys(_program_folders()))
+    present: set[str] = set()
+    for folder in folders:
+        if not is_system(folder):
+            with contextlib.suppress(OSError):
+                present |= names.intersection(name.removesuffix(".exe") for name in os.listdir(folder))
+    first = [next(programs_in(folders, name), None) for name in sorted(present)]
+    programs = [program for program in first if program and not is_system(program)]
+    return sorted(programs, key=lambda program: folders.index(program.parent))
+
+
+def has_system_namesake(program: Path) -> bool:
+    return any(each != program for each in programs_in(map(Path, _USUAL_ELSEWHERE), program.name))
+
+
+def _program_folders() -> Iterator[Path]:
+    for folder in _path_folders():
+        if folder.name != "shims":  # a version manager's shim would need that manager's settings
+            yield folder
     home = Path.home()
-    yield from programs_in([home / folder for folder in _USUAL_IN_HOME], name)
-    yield from programs_in([Path(folder) for folder in _USUAL_ELSEWHERE], name)
+    yield from (home / folder for folder in _USUAL_IN_HOME)
+    yield from map(Path, _USUAL_ELSEWHERE)
     for pattern in _MANAGED:
-        versions = newest_first(home.glob(pattern))
-        yield from programs_in([version / "bin" for version in versions], name)
+        yield from (version / "bin" for version in newest_first(home.glob(pattern)))
 
 
 def on_path(*names: str) -> Iterator[Path]:
-    """These programs on the user's PATH, without the server's own environment, which uvx puts first."""
+    """These programs on the user's PATH."""
+    for folder in _path_folders():
+        for name in names:
+            if program := program_in(folder, name):
+                yield program
+
+
+def _path_folders() -> Iterator[Path]:
+    """Without the server's own environment, which uvx puts first."""
     for entry in (variable("PATH") or os.defpath).split(os.pathsep):
         if os.path.isabs(entry) and not is_servers_own(Path(entry).parent):
-            for name in names:
-                if program := program_in(Path(entry), name):
-                    yield program
+            yield Path(entry)
 
 
 def is_servers_own(environment: Path) -> bool:
@@ -171,4 +198,5 @@ def joined(first: Toolchain, *others: Toolchain) -> Toolchain:
         env={name: value for each in reversed(every) for name, value in each.env.items()},
         notes=first.notes,
         sources=first.sources,
+        last_path=list(dict.fromkeys(path for each in every for path in each.last_path)),
     )

@@ -2,12 +2,13 @@
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.toolchains import go, installs, jvm, node, node_managers, rust
+from devtools_mcp.toolchains.called import called_by
 from devtools_mcp.toolchains.installs import joined, nearest_file, program_in, project_folders, real
 from devtools_mcp.toolchains.package_json import manifest_of
 from devtools_mcp.toolchains.python import find_python, install_advice
@@ -25,12 +26,41 @@ _FAMILIES: list[tuple[Finder, tuple[str, ...], tuple[str, ...]]] = [
 _PYTHON_TOOLS = ("ruff", "mypy", "pyright", "black", "flake8", "pylint", "isort", "pytest", "tox", "ty")
 
 
-def find_program(root: Path, directory: str, name: str, python: str = "") -> Toolchain:
+def find_program(
+    root: Path, directory: str, name: str, python: str = "", arguments: Sequence[str] = ()
+) -> Toolchain:
     """`name` is the first word of an argv that runs in `directory`; `python` is the setting of that name.
 
-    The project's toolchains come with it, since a script or `make` may call any of them.
+    The project's toolchains come with it, since a script or `make` may call any of them. So do the
+    programs that the arguments, the Makefile or the scripts name, each as if it had been asked for.
     """
-    around = _toolchains(root, directory, name, python)
+    called = called_by(root, directory, [name, *arguments])
+    if "uvx" in called or nearest_file(project_folders(root, directory), "uv.lock"):
+        called |= {"uv", "uvx"}
+    around = _toolchains(root, directory, name, python, called)
+    return joined(_find(root, directory, name, python, around), *_installed(root, called, around))
+
+
+def _installed(root: Path, names: set[str], around: list[Toolchain]) -> Iterator[Toolchain]:
+    """The user's own programs of these names. One in the folder of a project's toolchain comes first."""
+    on_path = [Path(folder) for each in around for folder in each.path]
+    folders = [folder for folder in on_path if not installs.is_system(folder)]
+    shown = {path for each in around for path in each.read}
+    for installed in installs.installed_by_user(names):
+        program = next(installs.programs_in(folders, installed.name), installed)
+        if str(program) in shown or installs.is_in_project(program, root):
+            continue
+        found = _described(root, program, with_folder=False)
+        if not found.read:
+            continue
+        # Landlock lists the folder's other programs but cannot run them, so they must shadow nothing.
+        if installs.has_system_namesake(program):
+            yield replace(found, path=[*found.path, str(program.parent)])
+        else:
+            yield replace(found, last_path=[str(program.parent)])
+
+
+def _find(root: Path, directory: str, name: str, python: str, around: list[Toolchain]) -> Toolchain:
     if "/" in name or os.sep in name:
         return joined(_at_path(root, directory, name), *around)
     for toolchain in around:
@@ -84,7 +114,7 @@ def cached_folders(root: Path, directory: str) -> list[str]:
     return [target] if target else []
 
 
-def _toolchains(root: Path, directory: str, name: str, python: str) -> list[Toolchain]:
+def _toolchains(root: Path, directory: str, name: str, python: str, called: set[str]) -> list[Toolchain]:
     found = []
     try:
         found.append(find_python(root, directory, python))
@@ -95,7 +125,7 @@ def _toolchains(root: Path, directory: str, name: str, python: str) -> list[Tool
     for finder, programs, markers in _FAMILIES:
         if name in programs:
             found.append(finder(root, directory))
-        elif nearest_file(folders, *markers):
+        elif called.intersection(programs) or nearest_file(folders, *markers):
             with contextlib.suppress(DevtoolsError):
                 found.append(finder(root, directory))
     # /usr/bin/python3 must not bring /usr/bin/node ahead of the Node.js that the project chose.

@@ -18,6 +18,7 @@ class Toolchain:
     notes: list[str] = field(default_factory=list)  # what the caller should know about every result
     sources: list[str] = field(default_factory=list)  # project folders that it imports from, relative
     version: tuple[int, ...] = ()  # where a runner's options depend on it
+    last_path: list[str] = field(default_factory=list)  # last on PATH
 
 
 def upward(start: Path, top: Path) -> list[Path]:

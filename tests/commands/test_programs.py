@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import sqlite3
 import sys
@@ -231,3 +232,22 @@ def test_programs_are_not_offered_where_they_would_see_or_write_too_much(root, r
         user_config('sandbox = "off"')
     assert not {"run_program", "apply_changes"} & {tool.name for tool in Dispatcher(root).offered()}
     assert call(root, "run_program", argv=["touch", "a"]).data["code"] == "tool_off"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("sandbox", ["auto", "landlock"] if sys.platform == "linux" else ["auto"])
+def test_make_finds_the_users_programs_or_the_result_says_why_not(root, home, monkeypatch, sandbox):
+    require("make")
+    monkeypatch.setenv("DEVTOOLS_SANDBOX", sandbox)
+    folder = home / ".local/bin"
+    write(folder, {"wrapper": "#!/bin/sh\necho wrapped"})
+    (folder / "wrapper").chmod(0o755)
+    shutil.copy("/bin/sh", folder / "mytool")
+    write(root, {"Makefile": "a:\n\t@mytool -c 'echo found'\nb:\n\t@wrapper\nc:\n\t@nowhere\n"})
+    assert run(root, "make", "a").data["output"] == "found"
+    assert "`nowhere` was not found" in run(root, "make", "c").text
+    grant = f'read = ["{folder}/wrapper"]'
+    assert grant in run(root, "make", "b").text
+    write(root, {"devtools.toml": f"[programs]\ngrants = {{ {grant} }}"})
+    trust(root)
+    assert run(root, "make", "b").data["output"] == "wrapped"

@@ -155,3 +155,35 @@ def test_builds_are_cached_privately_and_offline_unless_granted(root):
     assert build_environment("/c")["GOPROXY"] == "off" and "GOPROXY" not in build_environment(
         "/c", network=True
     )
+
+
+@pytest.mark.parametrize(
+    ("argv", "files"),
+    [
+        (["make", "lint"], {"Makefile": "lint:\n\t@-tool run\n"}),
+        (["make", "-C", "docs"], {"docs/Makefile": "include rules.mk", "docs/rules.mk": "T ?= tool"}),
+        (["sh", "ci/all.sh"], {"ci/all.sh": '"$(dirname "$0")/one"', "ci/one": "#!/bin/sh\n${T:-tool} x"}),
+        (["sh", "-c", "npm run x"], {"package.json": '{"scripts": {"x": "make"}}', "Makefile": "a:\n\ttool"}),
+        (["env", "A=1", "tool"], {}),
+    ],
+)
+def test_what_a_command_calls_is_shown_and_nothing_beside_it(root, home, argv, files):
+    program(home / "bin/make")
+    tool, other = program(home / ".local/bin/tool"), program(home / ".local/bin/other")
+    write(root, files)
+    found = find_program(root, "", argv[0], arguments=argv[1:])
+    assert shows(found, tool) and not shows(found, other)
+    assert found.last_path[-1] == str(tool.parent) and str(tool.parent) not in found.path
+
+
+def test_a_script_brings_node_without_a_package_json_and_a_lock_file_brings_uv(root, home):
+    node, uv = program(home / ".nvm/versions/node/v20.1.0/bin/node"), program(home / ".local/bin/uv")
+    write(root, {"go.sh": "npx prettier", "uv.lock": ""})
+    found = find_program(root, "", "sh", arguments=["go.sh"])
+    assert shows(found, node) and shows(found, uv)
+
+
+def test_a_program_beside_a_package_manager_is_shown_too(root, home):
+    _, _, tool = [program(home / "bin" / name) for name in ("node", "pnpm", "tool")]
+    write(root, {"package.json": '{"scripts": {"lint": "tool"}}'})
+    assert shows(find_program(root, "", "pnpm", arguments=["lint"]), tool)

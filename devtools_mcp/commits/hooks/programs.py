@@ -15,22 +15,14 @@ from devtools_mcp.toolchains.programs import find_program
 from devtools_mcp.toolchains.python import find_python
 from devtools_mcp.toolchains.toolchain import Toolchain, text_of
 
-_MOST_WORDS = 400
-_WORD = re.compile(r"(?<![\w./$-])[a-z][\w-]{1,40}(?![\w./=:-])")
-_COMMENT = re.compile(r"(?m)^\s*#(?!!).*")
 _PYTHON_OF_PRE_COMMIT = re.compile(r"(?m)^INSTALL_PYTHON='?(/[^'\n]+)")
 
 
 def toolchain_for(checkout: Checkout, hooks: Hooks, python: str) -> Toolchain:
     """Only programs that run_program would find too are shown."""
     root = checkout.root
-    text = "\n".join(_COMMENT.sub("", text_of(path)) for path in hooks.sources)
-    found = [find_program(root, "", "git", python)]  # with the project's own toolchains
-    for word in list(dict.fromkeys(_WORD.findall(text)))[:_MOST_WORDS]:
-        program = next(installs.installed_programs(word), None)
-        if program and not installs.is_system(installs.real(program)):
-            with contextlib.suppress(DevtoolsError):
-                found.append(find_program(root, "", word, python))
+    text = "\n".join(text_of(path) for path in hooks.sources)
+    found = [find_program(root, "", "git", python, [text])]  # with all that the hooks may call
     for path in _PYTHON_OF_PRE_COMMIT.findall(text):
         with contextlib.suppress(DevtoolsError):
             found.append(Toolchain(path, path, read=find_python(root, named=path).read))

@@ -38,7 +38,7 @@ def toolchain(root: Path, suite: Suite) -> Toolchain:
             f'Under [tests.suites.{suite.name}], write `argv = ["phpunit", "--log-junit", "{{report}}"]`, or '
             '`argv = ["mvn", "-B", "-o", "test"]` with `report = "target/surefire-reports/*.xml"`.',
         )
-    found = find_program(root, suite.directory, suite.argv[0], suite.python)
+    found = find_program(root, suite.directory, suite.argv[0], suite.python, suite.argv[1:])
     return replace(found, read=[*found.read, *_our_python(root).read])
 
 
