@@ -57,6 +57,7 @@ class Describer:
             "file": file,
             "line": line,
             "source": source,
+            "raised_at": "" if file else _raised_at(fault),
             "detail": cut("\n\nBehind it:\n".join(tracebacks)),
         }
 
@@ -165,6 +166,14 @@ def cut(text: str, limit: int = MAX_TEXT) -> str:
 def _code_lines(error: BaseException) -> list[tuple[CodeType, int]]:
     """The code and the line number of each frame, from the outermost in."""
     return [(frame.f_code, line or 0) for frame, line in traceback.walk_tb(error.__traceback__)]
+
+
+def _raised_at(error: BaseException) -> str:
+    lines = _code_lines(error)
+    if not lines:
+        return ""
+    code, line = lines[-1]
+    return f"{os.path.basename(code.co_filename)}:{line}"
 
 
 def _source_line(code: CodeType, line: int) -> str:

@@ -24,6 +24,11 @@ _OFFLINE = re.compile(
     r"(?i)name resolution|Name or service not known|Network is unreachable|nodename nor servname"
     r"|\b(?:EAI_AGAIN|ENETUNREACH|ENOTFOUND)\b|could not (?:resolve|translate) host"
 )
+# Libraries that mock HTTP. With a version after it, the name is only in pytest's list of plugins.
+_HTTP_MOCK = re.compile(
+    r"mocked but not requested|Not all requests have been executed"
+    r"|\b(?:httpx_mock|pytest_httpx|requests_mock|respx|aioresponses|vcr|nock|msw)\b(?!-\d)"
+)
 _DENIED = re.compile(r"(?i)Permission denied|Operation not permitted|\bEACCES\b|\bEPERM\b")
 _DENIED_PATH = re.compile(rf"""(?:{_DENIED.pattern[4:]})[^'"\n]{{0,40}}['"](/[^'"\n]{{1,300}})['"]""", re.I)
 _SOCKET_CALL = re.compile(r"(?i)socket|\b(?:bind|listen|connect|dial)\b")
@@ -183,9 +188,20 @@ def _network(process: Process, evidence: str) -> list[Hint]:
     if process.backend in _NEEDS_LOOPBACK and not policy.loopback and _denied_socket(evidence):
         who = _NEEDS_LOOPBACK[process.backend]
         texts.append(f"This sandbox shares the machine's loopback, so {who} loopback = true.")
-    if _OFFLINE.search(evidence):
-        texts.append("The sandbox has no network. Mock the call, or allow it with network = true.")
-    return [Hint(HintKind.NETWORK, text) for text in texts]
+    return [*(Hint(HintKind.NETWORK, text) for text in texts), *_offline(evidence)]
+
+
+def _offline(evidence: str) -> list[Hint]:
+    if not _OFFLINE.search(evidence):
+        return []
+    if _HTTP_MOCK.search(evidence):  # a grant would send the call to the real service
+        text = (
+            "A call seems to have got past its mock, and failed as the sandbox has no network. "
+            "Check that the mock covers its address and the HTTP library that makes it."
+        )
+        return [Hint(HintKind.FACT, text)]
+    text = "The sandbox has no network. Mock the call. Only if it must reach the real host: network = true."
+    return [Hint(HintKind.NETWORK, text)]
 
 
 def _denied_socket(evidence: str) -> bool:

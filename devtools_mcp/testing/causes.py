@@ -137,7 +137,9 @@ def _brief_entries(
 
 
 def _brief_entry(entry: FailureFields, width: int, test_count: int) -> FailureFields:
-    headline = entry["message"].partition("\n")[0]
+    headline, _, rest = entry["message"].partition("\n")
+    if headline.rstrip().endswith(":") and rest.strip():  # it only announces the next line
+        headline += "\n" + rest.strip().partition("\n")[0]
     return {**entry, "message": shorten(headline, width), "tests": entry["tests"][:test_count]}
 
 

@@ -34,6 +34,7 @@ class Failure:
     source: str = ""
     detail: str = ""  # the traceback and what it printed, for read_job_output
     by_kind: bool = False  # group by `kind` alone, wherever it happened
+    raised_at: str = ""  # a library's line, if it passed through none of the project's
     frames: list[variables.Frame] = field(default_factory=list)  # not yet masked; the one at fault is first
     locals: dict[str, str] | None = None  # made from those
 
@@ -174,6 +175,8 @@ class Report:
             return failure.kind, headline, 0
         key = failure.kind, failure.file, failure.line
         is_new = key not in self.causes and len(self.causes) < MAX_CAUSES
+        if is_new and failure.raised_at:  # its file and line only say where the test is defined
+            return self._by_headline.setdefault(f"{failure.raised_at} {headline}", key)
         if is_new and _was_raised_by_a_library(failure, headline):
             return self._by_headline.setdefault(headline, key)
         return key

@@ -47,3 +47,9 @@ def test_apples_mktemp(bench):
 def test_no_sandbox_is_blamed_when_there_is_none(bench):
     write(bench.root, {".env": "A=1"})
     assert notes(bench, "sys.exit('connection refused, and no .env')") == ""
+
+
+@each_view
+def test_a_call_with_no_mock_in_sight_is_told_of_the_grant_last(bench):
+    said = notes(bench, "sys.exit('plugins: respx-0.22.0; Temporary failure in name resolution')")
+    assert said.index("Mock the call") < said.index("network = true")

@@ -30,3 +30,9 @@ def test_a_long_message_does_not_crowd_out_another_cause():
     entries, cut = fitted([wordy, *others])
     assert [entry["line"] for entry in entries] == [1, *range(1, 13)] and cut
     assert "diff" in entries[0]["message"] and causes.size(entries) <= 3000
+
+
+def test_a_headline_that_ends_in_a_colon_keeps_its_next_line():
+    message = "Not requested:\n- POST /chat\n" + "more\n" * 200
+    entries, _ = fitted(Failure(f"t.py::a{n}", message, "E", "t.py", n + 1) for n in range(30))
+    assert len(entries) == 30 and all("POST /chat" in entry["message"] for entry in entries)

@@ -70,3 +70,24 @@ def test_pytest_files_that_miss_the_same_module_are_one_cause_and_another_is_ano
     files = {f"test_{n}.py": "\n" * n + "import gone" for n in range(11)}
     result = run(write(python_root, {**files, "test_other.py": "import lost"}))
     assert sorted(cause["count"] for cause in result["failures"]) == [1, 11]
+
+
+MOCK_PLUGIN = """
+    import pytest
+    @pytest.fixture
+    def http():
+        yield
+        raise AssertionError("The following responses are mocked but not requested:\\n- Match POST /chat")
+"""
+
+
+def test_a_plugins_teardown_error_is_one_cause_and_a_missed_mock_gets_no_grant(python_root):
+    tests = "def call(): raise OSError('Temporary failure in name resolution')\n"
+    tests += "".join(f"def test_{number}(http): call()\n" for number in range(11))
+    conftest = "import sys\nsys.path.append('site-packages')\npytest_plugins = ['mocks']"
+    files = {"test_a.py": tests, "site-packages/mocks.py": MOCK_PLUGIN, "conftest.py": conftest}
+    result = run(write(python_root, files))
+    assert [cause["count"] for cause in result["failures"]] == [11, 11]
+    assert any("POST /chat" in cause["message"] for cause in result["failures"])
+    notes = " ".join(result["notes"])
+    assert "past its mock" in notes and "network = true" not in notes and "[grants]" not in notes

@@ -4,7 +4,7 @@ One JSON object a line, named by its `event`:
 
     begin {standby}            selected {count}          listed {ids}          near {ids}
     start {id}                 finish {id, outcomes}     output {id, detail, printed}
-    failure {id, type, message, file, line, source, detail, by_type, frames}
+    failure {id, type, message, file, line, source, detail, by_type, raised_at, frames}
     unloaded {id, outcome}     a file that gave no tests: "error" or "skipped"
     missing {message}          the runner is not installed
     end {exit_code}
@@ -181,6 +181,7 @@ def _failure(event: dict[str, Any]) -> Failure:
         source=_text(event, "source", 4000),
         detail=_text(event, "detail"),
         by_kind=event.get("by_type") is True,
+        raised_at=_text(event, "raised_at", 300),
         frames=read_frames(event.get("frames") or []),
     )
 
