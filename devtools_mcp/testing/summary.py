@@ -170,6 +170,12 @@ def _after_problem(job: RunningJob, runs: list[SuiteRun], problem: str) -> str:
             f"The tests need more than the {job.timeout:g} s allowed, and showed no sign of a hang. "
             f"What had finished is shown. Run {_MORE_TIME}"
         )
+    stopped = next((run.report for run in runs if run.problem), None)
+    if problem == "crashed" and stopped and not (stopped.finished or stopped.running):
+        return (
+            "The runner stopped before any test. Fix what it needs to start and to load the project. "
+            f'read_job_output(job_id="{job.id}") has the whole output.'
+        )
     return _NEXT.get(problem, _DEFAULT_NEXT)
 
 

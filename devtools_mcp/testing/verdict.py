@@ -127,7 +127,8 @@ def explain_ending(job: RunningJob, run: SuiteRun, limits: Limits) -> None:
     elif stopped and stopped.is_limit:
         _blame_running(run, limit_reached(stopped, limits))
     elif run.problem == "crashed":
-        _blame_running(run, f"The {name} process {_how_it_died(run.exit_code or 0)}")
+        if not _has_said_why_it_died(run):
+            _blame_running(run, f"The {name} process {_how_it_died(run.exit_code or 0)}")
     elif not run.problem:
         _explain_exit(run)
 
@@ -160,8 +161,8 @@ def _explain_exit(run: SuiteRun) -> None:
         message = f"{name} exited with code {run.exit_code} though no test failed; its output says why."
         report.fail(Failure("", message, "exit"))
     elif report.unaccounted:
-        gap = f"{plural(report.unaccounted, 'selected test')} gave no result"
-        _blame_running(run, f"{name} ended early, with exit code {run.exit_code}: {gap}")
+        gap = f"no result for {plural(report.unaccounted, 'selected test')}"
+        _blame_running(run, f"{name} ended early (exit code {run.exit_code}, {gap})")
 
 
 def _why_pytest_gave_up(run: SuiteRun) -> str:
@@ -187,6 +188,8 @@ def _blame_running(run: SuiteRun, what: str, timed: bool = False) -> None:
             message = f"{what} in {test}"
         elif timed and not report.finished:
             message = f"{what} while building or loading, before any test"
+        elif not report.finished:
+            message = f"{what} before any test gave a result"
         else:
             message = f"{what} outside any test"
         file, line, stack = _take_place_of(test, places, alone=len(running) <= 1)
@@ -207,7 +210,14 @@ def _take_place_of(test: str, places: list[tuple[str, int, str]], alone: bool) -
     return place
 
 
+def _has_said_why_it_died(run: SuiteRun) -> bool:
+    """It reported an exception of no test, and then left with the code that Python gives for one."""
+    causes = run.report.causes.values()
+    has_exception = any(not cause.first.test and cause.first.detail for cause in causes)
+    return run.suite.runner == "pytest" and run.exit_code == 1 and has_exception and not run.report.running
+
+
 def _how_it_died(exit_code: int) -> str:
     if exit_code >= 0:
-        return f"exited with code {exit_code} before it had finished"
+        return f"exited unexpectedly with code {exit_code}"
     return f"crashed with {signal_name(exit_code)}"

@@ -90,4 +90,26 @@ def test_a_plugins_teardown_error_is_one_cause_and_a_missed_mock_gets_no_grant(p
     assert [cause["count"] for cause in result["failures"]] == [11, 11]
     assert any("POST /chat" in cause["message"] for cause in result["failures"])
     notes = " ".join(result["notes"])
-    assert "past its mock" in notes and "network = true" not in notes and "[grants]" not in notes
+    assert "past its mock" in notes and "network = true" not in notes and "Such settings" not in notes
+
+
+@pytest.mark.parametrize(
+    ("code", "headline", "line"),
+    [
+        ("import sqlite3\nsqlite3.connect('data/db')", "OperationalError: unable to open database file", 2),
+        ("from os import gone", "ImportError: cannot import name 'gone'", 1),
+        (
+            "import os\nos._exit(1)",
+            "The pytest process exited unexpectedly with code 1 before any test",
+            None,
+        ),
+    ],
+)
+def test_a_crash_before_any_test_is_one_cause_with_its_line(python_root, code, headline, line):
+    plugin = "def pytest_load_initial_conftests(): import settings"  # as pytest-django does
+    files = {"early.py": plugin, "settings.py": code, "pytest.ini": "[pytest]\naddopts = -p early"}
+    result = run(write(python_root, {**files, "test_a.py": "def test_a(): ..."}))
+    [cause] = result["failures"]
+    assert cause["message"].startswith(headline) and (cause["line"], cause["count"]) == (line, 1)
+    assert cause["file"] == ("settings.py" if line else None)
+    assert (result["code"], result["passed"]) == ("crashed", False) and "narrower" not in result["next"]

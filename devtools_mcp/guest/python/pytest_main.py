@@ -14,6 +14,7 @@ import runpy
 import sys
 
 from .. import events
+from ..failures import Describer
 from . import bytecode, warm
 
 _TOO_OLD = ("2", "3", "4", "5", "6")  # major versions of pytest
@@ -44,6 +45,9 @@ def main() -> None:
     except SystemExit as leaving:
         code = int(leaving.code) if isinstance(leaving.code, int) else 1
         out.emit("end", exit_code=code)
+        raise
+    except Exception as error:  # as from a plugin that sets up the project before pytest reports anything
+        out.emit("failure", id="", **Describer(root).describe(error))
         raise
 
 

@@ -39,7 +39,8 @@ def pytest_load_initial_conftests() -> Wrapper:
     if not outcome.excinfo:
         return
     error = outcome.excinfo[1]
-    if path := getattr(error, "path", None):
+    if type(error).__name__ == "ConftestImportFailure":  # pytest_main.py reports any other
+        path = error.path
         name = _describer.relative(str(path)) or str(path)
         failure = _describer.describe(error.__cause__ or error)
         _out.emit("failure", id=name, **failure)
