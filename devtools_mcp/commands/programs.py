@@ -100,6 +100,7 @@ def invocation_of(
             raise DevtoolsError(
                 "invalid_arguments", f"`{name[:80]}` is no name for a variable.", "Correct `env`."
             )
+    env = _standing_variables(project) | env
     folder = paths.find(project.root, directory, project.settings.files.hide)
     if not folder.is_folder:
         raise DevtoolsError("not_a_folder", f"`{directory[:200]}` is not a folder.", "Correct `directory`.")
@@ -117,6 +118,12 @@ def invocation_of(
         env={name: _with_real_root(value, project.root) for name, value in env.items()},
         input=input,
     )
+
+
+def _standing_variables(project: Project) -> dict[str, str]:
+    """`env` under [programs]. As for tests, a service's URL and a granted secret go before it."""
+    taken = [*program_grants(project).env, *(each.url_env for each in project.settings.services.values())]
+    return {name: value for name, value in project.settings.programs.env.items() if name not in taken}
 
 
 def _with_real_root(word: str, root: Path) -> str:

@@ -25,6 +25,10 @@ HOW_TO_ADD_A_DATABASE = (
     "PATH is the app's file, or a new one, from the project's root. For a throwaway server, add "
     '`[services.db]` and `kind = "postgresql"` or `"mysql"`. Neither needs trust'
 )
+_WHERE_ENV_BELONGS = (
+    'Plain values, as in `env = { NAME = "value" }`, go under [tests] for tests and checks, and under '
+    '[programs] for programs and servers. The names of secrets, as in `env = ["NAME"]`, go under [grants].'
+)
 _MAX_LISTED_CHARACTERS = 320  # the names go into the schemas of five tools
 
 
@@ -161,7 +165,7 @@ def load_project(root: Path) -> Project:
         raise DevtoolsError(
             "no_root", f"The project root {root} is gone.", "Restore it, or restart the server on another."
         )
-    written = toml_file.load(root / SETTINGS_FILE, Settings)
+    written = toml_file.load(root / SETTINGS_FILE, Settings, {"env": _WHERE_ENV_BELONGS})
     settings, untrusted = in_force(root, written, load_trusted(root))
     return Project(root, settings, written, untrusted, load_user_config())
 

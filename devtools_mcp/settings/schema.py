@@ -84,6 +84,7 @@ class Action(Table):
 
 class Programs(Table):
     timeout_seconds: Seconds = 300
+    env: dict[VariableName, Text] = {}  # plain values, for servers too
     grants: Grants = Grants()
 
 

@@ -2,6 +2,7 @@
 
 import os
 import typing
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,8 +19,8 @@ MAX_PROBLEMS = 20
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def load(path: Path, model: type[Model]) -> Model:
-    """The file as `model`; its defaults when there is no file."""
+def load(path: Path, model: type[Model], places: Mapping[str, str] = {}) -> Model:
+    """The file as `model`; its defaults when there is no file. `places` says where a key belongs."""
     if not os.path.lexists(path):
         return model()
     data = read_small(path, MAX_BYTES)
@@ -38,7 +39,7 @@ def load(path: Path, model: type[Model]) -> Model:
     try:
         return model.model_validate(table)
     except ValidationError as error:
-        raise invalid(path, problems(error, model)) from None
+        raise invalid(path, problems(error, model, places=places)) from None
 
 
 def invalid(path: Path, found: list[str]) -> DevtoolsError:
@@ -46,7 +47,9 @@ def invalid(path: Path, found: list[str]) -> DevtoolsError:
     return DevtoolsError("invalid_settings", f"{path} cannot be used:{listed}", f"Correct {path.name}.")
 
 
-def problems(error: ValidationError, model: type[BaseModel], noun: str = "key") -> list[str]:
+def problems(
+    error: ValidationError, model: type[BaseModel], noun: str = "key", places: Mapping[str, str] = {}
+) -> list[str]:
     """One sentence for each problem. Values are never quoted, as one may be a credential."""
     found: dict[str, str] = {}
     for problem in error.errors(include_input=False, include_url=False)[: 10 * MAX_PROBLEMS]:
@@ -54,6 +57,8 @@ def problems(error: ValidationError, model: type[BaseModel], noun: str = "key") 
         key = ".".join(steps)[:120]
         if problem["type"] == "extra_forbidden":
             hint = did_you_mean(steps[-1], known) or f" Known: {', '.join(known) or 'none'}."
+            if place := places.get(steps[-1].lower()):
+                hint = f" {place}"
             found[key] = f"unknown {noun} `{key}`.{hint}"
         elif problem["type"] == "missing":
             found[key] = f"`{key}` is required."

@@ -206,6 +206,12 @@ def test_its_own_grants_need_trust(root, listener):
     assert connects(root, listener)[0]
 
 
+def test_env_in_the_settings_needs_no_trust_and_the_call_overrides_it(root):
+    write(root, {"devtools.toml": "[programs.env]\nA = 'set'\nB = 'set'\n[tests.env]\nC = 'tests'"})
+    code = "import os; print(*map(os.getenv, 'ABC'))"
+    assert run(root, PYTHON, "-c", code, env={"B": "given"}).data["output"] == "set given None"
+
+
 def test_env_cannot_change_what_the_sandbox_allows(root, home):
     write(home, {"decoy": SECRET})
     env = {"DEVTOOLS_SANDBOX": "off", "DEVTOOLS_SANDBOXED": "0", "HOME": str(home), "PATH": str(home)}

@@ -72,12 +72,12 @@ def loaded_by_tests(root: Path, paths: list[str], test_folders: list[str]) -> li
         dot_env = str(folder / ".env")
         if for_tests:
             loaded += for_tests
-        elif dot_env in in_folder and _has_loader([root / folder, root, *suites_below]):
+        elif dot_env in in_folder and has_loader([root / folder, root, *suites_below]):
             loaded.append(dot_env)
     return [path for path in loaded if _PLAIN_PATH.fullmatch(path)]
 
 
-def _has_loader(folders: list[Path]) -> bool:
+def has_loader(folders: list[Path]) -> bool:
     for folder in folders:
         for pattern in _MAY_NAME_A_LOADER:
             if any(_LOADER.search(text_of(file)) for file in folder.glob(pattern)):

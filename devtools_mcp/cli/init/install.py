@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from devtools_mcp.changes.tool import has_view
-from devtools_mcp.cli.init import editor_files, needs, profile_in_use, services
+from devtools_mcp.cli.init import editor_files, needs, profile_in_use, services, variables
 from devtools_mcp.cli.init.dialogue import Dialogue
 from devtools_mcp.cli.init.settings_file import trust_accepted, want_settings
 from devtools_mcp.cli.init.source import choose_source, warnings_about
@@ -178,6 +178,7 @@ def _plan_settings(plan: Plan, project: Project, found: Survey, accepted: list[n
     except CannotEdit as why:
         plan.left_alone[SETTINGS_FILE] = str(why)
     plan.notes += services.notes_on_left_out(found.services, settings)
+    plan.notes += variables.notes_on(found.variables, settings)
     if found.migrations and not settings.databases and not project.database_names:
         plan.notes.append(needs.how_to_name_a_database(found, settings))
     return settings

@@ -39,6 +39,7 @@ _VARIABLES: dict[str, dict[str, tuple[str, ...]]] = {
     "redis": {},
 }
 _WITH_DEFAULT = re.compile(r"\$\{\w+:?-([^}]*)\}")
+_RUNS_TESTS = re.compile(r"(?i)test|jest|tox|nox|coverage|e2e")
 _PLAIN_VALUE = re.compile(r"[\w.@!-]{1,63}")
 _LONGEST_PASSWORD = 16  # a longer one may be a real secret, and devtools.toml is committed
 
@@ -48,6 +49,7 @@ class ProposedService:
     table: dict[str, Any]
     source: str  # the file that has the container
     obstacle: str  # why it would not start as it stands, if so
+    job_variables: dict[str, str]  # what the CI job that starts it gives its tests
 
     @property
     def description(self) -> str:
@@ -60,7 +62,7 @@ def propose_services(root: Path, env_paths: list[str]) -> dict[str, ProposedServ
     proposals: dict[str, ProposedService] = {}
     for file in files:
         text = text_of(file)
-        for container in _containers(text):
+        for container, job_variables in _containers(text):
             table = _table_for(container)
             if table is None:
                 continue
@@ -71,7 +73,7 @@ def propose_services(root: Path, env_paths: list[str]) -> dict[str, ProposedServ
             if variable := _url_variable(root, env_paths, text, table["kind"]):
                 table["url_env"] = variable
             source = file.relative_to(root).as_posix()
-            proposals[name] = ProposedService(table, source, _obstacle(root, table))
+            proposals[name] = ProposedService(table, source, _obstacle(root, table), job_variables)
     return proposals
 
 
@@ -89,7 +91,8 @@ def notes_on_left_out(proposals: dict[str, ProposedService], settings: Settings)
     return notes
 
 
-def _containers(text: str) -> Iterator[dict[str, Any]]:
+def _containers(text: str) -> Iterator[tuple[dict[str, Any], dict[str, str]]]:
+    """Each with the variables of its CI job."""
     try:
         import yaml
     except ImportError:  # on Windows, which has no services either
@@ -104,11 +107,24 @@ def _containers(text: str) -> Iterator[dict[str, Any]]:
     for holder in (document, *table_at(document, "jobs").values(), *document.values()):
         services = holder.get("services") if isinstance(holder, dict) else None
         if isinstance(services, dict):
-            yield from (each for each in services.values() if isinstance(each, dict))
+            given = _job_variables(document, holder)
+            yield from ((each, given) for each in services.values() if isinstance(each, dict))
         elif isinstance(services, list):
             variables = table_at(document, "variables") | table_at(holder, "variables")
             for each in services:
-                yield {"image": each.get("name") if isinstance(each, dict) else each, "env": variables}
+                container = {"image": each.get("name") if isinstance(each, dict) else each, "env": variables}
+                yield container, _variables(container)
+
+
+def _job_variables(workflow: dict[str, Any], job: dict[str, Any]) -> dict[str, str]:
+    """Those of a GitHub workflow, of its job, and of the steps that seem to run tests."""
+    steps = job.get("steps")
+    steps = [step for step in steps if isinstance(step, dict)] if isinstance(steps, list) else []
+    testing = [step for step in steps if _RUNS_TESTS.search(f"{step.get('name')} {step.get('run')}")]
+    variables: dict[str, str] = {}
+    for holder in (workflow, job, *reversed(testing)):
+        variables |= _variables({"env": holder.get("env")})
+    return variables
 
 
 def _table_for(container: dict[str, Any]) -> dict[str, Any] | None:

@@ -25,6 +25,10 @@ _HEAD = """\
 # [files]
 # hide = ["customers/**"]    # out of every tool's sight
 """
+_VARIABLES_EXAMPLE = """\
+# [{table}.env]
+# LOG_LEVEL = "debug"        # plain variables for {users}
+"""
 _GRANTS_EXAMPLE = """\
 # [grants]
 # ports = [5432]             # ports on this machine that tests may reach
@@ -50,6 +54,8 @@ def want_settings(
         for name, service in found.services.items():
             if not service.obstacle:
                 _add(document, f"services.{name}", service.table)
+        _add(document, "tests.env", found.variables.tests)
+        _add(document, "programs.env", found.variables.programs)
     else:
         change.ours = []  # so that a diff shows none of the values that were there
     for need in accepted:
@@ -116,6 +122,10 @@ def _add_checks(document: Document, checks: dict[str, Proposal]) -> None:
 def _comments(found: Survey, accepted: list[Need]) -> str:
     """The comments that a new file starts with."""
     text = _HEAD
+    if not found.variables.tests:
+        text += _VARIABLES_EXAMPLE.format(table="tests", users="tests and checks")
+    if not found.variables.programs:
+        text += _VARIABLES_EXAMPLE.format(table="programs", users="programs and servers")
     if not any(need.entry == "grants" for need in accepted):  # uncommenting a second [grants] would break it
         text += _GRANTS_EXAMPLE
     if found.uninstalled:

@@ -6,9 +6,11 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from devtools_mcp.cli.init.env_files import loaded_by_tests
 from devtools_mcp.cli.init.named_database import named_sqlite_file
 from devtools_mcp.cli.init.propose import Proposal, propose_all
 from devtools_mcp.cli.init.services import ProposedService, propose_services
+from devtools_mcp.cli.init.variables import ProposedVariables, propose_variables
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.detect import formats_by_folder
 from devtools_mcp.migrations.files import ProjectFiles
@@ -47,6 +49,7 @@ class Survey:
     named_sqlite_file: str | None = None  # by the project's own settings; it may not exist yet
     env_files: list[str] = field(default_factory=list)
     services: dict[str, ProposedService] = field(default_factory=dict)
+    variables: ProposedVariables = field(default_factory=ProposedVariables)
 
 
 def survey(project: Project) -> Survey:
@@ -67,9 +70,12 @@ def survey(project: Project) -> Survey:
     migrations = _migrations(project)
     sqlite_files = _sqlite_files(project)
     env_files = sorted(path for path in secret_files if _is_env_file(path))
+    test_folders = [suite.directory for suite in suites]
+    services = propose_services(root, env_files)
+    loaded = loaded_by_tests(root, env_files, test_folders or [""])
     return Survey(
         tests=tests,
-        test_folders=[suite.directory for suite in suites],
+        test_folders=test_folders,
         pytest_suites=[suite for suite in suites if suite.runner == "pytest"],
         checks={name: check for name, check in proposed.items() if name not in uninstalled},
         uninstalled=uninstalled,
@@ -79,7 +85,8 @@ def survey(project: Project) -> Survey:
         empty_sqlite_files=[path for path in sqlite_files if not os.path.getsize(root / path)],
         named_sqlite_file=_named_sqlite_file(project, migrations, env_files),
         env_files=env_files,
-        services=propose_services(root, env_files),
+        services=services,
+        variables=propose_variables(root, services, loaded, hide),
     )
 
 

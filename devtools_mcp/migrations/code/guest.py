@@ -199,6 +199,7 @@ def _policy(target: Target, access: Access) -> Policy:
     policy = policy_for(project, Grants(read=granted.read, reveal=granted.reveal, env=env), may_keep=False)
     return replace(
         policy,
+        env=project.settings.programs.env | policy.env,  # the app's settings may not load without them
         hide=[*policy.hide, *_sqlite_patterns(target)],
         write=access.endpoint.write if access.endpoint else [],
         relays=access.endpoint.relays if access.endpoint else [],
