@@ -11,6 +11,8 @@ from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.storage import read_small
 from devtools_mcp.text import decode_plain
 from devtools_mcp.workspace.git_index import tracked_among
+from devtools_mcp.workspace.hidden import is_example, matcher
+from devtools_mcp.workspace.listings import join
 from devtools_mcp.workspace.paths import open_file
 from devtools_mcp.workspace.scan import Scan
 from devtools_mcp.workspace.walk import list_folder, walk_project
@@ -34,6 +36,29 @@ _MAX_BYTES = 256 << 10
 def worth_naming(scan: Scan) -> list[str]:
     """Not .npmrc: package managers get those of its settings that matter in a sandbox."""
     return [path for path in scan.hidden if os.path.basename(path) != ".npmrc"]
+
+
+def is_env_file(path: str) -> bool:
+    name = os.path.basename(path).lower()
+    return name.startswith(".env") or name.endswith(".env")
+
+
+def env_example(policy: Policy, env_files: list[str]) -> str:
+    """A file such as .env.example, beside one of these or at the root. Empty if there is none."""
+    is_hidden = matcher(policy.hide)
+    for folder in dict.fromkeys([*map(os.path.dirname, env_files[:_MAX_FILES]), ""]):
+        for name in sorted(list_folder(policy.root, folder).names):
+            path = join(folder, name)
+            if "env" in name and is_example(name) and not is_hidden(path):
+                return path
+    return ""
+
+
+def names_a_key_of(policy: Policy, example: str, evidence: str) -> bool:
+    with contextlib.suppress(DevtoolsError), open_file(Path(policy.root), example, policy.hide) as file:
+        keys = _KEY.findall(decode_plain(file.read(_MAX_BYTES)))
+        return not set(keys).isdisjoint(_NAME.findall(evidence))
+    return False
 
 
 def tracked(root: str, scan: Scan) -> list[str]:

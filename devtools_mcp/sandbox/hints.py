@@ -75,22 +75,25 @@ class Hint:
     text: str
 
 
-def explain_failure(process: Process, evidence: str) -> list[Hint]:
-    """`evidence` is the text of the command's failures."""
+def explain_failure(process: Process, evidence: str, takes_env: bool = False) -> list[Hint]:
+    """`evidence` is the text of the command's failures. `takes_env`: the tool has an `env` argument."""
     if process.backend == "off":
         return [*_limits(process, evidence), *_variables(process.paths, evidence)]
+    use_env = _how_to_use_env(process, evidence) if takes_env else ""
     hints = [
         *_programs(process, evidence),
         *_services(process, evidence),
         *_network(process, evidence),
-        *_secret_files(process, evidence),
+        *_secret_files(process, evidence, use_env),
         *(_links(process, evidence) or _outside_paths(process.paths, evidence)),
         *_variables(process.paths, evidence),
         *_limits(process, evidence),
     ]
     hidden = absent_files.worth_naming(process.view.scan)
-    if hidden and not any(hint.kind is HintKind.REVEAL for hint in hints):
-        hints.append(Hint(HintKind.FACT, f"Absent in the sandbox: {few(hidden)}."))
+    if not any(hint.kind is HintKind.REVEAL for hint in hints):
+        absent = f"Absent in the sandbox: {few(hidden)}." if hidden else ""
+        if absent or use_env:
+            hints.append(Hint(HintKind.FACT, f"{absent} {use_env}".strip()))
     if not any(hint.kind is HintKind.READ for hint in hints):
         hints += _dead_links(process)
     return hints
@@ -209,11 +212,26 @@ def _denied_socket(evidence: str) -> bool:
     return bool(_DENIED.search(without_paths) and _SOCKET_CALL.search(evidence))
 
 
-def _secret_files(process: Process, evidence: str) -> list[Hint]:
+def _how_to_use_env(process: Process, evidence: str) -> str:
+    """Empty unless a .env is hidden, or there is only its example and a variable seems to be missing."""
+    policy = process.paths.policy
+    env_files = [path for path in process.view.scan.hidden if absent_files.is_env_file(path)]
+    example = absent_files.env_example(policy, env_files)
+    if not env_files and not (example and absent_files.names_a_key_of(policy, example, evidence)):
+        return ""
+    return "Pass the variables that it needs in `env`" + (f"; {example} lists them." if example else ".")
+
+
+def _secret_files(process: Process, evidence: str, use_env: str) -> list[Hint]:
     path = absent_files.needed(process.paths.policy, process.view.scan, evidence)
     if path is None:
         return []
-    return [Hint(HintKind.REVEAL, f'The sandbox hides {path}. If the code needs it: reveal = ["{path}"].')]
+    grant = f'reveal = ["{path}"]'
+    if use_env and absent_files.is_env_file(path):
+        return [
+            Hint(HintKind.REVEAL, f"Absent in the sandbox: {path}. {use_env} For the file itself: {grant}.")
+        ]
+    return [Hint(HintKind.REVEAL, f"The sandbox hides {path}. If the code needs it: {grant}.")]
 
 
 def _links(process: Process, evidence: str) -> list[Hint]:

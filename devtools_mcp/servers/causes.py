@@ -38,7 +38,7 @@ def notes_on(launch: Launch, spec: ServerSpec, log: str) -> list[str]:
         notes.append(_port_taken(launch))
     if waiting_signs.after_exit(evidence):
         notes.append("It seems to want a terminal, and there is none. Pass its option for not asking.")
-    found = hints.explain_failure(launch.process, evidence)
+    found = hints.explain_failure(launch.process, evidence, takes_env=True)
     return notes + hints.as_notes(found, spec.command.trust_command, where="in `grants` under [programs]")
 
 

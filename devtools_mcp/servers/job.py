@@ -142,7 +142,7 @@ class _Watch:
 
         is_up = bool(launch.ports) and launch.process.is_running
         is_down = not launch.process.is_running or launch.is_stalled()
-        state = (is_up, is_down, launch.ports)
+        state = (is_up, is_down, launch.ports, launch.is_quiet())
         if (state, self._job.output.count) == self._reported:
             return
         message = "Listening" if is_up else "Not listening yet"
@@ -180,12 +180,14 @@ class _Watch:
             fields["next"] = "Call it with send_request. Edits are picked up. cancel_job stops it."
         elif is_down:
             fields["next"] = "Fix the cause: send_request then restarts it. cancel_job stops it."
+            if self._server.launch.process.is_running:
+                fields["next"] += " If it is only slow, get_job shows when it listens."
         return fields
 
     def _fields(self, failed: bool) -> ServerFields:
         job, launch = self._job, self._server.launch
         log = launch.log()
-        notes = causes.notes_on(launch, self._spec, log) if failed else []
+        notes = causes.notes_on(launch, self._spec, log) if failed or launch.is_quiet() else []
         notes += self._spec.notes
         if launch.process.lacks:
             notes.append(f"This sandbox lacks: {'; '.join(launch.process.lacks)}.")

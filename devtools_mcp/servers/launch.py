@@ -21,6 +21,11 @@ from devtools_mcp.servers.spec import MAX_PORTS, ServerSpec, Surroundings
 
 _UNNAMED_PORT_SECONDS = 0.5  # a debugger's or a bundler's port may open before the app's
 _STALLED_SECONDS = 3
+_QUIET_SECONDS = 6  # longer, as words are weaker evidence than an error at a line of the project's
+_LAST_LINES = 20
+_FAILURE = re.compile(
+    r"(?i:\b(?:error|invalid|fatal|failed|crashed|missing|required)\b)|\w(?:Error|Exception):"
+)
 _PROBLEMS_CHARACTERS = 1500
 _DEFAULTS = {"PYTHONUNBUFFERED": "1", "BROWSER": "none"}
 
@@ -76,8 +81,14 @@ class Launch:
 
     def is_stalled(self) -> bool:
         """A reloader outlives the app that failed in it, and then waits for an edit."""
-        is_quiet = time.monotonic() - self.last_output > _STALLED_SECONDS
-        return not self.ports and is_quiet and bool(self.problems(self.log()))
+        if self.ports or time.monotonic() - self.last_output <= _STALLED_SECONDS:
+            return False
+        log = self.log()
+        return bool(self.problems(log)) or (self.is_quiet() and _ends_in_failure(log))
+
+    def is_quiet(self) -> bool:
+        """Whether it neither listens nor has printed anything for a while."""
+        return not self.ports and time.monotonic() - self.last_output > _QUIET_SECONDS
 
     def log(self, since: int | None = None) -> str:
         """What it printed from that count of characters on, as far as that is still at hand."""
@@ -129,6 +140,11 @@ class Launch:
                 return by_name[name]
         self._first_port_seen = self._first_port_seen or time.monotonic()
         return listening[0] if time.monotonic() - self._first_port_seen > _UNNAMED_PORT_SECONDS else 0
+
+
+def _ends_in_failure(log: str) -> bool:
+    lines = lines_of(log.strip())[-_LAST_LINES:]
+    return any(_FAILURE.search(line) and "warn" not in line.lower() for line in lines)
 
 
 def _is_error(problem: Problem) -> bool:

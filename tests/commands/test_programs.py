@@ -257,3 +257,9 @@ def test_make_finds_the_users_programs_or_the_result_says_why_not(root, home, mo
     write(root, {"devtools.toml": f"[programs]\ngrants = {{ {grant} }}"})
     trust(root)
     assert run(root, "make", "b").data["output"] == "wrapped"
+
+
+def test_a_variable_that_only_the_example_has_is_pointed_to(root):
+    write(root, {".env.example": "SHOP_MODE=", "go.sh": "echo ${SHOP_MODE?}"})
+    assert "in `env`; .env.example lists them" in run(root, "sh", "go.sh").text
+    assert ".env.example" not in run(root, "false").text

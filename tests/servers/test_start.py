@@ -195,3 +195,14 @@ def test_on_macos_the_refusal_says_what_loopback_opens(agent, monkeypatch):
     monkeypatch.setattr(starting, "sys", type("Mac", (), {"platform": "darwin"}))
     refused = agent.call("start_server", argv=["python3", "app.py", "0"]).data
     assert refused["code"] == "grant_required" and "all local ports" in refused["message"]
+
+
+@pytest.mark.full
+def test_an_app_that_gives_up_under_its_watcher_has_failed(agent, root):
+    write(root, {".env": "SHOP_MODE=dev", ".env.example": "SHOP_MODE="})
+    watcher = "import time; print('Invalid env: SHOP_MODE'); time.sleep(600)"
+    reply = agent.call("start_server", argv=["python3", "-c", watcher])
+    assert reply.text.startswith("NOT LISTENING") and "Invalid env" in reply.data["output"]
+    assert (
+        "Absent in the sandbox: .env. Pass the variables that it needs in `env`; .env.example" in reply.text
+    )
