@@ -9,6 +9,7 @@ from devtools_mcp.changes.recorder import Recorder
 from devtools_mcp.commands.spec import Invocation, is_file_tool
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.spec import JobFields, RunFields, set_status
+from devtools_mcp.sandbox import guarantees
 from devtools_mcp.sandbox import process as sandboxed
 from devtools_mcp.sandbox.caches import bytecode
 from devtools_mcp.sandbox.exit_status import ExitStatus, StopReason, limit_reached, signal_name
@@ -101,15 +102,14 @@ def request_for(
 def describe_run(
     fields: RunFields, job: RunningJob, invocation: Invocation, result: CommandResult, notes: list[str]
 ) -> None:
-    if result.process.lacks:
-        notes = [*notes, f"This sandbox lacks: {'; '.join(result.process.lacks)}."]
+    notes = [*notes, *guarantees.notes(result.process.lacks)]
     set_status(fields, result.status.problem)
     fields["next"] = _why_stopped(job, invocation, result)
     fields["exit_code"] = result.status.exit_code
     fields["seconds"] = round(job.elapsed, 2)
     fields["root"] = str(job.root)
     fields["interpreter"] = shorten(result.program, 300)
-    fields["sandbox"] = result.process.sandbox_name
+    fields["sandbox"] = result.process.label
     fields["notes"] = [shorten(job.clean(note), 400) for note in notes[:6]]
 
 

@@ -6,6 +6,7 @@ from devtools_mcp.jobs.spec import set_status
 from devtools_mcp.packages.plans import Plan
 from devtools_mcp.packages.spec import InstallFields, line_of
 from devtools_mcp.packages.stage import Stage, StepFailed
+from devtools_mcp.sandbox import guarantees
 from devtools_mcp.text import shorten
 
 _PACKAGES_CHARACTERS = 2400
@@ -17,8 +18,7 @@ _MAX_FILES = 10
 
 def describe(fields: InstallFields, stage: Stage, notes: list[str]) -> None:
     job = stage.job
-    if stage.lacks:
-        notes = [*notes, f"This sandbox lacks: {'; '.join(stage.lacks)}."]
+    notes = [*notes, *guarantees.notes(stage.lacks)]
     job.output.write("".join(f"Note: {note}\n" for note in notes).encode())
     fields["manager"] = stage.wish.manager
     fields["notes"] = [shorten(job.clean(note), _NOTE_CHARACTERS) for note in notes[:_MAX_NOTES]]

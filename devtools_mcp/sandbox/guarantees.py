@@ -1,7 +1,7 @@
 """What each backend promises. Results, the table in docs/sandbox.md and the contract suite all read this."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 
@@ -43,6 +43,12 @@ MISSING: dict[str, tuple[str, ...]] = {
     "off": _UNCONFINED,
 }
 
+# What a backend always lacks would be a note on every result, so it is a part of the sandbox's name.
+_IN_NAME = {
+    GUARANTEES["cleanup"].lack: "daemons may survive",
+    GUARANTEES["privacy"].lack: "no private loopback, shm or pids",
+}
+
 RUN_ON = {
     "namespaces": "Linux x86_64",
     "bubblewrap": "Linux x86_64",
@@ -63,6 +69,16 @@ def lacks(backend: str, also: Sequence[str] = ()) -> list[str]:
     """For a result. `also` names what this machine or this run's grants take away."""
     lacking = {*missing(backend), *also}
     return [guarantee.lack for name, guarantee in GUARANTEES.items() if name in lacking]
+
+
+def label(name: str, lacking: Sequence[str]) -> str:
+    """The sandbox as a result names it. `notes` has the rest of what it lacks."""
+    return ", ".join([name, *(_IN_NAME[lack] for lack in lacking if lack in _IN_NAME)])
+
+
+def notes(lacking: Iterable[str]) -> list[str]:
+    others = [lack for lack in dict.fromkeys(lacking) if lack not in _IN_NAME]
+    return [f"This sandbox lacks: {'; '.join(others)}."] if others else []
 
 
 def table() -> str:

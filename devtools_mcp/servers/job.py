@@ -10,6 +10,7 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs import faults, link
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.spec import set_status
+from devtools_mcp.sandbox import guarantees
 from devtools_mcp.servers import causes
 from devtools_mcp.servers.answering import answer
 from devtools_mcp.servers.gateway import Gateway
@@ -189,8 +190,7 @@ class _Watch:
         log = launch.log()
         notes = causes.notes_on(launch, self._spec, log) if failed or launch.is_quiet() else []
         notes += self._spec.notes
-        if launch.process.lacks:
-            notes.append(f"This sandbox lacks: {'; '.join(launch.process.lacks)}.")
+        notes += guarantees.notes(launch.process.lacks)
         output = ends_of(log, _OUTPUT_CHARACTERS)
         return {
             "output": output,
@@ -200,5 +200,5 @@ class _Watch:
             "seconds": round(job.elapsed, 2),
             "root": str(job.root),
             "interpreter": shorten(launch.program, 300),
-            "sandbox": launch.process.sandbox_name,
+            "sandbox": launch.process.label,
         }

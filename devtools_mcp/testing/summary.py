@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.spec import RunFields, set_status
+from devtools_mcp.sandbox import guarantees
 from devtools_mcp.testing import advice, causes, merging
 from devtools_mcp.testing.ids import without_parameters
 from devtools_mcp.testing.report import Cause
@@ -148,8 +149,7 @@ def _describe_runs(result: RunFields, job: RunningJob, runs: list[SuiteRun], not
     if runs and runs[-1].cut_short:
         problem = problem or job.stop_reason()
         notes.append(f"The suites after {runs[-1].suite.name} were not run.")
-    if lacks := _distinct(each for run in runs for each in run.lacks):
-        notes.append(f"This sandbox lacks: {'; '.join(lacks)}.")
+    notes += guarantees.notes(each for run in runs for each in run.lacks)
     notes += [note for run in runs for note in run.report.notes]
     set_status(result, problem)
     result |= {

@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from devtools_mcp.dispatch.dispatcher import Dispatcher
+from devtools_mcp.sandbox import guarantees
 from tests.changes.helpers import PYTHON, kinds, run
 from tests.sandbox.decoys import arrived
 from tests.support import call, commit_all, fake_secret, git, require, trust, user_config, write
@@ -263,3 +264,13 @@ def test_a_variable_that_only_the_example_has_is_pointed_to(root):
     write(root, {".env.example": "SHOP_MODE=", "go.sh": "echo ${SHOP_MODE?}"})
     assert "in `env`; .env.example lists them" in run(root, "sh", "go.sh").text
     assert ".env.example" not in run(root, "false").text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Landlock is Linux's")
+def test_what_a_backend_always_lacks_is_in_its_name_and_the_rest_in_a_note(root, monkeypatch):
+    monkeypatch.setenv("DEVTOOLS_SANDBOX", "landlock")
+    ran = run(root, "true")
+    assert ran.text.endswith("copy), no private loopback, shm or pids]") and "private" not in str(
+        ran.data["notes"]
+    )
+    assert guarantees.notes(guarantees.lacks("off"))[0].startswith("This sandbox lacks: limits on reading")

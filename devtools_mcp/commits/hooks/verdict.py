@@ -17,7 +17,7 @@ from devtools_mcp.commits.hooks.finding import BEFORE_COMMIT, Hooks
 from devtools_mcp.commits.spec import CommitFields, CommitSpec
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.jobs.spec import set_status
-from devtools_mcp.sandbox import hints
+from devtools_mcp.sandbox import guarantees, hints
 from devtools_mcp.sandbox.exit_status import ExitStatus, StopReason, limit_reached
 from devtools_mcp.sandbox.process import Process
 from devtools_mcp.sandbox.views.change import FileChange
@@ -48,10 +48,9 @@ class Run:
 
 def judge(fields: CommitFields, job: RunningJob, spec: CommitSpec, run: Run) -> bool:
     """True if the commit may go on."""
-    fields["sandbox"] = run.process.sandbox_name
+    fields["sandbox"] = run.process.label
     fields["seconds"] = round(job.elapsed, 2)
-    if run.process.lacks:
-        fields["notes"].append(f"This sandbox lacks: {'; '.join(run.process.lacks)}.")
+    fields["notes"] += guarantees.notes(run.process.lacks)
     output = job.output.stored()
     failed = run.status.exit_code != 0 or bool(_SKIPPED_ITSELF.search(output))
     edited = _edited_files(job, spec, run)
