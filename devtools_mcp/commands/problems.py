@@ -1,27 +1,30 @@
 """Reads the problems in a tool's output, by the forms that linters and compilers share."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
 
 _MORE_LINES = 4  # of one problem's explanation
 
 _FILE = r"(?P<file>(?:[A-Za-z]:)?[^:\s][^:]{0,500}?)"
+_PLACE = r"(?P<line>\d{1,9})(?::(?P<column>\d{1,9}))?"
 _ONE_LINE = [
     # mypy, ruff --output-format=concise, go vet, flake8, gcc; with " - ", pyright and tsc --pretty
-    re.compile(rf"\s*(?:vet: )?{_FILE}:(?P<line>\d{{1,9}})(?::\d{{1,9}}){{0,3}}(?::| -) +(?P<message>\S.*)"),
+    re.compile(rf"\s*(?:vet: )?{_FILE}:{_PLACE}(?::\d{{1,9}}){{0,2}}(?::| -) +(?P<message>\S.*)"),
     # tsc, dotnet
-    re.compile(rf"\s*{_FILE}\((?P<line>\d{{1,9}}),\d{{1,9}}\): (?P<message>\S.*)"),
+    re.compile(rf"\s*{_FILE}\((?P<line>\d{{1,9}}),(?P<column>\d{{1,9}})\): (?P<message>\S.*)"),
     # mypy, about a whole file
     re.compile(rf"{_FILE}: (?P<message>error: .*)"),
 ]
 # rustc, clippy and ruff put the place below the message.
-_ARROW = re.compile(rf"\s*--> {_FILE}:(?P<line>\d{{1,9}}):\d{{1,9}}")
+_ARROW = re.compile(rf"\s*--> {_FILE}:(?P<line>\d{{1,9}}):(?P<column>\d{{1,9}})")
 # The words after the ^^^ that they draw under the source line.
 _LABEL = re.compile(r"\s*\|[ |_-]*\^+ (\S.*)")
 # ESLint lists a file's problems under its name.
-_UNDER_FILE = re.compile(r" +(?P<line>\d{1,9}):\d{1,9} +(?P<level>error|warning) +(?P<message>\S.*)")
+_UNDER_FILE = re.compile(
+    r" +(?P<line>\d{1,9}):(?P<column>\d{1,9}) +(?P<level>error|warning) +(?P<message>\S.*)"
+)
 _GITHUB = re.compile(r"::(?P<level>error|warning) (?P<fields>.{1,1000}?)::(?P<message>.*)")
 _UNFORMATTED = re.compile(r"(?:[Ww]ould reformat:?|\[warn\]) (?P<file>\S.*)")
 _ASIDE = re.compile(r"(?:note|help|info|information): ")
@@ -38,6 +41,7 @@ class Problem:
     file: str
     line: int | None
     message: str
+    column: str = ""  # tells apart equal problems on one line
 
     @property
     def place(self) -> str:
@@ -67,7 +71,7 @@ def read_problems(lines: Iterable[str], resolve: Callable[[str], str | None]) ->
     for line in lines:
         reader.read(line.rstrip())
     # Cargo reports a problem once for each target that compiles the file.
-    unique = {(each.file, each.line, each.message): each for each in reader.problems}
+    unique = {(each.file, each.line, each.column, each.message): each for each in reader.problems}
     return list(unique.values())
 
 
@@ -92,35 +96,36 @@ class _Reader:
             if not _starts_at_margin(self._previous) or _ASIDE.match(self._previous):
                 self._current = None  # a further place of the same problem
                 return True
-            return self._add(found["file"], found["line"], self._previous, None)
+            return self._add(found["file"], found.groupdict(), self._previous, None)
         if found := _UNDER_FILE.fullmatch(line):
             words, _, rule = found["message"].rpartition("  ")
             message = f"{words.rstrip()} [{rule}]" if words else rule
-            return self._add(self._heading, found["line"], f"{found['level']}: {message}", None)
+            return self._add(self._heading, found.groupdict(), f"{found['level']}: {message}", None)
         if found := _GITHUB.fullmatch(line):
             fields = dict(re.findall(r"(\w+)=([^,]*)", found["fields"]))
             title = f" [{fields['title']}]" if "title" in fields else ""
             message = f"{found['level']}: {unquote(found['message'])}{title}"
             file = unquote(fields.get("file", ""))
-            return self._add(file, fields.get("line"), message, None)
+            place = {"line": fields.get("line"), "column": fields.get("col")}
+            return self._add(file, place, message, None)
         if found := _UNFORMATTED.fullmatch(line):
-            return self._add(found["file"], None, "The file is not formatted", None)
+            return self._add(found["file"], {}, "The file is not formatted", None)
         for form in _ONE_LINE:
             found = form.fullmatch(line)
             if found is None:
                 continue
-            number = found.groupdict().get("line")
-            if self._add(found["file"], number, found["message"], _indent_of(line)):
+            if self._add(found["file"], found.groupdict(), found["message"], _indent_of(line)):
                 return True
         return False
 
-    def _add(self, printed: str, line: str | None, message: str, indent: int | None) -> bool:
+    def _add(self, printed: str, place: Mapping[str, str | None], message: str, indent: int | None) -> bool:
         """False if the path is none of the project's files."""
         file = self._resolve(printed)
         if not file:
             return False
+        line = place.get("line")
         number = int(line) if line and re.fullmatch(r"[0-9]{1,9}", line) else 0
-        problem = Problem(file, number or None, message.strip())
+        problem = Problem(file, number or None, message.strip(), place.get("column") or "")
         if self._current and self._current.place == problem.place and _ASIDE.match(message):
             self._extend(message)
         else:

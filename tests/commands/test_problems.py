@@ -41,3 +41,17 @@ def test_a_rare_rule_and_errors_are_not_crowded_out():
     )
     assert tally(problems) == {"W100": 499, "E501": 499, "F821": 20}
     assert not fit(problems[-20:], 1500)[1]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "a.c\n  1:{}  error  Missing space  style/space",
+        "a.c:1:{}: E225 missing space",
+        "a.c(1,{}): error TS2304: Cannot find name 'x'.",
+        "error: bad\n --> a.c:1:{}\n",
+        "::error file=a.c,line=1,col={}::bad",
+    ],
+)
+def test_equal_problems_on_one_line_count_once_for_each_column(form):
+    assert len(read("\n".join(form.format(column) for column in (4, 9, 4)))) == 2
