@@ -8,6 +8,8 @@ from devtools_mcp.changes import screen, transaction
 from devtools_mcp.changes.deletions import MAX_UNASKED, count_deletions
 from devtools_mcp.changes.diff import diff_of
 from devtools_mcp.changes.model import (
+    NOT_STORED,
+    PAST_LIMIT,
     ChangeSet,
     Entry,
     Outcome,
@@ -120,7 +122,7 @@ def _no_change_set(request: Request) -> ChangeSet:
         raise DevtoolsError(
             "no_changes",
             f"Nothing was written: all that job {request.job_id} changed was skipped. {reasons}.",
-            "Running it again will not help. Tell the user what is left to do.",
+            _after_skipping(reasons),
         )
     raise DevtoolsError(
         "no_changes",
@@ -128,6 +130,14 @@ def _no_change_set(request: Request) -> ChangeSet:
         "Only programs, tests, checks, drafts and git hooks have them, when they reach their end and change "
         f"a file. The last {KEEP_SETS} change sets are kept, unless a person declined them.",
     )
+
+
+def _after_skipping(reasons: str) -> str:
+    if NOT_STORED in reasons:
+        return "Run it again once that is mended. If the disk is full, ask the user to free some space."
+    if PAST_LIMIT in reasons:
+        return "Run it again on fewer files at a time."
+    return "Running it again will not help. Tell the user what is left to do."
 
 
 def _skipped_by(record: Record) -> str:

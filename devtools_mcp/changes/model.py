@@ -10,6 +10,9 @@ Kind = Literal["added", "modified", "deleted", "mode"]
 
 CHUNK_BYTES = 1 << 20
 MAX_HASHED_BYTES = 512 << 20  # a larger original is known by its inode and times
+# How the reason begins when a whole change set is lost.
+NOT_STORED = "the changes could not be stored"
+PAST_LIMIT = "a change set holds at most"
 
 
 class Version(NamedTuple):

@@ -11,7 +11,16 @@ from typing import BinaryIO
 
 from devtools_mcp.changes import screen
 from devtools_mcp.changes.caches import CacheFilter
-from devtools_mcp.changes.model import CHUNK_BYTES, UNKNOWN, ChangeSet, Entry, Version, parents_of
+from devtools_mcp.changes.model import (
+    CHUNK_BYTES,
+    NOT_STORED,
+    PAST_LIMIT,
+    UNKNOWN,
+    ChangeSet,
+    Entry,
+    Version,
+    parents_of,
+)
 from devtools_mcp.changes.project_files import ProjectFiles
 from devtools_mcp.changes.renames import with_renames
 from devtools_mcp.changes.rules import Rules
@@ -37,9 +46,7 @@ class _PastLimit(Exception):
 
 
 def _too_large() -> _PastLimit:
-    return _PastLimit(
-        f"a change set holds at most {MAX_PATHS:,} paths and {MAX_BYTES >> 20} MB: do it in parts"
-    )
+    return _PastLimit(f"{PAST_LIMIT} {MAX_PATHS:,} paths and {MAX_BYTES >> 20} MB: do it in parts")
 
 
 class Recorder:
@@ -89,7 +96,7 @@ class Recorder:
             if self.changes.entries:
                 self._store.save(self.changes)
         except (OSError, DevtoolsError):
-            self._give_up("the disk has no room to store the changes")
+            self._give_up(f"{NOT_STORED} (the disk has no room)")
         if not self.changes.entries:
             self._store.discard(self._job.id)
         return self.changes
@@ -103,7 +110,7 @@ class Recorder:
         except _PastLimit as limit:
             self._give_up(str(limit))
         except (OSError, DevtoolsError) as error:
-            self._give_up(f"the changes could not be stored ({getattr(error, 'strerror', None) or error})")
+            self._give_up(f"{NOT_STORED} ({getattr(error, 'strerror', None) or error})")
 
     def _record_all(self, found: Iterable[FileChange], scan: Scan, files: ProjectFiles) -> None:
         wanted, installed = self._sort_out(found)
