@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from devtools_mcp.changes.model import parents_of
+from devtools_mcp.changes.model import Entry, parents_of
+from devtools_mcp.workspace.git_index import tracked_among
 from devtools_mcp.workspace.ignoring import Ignores
 from devtools_mcp.workspace.opening import Folder
 
@@ -36,3 +37,10 @@ class IgnoredPaths:
                 pass  # it does not exist yet, so it has no rules of its own
             self._rules[folder] = rules
         return self._rules[folder]
+
+
+def all_ignored(root: Path, entries: list[Entry]) -> bool:
+    """Whether git would show none of these changes. It does show a tracked file that a rule matches."""
+    ignored = IgnoredPaths(root)
+    files = [entry.path for entry in entries if not entry.is_folder]
+    return all(map(ignored.top, files)) and not tracked_among(str(root), files)

@@ -3,6 +3,7 @@
 import os
 import time
 
+from devtools_mcp.changes.ignored import all_ignored
 from devtools_mcp.changes.recorder import Recorder
 from devtools_mcp.changes.report import report as report_changes
 from devtools_mcp.errors import DevtoolsError
@@ -45,9 +46,12 @@ def run_tests(job: RunningJob, spec: RunTestsSpec) -> TestRunFields:
         notes.append('No test is known to be failing here, so none was run. Use only="all".')
     changes: TestRunFields = {}
     reported = report_changes(changes, job, rounds.recorder, spec.policy, _CHANGES_CHARACTERS)
+    how_to_apply = reported.how_to_apply
     if changes.get("changes_count") and options.updates_snapshots(spec.args):
         notes.append("This result is with the updated snapshots. The project still has the old ones.")
-    last_notes = [note for note in (*reported.notes, reported.how_to_apply) if note]
+    elif how_to_apply and all_ignored(job.root, rounds.recorder.changes.entries):
+        how_to_apply = ""  # reports, such as coverage: they stay listed, and can still be applied
+    last_notes = [note for note in (*reported.notes, how_to_apply) if note]
     return summary.of_run(job, runs, [*notes, *last_notes], changes)
 
 

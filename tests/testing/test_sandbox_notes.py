@@ -69,3 +69,17 @@ def test_a_folder_in_the_home_folder_is_named_with_the_grant_that_mends_it(pytho
     line = 'read = ["~/.cache/models"]'
     assert line in notes(run(write(python_root, {"test_a.py": test})))
     assert run(grant(python_root, line))["passed"]
+
+
+@pytest.mark.full
+def test_reports_that_git_ignores_are_listed_but_prompt_no_apply(python_root):
+    test = """
+        import os
+        def test_report(): os.mkdir("coverage"); open("coverage/a.html", "w"); open("coverage.xml", "w")
+        def test_tracked(): open("kept.xml", "w").write("new")
+    """
+    commit_all(write(python_root, {"test_a.py": test, "kept.xml": "old", ".gitignore": ".venv"}))
+    write(python_root, {".gitignore": ".venv\ncoverage/\n*.xml"})
+    result = run(python_root, name="test_report")
+    assert result["changes_count"] == 2 and "apply_changes" not in notes(result)
+    assert "apply_changes" in notes(run(python_root))
