@@ -6,8 +6,8 @@ import pytest
 
 from devtools_mcp.jobs.store import JobStore
 from devtools_mcp.settings.project import project_state
-from tests.migrations.python_projects import FIRST_LINE
-from tests.support import wait_until
+from tests.migrations.python_projects import ENV, FIRST_LINE, ONLINE
+from tests.support import wait_until, write
 
 pytestmark = pytest.mark.full
 ENGINES = ("sqlite", "postgresql", "mysql")
@@ -130,3 +130,41 @@ def test_a_half_run_migration_on_a_branch_shows_as_failed(make_python_site):
     done = site.apply(site.preview(last, rehearse=False))
     assert done.failure.partial and done.ran == site.names[:1] and site.has("half"), done.text()
     assert site.states() == ["pending", "applied", "failed"]
+
+
+WRAPPED = """
+    import asyncio
+    from sqlalchemy.ext.asyncio import AsyncEngine
+    async def main():
+        engine = AsyncEngine(sa.create_engine({url}, poolclass=sa.NullPool))
+        assert engine.driver == {driver!r}, engine.driver
+        async with engine.connect() as connection:
+            await connection.run_sync(migrate)
+    asyncio.run(main())
+"""
+FROM_INI = 'context.config.get_main_option("sqlalchemy.url")'
+
+
+@pytest.mark.parametrize(
+    ("engine", "url", "in_ini", "driver"),
+    [
+        ("postgresql", '"postgresql+asyncpg://elsewhere/app"', "", "asyncpg"),
+        ("postgresql", FROM_INI, "postgresql+psycopg://elsewhere/app", "psycopg"),
+        ("mysql", FROM_INI, "", "aiomysql"),
+        ("sqlite", FROM_INI, "", "aiosqlite"),
+    ],
+)
+def test_an_engine_that_env_py_wraps_gets_an_async_driver(make_python_site, engine, url, in_ini, driver):
+    site = make_python_site("alembic", engine)
+    site.edit("alembic.ini", "[alembic]", f"[alembic]\nsqlalchemy.url = {in_ini}")
+    write(site.root, {"migrations/env.py": ENV + WRAPPED.format(url=url, driver=driver)})
+    assert site.migrate().applied and site.has("items")
+
+
+def test_an_async_driver_alone_serves_only_async_code(make_python_site):
+    site = make_python_site("alembic", "postgresql")
+    hide = "import sys; sys.modules.update(psycopg=None, psycopg2=None)\n"
+    write(site.root, {"migrations/env.py": hide + ENV + ONLINE["alembic"]})
+    assert "psycopg is not installed" in site.call("run_migration", name="latest").text
+    write(site.root, {"migrations/env.py": hide + ENV + WRAPPED.format(url=FROM_INI, driver="asyncpg")})
+    assert site.migrate().applied and site.has("items")

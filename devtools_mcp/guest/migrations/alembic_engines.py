@@ -12,10 +12,12 @@ _DRIVERS = {
     ("sqlite", False): {"pysqlite": "sqlite3"},
     ("sqlite", True): {"aiosqlite": "aiosqlite"},
     ("postgresql", False): {"psycopg2": "psycopg2", "psycopg": "psycopg"},
-    ("postgresql", True): {"asyncpg": "asyncpg", "psycopg": "psycopg"},
+    ("postgresql", True): {"asyncpg": "asyncpg", "psycopg_async": "psycopg"},
     ("mysql", False): {"mysqldb": "MySQLdb", "pymysql": "pymysql"},
     ("mysql", True): {"aiomysql": "aiomysql", "asyncmy": "asyncmy"},
 }
+_ONLY_ASYNC = {"aiosqlite", "asyncpg", "psycopg_async", "aiomysql", "asyncmy"}
+_SYNC_USE = "async_fallback"  # in a URL, it lets sync code use an async driver
 # These know nothing of our TLS settings.
 _WITHOUT_TLS = {"postgresql": {"pg8000": "pg8000"}, "mysql": {"mysqlconnector": "mysql.connector"}}
 # When no driver is installed, these are suggested in place of those that need a compiler.
@@ -31,17 +33,60 @@ def redirect(session: MigrationSession) -> None:
     _report_statements(session)
 
 
-def _replace_create_engine(session: MigrationSession) -> None:
-    import sqlalchemy
-    from sqlalchemy import event
-    from sqlalchemy.engine import create
+def url_like(login: Login, written: str) -> str:
+    """The configured database's URL, with the driver that the project's own URL names for that engine."""
+    backend, driver = _backend_and_driver(written)
+    if driver and _is_for(login, backend) and _SYNC_USE not in written:
+        return login.url(f"{backend}+{driver}")
+    return login.url()
 
-    original = create.create_engine
-    login = session.login
 
-    def create_engine(url: Any = None, **options: Any) -> Any:
+class _Engines:
+    def __init__(self, session: MigrationSession, create_engine: Any) -> None:
+        self._session = session
+        self._create_engine = create_engine
+        self._made_from: dict[Any, tuple[Any, dict[str, Any]]] = {}  # for each that was taken to be sync
+
+    def create(self, url: Any = None, **options: Any) -> Any:
+        """In place of `create_engine`."""
+        names_async_driver = _backend_and_driver(url)[1] in _ONLY_ASYNC and _SYNC_USE not in str(url)
+        if options.get("_is_async") or names_async_driver:
+            return self._create(url, options, is_async=True)
+        try:
+            engine = self._create(url, options, is_async=False)
+        except Refusal as no_sync_driver:
+            engine = self._stand_in(url, options, no_sync_driver)
+        self._made_from[engine] = (url, options)
+        return engine
+
+    def as_async(self, engine: Any) -> Any:
+        """Where the URL names no driver, only `AsyncEngine(engine)` shows that an async one was meant."""
+        if engine not in self._made_from:
+            return engine
+        url, options = self._made_from[engine]
+        return self._create(url, options, is_async=True)
+
+    def _stand_in(self, url: Any, options: dict[str, Any], no_sync_driver: Refusal) -> Any:
+        """An engine that is only good for `as_async`."""
+        from sqlalchemy import event
+
+        def refuse(*_: Any) -> None:
+            raise no_sync_driver
+
+        try:
+            engine = self._create(url, options, is_async=True)
+        except (Refusal, Exception):
+            raise no_sync_driver from None
+        event.listen(engine, "do_connect", refuse)
+        return engine
+
+    def _create(self, url: Any, options: dict[str, Any], is_async: bool) -> Any:
+        from sqlalchemy import event
+
+        session = self._session
+        login = session.login
         backend, wanted_driver = _backend_and_driver(url)
-        if backend.replace("mariadb", "mysql") == login.engine:
+        if _is_for(login, backend):
             connect_args = options.get("connect_args", {})
             options = {key: value for key, value in options.items() if key not in _NEVER_PASSED_ON}
         else:  # the project's URL is a placeholder or for another engine, so most of its options do not fit
@@ -50,15 +95,27 @@ def _replace_create_engine(session: MigrationSession) -> None:
             connect_args = {}
             options = {key: value for key, value in options.items() if key in _FOR_ANY_ENGINE}
 
-        driver = _choose_driver(login, wanted_driver, is_async=bool(options.get("_is_async")))
+        driver = _choose_driver(login, wanted_driver, is_async)
         options["connect_args"] = login.driver_options(driver, connect_args)
         options["hide_parameters"] = True
-        engine = original(_url(login, backend, driver), **options)
+        engine = self._create_engine(_url(login, backend, driver), **options)
         event.listen(engine, "connect", lambda connection, _: session.connected(connection), insert=True)
         return engine
 
+
+def _replace_create_engine(session: MigrationSession) -> None:
+    import sqlalchemy
+    from sqlalchemy.engine import create
+
+    engines = _Engines(session, create.create_engine)
     for module in (sqlalchemy, sqlalchemy.engine, create):
-        module.create_engine = create_engine
+        module.create_engine = engines.create
+    try:
+        from sqlalchemy.ext.asyncio import AsyncEngine  # only now: it binds `create_engine` too
+    except ImportError:  # no greenlet, so the project cannot use it either
+        return
+    original = AsyncEngine.__init__
+    AsyncEngine.__init__ = lambda self, sync_engine: original(self, engines.as_async(sync_engine))
 
 
 def _report_statements(session: MigrationSession) -> None:
@@ -87,9 +144,15 @@ def _backend_and_driver(url: Any) -> tuple[str, str]:
     return backend, driver
 
 
+def _is_for(login: Login, backend: str) -> bool:
+    return backend.replace("mariadb", "mysql") == login.engine
+
+
 def _choose_driver(login: Login, wanted: str, is_async: bool) -> str:
     """The one that the project names if it is installed, or else the first that is."""
     drivers = dict(_DRIVERS[login.engine, is_async])
+    if is_async and wanted == "psycopg":
+        wanted = "psycopg_async"
     tls_is_optional = login.tls.get("sslmode", "prefer") in ("disable", "allow", "prefer")
     if tls_is_optional and not is_async:
         drivers.update(_WITHOUT_TLS.get(login.engine, {}))

@@ -23,7 +23,8 @@ def main() -> None:
     is_flask = session.request["flask"]
 
     def serve(config: Any) -> None:
-        _set_option(config, "sqlalchemy.url", session.login.url())
+        written = config.file_config.get(config.config_ini_section, "sqlalchemy.url", raw=True, fallback="")
+        _set_option(config, "sqlalchemy.url", alembic_engines.url_like(session.login, written))
         session.serve(AlembicDriver(session, config))
 
     def start() -> None:
