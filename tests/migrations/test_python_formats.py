@@ -243,3 +243,21 @@ def test_an_alembic_draft_and_warning_leave_out_what_is_hidden(make_python_site)
     plan = site.preview()
     assert "leftover" in plan.warnings[0]
     assert [word for word in ("payments", "card", "ssn") if word in f"{draft.data} {plan.text()}"] == []
+
+
+@full
+def test_an_app_that_migrates_as_it_starts_runs_only_the_plan(make_python_site):
+    site = make_python_site("flask")
+    site.add("second")
+    site.edit("web.py", "import Migrate", "import Migrate, upgrade")
+    site.edit("web.py", "    return app", "    with app.app_context():\n        upgrade()\n    return app")
+    plan = site.preview(site.names[0])
+    assert "CREATE TABLE" in plan.sql and "its own migrations" in plan.warnings[0], plan.text()
+    assert site.apply(plan).ran == site.names[:1] and site.states() == ["applied", "pending"]
+
+    query = (
+        "app.extensions['sqlalchemy'].session.execute(__import__('sqlalchemy').text('SELECT * FROM later'))"
+    )
+    site.edit("web.py", "upgrade()", f"upgrade(); {query}")
+    refused = site.call("run_migration", name="latest").data
+    assert "its own migrations" in refused["message"] and "FLASK_RUN_FROM_CLI" in refused["next"]

@@ -13,6 +13,7 @@ from typing import Any
 from ..failures import summary
 from . import alembic_drafts, alembic_engines, alembic_hiding
 from .alembic_downgrades import why_no_way_down
+from .alembic_startup import OwnMigrating
 from .session import MigrationSession, Refusal
 
 _FLASK_APP_LINE = r"""(?m)^(?:export )?FLASK_APP *= *["']?([^"'\s]+)"""
@@ -22,18 +23,19 @@ def main() -> None:
     session = MigrationSession()
     is_flask = session.request["flask"]
 
-    def serve(config: Any) -> None:
+    def serve(config: Any, own: OwnMigrating) -> None:
         written = config.file_config.get(config.config_ini_section, "sqlalchemy.url", raw=True, fallback="")
         _set_option(config, "sqlalchemy.url", alembic_engines.url_like(session.login, written))
-        session.serve(AlembicDriver(session, config))
+        session.serve(AlembicDriver(session, config, own))
 
     def start() -> None:
         alembic_engines.redirect(session)
+        own = OwnMigrating(session)
         if is_flask:
-            with _flask_config(session) as config:
-                serve(config)
+            with own.explaining(), _flask_config(session) as config:
+                serve(config, own)
         else:
-            serve(_config(session))
+            serve(_config(session), own)
 
     session.main("flask_migrate" if is_flask else "alembic", start)
 
@@ -78,11 +80,12 @@ def _flask_config(session: MigrationSession) -> Iterator[Any]:
 class AlembicDriver:
     """The worker calls each public method by its name: see `MigrationSession.serve`."""
 
-    def __init__(self, session: MigrationSession, config: Any) -> None:
+    def __init__(self, session: MigrationSession, config: Any, own: OwnMigrating) -> None:
         from alembic.script import ScriptDirectory
 
         self._session = session
         self._config = config
+        self._own = own
         self._scripts = ScriptDirectory.from_config(config)
         self._heads: list[str] = []  # as the database's history has them
 
@@ -95,7 +98,8 @@ class AlembicDriver:
             with contextlib.suppress(Exception):
                 self._run_env(lambda *_: [], as_sql=True, output_buffer=io.StringIO())
             revisions = self._revisions()
-        return {"nodes": [self._node(revision) for revision in reversed(revisions)]}
+        nodes = [self._node(revision) for revision in reversed(revisions)]
+        return {"nodes": nodes, "notes": self._own.notes()}
 
     def run(self, names: list[str]) -> dict[str, Any]:
         """Apply these revisions, if they are just what Alembic would apply. Or undo them."""

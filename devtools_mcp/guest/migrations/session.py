@@ -86,6 +86,10 @@ class MigrationSession:
                 answer = method(**arguments)
                 self._emit("answer", files=self.files.digests, **answer)
 
+    @property
+    def is_in_migration(self) -> bool:
+        return bool(self._migration)
+
     def display_path(self, path: str) -> str:
         """The path from the root, or from the folder of installed packages."""
         path = os.path.abspath(path)
@@ -131,8 +135,8 @@ class MigrationSession:
             raise Refusal(
                 "history_mismatch",
                 f"The project's code and devtools-mcp disagree on {what}: {disputed}.",
-                "Try again. If the project sets a search path of its own, add `?schema=NAME` to the "
-                "database's URLs.",
+                "If the project migrates as it loads, move that to where the app starts serving. If it "
+                "sets a search path of its own, add `?schema=NAME` to the database's URLs. Then try again.",
             )
 
     @contextlib.contextmanager

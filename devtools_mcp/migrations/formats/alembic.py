@@ -62,6 +62,7 @@ class Alembic(CodeFormat):
         return self.with_ancestors(history)
 
     def add_findings(self, status: MigrationStatus, history: list[str], notes: list[str]) -> None:
+        status.warnings += [note[:1000] for note in notes]
         if unknown := [name for name in history if name not in self.nodes]:
             status.entries[:0] = [Entry(name, "missing") for name in unknown]
             status.blockers.append(

@@ -78,7 +78,8 @@ function expectHistory(found, expected) {
   throw new Refusal(
     "history_mismatch",
     `The project's code and devtools-mcp disagree on the history: ${names}.`,
-    "Try again. If the project sets a search path of its own, add `?schema=NAME` to the database's URLs.",
+    "If the project migrates as it loads, move that to where the app starts serving. If it " +
+      "sets a search path of its own, add `?schema=NAME` to the database's URLs. Then try again.",
   );
 }
 
