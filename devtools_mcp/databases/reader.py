@@ -72,20 +72,20 @@ def open_reader(project: Project, database: Database) -> Iterator[Reader]:
     url = resolve_url(project, database.url)
     seconds = min(database.query_timeout_seconds, LONGEST_SECONDS)
     lock_seconds = min(database.lock_timeout_seconds, seconds, _LONGEST_LOCK_SECONDS)
+    is_real = not isinstance(database, ServiceDatabase)
     with connect(url) as connection:
-        with _deadline(connection, _SCHEMA_SECONDS):
+        with _deadline(connection, _SCHEMA_SECONDS, is_real):
             connection.set_timeouts(lock_seconds=lock_seconds, statement_seconds=_SCHEMA_SECONDS)
             schema = read_schema(connection)
             hiding = Hiding(database.hide, schema, url.engine)
-            is_real = not isinstance(database, ServiceDatabase)
             warnings = (_connection_warnings(connection) if is_real else []) + hiding.unmatched()
             connection.set_timeouts(lock_seconds=lock_seconds, statement_seconds=seconds)
-        with _deadline(connection, seconds):
+        with _deadline(connection, seconds, is_real):
             yield Reader(connection, hiding, warnings)
 
 
 @contextlib.contextmanager
-def _deadline(connection: Connection, seconds: float) -> Iterator[None]:
+def _deadline(connection: Connection, seconds: float, can_be_raised: bool) -> Iterator[None]:
     """Backs up the server's own timeout: a query can lift that, and a server can stop answering."""
     done = threading.Event()
     late = threading.Event()
@@ -109,10 +109,11 @@ def _deadline(connection: Connection, seconds: float) -> Iterator[None]:
     finally:
         done.set()
     if late.is_set():  # MySQL's SLEEP() and BENCHMARK() return a value when they are cut short
+        other_way = ", or raise the database's `query_timeout_seconds` in devtools.toml"
         raise DevtoolsError(
             "timeout",
             f"The database did not finish within {seconds:g} s, and the query was stopped.",
-            "Narrow the query, or raise the database's `query_timeout_seconds` in devtools.toml.",
+            f"Narrow the query{other_way}." if can_be_raised else "Narrow the query.",
         )
 
 

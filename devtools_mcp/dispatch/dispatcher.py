@@ -83,7 +83,7 @@ class Dispatcher:
             given = _validate(tool, arguments)
             if not (tool.read_only or tool.changes_nothing(given)):
                 self.session.refuse_if_read_only(tool.read_only_advice(call.project, given))
-            database = getattr(given, "database", "")
+            database = (given.database or call.project.default_service) if hasattr(given, "database") else ""
             if database.startswith(SERVICE_PREFIX):
                 call = await with_service_database(call, database, only_queries="database" in tool.toolsets)
             await servers.before_tool(call, tool.name)

@@ -1,5 +1,6 @@
 """The formats, and which of them a database's migrations are in."""
 
+import re
 from dataclasses import dataclass, field
 
 from devtools_mcp.errors import DevtoolsError, did_you_mean
@@ -30,6 +31,7 @@ FORMATS = [*_FIRST, *_NODE]
 
 MAX_DEPTH = 7
 MAX_FOLDERS = 5000
+_SEED_FOLDER = re.compile(r"(?i)((db|dev|test)[-_])?(seeds?|seeders|fixtures?)([-_]?(data|migrations))?")
 
 
 @dataclass
@@ -172,7 +174,14 @@ def search(files: ProjectFiles, kinds: list[type[Format]]) -> Search:
             result.unnumbered += [path for path in paths if not files.is_hidden(path)]
         if kind or "pyvenv.cfg" in folder.names:
             listing.folders.clear()
+    # Seeds are often written in the format of the migrations. They count only if nothing else is there.
+    without_seeds = [(kind, folder) for kind, folder in result.found if not _holds_seeds(folder)]
+    result.found = without_seeds or result.found
     return result
+
+
+def _holds_seeds(folder: Folder) -> bool:
+    return any(_SEED_FOLDER.fullmatch(name) for name in folder.path.split("/"))
 
 
 def _only_one(target: Target, result: Search) -> tuple[type[Format], Folder]:
@@ -208,10 +217,10 @@ def _refuse_beside_another_tool(target: Target, folder: Folder, foreign: dict[st
     path, tool = next(iter(foreign.items()))
     step = (
         f"Only if they are for another database, and `{folder.path or '.'}` is for this one, "
-        f"set `migrations` to that folder in [databases.{target.name}]."
+        f"set `migrations` to that folder in {target.section}."
     )
     raise other_tools.folder_is_foreign(path, tool, step)
 
 
 def _how_to_choose(target: Target) -> str:
-    return f"Set `migrations` (the folder) and, if need be, `format` in [databases.{target.name}]."
+    return f"Set `migrations` (the folder) and, if need be, `format` in {target.section}."

@@ -54,7 +54,7 @@ def _block_a_second_history(
     elif can_be_vouched_for and target.settings.format:
         return
     elif tool := other_tools.mistaken_for(source.name, source.folder):
-        step = f'If {source.name} runs them, set `format = "{source.name}"` in [databases.{target.name}].'
+        step = f'If {source.name} runs them, set `format = "{source.name}"` in {target.section}.'
         blocker = other_tools.folder_is_foreign(source.folder.path, tool, step if can_be_vouched_for else "")
     else:
         return

@@ -110,8 +110,8 @@ def _preview(
     rehearsal = _rehearse(job, source, names, get_copy())
     if ending := stopped(job):
         step = "The rehearsal was stopped, so there is no plan."
-        if ending["status"] == "failed":
-            step += f" A person can raise `timeout_seconds` in [databases.{target.name}]."
+        if ending["status"] == "failed" and not target.is_service:
+            step += f" A person can raise `timeout_seconds` in {target.section}."
         return {**result, **ending, "next": step}
     findings = describe_findings(job, target, source, rehearsal, source.review(names))
     result = {**result, **findings}

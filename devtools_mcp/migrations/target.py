@@ -9,7 +9,7 @@ from devtools_mcp.databases.engine import connect
 from devtools_mcp.databases.url import DatabaseUrl, resolve_url
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.engines import ENGINES, Engine
-from devtools_mcp.settings.project import Project
+from devtools_mcp.settings.project import SERVICE_PREFIX, Project
 from devtools_mcp.settings.schema import Database
 
 
@@ -23,6 +23,17 @@ class Target:
     @property
     def engine(self) -> Engine:
         return ENGINES[self.url.engine]
+
+    @property
+    def is_service(self) -> bool:
+        return self.name.startswith(SERVICE_PREFIX)
+
+    @property
+    def section(self) -> str:
+        """Its heading in devtools.toml."""
+        if self.is_service:
+            return f"[services.{self.name.removeprefix(SERVICE_PREFIX)}]"
+        return f"[databases.{self.name}]"
 
     @property
     def file_in_project(self) -> str | None:
@@ -56,9 +67,7 @@ class Target:
         if self.settings.migrator_url is not None or self.url.is_file:
             return
         trust = self.project.command_line("trust")
-        step = (
-            f"A person can add `migrator_url` to [databases.{self.name}] in devtools.toml and run `{trust}`"
-        )
+        step = f"A person can add `migrator_url` to {self.section} in devtools.toml and run `{trust}`"
         if self.name == "staging":
             step += ", or set STAGING_MIGRATOR_DSN for the server"
         raise DevtoolsError(

@@ -56,8 +56,7 @@ async def run_migration(call: Call, given: RunArguments) -> MigrationRun:
 
 def _applies(project: Project) -> bool:
     """Also with no database yet: the answer says how to add one, and an agent calls only what is listed."""
-    has_database = project.database_names or project.service_names(with_files=False)
-    return bool(has_database) or seems_to_have_migrations(project.root)
+    return project.has_database or seems_to_have_migrations(project.root)
 
 
 def _choices(project: Project) -> dict[str, list[str]]:

@@ -6,10 +6,6 @@ from devtools_mcp.settings.project import Project
 from devtools_mcp.toolkit.tool import AnyTool, Tool
 
 
-def _has_database(project: Project) -> bool:
-    return bool(project.database_names or project.service_names(with_files=False))
-
-
 def _choices(project: Project) -> dict[str, list[str]]:
     return {"database": project.database_choices(with_files=True)}
 
@@ -24,7 +20,7 @@ TOOLS: list[AnyTool] = [
         arguments=DescribeArguments,
         result=SchemaResult,
         run=describe_schema,
-        applies=_has_database,
+        applies=lambda project: project.has_database,
         why_off=Project.why_no_database,
         choices=_choices,
         audited=("table", "database"),
@@ -39,7 +35,7 @@ TOOLS: list[AnyTool] = [
         arguments=QueryArguments,
         result=QueryResult,
         run=query_readonly,
-        applies=_has_database,
+        applies=lambda project: project.has_database,
         why_off=Project.why_no_database,
         choices=_choices,
         audited=("sql", "limit", "database"),

@@ -7,7 +7,7 @@ from devtools_mcp.databases.url import DatabaseUrl, EngineName
 from devtools_mcp.errors import DevtoolsError, did_you_mean
 from devtools_mcp.services.shared import SharedSet
 from devtools_mcp.settings.project import SERVICE_PREFIX, Project
-from devtools_mcp.settings.schema import ServiceDatabase
+from devtools_mcp.settings.schema import Service, ServiceDatabase
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.workspace import hidden
 
@@ -15,7 +15,7 @@ _POSTGRESQL_SOCKET_PORT = 5432  # it only names the socket's file
 
 
 async def with_service_database(call: Call, name: str, only_queries: bool) -> Call:
-    """The same call, in a project that has this one database more. It is never there unless it is named."""
+    """The same call, in a project that has this one database more."""
     project = call.project
     known = project.service_names(with_files=only_queries)
     if name not in known:
@@ -40,9 +40,16 @@ def _database(shared: SharedSet, project: Project, name: str) -> ServiceDatabase
     engine: EngineName = "postgresql" if spec.kind == "postgresql" else "mysql"
     host = service.socket.parent if engine == "postgresql" else service.socket
     url = DatabaseUrl(engine, spec.database, str(host), _POSTGRESQL_SOCKET_PORT, spec.user, spec.password)
-    # Where the project's databases agree on their migrations, those are the service's too.
-    sources = {(each.migrations, each.format) for each in project.settings.databases.values()}
-    migrations, format = sources.pop() if len(sources) == 1 else ("", "")
+    migrations, format = _migrations_and_format(project, project.settings.services[name])
     return ServiceDatabase(
         url=url.render(), migrator_url=url.render(), migrations=migrations, format=format, approval="never"
     )
+
+
+def _migrations_and_format(project: Project, service: Service) -> tuple[str, str]:
+    """Its own, or else those that the project's databases agree on."""
+    if service.migrations:
+        return service.migrations, service.format
+    sources = {(each.migrations, each.format) for each in project.settings.databases.values()}
+    migrations, format = sources.pop() if len(sources) == 1 else ("", "")
+    return migrations, service.format or format

@@ -43,6 +43,10 @@ class RunningService:
 
     def added_to(self, policy: Policy) -> Policy:
         env = self.spec.libpq_variables(self._relay.port) | policy.env
+        # Go's lib/pq insists on TLS, which a service lacks. In the URL, `sslmode` would break asyncpg under
+        # SQLAlchemy. Code that can reach other machines keeps its default, or they would lose TLS too.
+        if self.spec.kind == "postgresql" and not policy.network:
+            env.setdefault("PGSSLMODE", "disable")
         if self.spec.url_env:
             env[self.spec.url_env] = self.spec.url(f"127.0.0.1:{self._relay.port}")
         return replace(policy.with_relays([self._relay]), env=env)

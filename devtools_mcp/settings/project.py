@@ -73,6 +73,16 @@ class Project:
             names += [name for name in self.scratch_files if name not in services]
         return [SERVICE_PREFIX + name for name in names]
 
+    @property
+    def has_database(self) -> bool:
+        return bool(self.database_names or self.service_names(with_files=False))
+
+    @property
+    def default_service(self) -> str:
+        """The only service. Empty beside a declared database, trusted or not, which a call would mean."""
+        services = self.service_names(with_files=False)
+        return services[0] if len(services) == 1 and not self.database_names else ""
+
     def database_choices(self, with_files: bool) -> list[str]:
         """For a tool's schema. None where they are too many to list: then any text is let through."""
         names = [*self.database_names, *self.service_names(with_files)]
@@ -93,6 +103,7 @@ class Project:
 
     def database(self, name: str = "") -> tuple[str, Database]:
         """The named database, or the only one."""
+        name = name or self.default_service
         if name in self.services_named:
             return name, self.services_named[name]
         names = self.database_names
@@ -102,7 +113,7 @@ class Project:
             if not names:
                 steps.append(f"{HOW_TO_ADD_A_DATABASE}.")
             raise DevtoolsError(
-                "database_required", f"This project has {len(names)} databases.", " ".join(steps)
+                "database_required", f"This project has {len(choices)} databases.", " ".join(steps)
             )
         name = name or names[0]
         return name, self._entry("databases", name, self.settings.databases, names)

@@ -129,6 +129,8 @@ class Service(Table):
     password: Login = ""
     database: Login = ""
     url_env: VariableName | None = None
+    migrations: Text = ""
+    format: Text = ""
 
 
 class Settings(Table):

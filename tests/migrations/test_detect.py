@@ -12,6 +12,15 @@ def test_a_directive_decides_before_the_folder(site):
     assert site.listing()["format"] == "dbmate"
 
 
+@pytest.mark.parametrize("seeds", ["db/seeds", "db/Seed-Data", "db/seeders/dev", "db/dev_fixtures"])
+def test_migrations_come_before_seeds(site, seeds):
+    dbmate = "-- migrate:up\n-- migrate:down"
+    write(site.root, {f"{seeds}/2_users.sql": dbmate})
+    assert site.listing()["folder"] == seeds
+    write(site.root, {"seedbank/migrations/1_a.sql": dbmate})
+    assert site.listing()["folder"] == "seedbank/migrations"
+
+
 def test_several_folders_need_a_setting(site):
     places = [
         "api/migrations",

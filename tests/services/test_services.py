@@ -143,6 +143,14 @@ def test_migrate_seed_start_and_call(agent, root):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize(("network", "mode"), [("false", "disable"), ("true", "None")])
+def test_clients_are_told_that_postgresql_has_no_tls_unless_they_reach_others(agent, root, network, mode):
+    with_service(root, "postgresql", more=f'url_env = "DB_URL"\n[programs]\ngrants.network = {network}\n')
+    trust(root)
+    assert agent.python("import os\nprint(os.environ.get('PGSSLMODE'))") == mode
+
+
+@pytest.mark.full
 def test_a_postgresql_service_is_confined_and_needs_no_host(agent, root):
     with_service(root, "postgresql")
     write(root, {"decoy.txt": "decoy"})
@@ -154,10 +162,32 @@ print(psycopg.connect().execute(ask, [{str(root / "decoy.txt")!r}]).fetchone())
     assert agent.python(code) == repr((LOGIN["user"], LOGIN["database"], None))
 
 
-def test_a_service_is_never_the_default_database(root):
-    write(root, {"devtools.toml": '[services.db]\nkind = "postgresql"\n[services.cache]\nkind = "redis"\n'})
+@pytest.mark.full
+def test_the_only_service_is_the_default_and_takes_a_folder(agent, root):
+    with_service(root, "postgresql")
+    write(root, {f"{app}/migrations/001_a.sql": f"CREATE TABLE {app} (n int);" for app in ("api", "jobs")})
+    assert agent.call("list_migrations").data["next"].endswith("`format` in [services.db].")
+    with open(root / "devtools.toml", "a") as settings:
+        settings.write('migrations = "jobs/migrations"\nformat = "plain"\n')
+    agent.call("run_migration", name="latest")
+    done = agent.call("run_migration", name="latest", confirm=True).data
+    assert done["applied"] and done["database"] == "service:db"
+    assert agent.call("query_readonly", sql="SELECT count(*) FROM jobs").data["rows"] == [[0]]
+
+
+def test_a_service_is_not_the_default_beside_a_declared_database(root):
+    untrusted = '[databases.dev]\nurl = { env = "DEV_URL" }\n'
+    write(root, {"devtools.toml": '[services.db]\nkind = "postgresql"\n' + untrusted})
+    assert "not trusted" in call(root, "query_readonly", sql="SELECT 1").text
+
+
+def test_one_of_two_services_must_be_named(root):
+    kinds = {"db": "postgresql", "old": "mysql", "cache": "redis"}
+    settings = "".join(f'[services.{name}]\nkind = "{kind}"\n' for name, kind in kinds.items())
+    write(root, {"devtools.toml": settings})
     refused = call(root, "query_readonly", sql="SELECT 1").data
-    assert refused["code"] == "database_required" and refused["next"] == "Pass `database`: service:db."
+    assert refused["message"] == "This project has 2 databases."
+    assert refused["next"].startswith("Pass `database`: service:db, service:old.")
     assert call(root, "query_readonly", sql="SELECT 1", database="service:cache").data["code"] == "not_found"
 
 

@@ -26,6 +26,7 @@ from devtools_mcp.sandbox.hints import HintKind
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.process import Process, Request
+from devtools_mcp.settings.project import SERVICE_PREFIX
 from devtools_mcp.settings.schema import Grants, Reference
 from devtools_mcp.text import shorten
 
@@ -167,6 +168,9 @@ def start(
 ) -> Iterator[Guest]:
     """The credential travels in the request, a file in the sandbox's private folder."""
     variables = {"DATABASE_URL", *_variables_of(target.settings.url, target.settings.migrator_url)}
+    if target.is_service:
+        service = target.project.settings.services[target.name.removeprefix(SERVICE_PREFIX)]
+        variables.add(service.url_env or "DATABASE_URL")
 
     def command(paths: SandboxPaths) -> Command:
         whole = {

@@ -140,7 +140,7 @@ class NodeFormat(CodeFormat):
         raise DevtoolsError(
             "no_migrations",
             f"{self.title} needs {self.config_words}, and none is in or above `{self.folder.path or '.'}`.",
-            f"Write one, or set `migrations` in [databases.{self.target.name}] to the folder that holds it.",
+            f"Write one, or set `migrations` in {self.target.section} to the folder that holds it.",
         )
 
     def _history(self, connection: Connection) -> list[str]:
@@ -150,5 +150,5 @@ class NodeFormat(CodeFormat):
         if not present:
             return []
         if not set(self.columns).issubset(present):
-            raise table.not_made_by(self.title, self.target.name)
+            raise table.not_made_by(self.title, self.target.section)
         return list(dict.fromkeys(str(name) for _, name in table.select(["id", "name"])))

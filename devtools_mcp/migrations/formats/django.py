@@ -21,7 +21,7 @@ class Django(CodeFormat):
             raise DevtoolsError(
                 "no_migrations",
                 f"There is no manage.py in `{folder.path or '.'}`.",
-                f"Set `migrations` in [databases.{target.name}] to the folder that holds it.",
+                f"Set `migrations` in {target.section} to the folder that holds it.",
             )
 
     @classmethod

@@ -251,7 +251,7 @@ class SqlFormat(ABC):
         # dbmate and golang-migrate give their tables the same name, and only this column tells them apart.
         is_golang_migrates = "dirty" in present and "dirty" not in self.columns
         if lacking or is_golang_migrates:
-            raise table.not_made_by(self.name, self.target.name)
+            raise table.not_made_by(self.name, self.target.section)
         return table.select(self.columns)
 
     def _entry(self, file: File, row: Row | None) -> Entry:

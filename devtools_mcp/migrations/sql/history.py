@@ -45,11 +45,11 @@ class HistoryTable:
                 f"A person can grant it: GRANT SELECT ON {self.quoted} TO {self.connection.url.user};",
             ) from None
 
-    def not_made_by(self, tool: str, database: str) -> DevtoolsError:
+    def not_made_by(self, tool: str, section: str) -> DevtoolsError:
         return DevtoolsError(
             "foreign_history",
             f"The table {self.quoted} was not made by {tool}: its columns are {few(self.columns(), 10)}.",
-            f"Set `format` in [databases.{database}] to the tool that migrates this database.",
+            f"Set `format` in {section} to the tool that migrates this database.",
         )
 
     def create(self, definition: str) -> None:
