@@ -17,8 +17,13 @@ _MISSING = re.compile(
 )
 
 
+def could_mend(project: Project, error: DevtoolsError) -> bool:
+    """Whether install_packages, once it is on, does what the error asks of a person."""
+    return bool(_INSTALL_COMMAND.search(error.next)) and _could_be_offered(project)
+
+
 def add_to_error(call: Call, error: DevtoolsError) -> None:
-    if _INSTALL_COMMAND.search(error.next) and _could_be_offered(call.project):
+    if could_mend(call.project, error):
         error.next = f"{_hint(call.project)} {error.next}"
 
 

@@ -15,7 +15,7 @@ from devtools_mcp.settings.project import load_project
 from devtools_mcp.settings.schema import Grants
 from devtools_mcp.settings.trust import load_trusted
 from tests.editors.running import SOURCE, init, load, snapshot
-from tests.support import call, cli, commit_all, fake_secret, trust, write
+from tests.support import call, cli, commit_all, fake_secret, require, trust, write
 
 CLAUDE = ("--editor", "claude-code")
 PASSWORD = fake_secret("init")
@@ -243,6 +243,20 @@ def test_a_fresh_clone_gets_the_checks_that_an_install_will_bring(root, monkeypa
     done = init(write(root, {**files, ".env": "DATABASE_URL=sqlite:///dev.db\n"}), *CLAUDE, "--yes")
     assert "ruff" in load_project(root).written.checks and "not installed" not in done.text
     assert "dev.db (SQLite" in done.text
+
+
+@pytest.mark.full
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no install_packages")
+@pytest.mark.parametrize(("answer", "said"), [("y", "The agent can install"), ("n", "Install the project's")])
+def test_a_person_is_asked_to_install_only_if_the_agent_cannot(root, answer, said):
+    require("node")
+    files = {
+        "package.json": '{"devDependencies": {"vitest": "3"}}',
+        "package-lock.json": "{}",
+        "a.test.js": "",
+    }
+    text = init(write(root, files), *CLAUDE, answers=f"{answer}\ny\n").text
+    assert "vitest, not installed yet" in text and said in text and "A person can" not in text
 
 
 def test_migrations_without_a_database_get_the_lines_to_write(root):

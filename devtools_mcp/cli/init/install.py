@@ -76,7 +76,13 @@ def install(root: Path, options: Namespace) -> int:
         plan.notes.append(f"Trusted as you accepted it: {_as_tables(trusted)}.")
     if "packages" in trusted:
         trusting.record(root, held)
-    return dialogue.finish(plan, applied=True, steps=_next_steps(plan, editors, accepted))
+    steps = _next_steps(plan, editors, accepted)
+    if found.lacks_an_install:
+        if "packages" in profile.toolsets and open_project(Plan(root)).settings.packages:
+            plan.notes.append("The agent can install the dependencies itself, with install_packages.")
+        else:
+            steps.insert(0, "Install the project's dependencies: the agent's install_packages is off.")
+    return dialogue.finish(plan, applied=True, steps=steps)
 
 
 def open_project(plan: Plan) -> Project:

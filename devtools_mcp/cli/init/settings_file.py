@@ -18,6 +18,7 @@ _HEAD = """\
 # Settings for devtools-mcp. Commit this file; every key is optional.
 # [grants], [packages], [actions] and [databases] widen what the agent can reach, so
 # each stays off until a person has reviewed it with the `trust` command.
+# A SQLite file inside the project needs no review.
 
 # Uncomment what you need:
 # [tests]

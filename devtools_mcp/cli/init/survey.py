@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from devtools_mcp.cli.init.env_files import loaded_by_tests
 from devtools_mcp.cli.init.named_database import named_sqlite_file
@@ -14,6 +13,7 @@ from devtools_mcp.cli.init.variables import ProposedVariables, propose_variables
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.detect import formats_by_folder
 from devtools_mcp.migrations.files import ProjectFiles
+from devtools_mcp.packages.hints import could_mend
 from devtools_mcp.packages.model import Package
 from devtools_mcp.packages.trusting import packages_held
 from devtools_mcp.settings.project import Project
@@ -26,6 +26,8 @@ from devtools_mcp.toolchains.programs import find_program
 from devtools_mcp.workspace import hidden
 from devtools_mcp.workspace.scan import scan
 from devtools_mcp.workspace.walk import walk_project
+
+NOT_INSTALLED = "not installed yet"
 
 _SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _SQLITE_HEADER = b"SQLite format 3\0"
@@ -51,6 +53,10 @@ class Survey:
     services: dict[str, ProposedService] = field(default_factory=dict)
     variables: ProposedVariables = field(default_factory=ProposedVariables)
 
+    @property
+    def lacks_an_install(self) -> bool:
+        return any(line.endswith(NOT_INSTALLED) for line in self.tests)
+
 
 def survey(project: Project) -> Survey:
     root = project.root
@@ -63,7 +69,7 @@ def survey(project: Project) -> Survey:
     uninstalled = _without_a_package(lacking, packages)
     try:
         suites = find_suites(root, SuiteSettings.of(project.settings.tests), hide)
-        tests = [_line_for(root, suite) for suite in suites]
+        tests = [_line_for(project, suite) for suite in suites]
     except DevtoolsError as error:
         suites = []
         tests = [str(error)]
@@ -90,11 +96,11 @@ def survey(project: Project) -> Survey:
     )
 
 
-def _line_for(root: Path, suite: Suite) -> str:
+def _line_for(project: Project, suite: Suite) -> str:
     try:
-        toolchain = runner_named(suite.runner).toolchain(root, suite).description
+        toolchain = runner_named(suite.runner).toolchain(project.root, suite).description
     except DevtoolsError as error:
-        toolchain = f"but: {error}"
+        toolchain = NOT_INSTALLED if could_mend(project, error) else f"but: {error}"
     where = f" in {suite.directory}" if suite.directory else ""
     return f"{suite.runner}{where}, {toolchain}"
 
