@@ -70,6 +70,7 @@ def test_without_ci_the_tests_get_what_leads_to_the_service_unless_their_own_fil
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_only_plain_values_are_copied(propose, encoding):
     plain = ['A="a b" # why', 'export B=["x", "y"]', "C=file:dev.db", "SECRET_KEY=change-me", "EMPTY= # none"]
+    plain.append("METRICS__ENABLED=true")  # not needed to start
     others = [f"D={SECRET}", "API_KEY=hunter2", "E=https://a:b@host", "F=${A}", "PATH=/bin", "G=production"]
     found = propose({".env.example": "\r\n".join(plain + others).encode(encoding)})
     assert found.programs == {"A": "a b", "B": '["x", "y"]', "C": "file:dev.db", "SECRET_KEY": "change-me"}

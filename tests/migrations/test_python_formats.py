@@ -45,6 +45,15 @@ def test_a_missing_tool_is_named(root):
 
 
 @full
+def test_in_a_fresh_clone_code_finds_the_databases_folder_and_the_programs_variables(make_python_site):
+    site = make_python_site("django")
+    settings = '[databases.dev]\nurl = "sqlite:///data/dev.db"\n[programs.env]\nQUEUE = "data/tasks"'
+    code = "import os; open(os.environ['QUEUE'], 'w').close()"
+    write(site.root, {"devtools.toml": settings, "shop/__init__.py": code})
+    assert site.states() == ["pending"] and not (site.root / "data").exists()
+
+
+@full
 def test_names_and_steps_backwards(python_site):
     site = python_site
     first, second, third = site.names[0], site.add("second"), site.add("third")

@@ -34,6 +34,8 @@ _SAYS_IT_IS_FAKE = re.compile(
     r"|dummy|fake|example|insecure|test(?:ing)?)"
     r"(?:[_. -][a-z]+)*|secret|password|true|false"
 )
+# An app starts without its extras, and one such as a metrics server would take the place of its port.
+_SWITCHES_ON = re.compile(r"(?i)(?:\w*_)?ENABLED?(?:_\w*)?=(?:true|1|yes|on)")
 _PLAIN = re.compile(r"[^$`<>\\\x00-\x1f\x7f]{1,200}")
 # A login or a query in a URL, or a long run of letters and digits, as keys have.
 _MAY_HOLD_A_SECRET = re.compile(r"://.*[@?]|:.*@|[A-Za-z0-9+]{20}|[0-9a-f]{12}|(?i:password|pwd)=")
@@ -108,7 +110,8 @@ def _example(root: Path, hide: list[str]) -> dict[str, str]:
     path = env_files.example_in(root, root, hide)
     text = text_of(root / path) if path else ""
     short_lines = [line for line in text.splitlines() if len(line) <= 1000]
-    return {name: "".join(spellings) for name, *spellings in _LINE.findall("\n".join(short_lines))}
+    values = {name: "".join(spellings) for name, *spellings in _LINE.findall("\n".join(short_lines))}
+    return {name: value for name, value in values.items() if not _SWITCHES_ON.fullmatch(f"{name}={value}")}
 
 
 def _usable(variables: dict[str, str], services: list[Service]) -> dict[str, str]:

@@ -70,6 +70,9 @@ class MigrationSession:
         """`start` loads the project and calls `serve`."""
         sys.path.insert(0, os.getcwd())
         bytecode.drop_stale(self.request["root"])
+        # A fresh clone may lack the SQLite file's folder, in which the app opens other files as it loads.
+        with contextlib.suppress(OSError):
+            os.makedirs(os.path.join(self.request["root"], self.request["database_folder"]))
         self.login.install(self.request["variables"])
         self.files.watch()
         with self._reporting_errors():

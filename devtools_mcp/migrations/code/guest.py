@@ -177,6 +177,7 @@ def start(
             **request,
             **access.request(target, paths),
             "root": paths.root,
+            "database_folder": os.path.dirname(target.file_in_project or ""),
             "variables": sorted(variables),
         }
         paths.put("request.json", json.dumps(whole).encode())
