@@ -274,13 +274,6 @@ def test_past_a_limit_no_part_is_kept(root, monkeypatch, limit, value):
     assert refusal["code"] == "no_changes" and "on fewer files" in refusal["next"]
 
 
-def test_changes_that_a_full_disk_lost_can_be_made_again(root, monkeypatch):
-    full = "from devtools_mcp.changes.store import ChangeStore\n"
-    full += "ChangeStore.new_pack = lambda *_: open('/dev/full', 'wb')\nmain()\n"
-    monkeypatch.setattr(pool, "_BOOT", pool._BOOT.replace("main()\n", full))
-    assert "free some space" in apply(root, snippet(root, "put('a')")).data["next"]
-
-
 @pytest.mark.full
 def test_a_person_runs_looks_applies_undoes_and_cleans(root):
     write(root, {"a": "old\n"})

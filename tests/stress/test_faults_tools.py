@@ -35,6 +35,7 @@ def test_changes_that_find_no_room_cannot_be_applied(root, serve):
     ran = server.call("run_program", argv=["python3", "-c", code])
     refused = server.call("apply_changes", job_id=ran["job_id"])
     assert "No space left" in ran["skipped"][0]["reason"] and is_clear(refused, "no_changes")
+    assert "free some space" in refused["next"]
     assert {path.name: path.read_text() for path in root.iterdir()} == {"a": "old"}
 
 
