@@ -1,9 +1,7 @@
 """The work of run_program, inside its worker."""
 
 import contextlib
-import importlib
 import json
-import sys
 from collections.abc import Iterator
 
 from devtools_mcp.changes.report import report
@@ -18,6 +16,7 @@ from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.sandbox import hints
 from devtools_mcp.sandbox.exit_status import StopReason
+from devtools_mcp.sandbox.process import import_backends
 from devtools_mcp.text import few
 from devtools_mcp.toolchains.programs import find_program
 
@@ -56,9 +55,7 @@ def run_program(job: RunningJob, spec: ProgramSpec) -> ProgramFields:
 @contextlib.contextmanager
 def ready(spec: ProgramStandbySpec) -> Iterator[None]:
     """Imports and compiles ahead what a run needs. Nothing of the project is kept."""
-    if sys.platform == "linux":
-        for backend in ("namespaces", "landlock"):
-            importlib.import_module(f"devtools_mcp.sandbox.backends.{backend}")
+    import_backends()
     Redactor([]).redact("1 passed, 1 failed: KeyError: token")
     with contextlib.suppress(DevtoolsError, OSError):
         find_program(spec.root, "", "python")

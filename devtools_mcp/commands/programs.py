@@ -26,7 +26,7 @@ from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.run_result import RunResult
 from devtools_mcp.toolkit.running_servers import with_servers
 from devtools_mcp.toolkit.tool import Arguments
-from devtools_mcp.toolkit.waiting import start_job
+from devtools_mcp.toolkit.waiting import keep_standby, start_job
 from devtools_mcp.workspace import paths
 
 Word = Annotated[str, Field(max_length=100_000)]
@@ -83,8 +83,7 @@ async def run_program(call: Call, arguments: RunProgram) -> ProgramRun:
     result = await start_job(
         call, spec, ProgramRun, timeout=timeout, summary=summary, standby=ProgramStandbySpec
     )
-    if project.user.standby and not call.session.workers.has_standby(ProgramStandbySpec):
-        call.session.workers.prepare(ProgramStandbySpec(project.root))
+    keep_standby(call, ProgramStandbySpec(project.root))
     return result
 
 

@@ -15,7 +15,7 @@ from devtools_mcp.text import plural
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.run_result import RunResult
 from devtools_mcp.toolkit.tool import Arguments
-from devtools_mcp.toolkit.waiting import start_job
+from devtools_mcp.toolkit.waiting import keep_standby, start_job
 
 if TYPE_CHECKING:
     from devtools_mcp.commits.spec import CommitSpec
@@ -74,8 +74,7 @@ async def commit_changes(call: Call, arguments: CommitChanges) -> Committed:
     result = await start_job(
         call, spec, Committed, timeout=timeout, summary=summary, standby=CommitStandbySpec
     )
-    if call.project.user.standby and not call.session.workers.has_standby(CommitStandbySpec):
-        call.session.workers.prepare(CommitStandbySpec())
+    keep_standby(call, CommitStandbySpec())
     return result
 
 

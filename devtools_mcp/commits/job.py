@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib
-import sys
 from collections.abc import Iterator
 
 from devtools_mcp.changes.summary import first_paths
@@ -19,6 +18,7 @@ from devtools_mcp.git.refs import Head
 from devtools_mcp.git.visibility import Visibility
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.redaction import Redactor
+from devtools_mcp.sandbox.process import import_backends
 from devtools_mcp.text import replace_surrogates, shorten
 from devtools_mcp.workspace.paths import display_path
 from devtools_mcp.workspace.secret_values import secrets_of
@@ -67,9 +67,7 @@ def commit(job: RunningJob, spec: CommitSpec) -> CommitFields:
 @contextlib.contextmanager
 def ready(spec: CommitStandbySpec) -> Iterator[None]:
     """Imports and compiles ahead what a commit needs."""
-    if sys.platform == "linux":
-        for backend in ("namespaces", "landlock"):
-            importlib.import_module(f"devtools_mcp.sandbox.backends.{backend}")
+    import_backends()
     importlib.import_module("devtools_mcp.commits.hooks.running")
     Redactor([]).redact("Fix the token of a test that failed: KeyError")
     yield

@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,6 +18,7 @@ from devtools_mcp.packages.model import Unsupported, for_a_person
 from devtools_mcp.packages.plans import KEY, Plan, plan_store, preview_required
 from devtools_mcp.packages.spec import ConfirmSpec, InstallFields, InstallStandbySpec
 from devtools_mcp.packages.stage import Stage, StepFailed, working_alone
+from devtools_mcp.sandbox.process import import_backends
 from devtools_mcp.storage import remove_tree
 from devtools_mcp.toolkit.pending import LIFETIME_SECONDS
 
@@ -54,9 +54,7 @@ def confirm(job: RunningJob, spec: ConfirmSpec) -> InstallFields:
 def ready(spec: InstallStandbySpec) -> Iterator[None]:
     """Imports ahead what a confirm needs, while its preview is at work."""
     importlib.import_module("devtools_mcp.changes.transaction")
-    if sys.platform == "linux":
-        for backend in ("namespaces", "landlock"):
-            importlib.import_module(f"devtools_mcp.sandbox.backends.{backend}")
+    import_backends()
     yield
 
 

@@ -23,7 +23,7 @@ from devtools_mcp.toolkit.call import Call, Question
 from devtools_mcp.toolkit.pending import needs_approval
 from devtools_mcp.toolkit.run_result import RunResult
 from devtools_mcp.toolkit.tool import RUN_LIMIT, AnyTool, Arguments, Part, Tool
-from devtools_mcp.toolkit.waiting import start_job
+from devtools_mcp.toolkit.waiting import keep_standby, start_job
 from devtools_mcp.workspace import paths
 
 if TYPE_CHECKING:
@@ -140,8 +140,7 @@ async def _preview(call: Call, arguments: InstallPackages, wish: Wish, settings:
         how_to_approve=project.command_line("packages", "--confirm"),
     )
     summary = f"{_summary(wish)} (preview)"
-    if project.user.standby and not call.session.workers.has_standby(InstallStandbySpec):
-        call.session.workers.prepare(InstallStandbySpec())
+    keep_standby(call, InstallStandbySpec())
     return await start_job(call, spec, Install, timeout=settings.timeout_seconds, summary=summary)
 
 

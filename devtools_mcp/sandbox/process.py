@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 from devtools_mcp.sandbox import guarantees, home
-from devtools_mcp.sandbox.backends.registry import open_sandbox
+from devtools_mcp.sandbox.backends.registry import import_likely, open_sandbox
 from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.sandbox.caches import bytecode, cargo, go
 from devtools_mcp.sandbox.environment import environment_for
@@ -200,6 +200,11 @@ class Process:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def import_backends() -> None:
+    """For a standby, so that its job need not wait for that."""
+    import_likely()
 
 
 def open_process(policy: Policy) -> Process:

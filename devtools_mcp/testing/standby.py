@@ -7,7 +7,6 @@ checks that nothing it imported has changed (guest/python/warm.py). Any doubt me
 import contextlib
 import importlib
 import os
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -94,8 +93,7 @@ def _warm_up(spec: TestStandbySpec) -> None:
     """Import and compile what a run needs. This also helps the runners that have no standby."""
     job_module = RunTestsSpec.work.partition(":")[0]
     importlib.import_module(job_module)
-    if sys.platform == "linux":
-        importlib.import_module("devtools_mcp.sandbox.backends.namespaces")
+    sandboxed.import_backends()
     Redactor([]).redact("1 passed, 1 failed: KeyError: token")  # its patterns are compiled when first needed
     root = Path(spec.policy.root)
     found = scan(str(root), spec.policy.hide, spec.policy.reveal)

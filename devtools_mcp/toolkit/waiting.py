@@ -72,6 +72,13 @@ async def start_job(
         raise
 
 
+def keep_standby(call: Call, spec: StandbySpec) -> None:
+    """Have a worker of this kind ready for the next job, unless the user has turned that off."""
+    workers = call.session.workers
+    if call.project.user.standby and not workers.has_standby(type(spec)):
+        workers.prepare(spec)
+
+
 async def _wait_for_start(store: JobStore, job_id: str, worker: Worker) -> None:
     await _wait_at_most(START_SECONDS, worker.started)
     if worker.record is not None or store.path(job_id, "job.json").exists():

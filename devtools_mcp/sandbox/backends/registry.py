@@ -32,6 +32,12 @@ def open_sandbox(policy: Policy) -> Sandbox:
     raise _no_sandbox(policy.backend, reasons)
 
 
+def import_likely() -> None:
+    for name in ("namespaces", "landlock"):
+        if sys.platform in BACKENDS[name]:
+            _backend_class(name)
+
+
 def _backend_class(name: str) -> type[Sandbox]:
     module_name, _, class_name = BACKENDS[name][sys.platform].partition(":")
     module = importlib.import_module(f"devtools_mcp.sandbox.backends.{module_name}")
