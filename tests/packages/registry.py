@@ -80,9 +80,10 @@ class Registry(ThreadingHTTPServer):
                 wheel.writestr(path, text)
         self._list(name, f"{name}-{version}-py3-none-any.whl", data.getvalue(), days_old)
 
-    def publish_source(self, name, version, files):
+    def publish_source(self, name, version, files, needs=()):
+        project = f'[project]\nname = "{name}"\nversion = "{version}"\ndependencies = {json.dumps(needs)}\n'
         files = {
-            "pyproject.toml": f'[project]\nname = "{name}"\nversion = "{version}"\n{BUILD_SYSTEM}',
+            "pyproject.toml": project + BUILD_SYSTEM,
             "PKG-INFO": f"Metadata-Version: 2.2\nName: {name}\nVersion: {version}\n",
             f"src/{name}.py": f"version = '{version}'\n",
             **files,

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -189,7 +190,9 @@ class _Pip:
             self._run(words, "Resolving and downloading")
         except StepFailed as failure:
             if "No matching distribution" in failure.output:
-                failure.output += "\nOnly wheels are used: a person must install what comes only as source."
+                by_hand = shlex.join(command(self._stage.wish))
+                failure.output += "\nOnly wheels are used. If it comes only as source, a person can run "
+                failure.output += f"`{by_hand}` in the project's environment."
             raise
         return {path: _package_of(path) for path in sorted(folder.glob("*.whl"))}
 

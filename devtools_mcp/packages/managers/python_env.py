@@ -124,7 +124,7 @@ def base_python(originals: Originals, environment: Path, required: str = "") -> 
     fitting = []
     for program in _pythons():
         base = _outside(root, program)
-        if base and _allows(required, base.version):
+        if base and allows(required, base.version):
             if wanted in (None, base.version):
                 return base, []
             fitting.append(base)
@@ -159,7 +159,7 @@ def _outside(root: Path, program: Path) -> Toolchain | None:
     return Toolchain(found.program, found.description, found.read, found.path, version=found.version)
 
 
-def _allows(required: str, version: tuple[int, ...]) -> bool:
+def allows(required: str, version: tuple[int, ...]) -> bool:
     """The patch number is not known without running it, so the manager has the last word on that."""
     try:
         specifiers = SpecifierSet(required)

@@ -18,6 +18,7 @@ from devtools_mcp.packages.managers.python_names import check_name as check_name
 from devtools_mcp.packages.managers.python_names import declared, normal, same_version
 from devtools_mcp.packages.managers.python_settings import logins, uv_registries
 from devtools_mcp.packages.managers.uv_files import LOCK, Lock
+from devtools_mcp.packages.managers.uv_stand_ins import StandIns
 from devtools_mcp.packages.model import Package, Prepared, Unsupported, Wish
 from devtools_mcp.packages.originals import Originals, in_style_of
 from devtools_mcp.packages.plans import Plan
@@ -30,6 +31,7 @@ from devtools_mcp.toolchains.toolchain import Toolchain, table_at
 
 ENVIRONMENT = ".venv"
 _WOULD_INSTALL = re.compile(r"(?m)^ \+ ([\w.-]+)(?:==(\S+))?")
+_NEEDS_A_BUILD = re.compile(r"Wheels are required for `([\w.-]+)`")
 _HAS_NO_WHEEL = re.compile(r"`([\w.-]+)==\S+ @ registry\+\S+` can't be installed because it is marked as")
 
 
@@ -135,6 +137,17 @@ class _Uv:
             self.network, self._toolchain, Command(argv, folder, self._env), self._logins, step
         )
 
+    def resolve(self, words: list[str], names: list[str], step: str = "Resolving") -> str:
+        try:
+            return self.run([*words, "--no-build", *self.age_limits(), "--", *names], step)
+        except StepFailed as failure:
+            found = _NEEDS_A_BUILD.search(" ".join(failure.output.split()))
+            if not found or self.network.too_young:
+                raise
+            raise Unsupported(
+                f"{found[1]} has no wheel in a version that fits, and only building it would tell its needs."
+            ) from None
+
     def age_limits(self) -> list[str]:
         if not self.network.too_young:
             return []
@@ -142,8 +155,8 @@ class _Uv:
         return [f"--exclude-newer-package={name}={cutoff}" for name in self.network.too_young]
 
     def fetch_tools(self, requires: list[str], prefix: Path) -> set[Package]:
-        words = ["pip", "install", "--no-build", "--no-sources", "--prefix", str(prefix), *self.age_limits()]
-        self.run([*words, "--", *requires], "Downloading what builds need")
+        words = ["pip", "install", "--no-sources", "--prefix", str(prefix)]
+        self.resolve(words, requires, "Downloading what builds need")
         return {Package("python", name, version) for name, version in python_env.versions(prefix)}
 
 
@@ -183,7 +196,9 @@ def _resolve(uv: _Uv) -> tuple[dict[str, bytes], Lock]:
     verb = ["lock"] if wish.is_sync else ["add" if wish.add else "remove", "--no-sync"]
     if wish.dev and not wish.is_sync:
         verb.append("--dev")
-    uv.run([*verb, "--no-build", *uv.age_limits(), "--", *wish.add, *wish.remove], "Resolving")
+    stand_ins = StandIns(old_text, stage.folder)
+    output = uv.resolve([*verb, *stand_ins.offer()], [*wish.add, *wish.remove])
+    stage.put(LOCK, stand_ins.take_out(stage.get(LOCK), output))
 
     text = uv_files.without_our_traces(stage.get(LOCK), unversioned, list(uv.network.too_young))
     lock = uv_files.parse_lock(text)
