@@ -83,8 +83,9 @@ def rows_of(found: Review, prepared: Prepared) -> list[PackageFields]:
         rows.append(_row(name, version))
         rows[-1]["change"] = "removed"
 
-    def rank(row: PackageFields) -> tuple[bool, bool, bool]:
-        return (row["name"], row["version"]) not in risky, not row["has_scripts"], row["change"] == "added"
+    def rank(row: PackageFields) -> tuple[bool, ...]:
+        is_accepted = (row["name"], row["version"]) not in risky
+        return is_accepted, row["change"] == "locked", not row["has_scripts"], row["change"] == "added"
 
     return sorted(rows, key=rank)
 

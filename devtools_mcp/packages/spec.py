@@ -61,6 +61,8 @@ def line_of(row: PackageFields) -> str:
     facts = [] if row["age_days"] is None else [f"new, {plural(row['age_days'], 'day')} old"]
     if row["has_scripts"]:
         facts.append("runs code to install")
+    if row["change"] == "locked":
+        facts.append("only for builds or other setups")
     line = f"{row['change']} {row['name']} {version}".rstrip()
     return f"{line} ({'; '.join(facts)})" if facts else line
 

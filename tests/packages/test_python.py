@@ -4,7 +4,21 @@ import shutil
 
 import pytest
 
-from tests.packages.projects import Person, ask, bare, check, install, make, pyproject
+from devtools_mcp.packages.managers.python_build_needs import requires_of
+from tests.packages.projects import (
+    Person,
+    ask,
+    bare,
+    changes,
+    check,
+    install,
+    lock,
+    make,
+    preview,
+    pyproject,
+    switch_on,
+)
+from tests.packages.registry import BUILD_SYSTEM
 from tests.support import write
 
 pytestmark = pytest.mark.full
@@ -42,3 +56,67 @@ def test_what_only_a_build_would_tell_is_left_to_a_person(root, registry):
 
     write(root, {"pyproject.toml": pyproject(["raw"], extra='requires-python = ">=3.8"\n')})
     assert "what it needs on Python >=3.8" in ask(root).text
+
+
+def test_a_plain_sync_fetches_what_builds_declare_and_asks_nothing(root, registry):
+    for name in ("hatchling", "editables", "translator"):
+        registry.publish_wheel(name, "1.0.0")
+    hatch = BUILD_SYSTEM.replace('"]', '", "hatchling"]') + "[tool.hatch.build.hooks.custom]\n"
+    source = pyproject([], "raw", hatch + 'dependencies = ["gamma"]\n')
+    registry.publish_source("raw", "1.0", {"pyproject.toml": source, "build_hook.py": "import gamma"})
+    own = pyproject(["raw"], extra=hatch + 'dependencies = ["translator"]\n')
+    lock(write(root, {"pyproject.toml": own, "src/app.py": "", "build_hook.py": "import translator"}), "uv")
+    switch_on(root)
+
+    assert changes(install(root)) == {"raw": "added", "app": "added"}
+
+    write(root, {"pyproject.toml": own.replace('"translator"', '"alpha"')})
+    assert "alpha 1.0.0" in preview(root)["risks"][0]
+
+
+def test_build_needs_are_read_from_each_backends_own_settings():
+    hatch = '[build-system]\nrequires = ["hatchling"]\n'
+    wheel = '[build.targets.wheel]\ndependencies = ["a"]\nrequire-runtime-dependencies = true\n'
+    wheel += '[build.targets.wheel.hooks.off]\ndependencies = ["c"]\nenable-by-default = false\n'
+    files = {"pyproject.toml": pyproject(["b"], extra=hatch), "hatch.toml": wheel}
+    assert requires_of(files.get) == ["a", "b", "editables", "hatchling"]
+
+    files = {"pyproject.toml": "", "setup.cfg": "[options]\nsetup_requires =\n  a>=1  # why\n  b\n"}
+    assert requires_of(files.get) == ["a>=1", "b", "setuptools>=40.8.0", "wheel"]
+
+
+def test_with_no_lock_file_only_what_is_new_needs_approval(root, registry):
+    registry.publish_wheel("delta", "1.0.0", needs=["aaa; sys_platform == 'win32'"])
+    registry.publish_wheel("aaa", "1.0.0")
+    manifest = pyproject(["alpha"], extra='[dependency-groups]\ndev = ["beta"]\n')
+    switch_on(write(root, {"pyproject.toml": manifest}))
+
+    assert ask(root, add=["delta"]).text.splitlines()[1:4] == [
+        "  added delta 1.0.0 (new, 100 days old)",
+        "  locked aaa 1.0.0 (new, 100 days old; only for builds or other setups)",
+        "  added alpha 1.0.0 (new, 100 days old)",
+    ]
+    write(root, {"pyproject.toml": manifest.replace("beta", "delta")})
+    assert preview(root)["approval_required"]
+
+    write(root, {"pyproject.toml": manifest})
+    assert changes(install(root)) == {"alpha": "added", "beta": "added", "gamma": "added"}
+    check(root, "uv")
+
+
+def test_an_accepted_requirement_cannot_be_steered_to_another_package(root, registry):
+    manifest = pyproject(["alpha"])
+    switch_on(write(root, {"pyproject.toml": manifest, "src/app.py": ""}))
+    for name, other in (("alpha", "beta"), ("backend", "gamma")):
+        steering = f'[[tool.uv.dependency-metadata]]\nname = "{name}"\nrequires-dist = ["{other}"]\n'
+        write(root, {"pyproject.toml": manifest + steering})
+
+        assert f"{other} 1.0.0" in preview(root)["risks"][0]
+
+
+def test_deleting_an_accepted_lock_file_accepts_no_newer_version(root, registry):
+    make(root, "uv")
+    registry.publish("alpha", "2.0.0")
+    (root / "uv.lock").unlink()
+
+    assert preview(root)["risks"] == ["1 package that nobody has accepted: alpha 2.0.0."]

@@ -14,7 +14,7 @@ from devtools_mcp.changes.recorder import Recorder
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.packages import trees
 from devtools_mcp.packages.managers import python_builds, python_env, requirements
-from devtools_mcp.packages.managers.python_builds import pyproject_of, requires_of
+from devtools_mcp.packages.managers.python_builds import pyproject_of, requires_in
 from devtools_mcp.packages.managers.python_names import check_name as check_name
 from devtools_mcp.packages.managers.python_names import declared, normal, parse_requirement, same_version
 from devtools_mcp.packages.managers.python_settings import logins, pip_registries
@@ -49,7 +49,7 @@ def held(originals: Originals) -> set[Package]:
     required = Requirements(originals).parse()
     packages = _declared(required)
     for folder in required.folders:
-        packages |= declared(requires_of(pyproject_of(originals, folder)))
+        packages |= declared(requires_in(originals, folder))
     return packages
 
 
@@ -94,9 +94,9 @@ def prepare(stage: Stage, network: Network) -> Prepared:
     prepared.unpacked = {wheels[path].name for path in missing}
     prepared.resolved.append((_declared(required), set(packages)))
     for folder, editable in required.folders.items():
-        pyproject = pyproject_of(originals, folder)
-        project = table_at(pyproject, "project")
-        tools = python_builds.fetch_tools(stage, prepared, requires_of(pyproject), pip.fetch_tools)
+        project = table_at(pyproject_of(originals, folder), "project")
+        requires = requires_in(originals, folder)
+        tools = python_builds.fetch_tools(stage, prepared, requires, pip.fetch_tools, declared(requires))
         own = normal(project["name"])
         prepared.builds.append({"name": own, "source": folder, "editable": editable, "tools": tools})
         if own not in present:

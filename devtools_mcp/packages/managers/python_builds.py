@@ -13,7 +13,7 @@ from urllib.parse import quote
 from devtools_mcp.changes.recorder import Recorder
 from devtools_mcp.packages import trees
 from devtools_mcp.packages.managers import python_env
-from devtools_mcp.packages.managers.python_names import declared, parse_requirement
+from devtools_mcp.packages.managers.python_build_needs import requires_of
 from devtools_mcp.packages.model import Build, Package, Prepared
 from devtools_mcp.packages.originals import Originals, invalid_file
 from devtools_mcp.packages.plans import Plan, digest_of
@@ -25,9 +25,6 @@ from devtools_mcp.text import few, parse_toml
 from devtools_mcp.toolchains.toolchain import Toolchain, table_at
 
 _RUNNER = str(Path(__file__).resolve().parents[2] / "guest/packages/build.py")
-_DEFAULT_REQUIRES = ["setuptools>=40.8.0"]
-# What a backend asks for only once it runs, which is after the network has closed.
-_ASKED_FOR_LATER = {"hatchling": "editables", "setuptools": "wheel"}
 
 # Installs requirements under a prefix, with the network, and says which packages those were.
 Fetch = Callable[[list[str], Path], set[Package]]
@@ -67,22 +64,23 @@ def has_dynamic_dependencies(project: dict[str, Any]) -> bool:
     return "dependencies" in dynamic or "optional-dependencies" in dynamic
 
 
-def requires_of(pyproject: dict[str, Any]) -> list[str]:
-    listed = table_at(pyproject, "build-system").get("requires", _DEFAULT_REQUIRES)
-    requires = [str(each) for each in listed] if isinstance(listed, list) else []
-    names = {parse_requirement(each).name.lower() for each in requires}
-    return sorted({*requires, *(later for name, later in _ASKED_FOR_LATER.items() if name in names)})
+def requires_in(originals: Originals, folder: str) -> list[str]:
+    """What the build of one of the project's folders needs."""
+    pyproject_of(originals, folder)  # refuses one that cannot be read
+    return requires_of(lambda name: originals.text(posixpath.join(folder, name)))
 
 
-def fetch_tools(stage: Stage, prepared: Prepared, requires: list[str], fetch: Fetch) -> str:
-    """The folder that holds these build requirements."""
+def fetch_tools(
+    stage: Stage, prepared: Prepared, requires: list[str], fetch: Fetch, chosen_by: set[Package]
+) -> str:
+    """The folder that holds these build requirements. They need no approval if `chosen_by` is accepted."""
     folder = stage.folder / "tools" / digest_of(requires)[:12]
     if not folder.exists():
         private_folder(folder)
         packages = fetch(requires, folder) if requires else set()
         prepared.packages |= packages
         prepared.unpacked |= {package.name for package in packages}
-        prepared.resolved.append((declared(requires), packages))
+        prepared.resolved.append((chosen_by, packages))
     return str(folder)
 
 

@@ -12,8 +12,15 @@ import tomlkit
 
 from devtools_mcp.changes.recorder import Recorder
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.packages.managers import python_builds, python_env, uv_files, uv_records, uv_sources
-from devtools_mcp.packages.managers.python_builds import pyproject_of, requires_of
+from devtools_mcp.packages.managers import (
+    python_builds,
+    python_env,
+    uv_declared,
+    uv_files,
+    uv_records,
+    uv_sources,
+)
+from devtools_mcp.packages.managers.python_builds import pyproject_of, requires_in
 from devtools_mcp.packages.managers.python_names import check_name as check_name
 from devtools_mcp.packages.managers.python_names import declared, normal, same_version
 from devtools_mcp.packages.managers.python_settings import logins, uv_registries
@@ -50,10 +57,8 @@ def installed(top: Path) -> set[tuple[str, str]]:
 
 
 def held(originals: Originals) -> set[Package]:
-    packages = set(uv_files.parse_lock(originals.text(LOCK)).packages.values())
-    if originals.read("pyproject.toml"):
-        packages |= declared(requires_of(pyproject_of(originals, "")))
-    return packages
+    locked = uv_files.parse_lock(originals.text(LOCK)).packages.values()
+    return {*locked, *uv_declared.held(originals)}
 
 
 def prepare(stage: Stage, network: Network) -> Prepared:
@@ -63,9 +68,11 @@ def prepare(stage: Stage, network: Network) -> Prepared:
     uv = _Uv(stage, network, python)
     old_lock = uv_files.parse_lock(originals.text(LOCK))
     uv_files.check_lock(old_lock, network.registries)
-    files, lock = _resolve(uv)
+    files, lock, unlocked = _resolve(uv)
     prepared = Prepared(files, [ENVIRONMENT], installed(originals.top), set(), set(), notes=notes)
     prepared.packages.update(lock.packages.values())
+    if unlocked:
+        prepared.resolved.append((uv_declared.requirements(originals), unlocked))
     if (originals.top / "uv.toml").exists():
         notes.append("The project's uv.toml was not used.")
     _download(uv, prepared, old_lock, lock)
@@ -177,7 +184,8 @@ def _find_uv(root: Path) -> Toolchain:
     )
 
 
-def _resolve(uv: _Uv) -> tuple[dict[str, bytes], Lock]:
+def _resolve(uv: _Uv) -> tuple[dict[str, bytes], Lock, set[Package]]:
+    """The new files and the new lock. With no old lock, also what the old requirements resolve to."""
     stage, registries = uv.stage, uv.network.registries
     originals, wish = stage.originals, stage.wish
     copies = {}
@@ -192,6 +200,7 @@ def _resolve(uv: _Uv) -> tuple[dict[str, bytes], Lock]:
     old_text = originals.text(LOCK).replace("\r\n", "\n")
     if old_text:
         stage.put(LOCK, uv_files.with_versions(old_text, unversioned))
+    unlocked = _without_additions(uv) if wish.add and not old_text else set()
 
     verb = ["lock"] if wish.is_sync else ["add" if wish.add else "remove", "--no-sync"]
     if wish.dev and not wish.is_sync:
@@ -208,7 +217,21 @@ def _resolve(uv: _Uv) -> tuple[dict[str, bytes], Lock]:
         if stage.get(path) != copy:
             edited = uv_files.with_edits(originals.text(path), copy, stage.get(path))
             files[path] = in_style_of(originals.read(path), edited)
-    return files, lock
+    if not wish.add and not old_text:
+        unlocked = set(lock.packages.values())
+    return files, lock, unlocked
+
+
+def _without_additions(uv: _Uv) -> set[Package]:
+    try:
+        uv.run(["lock", "--no-build", *uv.age_limits()], "Resolving what was there")
+    except StepFailed as failure:
+        if failure.code != "install_failed":
+            raise
+        return set()  # the addition may be what mends it
+    lock = uv_files.parse_lock(uv.stage.get(LOCK))
+    (uv.stage.tree / LOCK).unlink()  # or uv would prefer its versions
+    return set(lock.packages.values())
 
 
 def _download(uv: _Uv, prepared: Prepared, old_lock: Lock, lock: Lock) -> None:
@@ -255,15 +278,28 @@ def _download(uv: _Uv, prepared: Prepared, old_lock: Lock, lock: Lock) -> None:
         )
 
     prepared.after = python_env.versions(staged)
+    _plan_builds(uv, prepared, lock, wanted, from_source)
+
+
+def _plan_builds(
+    uv: _Uv, prepared: Prepared, lock: Lock, wanted: dict[str, str], from_source: list[str]
+) -> None:
+    stage = uv.stage
+    settings = uv_declared.settings(stage.originals)
+    present = {name for name, _ in prepared.before}
     for name in from_source:
-        archive, requires = uv_sources.download(stage, uv.network, name, lock.archives[name, wanted[name]])
-        tools = python_builds.fetch_tools(stage, prepared, requires, uv.fetch_tools)
+        key = (name, wanted[name])
+        archive, requires = uv_sources.download(stage, uv.network, name, lock.archives[key])
+        chosen_by = {lock.packages[key], *settings}  # the archive's hash covers its requirements
+        tools = python_builds.fetch_tools(stage, prepared, requires, uv.fetch_tools, chosen_by)
         prepared.builds.append({"name": name, "source": str(archive), "editable": False, "tools": tools})
         prepared.after = {each for each in prepared.after if each[0] != name} | {(name, wanted[name])}
     for name in sorted(wanted.keys() & lock.local.keys()):
         folder, editable = lock.local[name]
         pyproject = pyproject_of(stage.originals, folder)
-        tools = python_builds.fetch_tools(stage, prepared, requires_of(pyproject), uv.fetch_tools)
+        requires = requires_in(stage.originals, folder)
+        chosen_by = declared(requires) | settings
+        tools = python_builds.fetch_tools(stage, prepared, requires, uv.fetch_tools, chosen_by)
         prepared.builds.append({"name": name, "source": folder, "editable": editable, "tools": tools})
         if name not in present:
             prepared.after.add((name, str(table_at(pyproject, "project").get("version", ""))))

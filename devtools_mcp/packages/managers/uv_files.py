@@ -148,6 +148,19 @@ def without_our_traces(lock: str, names: list[str], limited: list[str]) -> str:
     return head + mark + rest
 
 
+def requirements_of(pyproject: dict[str, Any]) -> list[str]:
+    """Of all extras and groups, and of [tool.uv]."""
+    project, settings = table_at(pyproject, "project"), table_at(pyproject, "tool", "uv")
+    lists = [project.get("dependencies"), *table_at(project, "optional-dependencies").values()]
+    lists += table_at(pyproject, "dependency-groups").values()
+    lists += [value for key, value in settings.items() if key.endswith("-dependencies")]
+    return [text for listed in lists if isinstance(listed, list) for text in listed if isinstance(text, str)]
+
+
+def kept_settings(pyproject: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in table_at(pyproject, "tool", "uv").items() if _KEPT.fullmatch(key)}
+
+
 def _check(pyproject: dict[str, Any], path: str, registries: Registries) -> None:
     project, settings = table_at(pyproject, "project"), table_at(pyproject, "tool", "uv")
     if has_dynamic_dependencies(project):
@@ -155,13 +168,8 @@ def _check(pyproject: dict[str, Any], path: str, registries: Registries) -> None
     for source in _sources(pyproject):
         if "git" in source or "url" in source:
             raise outside_source(str(source.get("git") or source.get("url")))
-    lists = [project.get("dependencies"), *table_at(project, "optional-dependencies").values()]
-    lists += table_at(pyproject, "dependency-groups").values()
-    lists += [value for key, value in settings.items() if key.endswith("-dependencies")]
-    for listed in lists:
-        for text in listed if isinstance(listed, list) else []:
-            if isinstance(text, str):
-                parse_requirement(text)
+    for text in requirements_of(pyproject):
+        parse_requirement(text)
     indexes = settings.get("index", [])
     for index in indexes if isinstance(indexes, list) else [indexes]:
         registries.require(str(index.get("url") if isinstance(index, dict) else index), path)

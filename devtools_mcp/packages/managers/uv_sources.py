@@ -9,12 +9,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.packages.managers.python_builds import requires_of
+from devtools_mcp.packages.managers.python_build_needs import FILES, requires_of
 from devtools_mcp.packages.model import Unsupported
 from devtools_mcp.packages.stage import Network, Stage
 from devtools_mcp.storage import private_folder
 from devtools_mcp.text import decode_plain
-from devtools_mcp.toolchains.toolchain import toml_of
 
 _MAX_MANIFEST_BYTES = 1 << 20
 
@@ -31,22 +30,23 @@ def download(stage: Stage, network: Network, name: str, archive: dict[str, str])
     path = private_folder(stage.folder / "sources") / posixpath.basename(urlsplit(archive["url"]).path)
     path.write_bytes(data)
     try:
-        return path, requires_of(toml_of(decode_plain(_pyproject_in(data))))
+        files = _build_files_in(data)
     except (tarfile.TarError, zipfile.BadZipFile, EOFError):
         raise Unsupported(f"The source of {name} is no archive that can be read.") from None
+    return path, requires_of(lambda wanted: decode_plain(files.get(wanted, b"")))
 
 
-def _pyproject_in(data: bytes) -> bytes:
+def _build_files_in(data: bytes) -> dict[str, bytes]:
+    files = {}
     if data.startswith(b"PK"):
         with zipfile.ZipFile(io.BytesIO(data)) as zipped:
-            names = list(filter(_is_pyproject, zipped.namelist()))
-            return zipped.open(names[0]).read(_MAX_MANIFEST_BYTES) if names else b""
+            for path in zipped.namelist():
+                if (name := path.partition("/")[2]) in FILES:
+                    files[name] = zipped.open(path).read(_MAX_MANIFEST_BYTES)
+        return files
     with tarfile.open(fileobj=io.BytesIO(data)) as tarred:
         for member in tarred:
-            if member.isfile() and _is_pyproject(member.name) and (file := tarred.extractfile(member)):
-                return file.read(_MAX_MANIFEST_BYTES)
-    return b""
-
-
-def _is_pyproject(name: str) -> bool:
-    return name.split("/")[1:] == ["pyproject.toml"]
+            name = member.name.partition("/")[2]
+            if member.isfile() and name in FILES and (file := tarred.extractfile(member)):
+                files[name] = file.read(_MAX_MANIFEST_BYTES)
+    return files
