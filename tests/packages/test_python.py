@@ -120,3 +120,14 @@ def test_deleting_an_accepted_lock_file_accepts_no_newer_version(root, registry)
     (root / "uv.lock").unlink()
 
     assert preview(root)["risks"] == ["1 package that nobody has accepted: alpha 2.0.0."]
+
+
+def test_a_package_that_loses_a_file_when_uv_locks_again_stays_accepted(root, registry):
+    registry.publish_source("alpha", "1.0.0", {})
+    make(root, "uv")
+    registry.pages["/simple/alpha/"]["files"].pop()
+    write(root, {"pyproject.toml": pyproject(["alpha>=1"])})
+
+    shown = preview(root)
+
+    assert shown["files"] == ["uv.lock"] and not shown["approval_required"]

@@ -71,6 +71,11 @@ def prepare(stage: Stage, network: Network) -> Prepared:
     files, lock, unlocked = _resolve(uv)
     prepared = Prepared(files, [ENVIRONMENT], installed(originals.top), set(), set(), notes=notes)
     prepared.packages.update(lock.packages.values())
+    for key, new in lock.packages.items():
+        old = old_lock.packages.get(key)
+        # When uv locks again, it drops the wheels that no platform of the project can use.
+        if old and old.source == new.source and set(new.hashes) < set(old.hashes):
+            prepared.resolved.append(({old}, {new}))
     if unlocked:
         prepared.resolved.append((uv_declared.requirements(originals), unlocked))
     if (originals.top / "uv.toml").exists():
