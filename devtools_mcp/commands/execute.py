@@ -109,7 +109,7 @@ def describe_run(
     fields["seconds"] = round(job.elapsed, 2)
     fields["root"] = str(job.root)
     fields["interpreter"] = shorten(result.program, 300)
-    fields["sandbox"] = result.process.label
+    fields["sandbox"] = result.process.sandbox_name
     fields["notes"] = [shorten(job.clean(note), 400) for note in notes[:6]]
 
 

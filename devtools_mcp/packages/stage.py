@@ -124,7 +124,7 @@ class Stage:
         self.job.progress(step, now=True)
         self.job.output.write(f"==== {step} ====\n".encode())
         process = sandboxed.open_process(replace(policy, read=[*policy.read, *toolchain.read]))
-        self.sandbox_name, self.lacks = process.label, process.lacks
+        self.sandbox_name, self.lacks = process.sandbox_name, process.lacks
         return process
 
     def follow(self, process: sandboxed.Process, toolchain: Toolchain, command: Command, step: str) -> str:

@@ -43,10 +43,10 @@ MISSING: dict[str, tuple[str, ...]] = {
     "off": _UNCONFINED,
 }
 
-# What a backend always lacks would be a note on every result, so it is a part of the sandbox's name.
-_IN_NAME = {
-    GUARANTEES["cleanup"].lack: "daemons may survive",
-    GUARANTEES["privacy"].lack: "no private loopback, shm or pids",
+# What a backend always lacks is on every result, so a result's text says it briefly.
+_BRIEFLY = {
+    "landlock": "no private loopback, shm or pids",
+    "seatbelt": "daemons may survive; no private loopback, shm or pids",
 }
 
 RUN_ON = {
@@ -71,14 +71,14 @@ def lacks(backend: str, also: Sequence[str] = ()) -> list[str]:
     return [guarantee.lack for name, guarantee in GUARANTEES.items() if name in lacking]
 
 
-def label(name: str, lacking: Sequence[str]) -> str:
-    """The sandbox as a result names it. `notes` has the rest of what it lacks."""
-    return ", ".join([name, *(_IN_NAME[lack] for lack in lacking if lack in _IN_NAME)])
-
-
 def notes(lacking: Iterable[str]) -> list[str]:
-    others = [lack for lack in dict.fromkeys(lacking) if lack not in _IN_NAME]
-    return [f"This sandbox lacks: {'; '.join(others)}."] if others else []
+    listed = "; ".join(dict.fromkeys(lacking))
+    return [f"This sandbox lacks: {listed}."] if listed else []
+
+
+def standing_notes() -> dict[str, str]:
+    """The note that a backend gives on every run, and its brief form."""
+    return {notes(lacks(backend))[0]: brief for backend, brief in _BRIEFLY.items()}
 
 
 def table() -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
-from devtools_mcp.sandbox import guarantees, home
+from devtools_mcp.sandbox import home
 from devtools_mcp.sandbox.backends.registry import import_likely, open_sandbox
 from devtools_mcp.sandbox.base import Sandbox
 from devtools_mcp.sandbox.caches import bytecode, cargo, go
@@ -59,7 +59,6 @@ class Process:
         self.backend = sandbox.backend
         self.sandbox_name = sandbox.name
         self.lacks = sandbox.lacks
-        self.label = guarantees.label(sandbox.name, sandbox.lacks)
         self.can_prestart = sandbox.can_prestart
         self.status: ExitStatus | None = None  # once it has ended
         self._sandbox = sandbox

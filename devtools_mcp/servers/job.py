@@ -200,5 +200,5 @@ class _Watch:
             "seconds": round(job.elapsed, 2),
             "root": str(job.root),
             "interpreter": shorten(launch.program, 300),
-            "sandbox": launch.process.label,
+            "sandbox": launch.process.sandbox_name,
         }

@@ -29,7 +29,7 @@ def run_last(job: RunningJob, spec: RunTestsSpec, runs: list[SuiteRun], recorder
     spec = replace(spec, policy=for_tests.take(job.afterwards, spec.policy, spec.services))
     process, parser = _start(job, spec, run)
     with process:
-        run.sandbox, run.lacks = process.label, process.lacks
+        run.sandbox, run.lacks = process.sandbox_name, process.lacks
         job.output.recent = ""  # or an earlier suite's last line could pass for this one's
         monitor = _Monitor(job, runs, process, parser)
         run.status = job.watch(process, parser.feed, monitor.should_stop)

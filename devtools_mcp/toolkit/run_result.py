@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
+from devtools_mcp.sandbox.guarantees import standing_notes
 from devtools_mcp.text import plural
 from devtools_mcp.toolkit.job_result import JobResult
 from devtools_mcp.toolkit.tool import Part
@@ -83,7 +84,9 @@ class RunResult(JobResult):
         return [f"Output:{separator}{self.output}"]
 
     def footer_lines(self) -> list[str]:
-        lines = [f"Note: {note}" for note in self.notes]
+        standing = standing_notes()
+        lines = [f"Note: {note}" for note in self.notes if note not in standing]
+        limits = [standing[note] for note in self.notes if note in standing]
         if self.truncated:
             lines.append("Some detail was left out; read_job_output has all of it.")
         if self.next:
@@ -93,7 +96,7 @@ class RunResult(JobResult):
             "exit code": self.exit_code,
             "root": self.root,
             "interpreter": self.interpreter,
-            "sandbox": self.sandbox,
+            "sandbox": ", ".join([self.sandbox, *limits]),
         }
         known = [f"{name} {fact}" for name, fact in facts.items() if fact not in (None, "")]
         return [*lines, f"[{'; '.join(known)}]"]

@@ -10,7 +10,6 @@ import sys
 import pytest
 
 from devtools_mcp.dispatch.dispatcher import Dispatcher
-from devtools_mcp.sandbox import guarantees
 from tests.changes.helpers import PYTHON, kinds, run
 from tests.sandbox.decoys import arrived
 from tests.support import call, commit_all, fake_secret, git, require, trust, user_config, write
@@ -267,10 +266,8 @@ def test_a_variable_that_only_the_example_has_is_pointed_to(root):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Landlock is Linux's")
-def test_what_a_backend_always_lacks_is_in_its_name_and_the_rest_in_a_note(root, monkeypatch):
+def test_what_a_backend_always_lacks_is_brief_in_the_text_and_whole_in_the_data(root, monkeypatch):
     monkeypatch.setenv("DEVTOOLS_SANDBOX", "landlock")
     ran = run(root, "true")
-    assert ran.text.endswith("copy), no private loopback, shm or pids]") and "private" not in str(
-        ran.data["notes"]
-    )
-    assert guarantees.notes(guarantees.lacks("off"))[0].startswith("This sandbox lacks: limits on reading")
+    assert ran.text.endswith("copy), no private loopback, shm or pids]") and "lacks" not in ran.text
+    assert ran.data["sandbox"].endswith("copy)") and "lacks: a private loopback" in str(ran.data["notes"])

@@ -48,7 +48,7 @@ class Run:
 
 def judge(fields: CommitFields, job: RunningJob, spec: CommitSpec, run: Run) -> bool:
     """True if the commit may go on."""
-    fields["sandbox"] = run.process.label
+    fields["sandbox"] = run.process.sandbox_name
     fields["seconds"] = round(job.elapsed, 2)
     fields["notes"] += guarantees.notes(run.process.lacks)
     output = job.output.stored()
