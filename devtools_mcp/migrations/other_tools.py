@@ -100,6 +100,7 @@ _FILE_SIGNS = {
     "Drizzle": ["meta/_journal.json"],
     "Atlas": ["atlas.sum"],
     "Sqitch": ["sqitch.plan"],
+    "Flask-Alembic": ["script.py.mako"],  # with an env.py beside it, Alembic has claimed the folder
 }
 _SUBFOLDER_SIGNS = {"snapshot.json": "Drizzle", "up.sql": "Diesel or Hasura"}
 # A file in a folder above the migrations, and what it must hold. These tools run bare SQL files.
@@ -205,7 +206,8 @@ def folder_is_foreign(path: str, tool: str, otherwise: str = "") -> DevtoolsErro
         "foreign_history",
         f"`{path or '.'}` holds migrations of {tool}, which devtools-mcp does not run: "
         "a second history beside that tool's would break it.",
-        f"A person can apply them with that tool. {otherwise}".strip(),
+        "Try that tool with run_program, which reaches only services and scratch copies. "
+        f"A person applies them to the real database. {otherwise}".strip(),
     )
 
 

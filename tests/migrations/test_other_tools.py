@@ -23,6 +23,7 @@ FOLDERS = {
     "Liquibase": {"db/changelog/001_a.sql": f"--liquibase formatted sql\n{ITEMS}"},
     "sqlx": {"migrations/20240101_a.sql": ITEMS, "Cargo.toml": '[dependencies]\nsqlx = "0.8"'},
     "Cloudflare D1": {"migrations/0001_a.sql": ITEMS, "wrangler.toml": "[[d1_databases]]"},
+    "Flask-Alembic": {"app/migrations/script.py.mako": "", "app/migrations/1_a.py": "revision = '1'"},
     "Diesel": {"migrations/2024-01-01-000000_a/up.sql": ITEMS},
     "Sequelize": {"migrations/20240101-a.js": "module.exports = { up(queryInterface) {} }"},
     "Rails": {"db/migrate/20240101_a.rb": "class A < ActiveRecord::Migration[7.1]\nend"},
@@ -132,3 +133,9 @@ def test_a_first_apply_to_a_file_with_tables_needs_approval(make_site, format):
 def test_so_it_does_with_alembic_and_django(python_site):
     python_site.rows("CREATE TABLE search_index (word TEXT)")
     assert python_site.preview().approval_required
+
+
+def test_revisions_without_an_env_py_are_not_run_as_alembics(site):
+    settings = '[databases.dev]\nurl = "sqlite:///dev.db"\nmigrations = "app/migrations"\nformat = "alembic"'
+    write(site.root, {**FOLDERS["Flask-Alembic"], "devtools.toml": settings})
+    assert "Flask-Alembic, which devtools-mcp does not run" in site.refusal().message

@@ -1,6 +1,7 @@
 """Names, graphs, settings and drafts of Alembic and Django, on SQLite."""
 
 import json
+import re
 
 import pytest
 
@@ -48,9 +49,30 @@ def test_a_missing_tool_is_named(root):
 def test_in_a_fresh_clone_code_finds_the_databases_folder_and_the_programs_variables(make_python_site):
     site = make_python_site("django")
     settings = '[databases.dev]\nurl = "sqlite:///data/dev.db"\n[programs.env]\nQUEUE = "data/tasks"'
+    settings += '\n[tests.env]\nQUEUE = "absent/tasks"'
     code = "import os; open(os.environ['QUEUE'], 'w').close()"
     write(site.root, {"devtools.toml": settings, "shop/__init__.py": code})
     assert site.states() == ["pending"] and not (site.root / "data").exists()
+
+
+@full
+def test_a_plan_says_when_django_runs_with_the_tests_settings(make_python_site):
+    site = make_python_site("django")
+    module = re.search(r"SETTINGS_MODULE\W+([\w.]+)", DJANGO["manage.py"])[1]
+    write(site.root, {"devtools.toml": f'{DATABASE}[tests.env]\nDJANGO_SETTINGS_MODULE = "{module}"'})
+    assert f"the tests' settings, {module}" in site.call("run_migration", name="latest").text
+
+
+@full
+def test_an_env_py_that_names_engines_works_with_only_the_default_one(make_python_site):
+    site = make_python_site("alembic")
+    env = site.root / "migrations/env.py"
+    env.write_text(env.read_text().replace("run_migrations()", 'run_migrations(engine_name="a")'))
+    assert "several databases" in site.call("run_migration", name="latest").text
+    env.write_text(env.read_text().replace('engine_name="a"', 'engine_name=""'))
+    for revision in (site.root / "migrations/versions").glob("*.py"):
+        revision.write_text(revision.read_text().replace("grade()", "grade(engine_name)"))
+    assert site.migrate().ran == site.names
 
 
 @full

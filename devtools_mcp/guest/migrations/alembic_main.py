@@ -251,7 +251,7 @@ class AlembicDriver:
         def run_migrations(context: Any, **arguments: Any) -> None:
             nonlocal calls
             calls += 1
-            if calls > 1 or "engine_name" in arguments:
+            if calls > 1 or arguments.get("engine_name"):  # the default engine's name is empty
                 message = "env.py migrates several databases or schemas in turn, and a plan is for one."
                 raise Refusal("unsupported", message, "A person can run Alembic itself.")
             self._session.verify(context.connection.connection)

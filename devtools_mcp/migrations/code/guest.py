@@ -202,9 +202,11 @@ def _policy(target: Target, access: Access) -> Policy:
                 credentials |= {source.env, source.secret}
     env = [name for name in granted.env if name not in credentials]
     policy = policy_for(project, Grants(read=granted.read, reveal=granted.reveal, env=env), may_keep=False)
+    # The database is the app's, so its variables go before those of the tests.
+    of_the_app = {name: value for name, value in project.settings.programs.env.items() if name not in env}
     return replace(
         policy,
-        env=project.settings.programs.env | policy.env,  # the app's settings may not load without them
+        env=policy.env | of_the_app,
         hide=[*policy.hide, *_sqlite_patterns(target)],
         write=access.endpoint.write if access.endpoint else [],
         relays=access.endpoint.relays if access.endpoint else [],

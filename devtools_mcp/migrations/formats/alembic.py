@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations import other_tools
 from devtools_mcp.migrations.code.format import CodeFormat
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import Entry, MigrationStatus, listed
@@ -31,6 +32,8 @@ class Alembic(CodeFormat):
 
         self.directory, scripts = self._find_folders(home, setting("script_location"))
         env = folder.files.text_or_nothing(posixpath.join(scripts, "env.py"))
+        if not (env or self._ini or self._toml) and (tool := other_tools.owner_of(folder, named=True)):
+            raise other_tools.folder_is_foreign(folder.path, tool)
         self._is_flask = bool(re.search(r"""extensions\[["']migrate["']\]""", env))
         if self._is_flask:
             self.directory = self._flask_home(scripts)

@@ -6,6 +6,8 @@ from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import Entry, MigrationStatus, listed
 from devtools_mcp.migrations.target import Target
 
+_SETTINGS = "DJANGO_SETTINGS_MODULE"
+
 
 class Django(CodeFormat):
     name = "django"
@@ -41,6 +43,12 @@ class Django(CodeFormat):
         if gone := [name for name in history if name not in known]:
             status.entries[:0] = [Entry(name, "missing") for name in gone]
             status.warnings.append(f"Applied, but no longer in the project: {listed(gone)}.")
+        settings = self.target.project.settings
+        if _SETTINGS in settings.tests.env and _SETTINGS not in settings.programs.env:
+            status.warnings.append(
+                f"This uses the tests' settings, {settings.tests.env[_SETTINGS][:200]}. "
+                f"To use others, set {_SETTINGS} in `env` under [programs]."
+            )
         for note in notes:
             way_out = "Take that dependency out of the migration that is already applied."
             status.blockers.append(DevtoolsError("inconsistent_history", note[:1000], way_out))
