@@ -61,17 +61,34 @@ def choose(root: Path, directory: str, named: str, add: list[str], remove: list[
     if not found:
         message = f"There is no pyproject.toml, requirements file or package.json in {where}."
         raise DevtoolsError("no_manifest", message, "Pass the `directory` that has one, or write one first.")
+    if named == "pip" and (exporter := next(filter(_has_exported, found), None)):
+        if not (add or remove):
+            return exporter._replace(manager="pip")
+        named = exporter.manager  # its own files must change, and not the exported ones
     fitting = [each for each in found if named in ("", each.manager)]
     if len(fitting) != 1:
         names = " and ".join(each.manager for each in found)
-        raise DevtoolsError("invalid_arguments", f"The files in {where} are for {names}.", "Set `manager`.")
+        message = f"The files in {where} are for {names}.{_about_pip(found)}"
+        raise DevtoolsError("invalid_arguments", message, "Set `manager`.")
     chosen = fitting[0]
     if chosen.manager not in SUPPORTED:
         installs, adds, removes = _VERBS.get(chosen.manager, ("install", "add", "remove"))
         verb = adds if add else removes if remove else installs
         message = f"This project uses {chosen.manager}, and only uv, pip, npm and pnpm are supported."
+        message += _about_pip([chosen])
         raise for_a_person(message, [chosen.manager, *verb.split(), *(add or remove)], chosen.directory)
     return chosen
+
+
+def _has_exported(found: Found) -> bool:
+    """Whether a Python manager that we do not run has requirements files beside its own."""
+    return found.manager in _OTHER_PYTHON.values() and bool(nearest_file([found.top], *REQUIREMENTS))
+
+
+def _about_pip(found: list[Found]) -> str:
+    if not any(map(_has_exported, found)):
+        return ""
+    return ' manager="pip" installs what the requirements files say, but cannot add or remove.'
 
 
 def relative(path: Path, root: Path) -> str:
