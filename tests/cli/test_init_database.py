@@ -23,6 +23,9 @@ ALEMBIC = {
     "alembic.ini": "[alembic]\nsqlalchemy.url = sqlite:///%(here)s/app.db",
     "m/env.py": "import alembic",
 }
+FLASK = """basedir = os.path.abspath(os.path.dirname(__file__))
+URI = os.environ.get('DATABASE_URL') or 'sqlite:///' + os.path.join(basedir, 'app.db')
+"""
 PRISMA = {"prisma/migrations/migration_lock.toml": "", "prisma/schema.prisma": 'url = env("DATABASE_URL")'}
 BY_DEFAULT = """
 ENGINE = os.getenv("ENGINE", "sqlite")
@@ -88,6 +91,9 @@ def django(settings, folder=""):
         (PLAIN | {".env.production": "DATABASE_URL=sqlite:///live.db"}, None),
         (ALEMBIC, "app.db"),
         (ALEMBIC | {"m/env.py": "import alembic\nconfig.set_main_option('sqlalchemy.url', url)"}, None),
+        ({"m/env.py": "import alembic", "config.py": FLASK}, "app.db"),
+        ({"m/env.py": "import alembic", "config.py": FLASK + FLASK.replace("app.db", "live.db")}, None),
+        ({"m/env.py": "import alembic", "config.py": FLASK.replace("__file__", "HOME")}, None),
         (PRISMA | {".env": 'DATABASE_URL="file:./dev.db"'}, "prisma/dev.db"),
         (PRISMA | {"prisma/schema.prisma": '  url = "file:../a.db"'}, "a.db"),
         ({"sql/V1__a.sql": "", "flyway.conf": "flyway.url=jdbc:sqlite:a.db"}, "a.db"),

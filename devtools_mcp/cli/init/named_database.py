@@ -13,6 +13,7 @@ _URL_VARIABLE = re.compile(
 )
 _PATH_VARIABLE = re.compile(r"(?:DATABASE|DB|SQLITE)_(?:PATH|FILE|FILE_?NAME)")
 _FILE_NAME = re.compile(r"[^:]*\.(?:db|sqlite3?)", re.I)
+_BESIDE_THE_CONFIG = re.compile(r"""sqlite:///["'] *\+ *os\.path\.join\((\w+), *["']([\w./-]+)["']\)""")
 # A format's own file of settings, and the line in it that holds the URL.
 _URL_SETTINGS = {
     "alembic": {"alembic.ini": r"^sqlalchemy\.url\s*[=:]\s*(.*\S)"},
@@ -42,6 +43,8 @@ def named_sqlite_file(
         named = _named_by_variables(root, folder, format, examples[:1])
     if not named:
         named = {_file_of(url, [base]) for base, url in node_database.fallback_urls(format, folders)}
+    if not named and format == "alembic":
+        named = _named_by_flask(folders)
 
     file = named.pop() if len(named) == 1 else None
     if file is None or not file.is_relative_to(root) or file == root or file.name == ":memory:":
@@ -64,6 +67,18 @@ def _named_by_the_tool(format: str, folders: list[Path]) -> set[Path | None]:
             for url in re.findall(pattern, text_of(folder / name).replace("\r", ""), re.M):
                 if not url.startswith("driver://") and not _env_py_sets_the_url(folders[0]):
                     named.add(_file_of(url.replace("%(here)s", "."), [folder]))
+    return named
+
+
+def _named_by_flask(folders: list[Path]) -> set[Path | None]:
+    named = set()
+    for folder in folders:
+        config = text_of(folder / "config.py")
+        for variable, name in _BESIDE_THE_CONFIG.findall(config):
+            is_its_folder = re.search(
+                rf"(?m)^{variable} *= *(?!.*dirname.*dirname).*dirname.*__file__", config
+            )
+            named.add(_file_of(name, [folder]) if is_its_folder else None)
     return named
 
 
