@@ -33,8 +33,8 @@ def open_sandbox(policy: Policy) -> Sandbox:
 
 
 def import_likely() -> None:
-    for name in ("namespaces", "landlock"):
-        if sys.platform in BACKENDS[name]:
+    if sys.platform == "linux":
+        for name in ("namespaces", "landlock"):
             _backend_class(name)
 
 
