@@ -23,7 +23,8 @@ SERVICE_PREFIX = "service:"
 HOW_TO_ADD_A_DATABASE = (
     f'For SQLite, add the lines `[databases.dev]` and `url = "sqlite:///PATH"` to {SETTINGS_FILE}, where '
     "PATH is the app's file, or a new one, from the project's root. For a throwaway server, add "
-    '`[services.db]` and `kind = "postgresql"` or `"mysql"`. Neither needs trust'
+    '`[services.db]` and `kind = "postgresql"` or `"mysql"`. Neither needs trust. If your editor refuses '
+    "that edit, ask a person, or run the project's own tool with run_program"
 )
 _WHERE_ENV_BELONGS = (
     'Plain values, as in `env = { NAME = "value" }`, go under [tests] for tests and checks, and under '

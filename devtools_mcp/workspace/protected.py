@@ -20,7 +20,7 @@ INSTALLED = "it belongs to an environment or to installed packages"
 
 NEVER: Table = {
     GIT_DATA: (".git/", "git~1/"),  # the second is its short name on a Windows disk
-    "no tool writes the settings, so change them with your editor": (SETTINGS_FILE,),
+    "only a person changes what the tools may do": (SETTINGS_FILE,),
     INSTALLED: (
         ".venv/", "venv/", "conda-meta/", "site-packages/", "node_modules/", "__pycache__/", "pyvenv.cfg",
         ".pdm-python",

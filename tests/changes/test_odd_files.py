@@ -82,4 +82,4 @@ def test_a_package_named_venv_is_source_and_an_environment_is_not(root):
 
 def test_a_job_whose_changes_were_all_skipped_says_why(root):
     refused = apply(root, run(root, "touch", "devtools.toml"))
-    assert refused.data["code"] == "no_changes" and "`devtools.toml`: no tool writes" in refused.text
+    assert refused.data["code"] == "no_changes" and "`devtools.toml`: only a person" in refused.text

@@ -100,7 +100,7 @@ def how_to_name_a_database(found: Survey, settings: Settings) -> str:
     if services:
         opening = f"The migration tools work on the throwaway {' and '.join(services)}. For your own database"
     else:
-        opening = "The migration tools have no database yet. You or the agent can name one"
+        opening = "The migration tools have no database yet. You can name one"
     # The lines get pasted, so the example is never a file that may hold something else.
     file = found.named_sqlite_file or next(iter(found.empty_sqlite_files), "PATH")
     url = json.dumps(_sqlite_url(file))
