@@ -136,6 +136,8 @@ def _rerun_failures(rounds: _Rounds, notes: list[str]) -> list[SuiteRun]:
         failures = known[suite.name] = memory.among(rounds.past.failing.get(suite.name, []), ids, spec.name)
         if failures and (again := memory.ids_to_rerun(job, suite, failures, ids)) is not None:
             first.append((suite, again))
+    if any(memory.WHOLE_SUITE in failures for failures in known.values()):
+        notes.append("An earlier failure belonged to no single test, so all the selected tests were run.")
     runs = rounds.run(first)
     unaccounted = _unaccounted(known, runs)
     gone = [test for tests in unaccounted.values() for test in tests]

@@ -63,3 +63,10 @@ def test_only_what_passed_before_is_newly_failing(python_root):
     assert (result["counts"], result["newly_failing"]) == (counts(failed=3), ["test_a.py::test_a"])
     result = run(write(python_root, {"test_a.py": "import gone", "test_b.py": "import gone"}))
     assert (result["newly_failing"], result["newly_failing_count"]) == (["test_a.py"], 1)
+
+
+def test_a_rerun_says_why_it_ran_everything(python_root):
+    tests = "def test_a(): ...\ndef test_b(): ..."
+    assert not run(write(python_root, {"test_a.py": tests}), args=["--no-such-option"])["passed"]
+    again = run(python_root, only="failed")
+    assert again["counts"]["passed"] == 2 and "belonged to no single test" in again["notes"][0]
