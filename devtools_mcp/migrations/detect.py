@@ -130,7 +130,7 @@ def _format_of(folder: Folder, kinds: list[type[Format]], *, named: bool) -> typ
 def _plain_if_empty(target: Target, folder: Folder) -> type[Format]:
     """A folder that holds something unknown is refused, or a listing would call it up to date."""
     if tool := other_tools.owner_of(folder, named=True):
-        raise other_tools.folder_is_foreign(folder.path, tool)
+        raise other_tools.folder_is_foreign(folder.path, tool, target.section)
     has_other_files = any(not name.lower().endswith((".md", ".txt", ".sql")) for name in folder.names)
     if folder.folders or has_other_files:
         raise DevtoolsError(
@@ -190,7 +190,8 @@ def _only_one(target: Target, result: Search) -> tuple[type[Format], Folder]:
     found = [(kind, folder) for kind, folder in result.found if folder.path not in result.foreign]
     found = found or result.found
     if not found and result.foreign:
-        raise other_tools.folder_is_foreign(*next(iter(result.foreign.items())))
+        path, tool = next(iter(result.foreign.items()))
+        raise other_tools.folder_is_foreign(path, tool, target.section)
     if not found:
         message = "No migrations were found in the project."
         if result.unnumbered:
@@ -219,7 +220,7 @@ def _refuse_beside_another_tool(target: Target, folder: Folder, foreign: dict[st
         f"Only if they are for another database, and `{folder.path or '.'}` is for this one, "
         f"set `migrations` to that folder in {target.section}."
     )
-    raise other_tools.folder_is_foreign(path, tool, step)
+    raise other_tools.folder_is_foreign(path, tool, target.section, step)
 
 
 def _how_to_choose(target: Target) -> str:

@@ -55,7 +55,8 @@ def _block_a_second_history(
         return
     elif tool := other_tools.mistaken_for(source.name, source.folder):
         step = f'If {source.name} runs them, set `format = "{source.name}"` in {target.section}.'
-        blocker = other_tools.folder_is_foreign(source.folder.path, tool, step if can_be_vouched_for else "")
+        otherwise = step if can_be_vouched_for else ""
+        blocker = other_tools.folder_is_foreign(source.folder.path, tool, target.section, otherwise)
     else:
         return
     status.drop_blockers("no_history")

@@ -5,6 +5,7 @@ import re
 
 from devtools_mcp.databases.connection import Connection
 from devtools_mcp.errors import DevtoolsError
+from devtools_mcp.migrations import node_configs
 from devtools_mcp.migrations.engines import ENGINES
 from devtools_mcp.migrations.files import Folder
 
@@ -71,6 +72,7 @@ _VERSION_ONLY = {"id", "version", "name", "created_at"}
 
 # We run these, but never as another format. Each with the file by which it is found.
 NODE_TOOLS = {"Drizzle": "its migrations", "Knex": "its knexfile", "TypeORM": "its DataSource"}
+_OLD_TYPEORM = "TypeORM before 0.3"
 
 # A text that only one tool's migrations hold.
 _TEXT_SIGNS = {
@@ -168,8 +170,26 @@ def owner_of(folder: Folder, *, named: bool) -> str:
         for tool, sign in _TEXT_SIGNS.items():
             is_only_a_word = tool == "Knex" and name.lower().endswith(".sql")
             if re.search(sign, text) and not is_only_a_word:
-                return tool
+                return _OLD_TYPEORM if tool == "TypeORM" and has_old_typeorm(folder) else tool
     return _named_by_settings(folder) if any(name.lower().endswith(".sql") for name in names) else ""
+
+
+def has_old_typeorm(folder: Folder) -> bool:
+    """By the nearest package.json that names it."""
+    for each in node_configs.upward(folder):
+        manifest = each.files.text_or_nothing(each.join("package.json"))
+        # A script may have the same name.
+        if found := re.search(r'"typeorm"\s*:\s*"[\^~=v]?(\d[^"]*)"', manifest):
+            return bool(re.fullmatch(r"0\.[0-2](?:\.[\w.-]+)?", found[1]))
+    return False
+
+
+def old_typeorm(otherwise: str = "") -> DevtoolsError:
+    return DevtoolsError(
+        "foreign_history",
+        f"The project uses {_OLD_TYPEORM}, which has no DataSource. The migration tools do not support it.",
+        f"run_program can run its own command line, against a database under [services]. {otherwise}".strip(),
+    )
 
 
 def _has(folder: Folder, path: str) -> bool:
@@ -194,13 +214,15 @@ def mistaken_for(format: str, folder: Folder) -> str:
     return tool if format == "plain" or format in _LOOKS_LIKE.get(tool, ()) else ""
 
 
-def folder_is_foreign(path: str, tool: str, otherwise: str = "") -> DevtoolsError:
+def folder_is_foreign(path: str, tool: str, section: str, otherwise: str = "") -> DevtoolsError:
+    if tool == _OLD_TYPEORM:
+        return old_typeorm(otherwise)
     if tool in NODE_TOOLS:
         return DevtoolsError(
             "foreign_history",
             f"`{path or '.'}` holds migrations of {tool}: a second history beside its own would break it.",
-            f'To keep its history, set `format = "{tool.lower()}"`, and `migrations` to the folder of '
-            f"{NODE_TOOLS[tool]}. {otherwise}".strip(),
+            f'To keep its history, set `format = "{tool.lower()}"` in {section}, and `migrations` to the '
+            f"folder of {NODE_TOOLS[tool]}. {otherwise}".strip(),
         )
     return DevtoolsError(
         "foreign_history",

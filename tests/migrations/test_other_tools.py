@@ -139,3 +139,27 @@ def test_revisions_without_an_env_py_are_not_run_as_alembics(site):
     settings = '[databases.dev]\nurl = "sqlite:///dev.db"\nmigrations = "app/migrations"\nformat = "alembic"'
     write(site.root, {**FOLDERS["Flask-Alembic"], "devtools.toml": settings})
     assert "Flask-Alembic, which devtools-mcp does not run" in site.refusal().message
+
+
+TYPEORM = {
+    "src/migrations/1590521920166-A.ts": "export class A1590521920166 implements MigrationInterface {}"
+}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"format": "typeorm"}, {"migrations": "src/migrations"}, {"format": "typeorm", "migrations": "src"}],
+)
+def test_typeorm_with_no_data_source_class_is_refused_at_once(site, settings):
+    manifest = '{"scripts": {"typeorm": "ts-node cli.js"}, "dependencies": {"typeorm": "^0.2.45"}}'
+    write(site.root, {**TYPEORM, "package.json": manifest})
+    site.configure(**settings)
+    for more in ({}, {"src/data-source.ts": "export default new DataSource({})"}):
+        write(site.root, more)
+        refusal = site.refusal()
+        assert "TypeORM before 0.3" in refusal.message and "run_program" in refusal.next
+
+
+def test_a_newer_typeorm_is_told_which_table_takes_the_format(site):
+    write(site.root, {**TYPEORM, "package.json": '{"dependencies": {"typeorm": "^0.3.20"}}'})
+    assert '`format = "typeorm"` in [databases.' in site.refusal().next

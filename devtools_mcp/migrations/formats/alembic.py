@@ -33,7 +33,7 @@ class Alembic(CodeFormat):
         self.directory, scripts = self._find_folders(home, setting("script_location"))
         env = folder.files.text_or_nothing(posixpath.join(scripts, "env.py"))
         if not (env or self._ini or self._toml) and (tool := other_tools.owner_of(folder, named=True)):
-            raise other_tools.folder_is_foreign(folder.path, tool)
+            raise other_tools.folder_is_foreign(folder.path, tool, target.section)
         self._is_flask = bool(re.search(r"""extensions\[["']migrate["']\]""", env))
         if self._is_flask:
             self.directory = self._flask_home(scripts)

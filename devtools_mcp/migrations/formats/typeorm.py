@@ -4,11 +4,12 @@ import posixpath
 import re
 from typing import Any, ClassVar
 
-from devtools_mcp.migrations import node_configs
+from devtools_mcp.migrations import node_configs, other_tools
 from devtools_mcp.migrations.code.messages import Event
 from devtools_mcp.migrations.code.node_format import NodeFormat
 from devtools_mcp.migrations.engines.mysql import is_mariadb
 from devtools_mcp.migrations.files import Folder
+from devtools_mcp.migrations.target import Target
 from devtools_mcp.workspace.skip_lists import is_skipped_for_migrations
 from devtools_mcp.workspace.walk import walk_shallow
 
@@ -29,6 +30,11 @@ class TypeOrm(NodeFormat):
     default_table = "migrations"
     side_tables: tuple[str, ...] = ("typeorm_metadata",)
     columns = ("id", "name", "timestamp")
+
+    def __init__(self, target: Target, folder: Folder) -> None:
+        if other_tools.has_old_typeorm(folder):
+            raise other_tools.old_typeorm()
+        super().__init__(target, folder)
 
     @classmethod
     def configs_in(cls, folder: Folder) -> list[str]:
