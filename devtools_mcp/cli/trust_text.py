@@ -24,6 +24,11 @@ _DATABASE_USES = {
     "migrator_url": "migrations may write to",
     "rehearsal_url": "rehearsals may create and drop copies on",
 }
+_WHO_GETS = {
+    ("read", "env", "reveal"): "tests, checks, git hooks, migrations, programs and servers",
+    ("keep", "delete"): "tests",
+    ("ports", "network", "loopback"): "tests, checks and git hooks",
+}
 # These keys get a sentence. Any other is shown as it is, so that nothing is trusted unseen.
 _EXPLAINED_KEYS = {"argv", "apply_argv", "grants", "hide", "approval", *_DATABASE_USES}
 
@@ -32,9 +37,9 @@ def describe(name: str, entry: dict[str, Any], root: Path) -> list[str]:
     """One line for each thing that `entry`, from settings.trust.entries_of, allows or restricts."""
     table = name.partition(".")[0]
     if table == "grants":
-        return _grants(entry, root, "tests and checks")
+        return _shared_grants(entry, root)
     if table == "programs":
-        return _grants(entry, root, "any programs that the agent runs")
+        return _grants(entry, root, "any programs and servers that the agent runs")
     if table == "packages":
         return _packages(entry)
     if table == "files":
@@ -82,6 +87,14 @@ def _files(entry: dict[str, Any]) -> list[str]:
         lines.append(f"{_quoted(pattern)} stays hidden from every tool and from tests")
     for folder in entry.get("roots", []):
         lines.append(f"the file tools see {_quoted(folder)}, and only such folders")
+    return lines
+
+
+def _shared_grants(grants: dict[str, Any], root: Path) -> list[str]:
+    """Each key of [grants] names all that get it."""
+    lines = []
+    for keys, who in _WHO_GETS.items():
+        lines += _grants({key: grants[key] for key in keys if key in grants}, root, who)
     return lines
 
 

@@ -91,11 +91,11 @@ def test_trust_shows_what_changed_and_asks_for_each_entry(root):
     nobody = cli(root, "trust")
     assert nobody.returncode == 2 and "--yes" in nobody.stderr and len(load_project(root).untrusted) == 2
     shown = cli(root, "trust", input="y\nn\n").stdout
-    assert "+ tests and checks may connect to port 5432" in shown and "WHOLE NETWORK" in shown
+    assert "+ tests, checks and git hooks may connect to port 5432" in shown and "WHOLE NETWORK" in shown
     assert "\n  + harmless" not in shown and list(load_project(root).untrusted) == ["actions.ship"]
     write(root, {"devtools.toml": "[grants]\nports = [6379]"})
     shown = cli(root, "trust", "--yes").stdout
-    assert "- tests and checks may connect to port 5432" in shown and load_project(
+    assert "- tests, checks and git hooks may connect to port 5432" in shown and load_project(
         root
     ).settings.grants.ports == [6379]
     assert "trust --revoke --yes" in cli(root, "trust", "--revoke").stderr
@@ -124,3 +124,11 @@ def test_a_value_on_the_command_line_and_a_missing_keyring_are_refused(root):
     assert "never taken from the command line" in typed.stderr
     headless = cli(root, "secret", "set", "staging-reader", input="x")
     assert headless.returncode == 2 and "Set STAGING_READER in the server's environment" in headless.stderr
+
+
+def test_trust_names_all_that_get_a_grant(root):
+    write(root, {"devtools.toml": '[grants]\nreveal = [".env"]\nread = ["."]\nenv = ["A"]\nnetwork = true'})
+    shown = cli(root, "trust", "--yes").stdout
+    for what in ("may read the secret file", "may read everything", "get the value of A"):
+        assert f"git hooks, migrations, programs and servers {what}" in shown
+    assert "+ tests, checks and git hooks may use the WHOLE NETWORK" in shown

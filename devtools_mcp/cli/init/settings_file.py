@@ -32,8 +32,8 @@ _VARIABLES_EXAMPLE = """\
 """
 _GRANTS_EXAMPLE = """\
 # [grants]
-# ports = [5432]             # ports on this machine that tests may reach
-# reveal = [".env.test"]     # secret files that tests may read
+# ports = [5432]             # ports on this machine that tests, checks and git hooks may reach
+# reveal = [".env.test"]     # secret files that tests, programs and other project code may read
 """
 
 
