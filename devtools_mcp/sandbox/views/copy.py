@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.sandbox import mounts
 from devtools_mcp.sandbox.policy import Policy
-from devtools_mcp.sandbox.views import aside, kept, large_folders, layout, manifest, mirror
+from devtools_mcp.sandbox.views import aside, kept, large_folders, layout, manifest, mirror, ts_node
 from devtools_mcp.sandbox.views.change import FileChange, Originals
 from devtools_mcp.sandbox.views.dependents import dependents_of_project
 from devtools_mcp.sandbox.views.view import View
@@ -88,10 +88,10 @@ class CopyView(View):
         """Fill the empty installed folders, unless the backend mounts something on them."""
 
     def dependents(self) -> set[str]:
-        """The installed packages that must be copied, for a backend that shows the others by links."""
+        """The installed packages and files to copy, for a backend that shows the others by links."""
         root = self.policy.root
         folders = [f"{root}/{top}" for top in self.scan.installed if mirror.is_node_modules(top)]
-        return dependents_of_project(root, folders)
+        return dependents_of_project(root, folders) | ts_node.entry_files(folders)
 
     def link_text(self, link: str) -> str:
         """What the copy of a link in the project says."""

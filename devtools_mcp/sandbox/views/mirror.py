@@ -73,7 +73,7 @@ def node_modules(
 ) -> None:
     """Bundlers write their caches here, and a workspace's links must lead to the copy's packages.
 
-    `dependents` are the absolute paths of the packages to copy: see dependents.py.
+    `dependents` are the absolute paths of the packages and files to copy: see dependents.py and ts_node.py.
     """
     copied = [os.path.relpath(path, source) for path in dependents if path.startswith(source + os.sep)]
     # Each folder in which a copied package looks for others. pnpm keeps the hoisted ones in its store.
