@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from devtools_mcp.sandbox import absent_files, missing_programs, outside_links
+from devtools_mcp.sandbox import absent_files, missing_programs, outside_links, service_hosts
 from devtools_mcp.sandbox.exit_status import StopReason, limit_reached
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.process import Process
@@ -23,6 +23,7 @@ _PORT = re.compile(r"""(?:port[ =]|(?:127\.0\.0\.1|localhost|::1)['"\]]?(?::|, )
 _OFFLINE = re.compile(
     r"(?i)name resolution|Name or service not known|Network is unreachable|nodename nor servname"
     r"|\b(?:EAI_AGAIN|ENETUNREACH|ENOTFOUND)\b|could not (?:resolve|translate) host"
+    r"|Unknown (?:MySQL )?server host"
 )
 # Libraries that mock HTTP. With a version after it, the name is only in pytest's list of plugins.
 _HTTP_MOCK = re.compile(
@@ -83,7 +84,7 @@ def explain_failure(process: Process, evidence: str, takes_env: bool = False) ->
     hints = [
         *_programs(process, evidence),
         *_services(process, evidence),
-        *_network(process, evidence),
+        *_network(process, evidence, takes_env),
         *_secret_files(process, evidence, use_env),
         *(_links(process, evidence) or _outside_paths(process.paths, evidence)),
         *_variables(process.paths, evidence),
@@ -166,7 +167,7 @@ def _services(process: Process, evidence: str) -> list[Hint]:
     return hints
 
 
-def _network(process: Process, evidence: str) -> list[Hint]:
+def _network(process: Process, evidence: str, takes_env: bool) -> list[Hint]:
     policy = process.paths.policy
     if policy.network:
         return []
@@ -191,12 +192,16 @@ def _network(process: Process, evidence: str) -> list[Hint]:
     if process.backend in _NEEDS_LOOPBACK and not policy.loopback and _denied_socket(evidence):
         who = _NEEDS_LOOPBACK[process.backend]
         texts.append(f"This sandbox shares the machine's loopback, so {who} loopback = true.")
-    return [*(Hint(HintKind.NETWORK, text) for text in texts), *_offline(evidence)]
+    return [*(Hint(HintKind.NETWORK, text) for text in texts), *_offline(process, evidence, takes_env)]
 
 
-def _offline(evidence: str) -> list[Hint]:
+def _offline(process: Process, evidence: str, takes_env: bool) -> list[Hint]:
     if not _OFFLINE.search(evidence):
         return []
+    advice = service_hosts.advice(process.paths.policy, evidence, takes_env)
+    service = [Hint(HintKind.SERVICE, advice)] if advice else []
+    if service and service_hosts.names_one(evidence):
+        return service
     if _HTTP_MOCK.search(evidence):  # a grant would send the call to the real service
         text = (
             "A call seems to have got past its mock, and failed as the sandbox has no network. "
@@ -204,7 +209,7 @@ def _offline(evidence: str) -> list[Hint]:
         )
         return [Hint(HintKind.FACT, text)]
     text = "The sandbox has no network. Mock the call. Only if it must reach the real host: network = true."
-    return [Hint(HintKind.NETWORK, text)]
+    return [*service, Hint(HintKind.NETWORK, text)]
 
 
 def _denied_socket(evidence: str) -> bool:
@@ -324,6 +329,11 @@ def _limits(process: Process, evidence: str) -> list[Hint]:
         )
     if _APPLES_MKTEMP.search(evidence):
         texts.append('On macOS, mktemp ignores $TMPDIR unless it is told: use mktemp "$TMPDIR/tmp.XXXXXX".')
+    if process.paths.is_relocated and "TS5083: Cannot read file" in evidence:
+        texts.append(
+            "ts-node may have followed a link in node_modules to the real project, which this sandbox does "
+            'not show. Name its config: TS_NODE_PROJECT = "tsconfig.json" in `env`.'
+        )
     if _denied_paths(process.paths, evidence):
         texts.append(
             "This sandbox runs in a copy of the project at another path. Only that copy (not its installed "

@@ -1,6 +1,7 @@
 """Gives each suite of a test run empty services of its own. This runs in the worker."""
 
 import contextlib
+import re
 from typing import TYPE_CHECKING
 
 from devtools_mcp.sandbox.policy import Policy
@@ -8,6 +9,12 @@ from devtools_mcp.sandbox.policy import Policy
 if TYPE_CHECKING:
     from devtools_mcp.services.running import RunningService
     from devtools_mcp.services.spec import ServiceSpec
+
+# By the service's kind. A missing column is "of relation", and its table is there.
+_NO_TABLE = {
+    "postgresql": re.compile(r"(?<!of )relation \S.{0,140}? does not exist"),
+    "mysql": re.compile(r"Table .{1,140} doesn\\?'t exist"),
+}
 
 
 class _Set:
@@ -53,8 +60,8 @@ def take(stack: contextlib.ExitStack, policy: Policy, specs: "list[ServiceSpec]"
     return policy
 
 
-def notes() -> list[str]:
-    """About those that were last taken."""
+def notes(evidence: str = "") -> list[str]:
+    """About those that were last taken. `evidence` is the text of the run's failures."""
     if not _current.is_used:
         return []
     found = []
@@ -65,5 +72,10 @@ def notes() -> list[str]:
         elif spec.on_host:
             found.append(
                 f"The service `{spec.name}` was at the URL in {spec.url_env}, not at port {spec.port}."
+            )
+        if spec.kind in _NO_TABLE and _NO_TABLE[spec.kind].search(evidence):
+            found.append(
+                f"The service `{spec.name}` starts empty in each test run, whatever run_migration or a "
+                "program did before. The tests' own set-up must migrate it."
             )
     return found

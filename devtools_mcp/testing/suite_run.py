@@ -41,12 +41,14 @@ def run_last(job: RunningJob, spec: RunTestsSpec, runs: list[SuiteRun], recorder
             recorder.add(process.view)
             if any(entry.path.endswith(".py") for entry in recorder.changes.entries):
                 bytecode.drop_stale(process.paths, everything=True)  # of edits that may never be applied
+        evidence = ""
         if run.passed or run.is_empty:
             found = hints.explain_pass(process)
         else:
             abort = hints.memory_abort(job.output.stored())
-            found = hints.explain_failure(process, f"{summary.evidence(job, run)}\n{abort}")
-        run.report.notes += [*for_tests.notes(), *hints.as_notes(found, spec.trust_command)]
+            evidence = f"{summary.evidence(job, run)}\n{abort}"
+            found = hints.explain_failure(process, evidence)
+        run.report.notes += [*for_tests.notes(evidence), *hints.as_notes(found, spec.trust_command)]
 
 
 def _start(job: RunningJob, spec: RunTestsSpec, run: SuiteRun) -> tuple[Process, ResultParser]:

@@ -53,3 +53,10 @@ def test_no_sandbox_is_blamed_when_there_is_none(bench):
 def test_a_call_with_no_mock_in_sight_is_told_of_the_grant_last(bench):
     said = notes(bench, "sys.exit('plugins: respx-0.22.0; Temporary failure in name resolution')")
     assert said.index("Mock the call") < said.index("network = true")
+
+
+@on(*named("landlock-3-docker", "seatbelt"))
+def test_ts_node_that_found_the_real_project(bench):
+    assert "TS_NODE_PROJECT" in notes(
+        bench, """sys.exit("error TS5083: Cannot read file 'tsconfig.json'.")"""
+    )

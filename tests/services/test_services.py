@@ -222,3 +222,25 @@ def test_a_redis_database_is_a_number(root):
 def test_a_refused_connection_advises_a_service_before_a_grant(agent, kind, said):
     notes = agent.call("run_program", argv=["python3", "-c", f"raise SystemExit({said!r})"]).data["notes"]
     assert f'kind = "{kind}"' in notes[0] and "ports = [" in notes[1]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["postgresql", "mariadb"])
+def test_a_test_that_misses_a_table_is_told_that_the_service_starts_empty(agent, root, kind):
+    with_service(root, kind)
+    test = "import store\ndef test_a():\n    store.connect().cursor().execute('SELECT * FROM users')\n"
+    write(root, {"test_store.py": test})
+    assert "`db` starts empty in each test run" in agent.call("run_tests").text
+
+
+@pytest.mark.full
+def test_a_compose_host_is_pointed_to_the_service(agent, root):
+    port = with_service(root, "redis")
+
+    def said(host):
+        code = f"raise SystemExit('Error: getaddrinfo EAI_AGAIN {host}')"
+        return agent.call("run_program", argv=["python", "-c", code]).text
+
+    compose, remote = said("db_app"), said("api.example.com")
+    assert f"127.0.0.1:{port}" in compose and "`env`" in compose and "network = true" not in compose
+    assert "Mock the call" in remote and "[services]" not in remote
