@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from devtools_mcp.changes.recorder import Recorder
-from devtools_mcp.packages.managers import node_project, node_scripts, node_settings
+from devtools_mcp.packages.managers import node_project, node_scripts, node_settings, npm_hashes
 from devtools_mcp.packages.managers.node_project import check_name as check_name
 from devtools_mcp.packages.managers.node_project import installed as installed
 from devtools_mcp.packages.model import Package, Prepared, Wish
@@ -55,7 +55,8 @@ def prepare(stage: Stage, network: Network) -> Prepared:
         stage.put(name, originals.text(name))
     before = node_project.modules_in(stage.tree, folders)
 
-    words = [*_verb(wish), *_OPTIONS, f"--cache={stage.downloads / 'npm'}", f"--prefix={stage.tree}"]
+    cache = stage.downloads / "npm"
+    words = [*_verb(wish), *_OPTIONS, f"--cache={cache}", f"--prefix={stage.tree}"]
     if wish.member and not wish.is_sync:
         words.append(f"--workspace=./{wish.member}")
     if network.too_young:
@@ -77,6 +78,8 @@ def prepare(stage: Stage, network: Network) -> Prepared:
         unpacked=_with_aliases(set(node_project.unpacked(before, after).values()), lock, packages),
         scripts=node_scripts.with_scripts(stage, before, after),
     )
+    for old, new in npm_hashes.rehashed(held(originals), packages, cache):
+        prepared.resolved.append(({old}, {new}))
     if prepared.scripts and node_scripts.are_off(stage):
         prepared.notes.append(
             f"With ignore-scripts set, none runs for {few(list(prepared.scripts.values()))}."
