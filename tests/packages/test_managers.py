@@ -147,6 +147,21 @@ def test_a_node_workspace_adds_to_the_member_that_is_named(root, registry, manag
     check(root, manager)
 
 
+def test_adding_to_one_pnpm_member_leaves_the_others_working(root, registry):
+    registry.publish("alpha", "2.0.0")
+    members = {
+        "libs/a/package.json": package_json(["alpha"], name="a"),
+        "libs/b/package.json": package_json([], name="b"),
+    }
+    make(write(root, {**members, "pnpm-workspace.yaml": "packages:\n  - libs/*\n"}), "pnpm", needs=())
+    install(root)
+    write(root, {"libs/a/package.json": members["libs/a/package.json"].replace("^1", "^2")})
+
+    install(root, Person(), add=["beta"], directory="libs/b")
+
+    assert bare(root / "libs/a", "node", "-p", "require('alpha').version") == "2.0.0"
+
+
 def test_pip_installs_the_project_itself_and_keeps_a_file_as_windows_wrote_it(root, registry):
     files = {
         "pyproject.toml": pyproject(

@@ -85,14 +85,19 @@ def prepare(stage: Stage, network: Network) -> Prepared:
         _set_store(stage.tree, str(store / os.path.basename(users_store)))
     before = node_project.modules_in(stage.tree, folders)
 
-    words = [*_verb(wish), *_OPTIONS, f"--store-dir={store}", f"--config.cache-dir={store}-metadata"]
-    words.append("--no-frozen-lockfile" if wish.is_sync else "--config.ignore-workspace-root-check=true")
+    options = [*_OPTIONS, f"--store-dir={store}", f"--config.cache-dir={store}-metadata"]
     if network.too_young:
-        words.append(f"--config.minimum-release-age={int((time.time() - network.cutoff) / 60) + 1}")
+        options.append(f"--config.minimum-release-age={int((time.time() - network.cutoff) / 60) + 1}")
+    words = [*_verb(wish), *options]
+    words.append("--no-frozen-lockfile" if wish.is_sync else "--config.ignore-workspace-root-check=true")
     argv = [pnpm.program, *words, *wish.add, *wish.remove]
     stage.online(
         network, pnpm, Command(argv, str(stage.tree / wish.member)), logins, "Resolving and downloading"
     )
+    if not wish.is_sync and len(folders) > 1:
+        # That can change what other members resolve to, and relinks only the one that was named.
+        argv = [pnpm.program, "install", *options, "--no-frozen-lockfile"]
+        stage.online(network, pnpm, Command(argv, str(stage.tree)), logins, "Linking the whole workspace")
 
     written = stage.first_of(LOCK, f"{MODULES}/.pnpm/lock.yaml")
     packages = _locked(stage.get(written)) if written else set()
