@@ -12,6 +12,7 @@ from devtools_mcp.testing import history, memory, options, shared_servers, suite
 from devtools_mcp.testing.ids import files_of
 from devtools_mcp.testing.report import Failure, Report
 from devtools_mcp.testing.runners.places import holds
+from devtools_mcp.testing.runners.registry import is_javascript
 from devtools_mcp.testing.runners.runner import Selection, Suite
 from devtools_mcp.testing.spec import ListTestsSpec, RunTestsSpec, TestListFields, TestRunFields
 from devtools_mcp.testing.verdict import SuiteRun, refuse_unknown_ids
@@ -42,6 +43,8 @@ def run_tests(job: RunningJob, spec: RunTestsSpec) -> TestRunFields:
     if check_for_edits and (edited := changed_since(str(job.root), started_ns)):
         notes.append(f"`{edited}` changed during the run, which may have seen the old version or the new.")
     notes += [_left_out_note(suite) for suite in rounds.left_out]
+    if not spec.script and any(is_javascript(run.suite.runner) for run in runs):
+        notes.append("The runner ran alone, without the test script's options, builds and other steps.")
     if not runs:
         notes.append('No test is known to be failing here, so none was run. Use only="all".')
     changes: TestRunFields = {}
@@ -77,6 +80,8 @@ class _Rounds:
         self.recorder = Recorder(job, spec.scope)
         self._list_only = list_only
         found = suites.find_suites(job.root, spec.settings, spec.policy.hide)
+        if not spec.script:
+            found = [suites.without_script(suite) for suite in found]
         self.selected = suites.choose_all(job.root, found, spec.suite, spec.targets)
         if spec.args:
             options.check([suite for suite, _ in self.selected], spec.args)

@@ -134,7 +134,7 @@ def _settle_unreported(job: RunningJob, run: SuiteRun, unreported: set[str], rep
         file = file_of(test)
         exists = os.path.exists(job.root / file)
         if test == WHOLE_SUITE:
-            is_settled = not selected
+            is_settled = not (selected or run.suite.skips_steps)
         elif was_run(test) and (test in ran_in or (test == file and exists and all_loaded)):
             is_settled = True
             if run.passed or test == file:

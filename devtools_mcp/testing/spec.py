@@ -67,6 +67,7 @@ class RunTestsSpec(JobSpec):
     services: "list[ServiceSpec]"
     args: list[str] = field(default_factory=list)  # without the paths among them
     compare_with: Revision | None = None
+    script: bool = True  # false starts JavaScript's runners without the package's test script
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ class RunTests(Arguments):
     suite: Annotated[str, Field(max_length=200)] = ""
     args: Annotated[list[Annotated[str, Field(max_length=8192)]], Field(max_length=200)] = []
     compare_with: Annotated[str, Field(max_length=500)] = ""
+    script: bool = True
 
 
 class Counts(Part):
@@ -170,6 +171,7 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
         user_state=str(state_folder()),
         services=plan_all(project, project.settings.grants.network),
         compare_with=revision,
+        script=arguments.script,
     )
     given = arguments.model_dump(exclude_defaults=True)
     summary = " ".join(f"{key}={value}" for key, value in given.items())
@@ -226,14 +228,15 @@ TOOLS: list[AnyTool] = [
         description="Run the project's tests in a sandbox. Failures come grouped by cause, with the line at "
         "fault. `test_path` is a folder, file or test id (empty: all); `name` filters by part of a name; "
         '`only="failed"` reruns what failed; `args` go to the runner; '
-        '`compare_with="HEAD"` tells what failed before your edits.',
+        '`compare_with="HEAD"` tells what failed before your edits; '
+        "script=false skips the builds and lints of package.json's test script.",
         toolsets=("tests",),
         arguments=RunTests,
         result=TestRun,
         run=run_tests,
         writes=lambda project: bool(project.settings.grants.keep) or _reaches_out(project),
         open_world=_reaches_out,
-        audited=("test_path", "name", "only", "fail_fast", "suite", "args", "compare_with"),
+        audited=("test_path", "name", "only", "fail_fast", "suite", "args", "compare_with", "script"),
         limit=RUN_LIMIT,
         calls_per_minute=600,
     ),

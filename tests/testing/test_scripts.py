@@ -282,3 +282,14 @@ def test_our_own_files_are_not_in_the_coverage_that_node_measures(root):
     result = run(package(root, {"test": "node --test --experimental-test-coverage"}, files))
     printed = call(root, "read_job_output", job_id=result["job_id"]).text
     assert result["passed"] and "add.js" in printed and ".cjs" not in printed
+
+
+def test_a_call_can_skip_the_script_and_that_clears_no_failed_step(root):
+    package(root, {"pretest": "exit 1", "test": "npm test -w lib"}, workspaces=["lib"])
+    package(root / "lib", {"test": "exit 2 && node --test"}, {"a.test.js": PASSES}, name="lib")
+    assert not run(root)["passed"]
+    for test_path in ("lib/a.test.js", ""):
+        result = run(root, test_path=test_path, script=False)
+        assert result["passed"] and result["counts"] == counts(passed=1)
+        assert "without the test script's" in " ".join(result["notes"])
+    assert run(root, only="failed")["failures"]

@@ -26,6 +26,7 @@ class Suite:
     report: str = ""
     nested: list[str] = field(default_factory=list)  # the folders of suites inside it, in the same language
     script: str = "test"  # in package.json; empty: the runner is started directly
+    skips_steps: bool = False  # it has a script, which this run was asked to leave out
     is_declared: bool = False
     # For the top of a workspace: the suites of its packages, which its own script runs.
     members: list["Suite"] = field(default_factory=list)
