@@ -16,6 +16,7 @@ from devtools_mcp.testing.runners.registry import is_javascript
 from devtools_mcp.testing.runners.runner import Selection, Suite
 from devtools_mcp.testing.spec import ListTestsSpec, RunTestsSpec, TestListFields, TestRunFields
 from devtools_mcp.testing.verdict import SuiteRun, refuse_unknown_ids
+from devtools_mcp.testing.without_script import without_script
 from devtools_mcp.text import few
 from devtools_mcp.workspace.state import changed_since
 
@@ -80,9 +81,9 @@ class _Rounds:
         self.recorder = Recorder(job, spec.scope)
         self._list_only = list_only
         found = suites.find_suites(job.root, spec.settings, spec.policy.hide)
-        if not spec.script:
-            found = [suites.without_script(suite) for suite in found]
         self.selected = suites.choose_all(job.root, found, spec.suite, spec.targets)
+        if not spec.script:
+            self.selected = [(without_script(job.root, suite, ids), ids) for suite, ids in self.selected]
         if spec.args:
             options.check([suite for suite, _ in self.selected], spec.args)
         self.past = history.load_regrouped(job.state, lambda stored: memory.regroup(stored, found))
@@ -93,7 +94,7 @@ class _Rounds:
 
     def _would_hold(self, suite: Suite) -> bool:
         """Whether the request takes in a suite that runs only on request, and has left it out."""
-        if self.spec.suite or any(suite == chosen for chosen, _ in self.selected):
+        if self.spec.suite or any(suite.name == chosen.name for chosen, _ in self.selected):
             return False
         return any(holds(target, suite.directory) for target in self.spec.targets)
 

@@ -36,13 +36,6 @@ def find_suites(root: Path, settings: SuiteSettings, hide: Sequence[str] = ()) -
     return playwright.with_its_suites(root, suites)
 
 
-def without_script(suite: Suite) -> Suite:
-    if not (suite.script and is_javascript(suite.runner)):
-        return suite
-    members = [without_script(member) for member in suite.members]
-    return replace(suite, script="", skips_steps=True, members=members)
-
-
 def choose_all(
     root: Path, suites: list[Suite], name: str, targets: list[str]
 ) -> list[tuple[Suite, list[str]]]:

@@ -293,3 +293,13 @@ def test_a_call_can_skip_the_script_and_that_clears_no_failed_step(root):
         assert result["passed"] and result["counts"] == counts(passed=1)
         assert "without the test script's" in " ".join(result["notes"])
     assert run(root, only="failed")["failures"]
+
+
+def test_without_the_script_a_package_with_its_own_config_is_run_in_its_folder(root):
+    install_node_modules(root)
+    config = "export default { test: { %s } }"
+    package(root, {"test": "exit 1"}, {"vitest.config.mjs": config % "projects: ['libs/*']"})
+    test = "import { test } from 'vitest'; test('a', () => {})"
+    package(root / "libs/a", {}, {"vitest.config.mjs": config % "dir: './tests'", "tests/a.test.js": test})
+    result = run(root, test_path="libs/a/tests/a.test.js", script=False)
+    assert result["passed"] and result["counts"] == counts(passed=1)
