@@ -11,6 +11,8 @@ from devtools_mcp.toolkit.tool import Result
 
 # A command that the answer advises, and that install_packages stands in for.
 _INSTALL_COMMAND = re.compile(r"`(?:(?:uv|p?npm) (?:sync|add|install|pip)\b|[^`\n]* -m (?:pip|venv) )")
+# In a result, only our own advice counts: a test's output or another note may name such a command too.
+_ADVICE = re.compile(rf"A person can (?:run |create one \(){_INSTALL_COMMAND.pattern}")
 _MISSING = re.compile(
     r"No module named '?\w+(?![\w.])|Cannot find (?:module|package) '[@\w]"
     r"|\bsh: (?:\d+: |line \d+: )?[\w-]+: (?:command )?not found"  # in a package's script
@@ -31,7 +33,7 @@ def add_to_result(call: Call, result: Result) -> None:
     if not (isinstance(result, RunResult) and result.exit_code):
         return
     text = result.text()
-    if (_MISSING.search(text) or _INSTALL_COMMAND.search(text)) and _could_be_offered(call.project):
+    if (_MISSING.search(text) or _ADVICE.search(text)) and _could_be_offered(call.project):
         result.notes = [*result.notes, f"A dependency may be missing. {_hint(call.project)}"]
 
 

@@ -93,6 +93,13 @@ def test_a_result_that_lacks_a_dependency_says_how_to_get_it(python_root):
     assert "install_packages" not in call(python_root, "run_program", argv=["python", "-c", "1 / 0"]).text
 
 
+@pytest.mark.full
+def test_a_failure_that_only_mentions_an_install_lacks_no_dependency(python_root):
+    switch_on(python_root)
+    failed = call(python_root, "run_program", argv=["python", "-c", "exit('Next steps: `pnpm install`')"])
+    assert "`pnpm install`" in failed.text and "install_packages" not in failed.text
+
+
 @pytest.mark.parametrize("command", ["npm ci", "python -m pip install alpha", "uv add alpha"])
 def test_a_program_that_installs_is_told_of_the_tool(command):
     assert "Use install_packages" in advice(command.split(), ["install_packages"])[0]
