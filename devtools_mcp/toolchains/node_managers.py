@@ -73,10 +73,11 @@ def find_manager(root: Path, name: str, choice: Choice) -> Toolchain | None:
         return None
     found = _described(root, name, program)
     installed = _version_of(program)
-    if version and version != installed and parse_version(installed) >= _FIRST_PNPM_TO_SWITCH:
+    # Within a major version, the lock file and the way that scripts run stay the same.
+    is_another_major = parse_version(version)[:1] != parse_version(installed)[:1]
+    if version and is_another_major and parse_version(installed) >= _FIRST_PNPM_TO_SWITCH:
         found.notes.append(
-            f"package.json pins pnpm {version}, which has not been downloaded, so pnpm {installed} is used. "
-            f"A person can run `pnpm install` in {choice.folder}."
+            f"package.json pins pnpm {version}, which has not been downloaded, so pnpm {installed} is used."
         )
     return found
 

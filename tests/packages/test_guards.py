@@ -326,7 +326,8 @@ def test_npm_10_runs_no_script_of_a_workspace_in_a_preview(root, home, registry)
 def test_a_project_cannot_choose_a_pnpm_to_download(root, registry):
     switch_on(write(root, {"package.json": package_json([], packageManager="pnpm@9.0.6")}))
 
-    assert "pins pnpm 9.0.6" in preview(root)["notes"][0]
+    note = preview(root)["notes"][0]
+    assert "pins pnpm 9.0.6" in note and "person" not in note
     assert registry.requests == []
 
 

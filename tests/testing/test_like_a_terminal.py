@@ -58,12 +58,12 @@ def test_a_package_manager_in_the_home_folder_is_on_the_path(root, home, monkeyp
     assert run(node_project(root, test))["passed"]
 
 
-def test_the_pinned_pnpm_runs_if_it_was_downloaded_and_else_the_result_says_so(root, home, monkeypatch):
+def test_the_pinned_pnpm_runs_if_it_was_downloaded_and_only_another_major_is_noted(root, home, monkeypatch):
     install_globally(home / "npm", monkeypatch, "pnpm", "bin/pnpm.cjs")
     test = 'assert.equal(String(execSync("pnpm --version")).trim(), "10.20.0");'
     result = run(node_project(root, test, packageManager="pnpm@10.20.0+sha512.abc"))
     assert "10.34.10" in result["failures"][0]["message"]
-    assert any("pins pnpm 10.20.0" in note and "pnpm install" in note for note in result["notes"])
+    assert not any("pnpm" in note or "dependency" in note for note in result["notes"])
 
     downloaded = home / ".local/share/pnpm/.tools/pnpm/10.20.0"
     link_tree(script_tool("pinned-pnpm"), downloaded / "node_modules/pnpm")
