@@ -86,7 +86,8 @@ class Install(WithChanges, RunResult):
         if self.applied and self.status != "completed":
             return f"PARTLY APPLIED: {changes}, but the project's own scripts were cut off ({self.code})."
         if self.applied and self.files and not self.packages_count:
-            return f"APPLIED with {self.manager}. The installed packages already fit, and are unchanged."
+            # Links may still have changed, as when a workspace's member gains what another has.
+            return f"APPLIED with {self.manager}. The install matches the new files; no version changed."
         if self.applied:
             return f"APPLIED: {changes} with {self.manager} in {self.seconds:g} s"
         if self.status == "completed" and self.stage == "preview":

@@ -144,6 +144,10 @@ def test_a_node_workspace_adds_to_the_member_that_is_named(root, registry, manag
     assert "beta" in json.loads((root / "libs/core/package.json").read_text())["devDependencies"]
     assert bare(root / "libs/core", "node", "-p", "require('beta').version") == "1.0.0"
     assert version_of(root, manager, "core") == "7"
+    preview(root, add=["beta"])  # which a member has already
+    shared = confirm(root, Person(), add=["beta"])
+    assert "The install matches the new files; no version changed." in shared.text
+    assert bare(root, "node", "-p", "require('beta').version") == "1.0.0"
     check(root, manager)
 
 
