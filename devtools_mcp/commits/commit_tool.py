@@ -52,7 +52,7 @@ class Committed(WithChanges, RunResult):
         ]
         more = ", ..." if self.files_count > len(self.files) else ""
         lines.append(
-            f"{plural(self.files_count, 'file')}: {', '.join(self.files) or 'only the message'}{more}"
+            f"{plural(self.files_count, 'path')}: {', '.join(self.files) or 'only the message'}{more}"
         )
         if self.hooks:
             lines.append(f"Hooks that passed: {', '.join(self.hooks)}")

@@ -19,7 +19,7 @@ from devtools_mcp.git.visibility import Visibility
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.sandbox.process import import_backends
-from devtools_mcp.text import replace_surrogates, shorten
+from devtools_mcp.text import plural, replace_surrogates, shorten
 from devtools_mcp.workspace.paths import display_path
 from devtools_mcp.workspace.secret_values import secrets_of
 
@@ -108,6 +108,9 @@ def _describe(fields: CommitFields, job: RunningJob, spec: CommitSpec, head: Hea
     names = [path.removeprefix(spec.checkout.prefix) for path in sorted(paths)]
     fields["files"] = first_paths(names, _FILES_CHARACTERS)
     fields["files_count"] = len(names)
+    if len(names) > len(staged.differences):
+        files = plural(len(staged.differences), "file")
+        fields["notes"].append(f"git counts {files}: one that was renamed is listed under both its paths.")
     fields["branch"] = head.branch and display_path(head.branch)
     fields["undo"] = f"git reset --soft {head.commit}" if head.commit else "git update-ref -d HEAD"
     fields["seconds"] = round(job.elapsed, 2)

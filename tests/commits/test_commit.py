@@ -14,7 +14,7 @@ from tests.commits.support import (
     state,
     twin_of,
 )
-from tests.support import connect, fake_secret, require, user_config, write
+from tests.support import call, connect, fake_secret, require, user_config, write
 
 full = pytest.mark.full
 MESSAGE = "\n Fix  it \nin two lines\n\n\n# not a comment\nText\r\n\nSigned-off-by: Zoë <z@example.com>"
@@ -133,6 +133,15 @@ def test_only_what_a_file_gains_counts(repo):
     body = "\n".join(fake_secret(row, 64) for row in range(5))
     write(repo, {"a.txt": "-----BEGIN {0}-----\n{1}\n-----END {0}-----\n".format("PRIVATE KEY", body)})
     assert refused_commit(repo)["code"] == "secret_in_commit"
+
+
+@full
+def test_a_renamed_file_is_two_paths_and_one_file(repo):
+    (repo / "a.txt").rename(repo / "moved.txt")
+    reply = call(repo, "commit_changes", message="Move it")
+    assert (reply.data["files"], reply.data["files_count"]) == (["a.txt", "moved.txt"], 2)
+    assert "2 paths: a.txt, moved.txt" in reply.text and "git counts 1 file:" in reply.text
+    assert "1 file changed" in git(repo, "show", "--shortstat")
 
 
 def test_a_conflict_marker_is_never_committed(repo):
