@@ -75,10 +75,24 @@ def test_flake8_leaves_the_environment_alone(root, view):
     expect(run(root, "flake8", ["python", "-m", *propose_all(root)["flake8"].argv]), ("a.py", 1, "F401"))
 
 
+BIOME_OVERRIDES = """{
+  "formatter": { "indentStyle": "tab" },
+  "overrides": [
+    {
+      "includes": ["**/*.{json,yml}"],
+      "formatter": { "indentStyle": "space" }
+    },
+    { "includes": [".claude/**"], "formatter": { "indentWidth": 4 } },
+    { "includes": ["**/*.css"], "formatter": { "indentWidth": 8 } }
+  ]
+}
+"""
+
+
 @pytest.mark.parametrize(
     "settings",
-    ["{}\n", '{\n    "formatter": { "indentStyle": "space", "indentWidth": 4 }\n}\n'],
-    ids=["tabs", "spaces"],
+    ["{}\n", '{\n    "formatter": { "indentStyle": "space", "indentWidth": 4 }\n}\n', BIOME_OVERRIDES],
+    ids=["tabs", "spaces", "overrides"],
 )
 def test_the_files_that_init_writes_pass_biome(root, view, settings):
     import yaml  # not installed on Windows

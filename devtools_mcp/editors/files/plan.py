@@ -85,7 +85,7 @@ class Plan:
         old = change.saved.text
         if old is None and not file.entries:
             return
-        document = disk.parse(file.name, old or "", json_indent(self.root))
+        document = disk.parse(file.name, old or "", json_indent(self.root, file.name))
         untouched = document.text
         stored = install_record.load(change.path) if old is not None else None
         record = stored or InstallRecord()
