@@ -102,6 +102,7 @@ class _Rounds:
         runs: list[SuiteRun] = []
         for suite, ids in selected:
             run = self._new_run(suite, ids)
+            run.is_last = len(runs) + 1 == len(selected)
             runs.append(run)
             try:
                 suite_run.run_last(self.job, self.spec, runs, None if self._list_only else self.recorder)

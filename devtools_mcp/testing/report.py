@@ -57,6 +57,7 @@ class Cause:
 class Report:
     def __init__(self, keep_detail: Callable[[str, str], None]) -> None:
         self.selected: int | None = None  # None: the runner does not say beforehand
+        self.selected_is_final = False  # some runners count file by file, as they go
         self.finished = 0
         self.counts: Counter[str] = Counter()
         self.running: dict[str, float] = {}  # test -> when it started
@@ -74,6 +75,7 @@ class Report:
         self.places: list[tuple[str, int, str]] = []  # where it hung or crashed: file, line, stack
         self.stopped_early = False  # after a failure, with tests left that it had not counted as selected
         self.standby = False
+        self.preparing = ""  # the line for progress, until the runner itself has started
         self.sums_up = True  # the runner's last line of output is about the whole run
         self.summary = ""  # to show in place of that line
         self.keep_detail = keep_detail

@@ -95,7 +95,7 @@ class _Monitor:
             job.progress(
                 summary.progress_line(run),
                 run.report.finished,
-                run.report.selected,
+                run.total,
                 result=lambda: summary.so_far(job, self._runs),
                 seconds_left=run.seconds_left(),
             )

@@ -93,10 +93,11 @@ def so_far(job: RunningJob, runs: list[SuiteRun]) -> TestRunFields:
 def progress_line(run: SuiteRun) -> str:
     report = run.report
     if not (report.finished or report.running):
-        return f"Loading the {run.suite.runner} tests"
-    done = f"{report.finished:,} of {report.selected:,}" if report.selected else f"{report.finished:,}"
+        return report.preparing or f"Loading the {run.suite.runner} tests"
+    done = f"{report.finished:,} of {run.total:,}" if run.total else f"{report.finished:,}"
+    so_far = "" if run.total else " so far"
     failed = report.counts["failed"] + report.counts["error"]
-    line = f"{done} tests done, {failed:,} failed"
+    line = f"{done} tests done{so_far}, {failed:,} failed"
     if report.running:
         test, since = next(iter(report.running.items()))
         line += f"; in {without_parameters(test)[:200]} for {time.monotonic() - since:.0f} s"

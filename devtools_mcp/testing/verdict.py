@@ -34,6 +34,7 @@ class SuiteRun:
     settled: set[str] = field(default_factory=set)  # the fixed, the skipped and the removed
     refused: bool = False  # it could not be started
     runner_broke: bool = False  # it gave up for a reason of its own, such as a bad option
+    is_last: bool = True  # no other suite is to follow
     cut_short: bool = False  # later suites were not run
     too_long: bool = False  # the time ran out while it was making progress
     stuck: list[str] = field(default_factory=list)  # tests that had been running for long by then
@@ -95,12 +96,19 @@ class SuiteRun:
             return "runner_error" if self.runner_broke else None
         return self.status.problem or "crashed"  # it exited before it had finished its report
 
+    @property
+    def total(self) -> int | None:
+        """For progress. None while more tests may turn up, or it would look like the end too soon."""
+        return self.report.selected if self.report.selected_is_final and self.is_last else None
+
     def seconds_left(self) -> float | None:
+        if not self.is_last:
+            return None
         elapsed, report = time.monotonic() - self.started, self.report
         if self.seconds_before and self.seconds_before > elapsed:
             return round(self.seconds_before - elapsed, 1)
-        if report.selected:
-            return report.pace.seconds_left(report.finished, report.selected, time.monotonic())
+        if self.total:
+            return report.pace.seconds_left(report.finished, self.total, time.monotonic())
         return None
 
     def note_timeout(self, timeout: float) -> None:

@@ -1,11 +1,14 @@
 """A long suite is no hang, and loading is no test time."""
 
+import json
 import time
 
 import pytest
 
 from devtools_mcp.testing.pace import Pace
 from devtools_mcp.testing.report import Report
+from devtools_mcp.testing.runners.events import EventParser
+from devtools_mcp.testing.summary import progress_line
 from devtools_mcp.testing.verdict import SuiteRun
 from tests.support import write
 from tests.testing.projects import run
@@ -36,6 +39,24 @@ def test_the_estimate_leaves_out_loading_and_waits_for_enough_tests():
     pace.note_end(100, 110)
     assert pace.seconds_left(3, 1000, now=115) is None
     assert pace.seconds_left(21, 1000, now=120) == 489.5
+
+
+@pytest.mark.parametrize(
+    ("event", "is_last", "total", "line"),
+    [
+        ("selected", True, 20, "20 of 20 tests done, 0 failed"),
+        ("more", True, None, "20 tests done so far, 0 failed"),  # further files may follow
+        ("selected", False, None, "20 tests done so far, 0 failed"),
+    ],
+)
+def test_progress_has_no_total_or_estimate_while_more_tests_may_come(event, is_last, total, line):
+    report = Report(lambda *_: None)
+    report.pace.note_end(None, time.monotonic() - 10)
+    events = [{"event": event, "count": 20}, *[{"event": "finish", "id": "a", "outcomes": ["passed"]}] * 20]
+    EventParser(report).feed("".join(f"{json.dumps(each)}\n" for each in events).encode())
+    working = SuiteRun(None, None, report, None, None, is_last=is_last)
+    assert (working.total, progress_line(working)) == (total, line)
+    assert working.seconds_left() == (0 if total else None)
 
 
 @pytest.mark.full

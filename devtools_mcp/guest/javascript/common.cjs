@@ -8,6 +8,7 @@ const path = require("node:path");
 const { fileURLToPath } = require("node:url");
 const { inspect, stripVTControlCharacters } = require("node:util");
 const { stringify } = JSON;
+const { uptime } = process;
 
 const MAX_TEXT = 60000;
 const MAX_ID = 4096;
@@ -36,7 +37,8 @@ function emit(event, fields) {
 
 // Marks say what the script started. testing/runners/javascript/script_log.py describes them.
 function mark(kind, fields) {
-  appendFileSync(path.join(exchange, "marks.jsonl"), stringify({ kind, run, ...fields }) + "\n");
+  const line = stringify({ kind, run, seconds: uptime(), ...fields });
+  appendFileSync(path.join(exchange, "marks.jsonl"), line + "\n");
 }
 
 function readMarks(kind) {

@@ -96,6 +96,7 @@ class EventParser:
             report.fail(failure)
         elif kind == "selected":
             report.selected = _number(event["count"])
+            report.selected_is_final = True
         elif kind == "listed":
             for test in _texts(event["ids"]):
                 report.add_listed(test)

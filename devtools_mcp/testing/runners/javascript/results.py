@@ -9,6 +9,7 @@ from pathlib import Path
 from devtools_mcp.sandbox.exit_status import ExitStatus
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.process import Process
+from devtools_mcp.testing.ids import files_of
 from devtools_mcp.testing.report import OUTCOMES, Failure, Report
 from devtools_mcp.testing.runners.events import EventResults
 from devtools_mcp.testing.runners.javascript import scripts
@@ -26,6 +27,7 @@ _UNRESOLVED = re.compile(
 _NO_TESTS = re.compile(r"No test files found|No tests found")
 _PACKAGES_SHOWN = 8
 _LOOKUP_SECONDS = 5
+_SLOW_STEPS_SECONDS = 10
 
 
 class JavaScriptResults(EventResults):
@@ -33,6 +35,16 @@ class JavaScriptResults(EventResults):
         super().__init__(sandbox, report)
         self._suite = suite
         self._selection = selection
+        self._started = time.monotonic()
+        self._manifest = scripts.own_manifest(Path(sandbox.policy.root, suite.directory))
+        self._has_script = scripts.has_script(self._manifest, suite.script)
+        if self._has_script:
+            report.preparing = f"Running the `{suite.script}` script, which has started no test runner yet"
+
+    def poll(self) -> None:
+        super().poll()
+        if self.report.preparing and read_log(self.sandbox).runners:
+            self.report.preparing = ""
 
     def locate_hang(self, process: Process) -> None:
         """bun_main.cjs then looks up which test is running. The other runners have said so."""
@@ -55,14 +67,15 @@ class JavaScriptResults(EventResults):
         report.suggest(self._selection.ids, self._selection.name, self.parser.others)
         self._note_what_was_left_out(log, failed=status.exit_code != 0)
         self._note_missing_dependency(recent_output)
+        if self._has_script and (self._selection.ids or self._selection.name):
+            self._note_slow_steps(log)
 
     def _explain_exit(self, log: ScriptLog, exit_code: int, output: str) -> None:
         report = self.report
         is_alone = len(log.runners) == 1 and not self._suite.members
         if is_alone and not log.files and _NO_TESTS.search(output):
             report.empty_code = exit_code
-        manifest = scripts.own_manifest(Path(self.sandbox.policy.root, self._suite.directory))
-        has_more_runners = scripts.count_runners(manifest, self._suite.script) > len(log.runners)
+        has_more_runners = scripts.count_runners(self._manifest, self._suite.script) > len(log.runners)
         steps_at_fault = log.steps_at_fault()
         report.stopped_early = has_more_runners or bool(steps_at_fault)
         for step in steps_at_fault:
@@ -122,6 +135,26 @@ class JavaScriptResults(EventResults):
             if has_script and not any(holds(member.directory, path) for path in reached):
                 folders.append(member.directory)
         return folders
+
+    def _note_slow_steps(self, log: ScriptLog) -> None:
+        runners = list(log.runners.values())
+        if not runners or any(runner.code is None for runner in runners):  # a killed one's time is unknown
+            return
+        total = time.monotonic() - self._started
+        steps = total - sum(runner.seconds for runner in runners)
+        if steps < max(_SLOW_STEPS_SECONDS, total / 2):
+            return
+        paths = files_of(self._selection.ids or list(self.report.outcomes))
+        members = [each for each in self._suite.members if any(holds(each.directory, path) for path in paths)]
+        suite = members[0] if members else self._suite
+        setting = f'[tests.suites.{suite.name}] with script = ""'
+        if not suite.is_declared:
+            place = f', runner = "{suite.runner}" and directory = "{suite.directory or "."}"'
+            setting += f"{place} (declared suites replace the detected ones)"
+        self.report.notes.append(
+            f"The `{self._suite.script}` script's other steps took {steps:.0f} of {total:.0f} s. "
+            f"If the tests do not need them, a person can skip them in devtools.toml: {setting}."
+        )
 
     def _note_missing_dependency(self, recent_output: str) -> None:
         messages = [cause.first.message for cause in list(self.report.causes.values())[:50]]

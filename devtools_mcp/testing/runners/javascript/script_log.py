@@ -1,6 +1,7 @@
 """What a test script started, and how each part of it ended. Tests can write these files too.
 
 marks.jsonl has one JSON object a line, named by its `kind`. `run` is the same for all marks of one runner.
+`seconds` is how long the process that wrote the mark had been running.
 
     started {runner, step, folder}     took {files}     finished {}     exited {code}
     uncounted {runner, folder}         a runner that we cannot follow
@@ -31,6 +32,7 @@ class RunnerStart:
     folder: str
     finished: bool = False  # it reached the end of its tests
     code: int | None = None  # None: it was killed
+    seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ def _add_mark(log: ScriptLog, mark: dict[str, Any]) -> None:
         log.runners[run].finished = True
     elif kind == "exited":
         log.runners[run].code = int(mark["code"])
+        log.runners[run].seconds = float(mark["seconds"])
     elif kind == "uncounted":
         log.uncounted.append((runner, folder))
     elif kind == "direct":
