@@ -171,6 +171,8 @@ def _after_problem(job: RunningJob, runs: list[SuiteRun], problem: str) -> str:
             f"The tests need more than the {job.timeout:g} s allowed, and showed no sign of a hang. "
             f"What had finished is shown. Run {_MORE_TIME}"
         )
+    if problem == "timeout" and runs[-1].report.preparing:
+        return f"{runs[-1].report.preparing}, and the time ran out. read_job_output shows what it was doing."
     stopped = next((run.report for run in runs if run.problem), None)
     if problem == "crashed" and stopped and not (stopped.finished or stopped.running):
         return (

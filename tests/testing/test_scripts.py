@@ -1,7 +1,6 @@
 """The verdict on a JavaScript project is that of its own test script, with all its steps."""
 
 import json
-import re
 import shutil
 import subprocess
 
@@ -104,18 +103,15 @@ def test_a_step_that_fails_is_a_failure_with_every_package_manager(root, home, m
     assert (result["passed"], result["exit_code"], result["counts"]) == (False, 3, counts(passed=1))
 
 
-def test_slow_steps_around_selected_tests_are_named_with_the_setting_that_skips_them(root):
+def test_slow_steps_around_selected_tests_are_named_with_the_way_to_skip_them(root):
     package(root, {"pretest": "sleep 10", "test": "npm test -w lib"}, workspaces=["lib"])
     package(root / "lib", {"test": "node --test"}, {"a.test.js": PASSES}, name="lib")
     result = run(root, test_path="lib/a.test.js")
     [note] = [note for note in result["notes"] if "other steps took" in note]
-    table = re.search(r"\[tests\.suites\.\w+\]", note)[0]
-    settings = re.findall(r'\w+ = "\w*"', note)
-    assert result["passed"] and settings == ['script = ""', 'runner = "node"', 'directory = "lib"']
+    assert result["passed"] and "script=false" in note
 
-    package(root, {"pretest": "exit 1", "test": "npm test -w lib"}, workspaces=["lib"])
-    result = run(write(root, {"devtools.toml": "\n".join([table, *settings])}), test_path="lib/a.test.js")
-    assert result["passed"] and not any("other steps" in note for note in result["notes"])
+    result = run(write(root, {"devtools.toml": "[tests]\ntimeout_seconds = 2"}), test_path="lib/a.test.js")
+    assert result["code"] == "timeout" and "script=false" in result["next"]
 
 
 def test_a_declared_suite_can_name_another_script_or_none(root):

@@ -9,7 +9,6 @@ from pathlib import Path
 from devtools_mcp.sandbox.exit_status import ExitStatus
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.process import Process
-from devtools_mcp.testing.ids import files_of
 from devtools_mcp.testing.report import OUTCOMES, Failure, Report
 from devtools_mcp.testing.runners.events import EventResults
 from devtools_mcp.testing.runners.javascript import scripts
@@ -39,7 +38,9 @@ class JavaScriptResults(EventResults):
         self._manifest = scripts.own_manifest(Path(sandbox.policy.root, suite.directory))
         self._has_script = scripts.has_script(self._manifest, suite.script)
         if self._has_script:
-            report.preparing = f"Running the `{suite.script}` script, which has started no test runner yet"
+            report.preparing = (
+                f"The `{suite.script}` script has started no test runner yet (script=false skips its steps)"
+            )
 
     def poll(self) -> None:
         super().poll()
@@ -144,16 +145,9 @@ class JavaScriptResults(EventResults):
         steps = total - sum(runner.seconds for runner in runners)
         if steps < max(_SLOW_STEPS_SECONDS, total / 2):
             return
-        paths = files_of(self._selection.ids or list(self.report.outcomes))
-        members = [each for each in self._suite.members if any(holds(each.directory, path) for path in paths)]
-        suite = members[0] if members else self._suite
-        setting = f'[tests.suites.{suite.name}] with script = ""'
-        if not suite.is_declared:
-            place = f', runner = "{suite.runner}" and directory = "{suite.directory or "."}"'
-            setting += f"{place} (declared suites replace the detected ones)"
         self.report.notes.append(
             f"The `{self._suite.script}` script's other steps took {steps:.0f} of {total:.0f} s. "
-            f"If the tests do not need them, a person can skip them in devtools.toml: {setting}."
+            "If the tests do not need them, script=false skips them."
         )
 
     def _note_missing_dependency(self, recent_output: str) -> None:
