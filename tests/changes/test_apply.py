@@ -161,6 +161,7 @@ def kill_at(step):
 
 
 @pytest.mark.parametrize("undo", [False, True])
+@pytest.mark.full
 def test_a_kill_at_each_step_loses_nothing(root, undo):
     before = tree(write(root, FILES))
     ran = snippet(root, EVERY_KIND)
@@ -226,6 +227,7 @@ def test_a_read_only_server_writes_no_change_set(root):
     assert refused.data["code"] == "read_only" and not os.listdir(root) and "apply_changes" not in ran.text
 
 
+@pytest.mark.full
 def test_tests_and_checks_end_with_a_change_set_and_actions_do_not(python_root):
     root = write(python_root, {"test_a.py": "def test_a():\n    open('a.snap', 'w').write('1')"})
     tested = call(root, "run_tests")

@@ -16,6 +16,7 @@ TESTS = "def test_good(): ...\ndef test_bad(): raise ValueError('\\x1b]0;x\\x07n
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal or signals")
 
 
+@pytest.mark.full
 def test_test_jobs_audit_and_clean(python_root):
     write(python_root, {"test_a.py": TESTS})
     failed = cli(python_root, "test", "--json")
@@ -34,6 +35,7 @@ def test_test_jobs_audit_and_clean(python_root):
 
 
 @posix
+@pytest.mark.full
 def test_a_terminal_gets_progress_and_colour_but_none_of_the_projects_escapes(python_root):
     write(python_root, {"test_a.py": TESTS + "\ndef test_slow(): __import__('time').sleep(1.5)"})
     ours, theirs = os.openpty()
@@ -53,6 +55,7 @@ def test_a_terminal_gets_progress_and_colour_but_none_of_the_projects_escapes(py
 
 
 @posix
+@pytest.mark.full
 def test_watch_runs_again_after_an_edit(python_root):
     write(python_root, {"test_a.py": "def test_a(): assert 0"})
     argv = [*COMMAND, "test", "--watch", "--root", python_root]
@@ -103,6 +106,7 @@ def test_trust_shows_what_changed_and_asks_for_each_entry(root):
     assert load_project(root).settings.grants.ports == []
 
 
+@pytest.mark.full
 def test_a_secret_goes_from_a_pipe_to_the_tests_and_is_masked(python_root, tmp_path, home):
     value = fake_secret(1)
     test = "import os\ndef test_a(): assert os.environ['LOGIN'] == 'x'"

@@ -50,6 +50,7 @@ def run_areas(monkeypatch, capsys):
     return run
 
 
+@pytest.mark.full
 def test_a_healthy_project_passes_and_what_is_absent_only_warns(python_root, tmp_path):
     user_config("standby = false\n")  # timing the imports has its own tests
     settings = '[databases.dev]\nurl = "sqlite:///dev.db"\n[checks.lint]\nargv = ["ruff", "check"]\n'

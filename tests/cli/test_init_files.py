@@ -32,6 +32,7 @@ THEIRS = {
 links = pytest.mark.skipif(sys.platform == "win32", reason="needs links and modes")
 
 
+@pytest.mark.full
 def test_an_empty_project_gets_every_editor_and_loses_them_again(root, home):
     assert not any(status.argv or status.terminal_off for status in check_editors(root))
     assert init(root, *EVERY_EDITOR, "--yes", "--user-settings").code == 0

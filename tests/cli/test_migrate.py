@@ -25,6 +25,7 @@ def at_a_terminal(root, *words, typed):
         os.close(terminal)
 
 
+@pytest.mark.full
 def test_it_shows_the_plan_and_asks(site):
     site.add(1, "items", ITEMS)
     refused = cli(site.root, "migrate", input="\n")

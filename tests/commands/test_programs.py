@@ -119,6 +119,7 @@ def test_a_missing_program_gets_the_nearest_names(root, name, advice):
     assert reply.data["code"] == "program_missing" and advice in reply.text
 
 
+@pytest.mark.full
 def test_notes_on_terminals_test_runners_and_operators(python_root):
     assert "want a terminal" in run(python_root, "python", "-c", "input('Name: ')").text
     assert "run_tests is better" in run(python_root, "python", "-m", "pytest", "--version").text

@@ -86,6 +86,7 @@ def test_a_call_that_cannot_be_audited_is_not_run(root):
     assert call(write(root, {"a.md": "x"}), "read_document", path="a.md").data["code"] == "state_unwritable"
 
 
+@pytest.mark.full
 def test_a_repeated_failure_is_flagged_then_made_to_wait(python_root, monkeypatch):
     monkeypatch.setattr("devtools_mcp.toolkit.repeats.FREE_REPEATS", 3)
     dispatcher = Dispatcher(write(python_root, {"test_a.py": "def test_a(): assert 0"}))

@@ -42,6 +42,7 @@ def run_tests(argv, cwd):
     return tools
 
 
+@pytest.mark.full
 def test_a_subfolder_with_a_bare_path_and_a_stripped_environment(project, home):
     argv = command(project, ".mcp.json", {"HOME": home, "PATH": "/usr/bin:/bin"})
     assert "run_program" in run_tests(argv, project / "tests")

@@ -37,6 +37,7 @@ def prepare(site, sql):
     return site.add(2, "change", sql)
 
 
+@pytest.mark.full
 def test_confirm_applies_only_what_this_server_previewed(site):
     name = prepare(site, ROW(2))
     with start(site.root) as server:

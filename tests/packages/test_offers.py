@@ -81,6 +81,7 @@ def test_init_does_not_offer_it_under_a_profile_that_lacks_it(root):
     assert "installed with" not in init(write(root, LOCKED), *CLAUDE, "--profile", "review", "--yes").text
 
 
+@pytest.mark.full
 def test_a_result_that_lacks_a_dependency_says_how_to_get_it(python_root):
     write(python_root, {"pytest.ini": "[pytest]\n", "test_app.py": "import absent_package\n"})
     assert "once a person adds [packages]" in call(python_root, "run_tests").text

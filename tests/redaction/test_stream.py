@@ -58,6 +58,7 @@ def test_in_any_company_a_known_value_stays_hidden_and_the_result_is_settled(pie
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.full) for seed in (1, 2, 3))])
+@pytest.mark.full
 def test_no_cut_in_an_endless_line_reveals_a_secret(seed):
     source = random.Random(seed)
     cases = [case for case in CASES if "\n" not in case.text]

@@ -18,6 +18,7 @@ def wait_for_notices(server, wanted):
 
 
 @pytest.mark.parametrize("odd_name", [False, pytest.param(True, marks=pytest.mark.full)])
+@pytest.mark.full
 def test_changes_of_settings_and_trust_are_announced(root, odd_name):
     with RawServer(root) as server:
         server.initialize()
@@ -37,6 +38,7 @@ def test_changes_of_settings_and_trust_are_announced(root, odd_name):
         assert "query_readonly" not in names(server)
 
 
+@pytest.mark.full
 def test_a_modern_listener_hears_of_documents_and_tools_and_of_the_end(root):
     wanted = {"toolsListChanged": True, "resourceSubscriptions": ["docs://file/.env", "docs://file/a%20b.md"]}
     with RawServer(write(root, {".env": "A=1", "a b.md": "One"})) as server:

@@ -67,6 +67,7 @@ def test_a_comparison_has_an_empty_one_too(agent, root):
     assert failure["already_failing"] is False
 
 
+@pytest.mark.full
 def test_a_service_that_cannot_start_is_never_replaced_by_the_real_server(agent, root, listener, monkeypatch):
     port = listener.getsockname()[1]
     settings = f'[services.db]\nkind = "redis"\nport = {port}\n[programs]\ngrants.ports = [{port}]\n'

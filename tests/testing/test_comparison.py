@@ -25,6 +25,7 @@ def ages(result):
     return [(cause["tests"][0].rpartition("::")[2], cause["already_failing"]) for cause in result["failures"]]
 
 
+@pytest.mark.full
 def test_what_the_change_broke_comes_first_and_nothing_is_touched(python_root):
     commit_all(write(python_root, {"lib.py": BEFORE, "test_a.py": TESTS, ".gitignore": ".venv"}))
     write(python_root, {"lib.py": AFTER, "test_b.py": "def test_new(): assert 0"})

@@ -12,6 +12,7 @@ from tests.support import RawServer, call, cli, fake_secret, trust, write
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a sandbox")
 
 
+@pytest.mark.full
 def test_env_read_reveal_keep_and_hide(python_root, tmp_path, monkeypatch):
     monkeypatch.setenv("SERVICE_LOGIN", fake_secret(1))
     write(tmp_path, {"fixtures/a.txt": "outside"})

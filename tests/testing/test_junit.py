@@ -17,6 +17,7 @@ def declare(root, argv, report="", more=""):
     )
 
 
+@pytest.mark.full
 def test_pytests_report_is_grouped_and_its_ids_go_back(root):
     sample = SAMPLES["pytest"]
     sample.build(root)
@@ -96,6 +97,7 @@ def test_a_passing_report_does_not_excuse_a_failing_command(root):
     assert call(root, "list_tests").data["code"] == "unsupported"
 
 
+@pytest.mark.full
 def test_a_hang_keeps_the_reports_written_so_far(root):
     require("sh")
     declare(write(root, {"a.xml": PASSING}), ["cp", "a.xml", "{report}"])

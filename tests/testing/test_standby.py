@@ -159,6 +159,7 @@ def compare(root, edits):
     return served
 
 
+@pytest.mark.full
 def test_the_standby_serves_edits_to_the_project_but_not_to_the_environment(project, backend):
     served = compare(project, ["same size and second", "package installed", "secret file"])
     assert served == [True, False, backend != "bubblewrap"]  # its overlay cannot hide a file later
@@ -173,6 +174,7 @@ def test_standby_and_cold_runs_agree_after_random_edits(project, backend):
     assert sum(compare(project, edits)) >= len(edits) // 3
 
 
+@pytest.mark.full
 def test_a_standby_runs_no_project_code_and_ends_with_its_server(project, backend):
     with RawServer(project) as server:
         server.initialize()
@@ -183,6 +185,7 @@ def test_a_standby_runs_no_project_code_and_ends_with_its_server(project, backen
     wait_until(lambda: not interpreters_of(project))
 
 
+@pytest.mark.full
 def test_a_withdrawn_grant_does_not_live_on_in_the_standby(project):
     settings = {"devtools.toml": "[grants]\nreveal = ['.env']", ".env": "A=1"}
     trust(write(project, {**settings, "test_env.py": "def test_env(): open('.env').close()"}))
@@ -206,6 +209,7 @@ def test_a_run_after_clean_starts_afresh(project, backend):
         assert not second["standby"] and outcome(second) == outcome(first)
 
 
+@pytest.mark.full
 def test_the_standby_can_be_switched_off(project):
     user_config("standby = false")
     with RawServer(project) as server:
