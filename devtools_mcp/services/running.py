@@ -1,9 +1,12 @@
 """One service that runs, and the way to it from another sandbox."""
 
 import contextlib
+import errno
 import os
 import socket
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 from devtools_mcp.databases.private_servers.janitor import home_at
 from devtools_mcp.databases.private_servers.program import CannotStart
@@ -39,7 +42,8 @@ class RunningService:
 
     @property
     def is_running(self) -> bool:
-        return self._server.process.is_running
+        # Its sandbox outlives it for a moment, so the socket is asked too.
+        return self._server.process.is_running and not _refuses_connections(self.socket)
 
     def added_to(self, policy: Policy) -> Policy:
         env = self.spec.libpq_variables(self._relay.port) | policy.env
@@ -53,3 +57,10 @@ class RunningService:
 
     def close(self) -> None:
         self._cleanup.close()
+
+
+def _refuses_connections(path: Path) -> bool:
+    assert sys.platform != "win32"
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        return probe.connect_ex(str(path)) == errno.ECONNREFUSED

@@ -1,12 +1,15 @@
 """Whatever is killed, a PostgreSQL service leaves nothing behind."""
 
+import contextlib
 import os
 import signal
 import subprocess
 
 import pytest
 
-from devtools_mcp.settings.project import project_state
+from devtools_mcp.services.planning import plan
+from devtools_mcp.services.running import RunningService
+from devtools_mcp.settings.project import load_project, project_state
 from devtools_mcp.toolchains.database_servers import postgresql_folders
 from tests.sandbox.setups import linux_only, on
 from tests.servers.apps import BACKENDS, free_port, is_open, worker_of
@@ -42,6 +45,29 @@ def shared_memory_of(pid):
     return [row for row in rows if row.split()[2:3] == [str(pid)]]
 
 
+def has_ended(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return state[:1] in ("", "Z")
+
+
+@on(*USABLE)
+def test_a_dead_service_is_noticed_before_its_sandbox_has_ended(backend, root, port):
+    from devtools_mcp.launcher.processes import parent_of  # which Windows cannot import
+
+    with contextlib.closing(RunningService(plan(load_project(root), "db", network=False))) as running:
+        assert running.is_running
+        (pid_file,) = project_state(root).glob("copies/*/data/cluster/postmaster.pid")
+        service = min(processes_with(f"postgres -D {pid_file.parent}"))
+        launcher = parent_of(service)
+        os.kill(launcher, signal.SIGSTOP)
+        try:
+            os.kill(service, signal.SIGKILL)
+            wait_until(lambda: has_ended(service))
+            assert not running.is_running
+        finally:
+            os.kill(launcher, signal.SIGCONT)
+
+
 @on(*USABLE)
 def test_a_kill_leaves_no_process_port_file_or_shared_memory(backend, root, port):
     copies = project_state(root) / "copies"
@@ -64,7 +90,7 @@ def test_a_kill_leaves_no_process_port_file_or_shared_memory(backend, root, port
         assert not [note for note in notes_of_a_program(server) if "service" in note]
         service, home = the_service()
         os.kill(service, signal.SIGKILL)
-        wait_until(lambda: not processes_with(str(home)))
+        wait_until(lambda: has_ended(service))
         assert "started afresh" in notes_of_a_program(server)[0]
         wait_until_gone(service, home)
 
