@@ -55,6 +55,10 @@ def answer(job: RunningJob, spec: ServerSpec, server: Server, request: HttpReque
         notes.insert(0, f"The server {ending}.")
     elif failed and not log:
         notes.append("The server logged nothing meanwhile. Its settings may send errors elsewhere.")
+    was_guessed = not (request.port or spec.port)
+    if was_guessed and launch.ports[1:] and (failed or response.status_code == 404):
+        others = ", ".join(map(str, launch.ports[1:]))
+        notes.append(f"This went to port {port}. The server also listens on {others}, which `port` reaches.")
 
     body = _text_of(response)
     stored_as = f"response {number}" if len(body) > BODY_CHARACTERS else ""

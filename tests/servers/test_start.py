@@ -107,6 +107,9 @@ def test_the_port_that_it_names_is_the_main_one(agent, root):
     wait_until(lambda: len(agent.call("get_job", job_id=other["job_id"]).data["ports"]) == 2)
     assert agent.send()["code"] == "server_required"
     assert agent.send(port=port)["body"] == "hello"
+    missed = agent.send("/set?status=404", job_id=other["job_id"])
+    assert f"This went to port {missed['port']}. The server also listens on" in missed["notes"][0]
+    assert agent.send(job_id=other["job_id"])["notes"] == []
 
 
 @pytest.mark.full
