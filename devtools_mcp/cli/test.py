@@ -1,6 +1,6 @@
 """devtools-mcp test [PATH]"""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
 from devtools_mcp.cli.output import add_json_option, say, show_reply
@@ -27,10 +27,25 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=[],
         help="a word for the runner, as in --arg=--no-cov; may be repeated",
     )
+    parser.add_argument(
+        "--env",
+        action="append",
+        default=[],
+        type=_variable,
+        metavar="NAME=VALUE",
+        help="a variable for the tests; may be repeated",
+    )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--list", action="store_true", help="list the tests without running them")
     mode.add_argument("--watch", action="store_true", help="run again after every change, until Ctrl-C")
     add_json_option(parser)
+
+
+def _variable(word: str) -> tuple[str, str]:
+    name, equals, value = word.partition("=")
+    if not equals:
+        raise ArgumentTypeError("write it as NAME=VALUE")
+    return name, value
 
 
 def run(options: Namespace) -> int:
@@ -40,6 +55,7 @@ def run(options: Namespace) -> int:
         "test_path": typed_path(options, options.test_path),
         "name": options.name,
         "suite": options.suite,
+        "env": dict(options.env),
     }
     if options.list:
         return show_reply(call_tool(options, "list_tests", arguments), options.json)

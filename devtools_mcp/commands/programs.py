@@ -1,10 +1,8 @@
 """run_program."""
 
 import os
-import re
 import shlex
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -20,19 +18,18 @@ from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.services.planning import without_their_ports
 from devtools_mcp.services.shared import take_news, with_services
 from devtools_mcp.settings.project import Project
-from devtools_mcp.settings.root import other_spelling
 from devtools_mcp.settings.schema import Grants
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.run_result import RunResult
 from devtools_mcp.toolkit.running_servers import with_servers
 from devtools_mcp.toolkit.tool import Arguments
+from devtools_mcp.toolkit.variables import Variables, checked_variables, with_real_root
 from devtools_mcp.toolkit.waiting import keep_standby, start_job
 from devtools_mcp.workspace import paths
 
 Word = Annotated[str, Field(max_length=100_000)]
 Argv = Annotated[list[Word], Field(min_length=1, max_length=5000)]
 Directory = Annotated[str, Field(max_length=8192)]
-Variables = Annotated[dict[str, Word], Field(max_length=200)]
 
 
 class RunProgram(Arguments):
@@ -91,15 +88,10 @@ def invocation_of(
     call: Call, argv: list[str], directory: str, env: dict[str, str], input: str = ""
 ) -> Invocation:
     project = call.project
-    if not argv[0].strip() or any("\0" in word for word in (*argv, *env.values())):
+    if not argv[0].strip() or any("\0" in word for word in argv):
         message = "The program's name is empty, or an argument holds a NUL character."
-        raise DevtoolsError("invalid_arguments", message, "Correct `argv` and `env`.")
-    for name in env:
-        if not (name.isascii() and name.isidentifier()):
-            raise DevtoolsError(
-                "invalid_arguments", f"`{name[:80]}` is no name for a variable.", "Correct `env`."
-            )
-    env = _standing_variables(project) | env
+        raise DevtoolsError("invalid_arguments", message, "Correct `argv`.")
+    env = checked_variables(_standing_variables(project) | env, project.root)
     folder = paths.find(project.root, directory, project.settings.files.hide)
     if not folder.is_folder:
         raise DevtoolsError("not_a_folder", f"`{directory[:200]}` is not a folder.", "Correct `directory`.")
@@ -109,12 +101,12 @@ def invocation_of(
         raise DevtoolsError("invalid_arguments", message, guard_rails.as_argv(" ".join(argv)))
     return Invocation(
         table="programs",
-        argv=[_with_real_root(word, project.root) for word in argv],
+        argv=[with_real_root(word, project.root) for word in argv],
         directory=folder.real,
         python=project.settings.tests.python,
         trust_command=project.command_line("trust"),
         scope=scope_of(call),
-        env={name: _with_real_root(value, project.root) for name, value in env.items()},
+        env=env,
         input=input,
     )
 
@@ -123,12 +115,6 @@ def _standing_variables(project: Project) -> dict[str, str]:
     """`env` under [programs]. As for tests, a service's URL and a granted secret go before it."""
     taken = [*program_grants(project).env, *(each.url_env for each in project.settings.services.values())]
     return {name: value for name, value in project.settings.programs.env.items() if name not in taken}
-
-
-def _with_real_root(word: str, root: Path) -> str:
-    """The sandbox lacks the link by which the root was given. `word` may be a path, or `--option=PATH`."""
-    link = re.escape(str(other_spelling(root)))
-    return re.sub(rf"^(-[\w-]+=)?{link}(?=/|$)", lambda found: f"{found[1] or ''}{root}", word)
 
 
 def program_grants(project: Project) -> Grants:

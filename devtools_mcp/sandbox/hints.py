@@ -76,18 +76,22 @@ class Hint:
     text: str
 
 
-def explain_failure(process: Process, evidence: str, takes_env: bool = False) -> list[Hint]:
+def explain_failure(
+    process: Process, evidence: str, takes_env: bool = False, of_tests: bool = False
+) -> list[Hint]:
     """`evidence` is the text of the command's failures. `takes_env`: the tool has an `env` argument."""
     if process.backend == "off":
-        return [*_limits(process, evidence), *_variables(process.paths, evidence)]
+        return [*_limits(process, evidence), *_variables(process.paths, evidence, takes_env)]
     use_env = _how_to_use_env(process, evidence) if takes_env else ""
+    if of_tests and not absent_files.missing_variables(process.paths.policy, evidence):
+        use_env = ""  # most tests fail for reasons of their own
     hints = [
         *_programs(process, evidence),
         *_services(process, evidence),
         *_network(process, evidence, takes_env),
         *_secret_files(process, evidence, use_env),
         *(_links(process, evidence) or _outside_paths(process.paths, evidence)),
-        *_variables(process.paths, evidence),
+        *_variables(process.paths, evidence, takes_env),
         *_limits(process, evidence),
     ]
     hidden = absent_files.worth_naming(process.view.scan)
@@ -122,7 +126,7 @@ def as_notes(hints: list[Hint], trust_command: str, where: str = "under [grants]
     services = [hint.text for hint in hints if hint.kind is HintKind.SERVICE]
     notes = [hint.text for hint in hints if hint.kind not in (HintKind.FACT, HintKind.SERVICE)]
     if notes:
-        notes.append(f"Such settings go {where} in devtools.toml; a person then runs `{trust_command}`.")
+        notes.append(f"A person can put such settings {where} in devtools.toml, and run `{trust_command}`.")
     return services + notes + [hint.text for hint in hints if hint.kind is HintKind.FACT]
 
 
@@ -161,7 +165,7 @@ def _services(process: Process, evidence: str) -> list[Hint]:
             name, keys = ("redis", "") if kind == "redis" else ("db", ", and its user, password and database")
             text = (
                 f"Tests, programs and servers can have a throwaway server at port {port}, with no trust: "
-                f'add [services.{name}] to devtools.toml, with kind = "{kind}"{keys}.'
+                f'a person can add [services.{name}] to devtools.toml, with kind = "{kind}"{keys}.'
             )
             hints.append(Hint(HintKind.SERVICE, text))
     return hints
@@ -306,10 +310,11 @@ def _denied_paths(paths: SandboxPaths, evidence: str) -> list[str]:
     return _DENIED_PATH.findall(evidence)[:20] if paths.is_relocated else []
 
 
-def _variables(paths: SandboxPaths, evidence: str) -> list[Hint]:
+def _variables(paths: SandboxPaths, evidence: str, takes_env: bool) -> list[Hint]:
     for name in absent_files.missing_variables(paths.policy, evidence):
         if name in os.environ and name not in _SET_BY_US:
-            text = f'The sandbox passes on few environment variables. For {name}: env = ["{name}"].'
+            step = f"Pass {name} in `env`. For the user's own value" if takes_env else f"For {name}"
+            text = f'The sandbox passes on few environment variables. {step}: env = ["{name}"].'
             return [Hint(HintKind.ENV, text)]
     return []
 
@@ -322,7 +327,7 @@ def _limits(process: Process, evidence: str) -> list[Hint]:
         if sign.search(evidence)
     ]
     if _OVERLAY.search(evidence) and view.is_throwaway and not view.is_copy:
-        texts.append('The overlay view may be the cause. Try view = "copy" under [tests] in devtools.toml.')
+        texts.append('The overlay view may be the cause. A person can set view = "copy" under [tests].')
     if _OUTSIDE_WRITE.search(evidence) and view.is_throwaway:
         texts.append(
             "In the sandbox only the project, the home folder and the temporary folders can be written."

@@ -21,9 +21,10 @@ def advice(policy: Policy, evidence: str, takes_env: bool) -> str:
     addresses = [f"127.0.0.1:{relay.port}" for relay in policy.relays if relay.port in policy.service_ports]
     if not addresses or (_HOST.search(evidence) and not names_one(evidence)):
         return ""
-    where = "`env`" if takes_env else "`env` under [tests] in devtools.toml"
+    step = "give it this host and that table's login in `env`"
+    if not takes_env:
+        step = f"a person can {step} under [tests] in devtools.toml"
     return (
         "The sandbox resolves no host names, such as a compose file's. What [services] declares is at "
-        f"{', '.join(addresses)}. If the code wants that, give it this host and that table's login "
-        f"in {where}."
+        f"{', '.join(addresses)}. If the code wants that, {step}."
     )

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from devtools_mcp.commands import guard_rails
 from devtools_mcp.commands.checks import Problem
-from devtools_mcp.commands.programs import Argv, Directory, Variables, invocation_of, program_grants
+from devtools_mcp.commands.programs import Argv, Directory, invocation_of, program_grants
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.pool import Worker
 from devtools_mcp.jobs.store import JobStore
@@ -21,6 +21,7 @@ from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.run_result import RunResult
 from devtools_mcp.toolkit.running_servers import RunningServers
 from devtools_mcp.toolkit.tool import Arguments
+from devtools_mcp.toolkit.variables import Variables
 from devtools_mcp.toolkit.waiting import start_job
 
 _STOP_SECONDS = 10

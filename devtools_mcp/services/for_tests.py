@@ -15,6 +15,7 @@ _NO_TABLE = {
     "postgresql": re.compile(r"(?<!of )relation \S.{0,140}? does not exist"),
     "mysql": re.compile(r"Table .{1,140} doesn\\?'t exist"),
 }
+_HOW_TO_MIGRATE = 'migrate the shared one with run_program or run_migration(database="service:{}")'
 
 
 class _Set:
@@ -39,6 +40,7 @@ _current = _Set()
 def prepare(stack: contextlib.ExitStack, policy: Policy, specs: "list[ServiceSpec]") -> Policy:
     """Start them, unless a standby has. They end with `stack`."""
     if not specs:
+        _current.close()  # a standby's, if the run is on the shared services
         return policy
     from devtools_mcp.services.running import RunningService  # late, to keep other runs quick
 
@@ -60,6 +62,12 @@ def take(stack: contextlib.ExitStack, policy: Policy, specs: "list[ServiceSpec]"
     return policy
 
 
+def notes_on_shared(evidence: str) -> list[str]:
+    if any(pattern.search(evidence) for pattern in _NO_TABLE.values()):
+        return [f"A shared service is empty when the MCP server starts: {_HOW_TO_MIGRATE.format('NAME')}."]
+    return []
+
+
 def notes(evidence: str = "") -> list[str]:
     """About those that were last taken. `evidence` is the text of the run's failures."""
     if not _current.is_used:
@@ -75,7 +83,7 @@ def notes(evidence: str = "") -> list[str]:
             )
         if spec.kind in _NO_TABLE and _NO_TABLE[spec.kind].search(evidence):
             found.append(
-                f"The service `{spec.name}` starts empty in each test run, whatever run_migration or a "
-                "program did before. The tests' own set-up must migrate it."
+                f"The service `{spec.name}` starts empty in each test run. If the tests do not migrate it "
+                f"themselves, {_HOW_TO_MIGRATE.format(spec.name)}, and pass shared_services=true."
             )
     return found

@@ -36,7 +36,7 @@ class SharedSet:
         with self._lock:
             for name in self._services.keys() - project.settings.services.keys():
                 self._services.pop(name).close()
-            for name, written in project.settings.services.items():
+            for name in project.settings.services:
                 try:
                     service = self.service(project, name)
                 except DevtoolsError as error:
@@ -44,7 +44,7 @@ class SharedSet:
                     continue
                 policy = service.added_to(policy)
                 if service.spec.on_host:
-                    notes.append(f"The service `{name}` is at the URL in {written.url_env}, not at its port.")
+                    notes.append(_where(service))
             for name, path in project.scratch_files.items():
                 if hidden.reason(path, False, policy.hide):
                     continue
@@ -53,6 +53,13 @@ class SharedSet:
                 except DevtoolsError as error:
                     notes.append(f"{error} So what is written to it lasts for this run only.")
         return policy, notes
+
+    def added_for_tests(self, project: Project, policy: Policy) -> tuple[Policy, list[str]]:
+        """The services alone. Raises if one cannot start, as tests might be skipped for want of it."""
+        services = [self.service(project, name) for name in project.settings.services]
+        for service in services:
+            policy = service.added_to(policy)
+        return policy, [_where(service) for service in services if service.spec.on_host]
 
     def take_news(self) -> list[str]:
         """What has lost its data since a result last said so."""
@@ -87,6 +94,10 @@ class SharedSet:
     def copy_for_reading(self, project: Project, name: str) -> str:
         with self._lock:
             return str(self.copy(project, name).for_reading())
+
+
+def _where(service: RunningService) -> str:
+    return f"The service `{service.spec.name}` is at the URL in {service.spec.url_env}, not at its port."
 
 
 def _close_all(services: dict[str, RunningService], copies: dict[str, ScratchCopy]) -> None:

@@ -56,7 +56,12 @@ def run_tests(job: RunningJob, spec: RunTestsSpec) -> TestRunFields:
     elif how_to_apply and all_ignored(job.root, rounds.recorder.changes.entries):
         how_to_apply = ""  # reports, such as coverage: they stay listed, and can still be applied
     last_notes = [note for note in (*reported.notes, how_to_apply) if note]
-    return summary.of_run(job, runs, [*notes, *last_notes], changes)
+    result = summary.of_run(job, runs, [*notes, *last_notes], changes)
+    if result["failures"] and spec.has_env:
+        result["next"] += " Pass `env` again."
+    if result["failures"] and spec.shared_services:
+        result["next"] += " Pass shared_services=true again."
+    return result
 
 
 def list_tests(job: RunningJob, spec: ListTestsSpec) -> TestListFields:

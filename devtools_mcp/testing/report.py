@@ -60,6 +60,7 @@ class Report:
         self.selected_is_final = False  # some runners count file by file, as they go
         self.finished = 0
         self.counts: Counter[str] = Counter()
+        self.extra_errors = 0  # those in `counts` that are outside any test
         self.running: dict[str, float] = {}  # test -> when it started
         self.pace = Pace(time.monotonic())
         self.causes: dict[CauseKey, Cause] = {}
@@ -124,13 +125,14 @@ class Report:
         """A selected test has ended. It can have two outcomes, as when it passes and its teardown fails."""
         self.finished += 1
         self.pace.note_end(self.running.pop(test, None), time.monotonic())
-        self.count(*outcomes)
+        self.counts.update(outcome for outcome in outcomes if outcome in OUTCOMES)
         self._last_counted = None
         if len(self.outcomes) < MAX_TESTS:
             self._keep_outcome(test, outcomes)
 
     def count(self, *outcomes: str) -> None:
-        """Also for what is not a selected test, such as a file that does not load."""
+        """For what is not a selected test, such as a file that does not load."""
+        self.extra_errors += outcomes.count("error")
         self.counts.update(outcome for outcome in outcomes if outcome in OUTCOMES)
 
     def add_listed(self, test: str) -> None:

@@ -68,6 +68,8 @@ class RunTestsSpec(JobSpec):
     args: list[str] = field(default_factory=list)  # without the paths among them
     compare_with: Revision | None = None
     script: bool = True  # false starts JavaScript's runners without the package's test script
+    has_env: bool = False  # the call gave variables, which are in `policy`
+    shared_services: bool = False  # they are in `policy`, and `services` is empty
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,7 @@ class TestRunFields(RunFields, ChangeSetFields, total=False):
     xfailed: int
     xpassed: int
     not_run: int
+    extra_errors: int
     failures: list[FailureFields]
     printed: str
     newly_failing: list[str]

@@ -13,7 +13,7 @@ from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.sandbox.process import Process, Request
 from devtools_mcp.services import for_tests
-from devtools_mcp.testing import standby, summary
+from devtools_mcp.testing import django_settings, standby, summary
 from devtools_mcp.testing.runners.python import PythonResults
 from devtools_mcp.testing.runners.registry import runner_named
 from devtools_mcp.testing.runners.runner import ResultParser
@@ -47,7 +47,10 @@ def run_last(job: RunningJob, spec: RunTestsSpec, runs: list[SuiteRun], recorder
         else:
             abort = hints.memory_abort(job.output.stored())
             evidence = f"{summary.evidence(job, run)}\n{abort}"
-            found = hints.explain_failure(process, evidence)
+            found = hints.explain_failure(process, evidence, takes_env=True, of_tests=True)
+            run.report.notes += django_settings.notes(spec.policy, run, evidence)
+        if spec.shared_services:
+            run.report.notes += for_tests.notes_on_shared(evidence)
         run.report.notes += [*for_tests.notes(evidence), *hints.as_notes(found, spec.trust_command)]
 
 

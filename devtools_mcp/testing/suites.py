@@ -101,7 +101,8 @@ def select_suites(root: Path, suites: list[Suite], target: str) -> list[tuple[Su
         raise DevtoolsError(
             "not_found",
             f"`{path}` lies in no test suite.",
-            f"The suites are: {listed}. Others can be declared under [tests.suites] in devtools.toml.",
+            f"The suites are: {listed}. Run other tests with run_program, if you have that tool. "
+            "A person can declare them under [tests.suites] in devtools.toml.",
         )
     selected: list[tuple[Suite, list[str]]] = [(suite, []) for suite in whole]
     selected += [(suite, [target]) for suite in parts]
@@ -143,7 +144,7 @@ def _declared(root: Path, name: str, table: DeclaredSuite, settings: SuiteSettin
         raise DevtoolsError(
             "invalid_settings",
             f"The suite {name} has both `runner` and `argv`, which is for a runner that is not built in.",
-            "Remove one of them in devtools.toml.",
+            "A person can remove one of them in devtools.toml.",
         )
     if not runner:
         detected = [found for _, found in detect(root, directory, depth=0)]

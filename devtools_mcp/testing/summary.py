@@ -25,7 +25,7 @@ _CHANGES_SHOWN = 3
 # The line with the counts, for runners whose last line is something else.
 _TALLY = re.compile(r" *Tests:? +(?:\d|no tests)|Ran \d+ test| *\d+ (?:passing|passed) \(|\u2139 tests \d")
 _DEFAULT_NEXT = "What had finished is shown. Fix the cause, or run a narrower test_path."
-_MORE_TIME = "a narrower test_path, or raise `timeout_seconds` under [tests] in devtools.toml."
+_MORE_TIME = "a narrower test_path. A person can raise `timeout_seconds` under [tests] in devtools.toml."
 _NEXT = {
     "timeout": f"What had finished is shown. If it hangs, fix that. If it is only slow, run {_MORE_TIME}",
     "runner_error": "The runner itself failed, and `output` says why. Check its settings and plugins.",
@@ -141,6 +141,7 @@ def _tally(runs: list[SuiteRun]) -> TestRunFields:
         "xfailed": counts["xfailed"],
         "xpassed": counts["xpassed"],
         "not_run": sum(run.report.unaccounted for run in runs),
+        "extra_errors": sum(run.report.extra_errors for run in runs),
     }
 
 

@@ -1,6 +1,7 @@
 """run_tests and list_tests."""
 
 import contextlib
+from dataclasses import replace
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
@@ -14,9 +15,10 @@ from devtools_mcp.git.revisions import find_commit
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Policy
 from devtools_mcp.services.planning import plan_all, without_their_ports
+from devtools_mcp.services.shared import SharedSet, take_news
 from devtools_mcp.settings.folders import state_folder
 from devtools_mcp.settings.project import Project
-from devtools_mcp.testing import targets
+from devtools_mcp.testing import given_env, targets
 from devtools_mcp.testing.spec import ListTestsSpec, Revision, RunTestsSpec, SuiteSettings, TestStandbySpec
 from devtools_mcp.text import plural
 from devtools_mcp.toolkit.call import Call, Session
@@ -24,6 +26,7 @@ from devtools_mcp.toolkit.repeats import Repeat
 from devtools_mcp.toolkit.run_result import Failure, RunResult
 from devtools_mcp.toolkit.running_servers import with_servers
 from devtools_mcp.toolkit.tool import RUN_LIMIT, AnyTool, Arguments, Part, Tool
+from devtools_mcp.toolkit.variables import Variables, checked_variables
 from devtools_mcp.toolkit.waiting import start_job
 
 R = TypeVar("R", bound=RunResult)
@@ -33,6 +36,7 @@ class ListTests(Arguments):
     test_path: Annotated[str, Field(max_length=8192)] = ""
     name: Annotated[str, Field(max_length=1000)] = ""
     suite: Annotated[str, Field(max_length=200)] = ""
+    env: Variables = {}
 
 
 class RunTests(Arguments):
@@ -44,6 +48,8 @@ class RunTests(Arguments):
     args: Annotated[list[Annotated[str, Field(max_length=8192)]], Field(max_length=200)] = []
     compare_with: Annotated[str, Field(max_length=500)] = ""
     script: bool = True
+    env: Variables = {}
+    shared_services: bool = False
 
 
 class Counts(Part):
@@ -59,6 +65,7 @@ class TestRun(WithChanges, RunResult):
     xfailed: int = 0
     xpassed: int = 0
     not_run: int = 0
+    extra_errors: int = 0  # those of `errors` that are outside any test, as in a class's set-up
     failures: list[Failure] = []
     printed: str = Field(default="", exclude_if=lambda text: not text)  # by passing tests, in a small run
     newly_failing: list[str] = []
@@ -89,10 +96,13 @@ class TestRun(WithChanges, RunResult):
         return "\n".join([*lines, *self.output_lines(), *self.change_lines(), *self.footer_lines()])
 
     def _tally(self) -> str:
+        errors = "error" if self.counts.errors == 1 else "errors"
+        if self.extra_errors and self.not_run:  # or the sum would seem to be the number of tests
+            errors += f" ({self.extra_errors:,} outside any test)"
         numbers = {
             "passed": self.counts.passed,
             "failed": self.counts.failed,
-            "error" if self.counts.errors == 1 else "errors": self.counts.errors,
+            errors: self.counts.errors,
             "skipped": self.counts.skipped,
             "xfailed": self.xfailed,
             "xpassed": self.xpassed,
@@ -134,6 +144,8 @@ class TestList(RunResult):
 
 
 async def run_tests(call: Call, arguments: RunTests) -> TestRun:
+    if arguments.shared_services:  # their data can change while the project does not
+        return await _start(call, arguments, TestRun)
     repeat = Repeat(call, arguments.model_dump_json())
     await repeat.admit()
     result = await _start(call, arguments, TestRun)
@@ -151,13 +163,22 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
         raise DevtoolsError("invalid_arguments", "An argument holds a NUL character.", "Leave it out.")
     settings, hide = SuiteSettings.of(project.settings.tests), project.settings.files.hide
     paths, options = targets.split(project.root, hide, settings, arguments.test_path, arguments.args)
+    env = checked_variables(arguments.env, project.root)
+    given_env.check(project, env)
+    policy, notes = _policy(project, session, env, may_keep=result is TestRun)
+    services = []
+    if arguments.shared_services:
+        policy, on_services = await _with_shared_services(call, arguments, policy)
+        notes += on_services
+    else:
+        services = plan_all(project, policy.network)
     revision = None
     if arguments.compare_with:
         revision = await call.in_thread(_find_revision, project, arguments.compare_with)
     kind = RunTestsSpec if result is TestRun else ListTestsSpec
     untrusted = project.why_off("grants")
     spec = kind(
-        policy=_policy(project, session, may_keep=result is TestRun),
+        policy=policy,
         settings=settings,
         suite=arguments.suite,
         targets=paths,
@@ -165,15 +186,19 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
         name=arguments.name,
         only_failed=arguments.only == "failed",
         fail_fast=arguments.fail_fast,
-        notes=[untrusted] if untrusted else [],
+        notes=[note for note in (untrusted, *notes) if note],
         trust_command=project.command_line("trust"),
         scope=scope_of(call),
         user_state=str(state_folder()),
-        services=plan_all(project, project.settings.grants.network),
+        services=services,
         compare_with=revision,
         script=arguments.script,
+        has_env=bool(env),
+        shared_services=arguments.shared_services,
     )
     given = arguments.model_dump(exclude_defaults=True)
+    if env:
+        given["env"] = ",".join(env)  # a job's record is stored, and a value may be a password
     summary = " ".join(f"{key}={value}" for key, value in given.items())
     timeout = project.settings.tests.timeout_seconds
     if not _wants_standby(project):
@@ -181,9 +206,34 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
     answer = await start_job(call, spec, result, timeout=timeout, summary=summary, standby=TestStandbySpec)
     ran = answer.suites if isinstance(answer, TestRun) else []
     session.memory(_LastRun).suite = ran[0] if ran else arguments.suite
+    session.memory(_LastRun).env = env
     if not session.workers.has_standby(TestStandbySpec):
         renew_standby(project, session)
     return answer
+
+
+async def _with_shared_services(call: Call, arguments: RunTests, policy: Policy) -> tuple[Policy, list[str]]:
+    names = ", ".join(f"`{name}`" for name in call.project.settings.services)
+    if not names:
+        raise DevtoolsError(
+            "invalid_arguments",
+            "This project has no [services] to share, and tests never get a SQLite file's scratch copy.",
+            "Leave `shared_services` out.",
+        )
+    if arguments.compare_with:
+        raise DevtoolsError(
+            "invalid_arguments",
+            "A comparison on the shared services would run the old code on data that the new code has left.",
+            "Leave out `compare_with` or `shared_services`.",
+        )
+    notes = [f"This ran against the shared services ({names}), which keep what the tests wrote."]
+    if policy.network and not call.project.settings.programs.grants.network:
+        # With the machine's own ports, the tests would meet a real server in a service's place.
+        policy = replace(policy, network=False)
+        notes.append("So it had no network, as programs have none.")
+    shared = call.session.memory(SharedSet)
+    policy, on_ports = await call.in_thread(shared.added_for_tests, call.project, policy)
+    return policy, [" ".join(notes), *take_news(call), *on_ports]
 
 
 def _find_revision(project: Project, name: str) -> Revision:
@@ -193,7 +243,9 @@ def _find_revision(project: Project, name: str) -> Revision:
 
 
 class _LastRun:
-    suite: str | None = None  # None until this session has run tests
+    def __init__(self) -> None:
+        self.suite: str | None = None  # None until this session has run tests
+        self.env: dict[str, str] = {}  # the next run is likely to give the same
 
 
 def renew_standby(project: Project, session: Session) -> None:
@@ -202,7 +254,7 @@ def renew_standby(project: Project, session: Session) -> None:
     session.workers.dismiss(TestStandbySpec)
     if suite is not None and _wants_standby(project):
         with contextlib.suppress(DevtoolsError):  # the next call will say what is wrong
-            policy = _policy(project, session, may_keep=True)
+            policy, _ = _policy(project, session, session.memory(_LastRun).env, may_keep=True)
             settings = SuiteSettings.of(project.settings.tests)
             services = plan_all(project, policy.network)
             session.workers.prepare(TestStandbySpec(policy, settings, suite, services))
@@ -212,9 +264,19 @@ def _wants_standby(project: Project) -> bool:
     return project.settings.tests.standby and project.user.standby
 
 
-def _policy(project: Project, session: Session, may_keep: bool) -> Policy:
-    policy = policy_for(project, project.settings.grants, may_keep=may_keep and not session.read_only)
-    return with_servers(without_their_ports(project, policy), session)
+def _policy(
+    project: Project, session: Session, env: dict[str, str], may_keep: bool
+) -> tuple[Policy, list[str]]:
+    """With notes for the result. `env` is part of the policy, so no standby with other variables fits."""
+    grants = project.settings.grants
+    if env:
+        runs_programs = "run_program" in session.offered(project) and not session.read_only
+        grants = given_env.grants_with_env(grants, runs_programs)
+    policy = policy_for(project, grants, may_keep=may_keep and not session.read_only)
+    policy = replace(without_their_ports(project, policy), env=policy.env | env)
+    if grants != project.settings.grants:  # what it builds must not run later with more grants
+        policy = policy.with_own_cache("env")
+    return with_servers(policy, session), [given_env.note_on_grants(project.settings.grants, grants)]
 
 
 def _reaches_out(project: Project) -> bool:
@@ -229,14 +291,25 @@ TOOLS: list[AnyTool] = [
         "fault. `test_path` is a folder, file or test id (empty: all); `name` filters by part of a name; "
         '`only="failed"` reruns what failed; `args` go to the runner; '
         '`compare_with="HEAD"` tells what failed before your edits; '
-        "script=false skips the builds and lints of package.json's test script.",
+        "script=false skips the builds and lints of package.json's test script; "
+        "shared_services=true uses the services that programs and migrations filled, not empty ones.",
         toolsets=("tests",),
         arguments=RunTests,
         result=TestRun,
         run=run_tests,
         writes=lambda project: bool(project.settings.grants.keep) or _reaches_out(project),
         open_world=_reaches_out,
-        audited=("test_path", "name", "only", "fail_fast", "suite", "args", "compare_with", "script"),
+        audited=(
+            "test_path",
+            "name",
+            "only",
+            "fail_fast",
+            "suite",
+            "args",
+            "compare_with",
+            "script",
+            "shared_services",
+        ),
         limit=RUN_LIMIT,
         calls_per_minute=600,
     ),

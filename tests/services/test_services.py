@@ -231,7 +231,28 @@ def test_a_test_that_misses_a_table_is_told_that_the_service_starts_empty(agent,
     with_service(root, kind)
     test = "import store\ndef test_a():\n    store.connect().cursor().execute('SELECT * FROM users')\n"
     write(root, {"test_store.py": test})
-    assert "`db` starts empty in each test run" in agent.call("run_tests").text
+    said = agent.call("run_tests").text
+    assert "`db` starts empty in each test run" in said and "shared_services=true" in said
+
+
+@pytest.mark.full
+def test_tests_can_run_on_what_programs_prepared(agent, root):
+    assert "no [services]" in agent.call("run_tests", shared_services=True).text
+    with_service(root, "redis")
+    commit_all(write(root, {"test_store.py": "import store\ndef test_a(): assert store.count() == 2"}))
+    agent.python(COUNT)
+    assert "shared services (`db`)" in passes(agent.call("run_tests", shared_services=True))["notes"][0]
+    assert agent.python(COUNT) == "3"
+    assert "1 == 2" in agent.call("run_tests").text
+    assert "old code" in agent.call("run_tests", shared_services=True, compare_with="HEAD").text
+
+
+@pytest.mark.full
+def test_tests_with_the_network_meet_the_shared_service_and_not_the_real_server(agent, root):
+    with socket.create_server(("127.0.0.1", 0)) as real:
+        with_service(root, "redis", real.getsockname()[1], "[grants]\nnetwork = true\n")
+        trust(write(root, {"conftest.py": "import socket\nsocket.setdefaulttimeout(5)"}))
+        assert "no network" in passes(agent.call("run_tests", shared_services=True))["notes"][0]
 
 
 @pytest.mark.full

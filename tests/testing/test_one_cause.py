@@ -90,7 +90,7 @@ def test_a_plugins_teardown_error_is_one_cause_and_a_missed_mock_gets_no_grant(p
     assert [cause["count"] for cause in result["failures"]] == [11, 11]
     assert any("POST /chat" in cause["message"] for cause in result["failures"])
     notes = " ".join(result["notes"])
-    assert "past its mock" in notes and "network = true" not in notes and "Such settings" not in notes
+    assert "past its mock" in notes and "network = true" not in notes and "such settings" not in notes
 
 
 @pytest.mark.parametrize(

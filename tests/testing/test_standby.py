@@ -215,3 +215,15 @@ def test_the_standby_can_be_switched_off(project):
     with RawServer(project) as server:
         server.initialize()
         assert [server.call("run_tests")["standby"] for _ in range(2)] == [False, False]
+
+
+@pytest.mark.full
+def test_a_standby_serves_only_a_run_with_its_own_variables(project):
+    write(project, {"test_a.py": "import os\ndef test_a(): print(os.environ.get('MODE', 'unset'))"})
+    with RawServer(project) as server:
+        server.initialize()
+        server.call("run_tests", env={"MODE": "one"})
+        for mode, is_warm in [("one", True), ("two", False), ("", False)]:
+            standby_of(project)
+            result = server.call("run_tests", env={"MODE": mode} if mode else {})
+            assert (result["printed"].split()[-1], result["standby"]) == (mode or "unset", is_warm)

@@ -115,7 +115,7 @@ def test_with_nothing_detected_the_error_holds_the_settings_to_write(root, file,
     table = tomllib.loads("".join(raised.value.next.rpartition("[tests.suites")[1:]))
     [suite] = suites_of(root, **table["tests"])
     assert (raised.value.code, suite.runner, suite.argv[0]) == ("no_tests", "junit", program)
-    assert raised.value.next.startswith("Ask a person")  # the editor profiles deny an agent that edit
+    assert "run_program" in raised.value.next.partition("A person can")[0]  # the agent may not edit them
 
 
 def test_declared_suites_replace_detection_and_may_leave_the_runner_out(root):

@@ -125,3 +125,39 @@ def test_django_keeps_the_projects_runner_and_makes_its_database(root):
     assert (result["passed"], result["counts"]) == (True, counts(passed=1))
     write(root, {"backend/shop/models.py": "\n\nfrom django.db import models\nnosuch"})
     assert places(run(root)) == {("backend/shop/models.py", 2)}
+
+
+@pytest.mark.full
+def test_django_is_pointed_to_its_test_settings_and_counts_as_the_bare_runner(root):
+    tests = """
+        import unittest
+        from django.conf import settings
+        from django.test import SimpleTestCase
+
+        def fail(*_): raise OSError("broken")
+
+        class A(SimpleTestCase):
+            setUpClass = classmethod(fail)
+            def test_one(self): ...
+            def test_two(self): ...
+        class B(SimpleTestCase):
+            @unittest.skip("after a class's error")
+            def test_skipped(self): ...
+        class C(SimpleTestCase):
+            _post_teardown = fail
+            def test_passes_first(self): ...
+        class D(SimpleTestCase):
+            def test_settings(self): assert settings.FOR_TESTS
+    """
+    files = {"manage.py": MANAGE, "settings.py": SETTINGS, "tests.py": tests, "app/__init__.py": ""}
+    files["app/settings_tests.py"] = "def test_that_is_no_settings_module(): ..."
+    files["app/testing_settings.py"] = "from settings import *\nFOR_TESTS = True"
+    install_django(write(root, files))
+    assert 'env={"DJANGO_SETTINGS_MODULE": "app.testing_settings"}' in run(root, name="settings")["notes"][0]
+
+    env = {"DJANGO_SETTINGS_MODULE": "app.testing_settings"}
+    reply = call(root, "run_tests", env=env)
+    assert "2 passed, 2 errors (2 outside any test), 1 skipped, 2 not run" in reply.text
+    assert "DJANGO_SETTINGS_MODULE" not in reply.text
+    bare = call(root, "run_program", argv=["python", "manage.py", "test"], env=env).data["output"]
+    assert "Ran 3 tests" in bare and "(errors=2, skipped=1)" in bare

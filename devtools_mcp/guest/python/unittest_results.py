@@ -108,8 +108,11 @@ class Reporting(unittest.TestResult):
     """A mixin that emits events. It goes before the runner's own result class."""
 
     _outcome = ""
+    _running: Any = None
+    _stopped: Any = None
 
     def startTest(self, test: Any) -> None:
+        self._running = test
         if not is_unloaded(test):
             out.emit("start", id=test_id(test))
         super().startTest(test)
@@ -119,6 +122,7 @@ class Reporting(unittest.TestResult):
         if self._outcome and not is_unloaded(test):
             out.emit("finish", id=test_id(test), outcomes=[self._outcome])
         self._outcome = ""  # not in startTest, which Python 3.12.1 leaves out for a skipped test
+        self._running, self._stopped = None, test
 
     def addSuccess(self, test: Any) -> None:
         self._outcome = "passed"
@@ -149,13 +153,17 @@ class Reporting(unittest.TestResult):
         super().addFailure(test, err)
 
     def addError(self, test: Any, err: Any) -> None:
-        self._outcome = "error"
         error = err[1]
         if is_unloaded(test):
             error = _load_error(test._testMethodName) or error
         self._emit_failure(test, error)
-        if _stands_for_many(test):
+        # Django sets a test's database up before startTest, and tears it down after stopTest.
+        if _stands_for_many(test) or test is self._stopped:
             out.emit("unloaded", id=test_id(test), outcome="error")
+        elif test is self._running:
+            self._outcome = "error"
+        else:
+            out.emit("finish", id=test_id(test), outcomes=["error"])
         super().addError(test, err)
 
     def addSubTest(self, test: Any, subtest: Any, err: Any) -> None:

@@ -6,10 +6,9 @@ from pathlib import Path
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.testing.runners.registry import RUNNERS
 
-# The editor profiles keep an agent from editing that file.
-_WHO = "Ask a person to add"
 _GRADLE = ["gradle", "--offline", "--no-daemon", "cleanTest", "test"], "**/test-results/test/TEST-*.xml"
 _PHPUNIT = ["vendor/bin/phpunit", "--log-junit", "{report}", "{path}"], ""
+_ONLY_IN_SETTINGS = ("--log-junit", "{report}", "{path}")
 # A file that gives a runner away -> its argv, and its report's path unless the argv takes {report}.
 _KNOWN = {
     "pom.xml": (["mvn", "-B", "-o", "test"], "**/surefire-reports/TEST-*.xml"),
@@ -21,13 +20,20 @@ _KNOWN = {
 
 
 def nothing_detected(root: Path) -> DevtoolsError:
+    """The editor profiles keep an agent from editing devtools.toml, so it is told what it can do alone."""
     known = _by_marker_file(root)
     if known:
-        step = f"{_WHO} this to devtools.toml:\n{_table(*known)}"
+        argv = [word for word in known[0] if word not in _ONLY_IN_SETTINGS]
+        step = (
+            f"Run the tests with run_program(argv={json.dumps(argv)}), if you have that tool. "
+            f"A person can add this to devtools.toml:\n{_table(*known)}"
+        )
     else:
         others = ", ".join(name for name in RUNNERS if name not in ("pytest", "junit"))
         step = (
-            f'{_WHO} one to devtools.toml:\n[tests.suites.main]\nrunner = "pytest"  # or {others}\n'
+            "Run the project's own test command with run_program, if you have that tool. "
+            "A person can add a suite to devtools.toml:\n"
+            f'[tests.suites.main]\nrunner = "pytest"  # or {others}\n'
             'directory = "."\nFor any other runner, give a command that writes JUnit XML to {report}:\n'
             + _table(["PROGRAM", "--junit-xml", "{report}"], "")
         )

@@ -18,7 +18,7 @@ def toolchain(root: Path, suite: Suite) -> Toolchain:
         raise DevtoolsError(
             "invalid_settings",
             f"There is no manage.py in {root / suite.directory}.",
-            f"Set `directory` under [tests.suites.{suite.name}] in devtools.toml to its folder.",
+            f"A person can set `directory` under [tests.suites.{suite.name}] in devtools.toml to its folder.",
         )
     return unittest.toolchain(root, suite)
 

@@ -35,7 +35,8 @@ def toolchain(root: Path, suite: Suite) -> Toolchain:
         raise DevtoolsError(
             "invalid_settings",
             f"The suite {suite.name} needs an `argv`, and a place for its JUnit XML.",
-            f'Under [tests.suites.{suite.name}], write `argv = ["phpunit", "--log-junit", "{{report}}"]`, or '
+            f"Under [tests.suites.{suite.name}], a person can write "
+            f'`argv = ["phpunit", "--log-junit", "{{report}}"]`, or '
             '`argv = ["mvn", "-B", "-o", "test"]` with `report = "target/surefire-reports/*.xml"`.',
         )
     found = find_program(root, suite.directory, suite.argv[0], suite.python, suite.argv[1:])

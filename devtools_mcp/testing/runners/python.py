@@ -43,7 +43,7 @@ class PythonResults(EventResults):
             raise DevtoolsError(
                 "runner_missing",
                 " ".join([f"{self.parser.missing} in {self._python.description}.", *self._python.notes]),
-                f"A person can run {advice}, "
+                f"If you have install_packages, try that. A person can run {advice}, "
                 "or name another interpreter as `python` under [tests] in devtools.toml.",
             )
         if not self.report.complete and "Fatal Python error" in recent_output:

@@ -35,7 +35,7 @@ def runner_named(name: str) -> Runner:
         raise DevtoolsError(
             "invalid_settings",
             f"There is no runner `{name[:40]}`.{did_you_mean(name, RUNNERS)}",
-            f"In devtools.toml, set `runner` to one of: {', '.join(RUNNERS)}.",
+            f"In devtools.toml, a person can set `runner` to one of: {', '.join(RUNNERS)}.",
         )
     module = "javascript" if is_javascript(name) else name
     return cast(Runner, importlib.import_module(f"devtools_mcp.testing.runners.{module}"))

@@ -127,7 +127,8 @@ def _name_and_version(root: Path, suite: Suite) -> str:
         raise DevtoolsError(
             "runner_missing",
             f"{suite.runner} {version} is too old ({'.'.join(map(str, oldest))} or later is needed).",
-            "A person can upgrade it. Or give the suite an `argv` and a JUnit `report` in devtools.toml.",
+            "Run it with run_program or upgrade it with install_packages, if you have those tools. "
+            "A person can give the suite an `argv` and a JUnit `report` in devtools.toml.",
         )
     return f"{suite.runner} {version}"
 
