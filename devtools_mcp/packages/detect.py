@@ -24,7 +24,8 @@ DEV_REQUIREMENTS = (
     "requirements/test.txt",
     "requirements/tests.txt",
 )
-SUPPORTED = ("uv", "pip", "npm", "pnpm")
+_PYTHON = ("uv", "pip", "poetry", "pdm", "pipenv")
+SUPPORTED = (*_PYTHON, "npm", "pnpm")
 _OTHER_PYTHON = {"poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile": "pipenv", "pixi.lock": "pixi"}
 _OTHER = {"Cargo.toml": "cargo", "go.mod": "go", "Gemfile": "bundle", "composer.json": "composer"}
 # The words to install all, to add and to remove, where they are not the usual ones.
@@ -61,34 +62,37 @@ def choose(root: Path, directory: str, named: str, add: list[str], remove: list[
     if not found:
         message = f"There is no pyproject.toml, requirements file or package.json in {where}."
         raise DevtoolsError("no_manifest", message, "Pass the `directory` that has one, or write one first.")
-    if named == "pip" and (exporter := next(filter(_has_exported, found), None)):
-        if not (add or remove):
-            return exporter._replace(manager="pip")
-        named = exporter.manager  # its own files must change, and not the exported ones
+    exporter = next(filter(_has_exported, found), None)
+    if named == "pip" and exporter and not (add or remove):
+        return exporter._replace(manager="pip")
+    if named in ("uv", "pip") and found[0].manager in _OTHER_PYTHON.values():
+        named = found[0].manager  # its own files are the ones to follow and to change
     fitting = [each for each in found if named in ("", each.manager)]
     if len(fitting) != 1:
         names = " and ".join(each.manager for each in found)
-        message = f"The files in {where} are for {names}.{_about_pip(found)}"
-        raise DevtoolsError("invalid_arguments", message, "Set `manager`.")
+        message = f"The files in {where} are for {names}."
+        choices = " or ".join(f'manager="{each.manager}"' for each in found)
+        raise DevtoolsError("invalid_arguments", message, f"Call it with {choices}.")
     chosen = fitting[0]
     if chosen.manager not in SUPPORTED:
-        installs, adds, removes = _VERBS.get(chosen.manager, ("install", "add", "remove"))
-        verb = adds if add else removes if remove else installs
-        message = f"This project uses {chosen.manager}, and only uv, pip, npm and pnpm are supported."
-        message += _about_pip([chosen])
-        raise for_a_person(message, [chosen.manager, *verb.split(), *(add or remove)], chosen.directory)
+        message = f"This project uses {chosen.manager}, and only {', '.join(SUPPORTED)} are supported."
+        if _has_exported(chosen):
+            message += ' manager="pip" installs what the requirements files say, but cannot add or remove.'
+        raise for_a_person(message, command_of(chosen.manager, add, remove), chosen.directory)
     return chosen
+
+
+def command_of(manager: str, add: list[str], remove: list[str], dev: bool = False) -> list[str]:
+    """What a person would type, for a manager that we do not run."""
+    installs, adds, removes = _VERBS.get(manager, ("install", "add", "remove"))
+    verb = adds if add else removes if remove else installs
+    options = ["--dev"] if dev and (add or manager == "pipenv") else []
+    return [manager, *verb.split(), *options, *add, *remove]
 
 
 def _has_exported(found: Found) -> bool:
     """Whether a Python manager that we do not run has requirements files beside its own."""
     return found.manager in _OTHER_PYTHON.values() and bool(nearest_file([found.top], *REQUIREMENTS))
-
-
-def _about_pip(found: list[Found]) -> str:
-    if not any(map(_has_exported, found)):
-        return ""
-    return ' manager="pip" installs what the requirements files say, but cannot add or remove.'
 
 
 def relative(path: Path, root: Path) -> str:
@@ -110,6 +114,8 @@ def _python(folders: list[Path]) -> Found | None:
         return Found("pip", here, here)
     if "poetry" in table_at(manifest, "tool"):
         return Found("poetry", here, here)
+    if table_at(manifest, "tool", "pdm", "dev-dependencies"):
+        return Found("pdm", here, here)
     if "project" in manifest or "uv" in table_at(manifest, "tool"):
         return Found("uv", here, here)
     return None

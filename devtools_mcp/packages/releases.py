@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urldefrag, urljoin
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.packages.managers.python_names import same_version, version_of_file
@@ -30,6 +30,7 @@ class File(NamedTuple):
     version: str
     hashes: set[str]
     published: float | None
+    url: str = ""  # only of a Python source archive
 
 
 class Releases:
@@ -66,6 +67,15 @@ class Releases:
 
     def versions_after(self, package: Package, cutoff: float) -> set[str]:
         return {file.version for file in self._of(package) if (file.published or 0) > cutoff}
+
+    def source_archive(self, package: Package) -> dict[str, str]:
+        """The `url` and `hash` of the one that has a hash of the package's. Empty if there is none."""
+        self.look_up([package])
+        for file in self._of(package):
+            hashes = file.hashes.intersection(package.hashes)
+            if file.url and hashes and same_version(file.version, package.version):
+                return {"url": file.url, "hash": min(hashes)}
+        return {}
 
     def download(self, url: str) -> bytes:
         self._connect()
@@ -150,7 +160,9 @@ def _python_files(answer: "httpx2.Response") -> list[File]:
     files = []
     for entry in answer.json()["files"] if is_json else _links(answer.text):
         hashes = {f"{kind}:{digest}" for kind, digest in entry["hashes"].items() if kind == "sha256"}
-        files.append(File(version_of_file(entry["filename"]), hashes, _seconds(entry.get("upload-time"))))
+        name = entry["filename"]
+        url = "" if name.endswith(".whl") else urldefrag(urljoin(str(answer.url), entry.get("url", ""))).url
+        files.append(File(version_of_file(name), hashes, _seconds(entry.get("upload-time")), url))
     return files
 
 
@@ -159,8 +171,10 @@ def _links(page: str) -> list[dict[str, Any]]:
     entries = []
     for attributes, name in re.findall(r"(?is)<a\s([^>]*)>([^<]*)</a>", page):
         uploaded = re.search(r'data-upload-time="([^"]*)"', attributes)
+        link = re.search(r'href="([^"]*)"', attributes)
         entries.append(
             {
+                "url": html.unescape(link[1]) if link else "",
                 "filename": html.unescape(name).strip(),
                 "hashes": dict(re.findall(r"#(sha256)=(\w+)", attributes)),
                 "upload-time": uploaded and uploaded[1],

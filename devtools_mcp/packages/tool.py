@@ -225,7 +225,8 @@ TOOLS: list[AnyTool] = [
     Tool(
         name="install_packages",
         title="Install packages",
-        description="Install what the lock file says, or add or remove dependencies (uv, pip, npm, pnpm). "
+        description="Install what the lock file says, or add or remove dependencies "
+        "(uv, pip, poetry, pdm, pipenv, npm, pnpm). "
         "It previews; repeat with confirm=true to install. `dev` alone: all groups and extras.",
         toolsets=("packages",),
         arguments=InstallPackages,

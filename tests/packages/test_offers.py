@@ -118,7 +118,8 @@ def test_a_name_is_never_an_option(root, word):
     ("files", "word", "command"),
     [
         ({"package.json": "{}", "yarn.lock": ""}, "alpha", "yarn add alpha"),
-        ({"pyproject.toml": pyproject([]), "poetry.lock": ""}, "alpha", "poetry add alpha"),
+        ({"pyproject.toml": pyproject([]), "poetry.lock": ""}, "../alpha", "poetry add ../alpha"),
+        ({"pixi.lock": ""}, "alpha", "pixi add alpha"),
         ({"Cargo.toml": ""}, "alpha", "cargo add alpha"),
         ({"package.json": "{}"}, "owner/repo", "npm install owner/repo"),
         ({"package.json": "{}"}, "alpha@file:../alpha", "npm install alpha@file:../alpha"),

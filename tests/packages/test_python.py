@@ -143,7 +143,7 @@ def test_an_edit_of_compiled_requirements_says_that_their_source_needs_it_too(ro
 
 @pytest.mark.full
 def test_pip_installs_what_another_manager_has_exported_and_changes_none_of_it(root, registry):
-    make(write(root, {"Pipfile": ""}), "pip")
+    make(write(root, {"pixi.lock": ""}), "pip")
     assert 'manager="pip" installs' in ask(root).text
     assert changes(install(root, manager="pip"))["alpha"] == "added"
-    assert "pipenv install beta" in ask(root, manager="pip", add=["beta"]).text
+    assert "pixi add beta" in ask(root, manager="pip", add=["beta"]).text

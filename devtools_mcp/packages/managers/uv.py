@@ -38,7 +38,7 @@ from devtools_mcp.toolchains.toolchain import Toolchain, table_at
 
 ENVIRONMENT = ".venv"
 _WOULD_INSTALL = re.compile(r"(?m)^ \+ ([\w.-]+)(?:==(\S+))?")
-_NEEDS_A_BUILD = re.compile(r"Wheels are required for `([\w.-]+)`")
+NEEDS_A_BUILD = re.compile(r"Wheels are required for `([\w.-]+)`")
 _HAS_NO_WHEEL = re.compile(r"`([\w.-]+)==\S+ @ registry\+\S+` can't be installed because it is marked as")
 
 
@@ -65,7 +65,7 @@ def prepare(stage: Stage, network: Network) -> Prepared:
     originals = stage.originals
     required = table_at(pyproject_of(originals, ""), "project").get("requires-python", "")
     python, notes = python_env.base_python(originals, originals.top / ENVIRONMENT, str(required))
-    uv = _Uv(stage, network, python)
+    uv = Uv(stage, network, python)
     old_lock = uv_files.parse_lock(originals.text(LOCK))
     uv_files.check_lock(old_lock, network.registries)
     files, lock, unlocked = _resolve(uv)
@@ -114,12 +114,13 @@ def finish(stage: Stage, plan: Plan, network_policy: Policy, recorder: Recorder)
             uv_records.note_project_times(now[build["name"]].info, top / build["source"])
 
 
-class _Uv:
+class Uv:
     """Runs uv on the stage, with the network."""
 
     def __init__(self, stage: Stage, network: Network, python: Toolchain) -> None:
         self.stage = stage
         self.network = network
+        self.python = python
         self.fresh = stage.folder / "fresh" / ENVIRONMENT  # gets only what the old environment lacks
         self._toolchain = installs.joined(_find_uv(stage.job.root), python)
         registries = network.registries
@@ -153,7 +154,7 @@ class _Uv:
         try:
             return self.run([*words, "--no-build", *self.age_limits(), "--", *names], step)
         except StepFailed as failure:
-            found = _NEEDS_A_BUILD.search(" ".join(failure.output.split()))
+            found = NEEDS_A_BUILD.search(" ".join(failure.output.split()))
             if not found or self.network.too_young:
                 raise
             raise Unsupported(
@@ -189,7 +190,7 @@ def _find_uv(root: Path) -> Toolchain:
     )
 
 
-def _resolve(uv: _Uv) -> tuple[dict[str, bytes], Lock, set[Package]]:
+def _resolve(uv: Uv) -> tuple[dict[str, bytes], Lock, set[Package]]:
     """The new files and the new lock. With no old lock, also what the old requirements resolve to."""
     stage, registries = uv.stage, uv.network.registries
     originals, wish = stage.originals, stage.wish
@@ -227,7 +228,7 @@ def _resolve(uv: _Uv) -> tuple[dict[str, bytes], Lock, set[Package]]:
     return files, lock, unlocked
 
 
-def _without_additions(uv: _Uv) -> set[Package]:
+def _without_additions(uv: Uv) -> set[Package]:
     try:
         uv.run(["lock", "--no-build", *uv.age_limits()], "Resolving what was there")
     except StepFailed as failure:
@@ -239,7 +240,7 @@ def _without_additions(uv: _Uv) -> set[Package]:
     return set(lock.packages.values())
 
 
-def _download(uv: _Uv, prepared: Prepared, old_lock: Lock, lock: Lock) -> None:
+def _download(uv: Uv, prepared: Prepared, old_lock: Lock, lock: Lock) -> None:
     stage, wish = uv.stage, uv.stage.wish
     real, staged = stage.originals.top / ENVIRONMENT, stage.tree / ENVIRONMENT
     sync = ["sync", "--frozen", "--no-build", *_groups(wish)]
@@ -287,7 +288,7 @@ def _download(uv: _Uv, prepared: Prepared, old_lock: Lock, lock: Lock) -> None:
 
 
 def _plan_builds(
-    uv: _Uv, prepared: Prepared, lock: Lock, wanted: dict[str, str], from_source: list[str]
+    uv: Uv, prepared: Prepared, lock: Lock, wanted: dict[str, str], from_source: list[str]
 ) -> None:
     stage = uv.stage
     settings = uv_declared.settings(stage.originals)
@@ -310,7 +311,7 @@ def _plan_builds(
             prepared.after.add((name, str(table_at(pyproject, "project").get("version", ""))))
 
 
-def _sync(uv: _Uv, words: list[str], skipped: set[str]) -> list[str]:
+def _sync(uv: Uv, words: list[str], skipped: set[str]) -> list[str]:
     """Installs wheels into the fresh environment. Returns the packages that have none."""
     from_source: list[str] = []
     while True:

@@ -22,10 +22,12 @@ def download(stage: Stage, network: Network, name: str, archive: dict[str, str])
     """The archive's path, and its build requirements. `archive` is the lock file's `sdist`."""
     kind, _, digest = archive.get("hash", "").partition(":")
     if kind != "sha256" or "url" not in archive:
-        raise Unsupported(f"{name} has no wheel for this machine, and uv.lock has no hash of its source.")
+        raise Unsupported(
+            f"{name} has no wheel for this machine, and the lock file has no hash of its source."
+        )
     data = network.releases.download(archive["url"])
     if hashlib.sha256(data).hexdigest() != digest:
-        message = f"The source of {name} does not have the hash that uv.lock gives."
+        message = f"The source of {name} does not have the hash that the lock file gives."
         raise DevtoolsError("lock_mismatch", message, "The lock file may have been edited: restore it.")
     path = private_folder(stage.folder / "sources") / posixpath.basename(urlsplit(archive["url"]).path)
     path.write_bytes(data)
