@@ -20,6 +20,7 @@ from devtools_mcp.migrations.model import Failure, Format, MigrationStatus, Run,
 from devtools_mcp.migrations.spec import ApplySpec, MigrationRunFields
 from devtools_mcp.migrations.supervision import Supervisor, describe_failure, stopped
 from devtools_mcp.migrations.target import Target, fingerprint
+from devtools_mcp.migrations.undo_check import NOT_CHECKED
 from devtools_mcp.redaction import Secret
 from devtools_mcp.storage import private_folder
 
@@ -105,8 +106,12 @@ def apply_plan(job: RunningJob, target: Target, spec: ApplySpec) -> MigrationRun
         if error.code not in ("cancelled", "timeout") or "running" in result:
             raise
         return {**result, **stopped(job), "next": "Nothing was applied."}
-    if plan.undo:
-        result["next"] = "What was undone is pending again. Edit or delete its file, or apply it once more."
+    if plan.left_behind:
+        result["left_behind"] = plan.left_behind
+        result["next"] = "Before you apply it again, make its up step allow for what is left."
+    elif plan.undo:
+        result["warnings"] = [plan.undo_note or NOT_CHECKED]
+        result["next"] = "Edit or delete the file of what is pending again, or apply it once more."
     return result | {"applied": True, "ran": recorder.ran, "running": None}
 
 

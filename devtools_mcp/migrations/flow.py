@@ -115,6 +115,7 @@ def _result_of(target: Target, plan: plans.Plan) -> MigrationRun:
         "undo": plan.undo,
         "plan_id": plan.id,
         "risks": plan.risks,
+        "left_behind": plan.left_behind,
         "approval_required": True,
     }
     return MigrationRun.model_validate({**plan.findings, **fields})
@@ -129,7 +130,7 @@ def _question(target: Target, plan: plans.Plan) -> Question:
         f"Undo {steps} in {database}?" if plan.undo else f"Apply {steps} to {database}?",
         f"It needs your approval because {why}.",
     ]
-    lines += [f"- {effect}" for effect in shown.effects[:10]]
+    lines += [f"- {line}" for line in [*plan.left_behind, *shown.effects[:10]]]
     if not shown.loss_measured:
         lines += [f"- {hazard.message}" for hazard in shown.hazards[:5]]
     lines += ["", shorten(shown.sql, 1500)]

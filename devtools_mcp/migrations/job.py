@@ -23,10 +23,17 @@ F = TypeVar("F", bound=JobFields)
 def list_migrations(job: RunningJob, spec: ListSpec) -> ListFields:
     from devtools_mcp.migrations.detect import detect
     from devtools_mcp.migrations.listing import describe
+    from devtools_mcp.migrations.loading import loaded_without_rows
 
     target = _target(job, spec.database)
     try:
-        return describe(target, detect(target), job)
+        source = detect(target)
+        if not source.code:
+            return describe(target, source)
+        with loaded_without_rows(job, target, source, source.code) as (status, _):
+            if not source.code.compares_with_database:
+                status.warnings += source.code.model_changes()
+        return describe(target, source, status)
     except DevtoolsError as error:
         return _stopped_or_raise(job, error, ListFields())
 

@@ -1,11 +1,9 @@
 """A database's migrations and their states, through the read credential."""
 
-import contextlib
 from collections import Counter
 from dataclasses import dataclass
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.migrations import other_tools
 from devtools_mcp.migrations.formats.plain import Plain
 from devtools_mcp.migrations.journal import Journal
@@ -63,14 +61,9 @@ def _block_a_second_history(
     status.blockers.insert(0, blocker)
 
 
-def describe(target: Target, source: Format, job: RunningJob | None = None) -> ListFields:
-    """The fields of `list_migrations`. Project code needs a job, and is given no database."""
-    with contextlib.ExitStack() as stack:
-        if job and source.code:
-            stack.enter_context(source.code.loaded(job))
-        status = read_status(target, source).status
-        if source.code and not source.code.compares_with_database:
-            status.warnings += source.code.model_changes()
+def describe(target: Target, source: Format, status: MigrationStatus | None = None) -> ListFields:
+    """The fields of `list_migrations`. With project code, `status` is read while that is loaded."""
+    status = status or read_status(target, source).status
     shown = _entries_that_fit(status.entries)
     counts = Counter(str(entry.state) for entry in status.entries)
     can_run = (counts["pending"] or counts["failed"]) and not status.blockers

@@ -33,6 +33,8 @@ class Plan:
     must_be_empty: list[list[str]] = field(default_factory=list)  # see `Effects.empty_and_dropped`
     undo: bool = False  # the steps are taken back, newest first
     unfinished: dict[str, str] = field(default_factory=dict)  # the journal's notes at the preview
+    left_behind: list[str] = field(default_factory=list)  # by an undo: see `UndoCheck`
+    undo_note: str = ""
 
     def __post_init__(self) -> None:
         has_all_findings = self.findings.keys() == Findings.__annotations__.keys()

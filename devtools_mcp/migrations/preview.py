@@ -20,6 +20,7 @@ from devtools_mcp.migrations.rehearsal.shortfall import Shortfall
 from devtools_mcp.migrations.spec import MigrationRunFields, RehearseSpec
 from devtools_mcp.migrations.supervision import Supervisor, stopped
 from devtools_mcp.migrations.target import Target
+from devtools_mcp.migrations.undo_check import NOT_CHECKED, UndoCheck, check_undo
 from devtools_mcp.toolkit.pending import LIFETIME_SECONDS
 
 GetCopy = Callable[[], Rehearsal | NoRehearsal]  # makes the copy when it is first called
@@ -108,6 +109,7 @@ def _preview(
         return result | {"next": "Nothing to do: the database already has every migration up to that one."}
 
     rehearsal = _rehearse(job, source, names, get_copy())
+    undo_check = _check_undo(job, target, names, rehearsal, get_copy()) if spec.undo else UndoCheck()
     if ending := stopped(job):
         step = "The rehearsal was stopped, so there is no plan."
         if ending["status"] == "failed" and not target.is_service:
@@ -120,6 +122,8 @@ def _preview(
         return result
     if rehearsal.impossible:
         warnings.append(f"Not rehearsed. {rehearsal.impossible}")
+    if undo_check.note:
+        warnings.append(undo_check.note)
     if rehearsal.effects:
         warnings += _model_changes(source, names, get_copy)
 
@@ -142,11 +146,14 @@ def _preview(
         must_be_empty=rehearsal.effects.empty_and_dropped if rehearsal.effects else [],
         undo=spec.undo,
         unfinished=listing.unfinished,
+        left_behind=undo_check.left_behind,
+        undo_note=undo_check.note,
     )
     plans.save(target.project, plan)
     return result | {
         "plan_id": plan.id,
         "risks": plan.risks,
+        "left_behind": plan.left_behind,
         "approval_required": plans.needs_approval(plan, target),
         "next": _how_to_apply(target, plan),
     }
@@ -173,6 +180,18 @@ def _rehearse(
         return RehearsalResult(impossible=reason)
 
 
+def _check_undo(
+    job: RunningJob,
+    target: Target,
+    names: list[str],
+    rehearsal: RehearsalResult,
+    copy: Rehearsal | NoRehearsal,
+) -> UndoCheck:
+    if rehearsal.effects and isinstance(copy, Rehearsal):
+        return check_undo(job, target, names, copy)
+    return UndoCheck(note=NOT_CHECKED)
+
+
 def _model_changes(source: Format, names: list[str], get_copy: GetCopy) -> list[str]:
     """A warning if the models hold what no migration makes, where that can be told."""
     if not source.code or source.undoing:
@@ -195,6 +214,8 @@ def _how_to_apply(target: Target, plan: plans.Plan) -> str:
         arguments += f', database="{target.name}"'
     verb = "undo" if plan.undo else "apply"
     step = f"To {verb} it, call run_migration({arguments}) within {LIFETIME_SECONDS // 60} minutes."
+    if plan.left_behind:
+        step = f"Complete the down steps and preview again, unless this is meant to stay. {step}"
     if plans.needs_approval(plan, target):
         step += " A person must approve it too."
     return step

@@ -106,6 +106,7 @@ class Failure(Part):
 class MigrationRun(JobResult):
     applied: bool = False  # by this call, and all of the plan
     undo: bool = False  # the plan takes its migrations back
+    left_behind: list[str] = []  # what shows on the copy that the undo is incomplete
     migration: str = ""  # the last of the plan
     database: str = ""
     target: str = ""
@@ -130,8 +131,9 @@ class MigrationRun(JobResult):
 
     def text(self) -> str:
         lines = [self._headline(), *(f"Note: {warning}" for warning in self.warnings)]
+        lines += [f"Incomplete: {line}" for line in self.left_behind]
         if self.ran:
-            lines.append(f"{'Undone' if self.undo else 'Committed'}: {', '.join(self.ran)}")
+            lines.append(f"{'Pending again' if self.undo else 'Committed'}: {', '.join(self.ran)}")
         if self.ran and self.undo:
             lines += self._step_notes()
         if self.running and self.status != "working":
@@ -169,12 +171,13 @@ class MigrationRun(JobResult):
         what = f"{count} up to {self.migration}"
         unchanged = "Nothing was applied"
         if self.undo:
-            what = f"undo {count}, back to before {self.migration}"
+            what = f"undo {count}, down to and including {self.migration}"
             unchanged = "Nothing was undone"
         if self.status != "completed":
             return self.status_line()
         if self.applied and self.undo:
-            return f"UNDONE in {where}: {count}, back to before {self.migration}."
+            verdict = ", but the undo seems INCOMPLETE" if self.left_behind else ""
+            return f"DOWN STEPS RAN in {where}{verdict}: {count}, down to and including {self.migration}."
         if self.applied:
             return f"APPLIED to {where}: {what}."
         if self.failure:
@@ -182,6 +185,8 @@ class MigrationRun(JobResult):
         if not self.plan_id:
             return f"{unchanged} {'in' if self.undo else 'to'} {where}."
         rehearsal = "It succeeded on a copy." if self.rehearsed else "NOT REHEARSED."
+        if self.left_behind:
+            rehearsal = "The down steps ran on a copy, but the undo seems INCOMPLETE."
         return f"Plan {self.plan_id} for {where}: {what}. {rehearsal} {unchanged}."
 
     def _loss(self) -> str:

@@ -123,6 +123,7 @@ class Findings(TypedDict, total=False):
 class MigrationRunFields(JobFields, Findings, total=False):
     applied: bool
     undo: bool
+    left_behind: list[str]
     migration: str
     database: str
     target: str

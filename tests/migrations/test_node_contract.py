@@ -42,6 +42,36 @@ def test_the_real_tool_goes_first_and_goes_on_after_our_undo(make_node_site, for
     assert site.ids() == [1, 2]
 
 
+def test_the_plan_names_what_a_down_step_leaves(node_site):
+    code = 'await run("CREATE TABLE IF NOT EXISTS a (id INT)"); await run("CREATE TABLE b (id INT)");'
+    name = node_site.add("two", code, down="DROP TABLE b")
+    node_site.migrate()
+    left = node_site.preview(undo=True).left_behind
+    assert left == [f"{name} creates what is still there after the undo: table a."]
+
+
+CONNECTS_AS_IT_LOADS = {
+    "knex": (
+        "knexfile.js",
+        """const config = module.exports;
+        const own = require("knex")({ client: "pg", connection: {} });
+        module.exports = () => own.raw("SELECT 1").then(() => config);""",
+    ),
+    "typeorm": ("data-source.js", "module.exports = module.exports.initialize();"),
+}
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_config_that_connects_as_it_loads_is_listed(make_node_site, format):
+    site = make_node_site(format, "postgresql")
+    path, code = CONNECTS_AS_IT_LOADS[format]
+    with (site.root / path).open("a") as file:
+        file.write(code)
+    listing = site.call("list_migrations")
+    assert "1 pending" in listing.text
+    assert not site.has("items")
+
+
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_failed_apply_says_what_stays(make_node_site, format, engine):

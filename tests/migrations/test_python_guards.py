@@ -120,6 +120,30 @@ assert {password[::-1]!r}[::-1] not in seen + os.environ["MIGRATOR"]
         site.apply(plan)
 
 
+def test_django_that_queries_as_it_loads_is_listed_and_drafted_without_seeing_a_row(make_python_site):
+    site = make_python_site("django", "postgresql")
+    site.fill()
+    with (site.root / "shop/models.py").open("a") as file:
+        file.write("""
+from django.db import connection
+with connection.cursor() as cursor:
+    cursor.execute("SELECT * FROM items")
+    assert cursor.fetchall() == []
+""")
+    assert "1 applied" in site.call("list_migrations").text
+    assert "nothing to draft" in site.call("draft_migration", message="none").text
+
+
+def test_flask_that_connects_as_it_loads_is_listed_on_a_service(make_python_site):
+    site = make_python_site("flask")
+    write(site.root, {"devtools.toml": '[services.db]\nkind = "postgresql"'})
+    connects = """with app.app_context():
+        app.extensions["sqlalchemy"].engine.connect().close()
+    return app"""
+    site.edit("web.py", "return app", connects)
+    assert "1 pending" in site.call("list_migrations").text
+
+
 def test_a_failure_in_the_data_gets_no_advice_to_reveal_an_env_file(make_python_site, view):
     site = make_python_site("alembic")
     write(site.root, {".env": "DATABASE_URL=sqlite:///other.db\n"})

@@ -27,6 +27,7 @@ def test_a_migration_and_all_after_it_are_taken_back(make_python_site, kind, eng
     plan = site.preview(price, undo=True)
     assert (plan.data_loss, plan.loss_measured, plan.approval_required) == (False, True, False), plan.text()
     assert "DROP COLUMN" in plan.sql
+    assert plan.left_behind == [] and "applied again" in plan.text()
     done = site.apply(plan)
     assert done.applied and done.ran == [stock, price], done.text()
     assert site.rows("SELECT * FROM items WHERE id = 1") == [(1, "first")]
@@ -78,7 +79,9 @@ def test_a_down_step_that_changes_nothing_is_said_to(make_python_site):
     site = make_python_site("alembic")
     add(site, "price", "print('irreversible')")
     site.fill()
-    assert "whatever it did to the database stays" in site.undo(rehearse=True).text()
+    text = site.undo(rehearse=True).text()
+    assert "whatever it did to the database stays" in text
+    assert "still there after the undo: column items.price." in text and "no longer applies" in text
 
 
 def test_nothing_is_undone_from_under_a_migration_that_stopped_half_way(make_python_site):

@@ -2,11 +2,14 @@
 
 import pytest
 
+from devtools_mcp.databases.splitter import split
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations import job
+from devtools_mcp.migrations.created import created_by
 from devtools_mcp.migrations.detect import detect
 from devtools_mcp.migrations.journal import Journal
 from devtools_mcp.migrations.listing import read_status
+from devtools_mcp.migrations.model import Step
 from devtools_mcp.migrations.spec import ApplySpec
 from devtools_mcp.migrations.target import open_target
 from devtools_mcp.settings.project import load_project
@@ -56,13 +59,61 @@ def test_a_migration_and_all_after_it_are_taken_back_and_can_be_applied_again(ma
         assert (plan.data_loss, plan.loss_measured, plan.approval_required) == (False, True, False)
 
     done = site.apply(plan)
-    assert done.text().startswith("UNDONE in dev") and done.ran == [third, second]
+    assert done.text().startswith("DOWN STEPS RAN in dev") and done.ran == [third, second]
+    assert done.left_behind == [] and "INCOMPLETE" not in done.text()
+    assert ("applied again" if plan.rehearsed else "was not checked") in done.text()
     assert site.states() == ["applied", "pending", "pending"]
     assert not site.has("tags") and site.rows("SELECT * FROM items") == [(1, "first")]
 
     site.undo(first)
     assert site.states() == ["pending"] * 3
     assert site.migrate().ran == [first, second, third]
+
+
+@pytest.mark.parametrize("engine", ["sqlite", pytest.param("postgresql", marks=pytest.mark.full)])
+def test_the_plan_and_the_result_name_what_a_down_step_leaves(make_site, engine):
+    site = make_site("dbmate", engine)
+    add(site, 1, "items", ITEMS, "DROP TABLE items;")
+    up = f"CREATE TABLE IF NOT EXISTS notes (id INT); CREATE INDEX by_label ON items (label); {TAGS} {PRICE}"
+    name = add(site, 2, "more", up, "DROP TABLE tags;")
+    site.migrate()
+
+    plan = site.preview(undo=True)
+    for result in (plan, site.apply(plan)):
+        still_there, fails = result.left_behind
+        assert still_there.endswith(": table notes, index items.by_label, column items.price.")
+        assert fails.startswith(f"{name} no longer applies") and "by_label" in fails
+        assert "INCOMPLETE" in result.text().splitlines()[0] and still_there in result.text()
+    assert not site.has("tags") and site.states() == ["applied", "pending"]
+
+
+def test_what_an_undo_leaves_is_not_named_if_it_is_hidden(site):
+    add(site, 1, "items", ITEMS, "DROP TABLE items;")
+    add(site, 2, "more", PRICE, "SELECT 1;")
+    site.migrate()
+    site.configure(hide=["items.price"])
+    left = site.preview(undo=True).left_behind
+    assert left and "price" not in str(left)
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ('CREATE TABLE public."Tags" (id INT)', ["table tags"]),
+        ("CREATE UNIQUE INDEX CONCURRENTLY IF NOT EXISTS i ON ONLY t (a)", ["index t.i"]),
+        (
+            "ALTER TABLE t ADD a INT, ADD CONSTRAINT c CHECK (a > 0), ADD UNIQUE (a)",
+            ["column t.a", "constraint t.c"],
+        ),
+        ("CREATE OR REPLACE VIEW v AS SELECT 1", []),
+        ("DROP VIEW v; CREATE VIEW v AS SELECT 1", []),
+        ("ALTER TABLE t RENAME TO old; CREATE TABLE t (a INT); CREATE INDEX i ON t (a)", []),
+        ("ALTER TABLE t DROP COLUMN a; ALTER TABLE t ADD a TEXT, ADD b TEXT", ["column t.b"]),
+    ],
+)
+def test_what_a_migration_only_replaces_is_not_its_own(sql, expected):
+    created = created_by([Step("one", "", split(sql, "postgresql"), True)], "postgresql")
+    assert [str(each) for each in created.get("one", [])] == expected
 
 
 def test_an_undo_that_loses_rows_needs_a_person(site):

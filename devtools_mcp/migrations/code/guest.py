@@ -145,7 +145,7 @@ class Guest:
         advice = hints.as_notes(grantable, project.command_line("trust"))
         # A migration is given no port and no network, whatever the tests have.
         if any(hint.kind is HintKind.NETWORK for hint in found):
-            advice.append("Migrations reach only the database meant for that step, and listing reaches none.")
+            advice.append("Migrations reach only the database meant for that step, or a copy of it.")
         if event.by_database:
             error = SqlError("sql_error", event.message.partition("\nDETAIL:")[0], state=event.state)
             event.message = Hiding(hide).conceal_error(error, event.sql).message

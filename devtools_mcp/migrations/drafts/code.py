@@ -1,35 +1,28 @@
 """A draft by a tool whose migrations are code: Alembic, Django, Knex or TypeORM."""
 
-import contextlib
 import posixpath
 import re
-from dataclasses import replace
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.migrations.code.format import CodeFormat
 from devtools_mcp.migrations.code.node_format import NodeFormat
 from devtools_mcp.migrations.drafts.model import Drafted, is_plain
-from devtools_mcp.migrations.listing import read_status, refuse_if_blocked
+from devtools_mcp.migrations.listing import refuse_if_blocked
+from devtools_mcp.migrations.loading import loaded_without_rows
 from devtools_mcp.migrations.model import Run, StepFailed
 from devtools_mcp.migrations.node_configs import EXTENSION
-from devtools_mcp.migrations.preview import make_copy
 from devtools_mcp.migrations.supervision import Supervisor
-from devtools_mcp.migrations.target import Target
 
 
 def draft(job: RunningJob, source: CodeFormat, message: str, empty: bool) -> Drafted:
     target = source.target
-    with contextlib.ExitStack() as stack:
-        copy = None
-        if source.compares_with_database and not empty:
-            copy = stack.enter_context(make_copy(job, without_rows(target), source))
-        stack.enter_context(source.loaded(job, copy))
-        status = read_status(target, source).status
+    compares = source.compares_with_database and not empty
+    with loaded_without_rows(job, target, source, source, needs_copy=compares) as (status, copy):
         status.drop_blockers("conflicting_migrations")  # the draft is their merge
         refuse_if_blocked(status)
         pending = [entry.name for entry in status.entries if not entry.is_in_history]
-        if copy and pending:
+        if compares and copy and pending:
             try:
                 source.run(pending, Run(job, copy.connection, Supervisor(job, "Rehearsing", pending), copy))
             except StepFailed as failed:
@@ -43,11 +36,6 @@ def draft(job: RunningJob, source: CodeFormat, message: str, empty: bool) -> Dra
         answer = source.draft(re.sub(r'[\s\\"]+', " ", message).strip() or "change", empty)
     files = {each.path: each.content for each in answer.drafts}
     return Drafted(files, answer.notes, refused=[path for path in files if not _may_write(source, path)])
-
-
-def without_rows(target: Target) -> Target:
-    """A draft can be saved in the project, so the code that writes it gets a copy of the schema alone."""
-    return replace(target, settings=target.settings.model_copy(update={"copy_limit_mb": 0}))
 
 
 def _may_write(source: CodeFormat, path: str) -> bool:

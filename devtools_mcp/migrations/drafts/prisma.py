@@ -10,10 +10,10 @@ from devtools_mcp.migrations import node_configs
 from devtools_mcp.migrations.code import guest, runtimes
 from devtools_mcp.migrations.code.access import Access
 from devtools_mcp.migrations.drafts.blank import next_version
-from devtools_mcp.migrations.drafts.code import without_rows
 from devtools_mcp.migrations.drafts.model import Drafted, snake_case
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.formats.prisma import LOCK_FILE, Prisma
+from devtools_mcp.migrations.loading import without_rows
 from devtools_mcp.migrations.preview import make_copy
 
 _RENAMES = "Prisma takes a rename for a drop and an add, which loses the values: edit the SQL, or use @map."

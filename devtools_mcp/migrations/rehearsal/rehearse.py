@@ -117,6 +117,10 @@ class Rehearsal:
                 hidden.setdefault(table.name.casefold(), []).extend(names)
         return hidden
 
+    def visible_schema(self) -> Schema:
+        """Of the copy as it is now, without what is hidden."""
+        return Hiding(self._hide, self._read_schema(), self._dialect).visible()
+
     def finish(self, project: ProjectRun | None = None) -> Effects:
         """Measures what has been committed so far."""
         project = project or ProjectRun()
