@@ -17,6 +17,7 @@ from devtools_mcp.redaction import Redactor
 from devtools_mcp.sandbox import hints
 from devtools_mcp.sandbox.exit_status import StopReason
 from devtools_mcp.sandbox.process import import_backends
+from devtools_mcp.services import links
 from devtools_mcp.text import few
 from devtools_mcp.toolchains.programs import find_program
 
@@ -73,6 +74,7 @@ def _explain(job: RunningJob, spec: ProgramSpec, result: CommandResult) -> list[
     notes = list(filter(None, [waiting_signs.after_exit(recent)]))
     if any("*" in word and word in recent for word in spec.command.argv[1:]):
         notes.append(no_effect.NO_WILDCARDS)
+    notes += links.notes_on_folders(job.root, spec.policy.links, recent)
     found = hints.explain_failure(result.process, recent, takes_env=True)
     return notes + hints.as_notes(found, spec.command.trust_command, where="in `grants` under [programs]")
 

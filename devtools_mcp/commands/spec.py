@@ -117,4 +117,4 @@ class ActionFields(CommandFields, total=False):
 
 
 def is_file_tool(name: str) -> bool:
-    return os.path.basename(name) in ("rm", "mv", "cp", "ls", "du", "find", "cat", "git")
+    return os.path.basename(name) in ("rm", "mv", "cp", "mkdir", "rmdir", "ls", "du", "find", "cat", "git")

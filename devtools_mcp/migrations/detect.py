@@ -20,6 +20,7 @@ from devtools_mcp.migrations.formats.supabase import Supabase
 from devtools_mcp.migrations.formats.typeorm import TypeOrm
 from devtools_mcp.migrations.model import Format, listed
 from devtools_mcp.migrations.target import Target
+from devtools_mcp.settings.project import OWN_COMMAND
 from devtools_mcp.workspace.skip_lists import is_skipped_for_migrations
 from devtools_mcp.workspace.walk import walk_shallow
 
@@ -218,10 +219,10 @@ def _refuse_beside_another_tool(target: Target, folder: Folder, foreign: dict[st
     path, tool = next(iter(foreign.items()))
     step = (
         f"Only if they are for another database, and `{folder.path or '.'}` is for this one, "
-        f"set `migrations` to that folder in {target.section}."
+        f"a person can set `migrations` to that folder in {target.section}."
     )
     raise other_tools.folder_is_foreign(path, tool, target.section, step)
 
 
 def _how_to_choose(target: Target) -> str:
-    return f"Set `migrations` (the folder) and, if need be, `format` in {target.section}."
+    return f"{OWN_COMMAND} A person can set `migrations` (the folder) and `format` in {target.section}."

@@ -52,7 +52,7 @@ def _block_a_second_history(
     elif can_be_vouched_for and target.settings.format:
         return
     elif tool := other_tools.mistaken_for(source.name, source.folder):
-        step = f'If {source.name} runs them, set `format = "{source.name}"` in {target.section}.'
+        step = f'If {source.name} runs them, a person can set `format = "{source.name}"` in {target.section}.'
         otherwise = step if can_be_vouched_for else ""
         blocker = other_tools.folder_is_foreign(source.folder.path, tool, target.section, otherwise)
     else:

@@ -8,6 +8,7 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations import node_configs
 from devtools_mcp.migrations.engines import ENGINES
 from devtools_mcp.migrations.files import Folder
+from devtools_mcp.settings.project import OWN_COMMAND
 
 # In lower case. Those of the formats that we do support are here too, as each is foreign to the others.
 _HISTORY_TABLES = {
@@ -188,7 +189,7 @@ def old_typeorm(otherwise: str = "") -> DevtoolsError:
     return DevtoolsError(
         "foreign_history",
         f"The project uses {_OLD_TYPEORM}, which has no DataSource. The migration tools do not support it.",
-        f"run_program can run its own command line, against a database under [services]. {otherwise}".strip(),
+        f"{OWN_COMMAND} {otherwise}".strip(),
     )
 
 
@@ -221,15 +222,14 @@ def folder_is_foreign(path: str, tool: str, section: str, otherwise: str = "") -
         return DevtoolsError(
             "foreign_history",
             f"`{path or '.'}` holds migrations of {tool}: a second history beside its own would break it.",
-            f'To keep its history, set `format = "{tool.lower()}"` in {section}, and `migrations` to the '
-            f"folder of {NODE_TOOLS[tool]}. {otherwise}".strip(),
+            f'{OWN_COMMAND} A person can set `format = "{tool.lower()}"` in {section}, and `migrations` to '
+            f"the folder of {NODE_TOOLS[tool]}. {otherwise}".strip(),
         )
     return DevtoolsError(
         "foreign_history",
         f"`{path or '.'}` holds migrations of {tool}, which devtools-mcp does not run: "
         "a second history beside that tool's would break it.",
-        "Try that tool with run_program, which reaches only services and scratch copies. "
-        f"A person applies them to the real database. {otherwise}".strip(),
+        f"{OWN_COMMAND} A person can apply them to any other database. {otherwise}".strip(),
     )
 
 
@@ -238,6 +238,6 @@ def database_is_foreign(format: str, histories: list[str]) -> DevtoolsError:
         "foreign_history",
         f"These are read as {format} migrations, but the database has another tool's history: "
         f"{', '.join(histories[:10])}. A second history beside it would break that tool.",
-        "Migrate it with that tool, or correct `format` if it is one of ours. "
-        "If the project has left that tool, a person can drop its table.",
+        f"{OWN_COMMAND} A person can correct `format` if that tool is one of ours, "
+        "or drop its table if the project has left it.",
     )

@@ -21,7 +21,7 @@ async def with_service_database(call: Call, name: str, only_queries: bool) -> Ca
     if name not in known:
         step = f"Use one of: {', '.join([*project.database_names, *known]) or 'none'}."
         if name in project.service_names(with_files=True):
-            step = "To migrate a scratch copy, run the project's own command with run_program."
+            step = "To migrate a scratch copy, run the project's own command with run_program, unrehearsed."
         message = f"This tool has no database `{name[:80]}`.{did_you_mean(name, known)}"
         raise DevtoolsError("not_found", message, step)
     shared = call.session.memory(SharedSet)

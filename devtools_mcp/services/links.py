@@ -1,6 +1,7 @@
 """Links each scratch copy into a command's view. SQLite keeps its side files beside a link's target."""
 
 import os
+import re
 from pathlib import Path
 
 from devtools_mcp.storage import signature
@@ -26,6 +27,20 @@ def with_links(argv: list[str], directory: str, links: dict[str, str]) -> list[s
     for path, target in links.items():
         pairs += [target, "./" + os.path.relpath(f"/{path}", f"/{directory}")]
     return ["/bin/sh", "-c", _SCRIPT, "sh", *pairs, "--", *argv]
+
+
+def notes_on_folders(root: Path, links: dict[str, str], output: str) -> list[str]:
+    """For a command that failed to make a folder which is there only to hold a link."""
+    complaints = [line for line in output.splitlines() if re.search("File exists|EEXIST", line)]
+    notes = []
+    for path in links:
+        made = [folder for folder in Path(path).parents if not os.path.lexists(root / folder)]
+        if any(folder.name in line for folder in made for line in complaints):
+            notes.append(
+                f"{made[0].as_posix()}/ is not in the project. Programs find it made, as it holds the "
+                f"scratch copy of {path}. Skip that step, or let it accept a folder that exists."
+            )
+    return notes
 
 
 def state_of(file: Path | str) -> tuple[object, ...]:

@@ -21,10 +21,15 @@ Entry = TypeVar("Entry")
 
 SERVICE_PREFIX = "service:"
 HOW_TO_ADD_A_DATABASE = (
-    f'For SQLite, add the lines `[databases.dev]` and `url = "sqlite:///PATH"` to {SETTINGS_FILE}, where '
-    "PATH is the app's file, or a new one, from the project's root. For a throwaway server, add "
-    '`[services.db]` and `kind = "postgresql"` or `"mysql"`. Neither needs trust. If your editor refuses '
-    "that edit, ask a person, or run the project's own tool with run_program"
+    f'A person can add the lines `[databases.dev]` and `url = "sqlite:///PATH"` to {SETTINGS_FILE}, where '
+    "PATH is the app's file, or a new one, from the project's root. For a throwaway server, they are "
+    '`[services.db]` and `kind = "postgresql"` or `"mysql"`. Neither needs trust'
+)
+# What an agent can do alone where the migration tools cannot serve.
+OWN_COMMAND = (
+    "Run the project's own migration command with run_program. That way is not rehearsed, and no data loss "
+    f"is measured. It changes a service, or the scratch copy of a SQLite file that {SETTINGS_FILE} declares. "
+    "For an undeclared SQLite file in the project, apply_changes then saves the change."
 )
 _WHERE_ENV_BELONGS = (
     'Plain values, as in `env = { NAME = "value" }`, go under [tests] for tests and checks, and under '
@@ -111,6 +116,8 @@ class Project:
         if not name and len(names) != 1:
             choices = [*names, *self.service_names(with_files=False)]
             steps = [f"Pass `database`: {', '.join(choices)}."] if choices else []
+            if not choices:
+                steps.append(OWN_COMMAND)
             if not names:
                 steps.append(f"{HOW_TO_ADD_A_DATABASE}.")
             raise DevtoolsError(

@@ -8,7 +8,7 @@ import pytest
 from devtools_mcp.cli.init import needs
 from devtools_mcp.cli.init.survey import survey
 from devtools_mcp.cli.trust_text import describe
-from devtools_mcp.settings.project import load_project
+from devtools_mcp.settings.project import OWN_COMMAND, load_project
 from devtools_mcp.settings.schema import Settings
 from tests.support import call, write
 
@@ -67,7 +67,12 @@ def django(settings, folder=""):
         (django(SQLITE.replace(" =", ": dict =") % "'a.db'"), "a.db"),
         (django(SQLITE % "computed()"), None),
         (django(SQLITE % "'/elsewhere/a.db'"), None),
-        (django(EITHER), None),
+        (django(EITHER), "hc.sqlite"),
+        (django(EITHER) | {".env": "DB=postgres"}, None),
+        (django(EITHER) | {".env.example": "DB=postgres", "requirements.txt": "python-dotenv"}, None),
+        (django(EITHER.replace("os.getenv('DB')", "on_a_server()")), None),
+        (django(SQLITE % "os.getenv('NAME') or 'a.db'"), "a.db"),
+        (django(SQLITE % "os.getenv('NAME') or 'a.db'") | {".env": "NAME=b.db"}, None),
         (django(EITHER) | {"hc.sqlite": ""}, "hc.sqlite"),
         (django(EITHER) | {"hc.sqlite": "", ".env": "DB_NAME=other"}, None),
         (django(SQLITE % "'a.db'") | {".env": "DATABASE_URL=postgres://localhost/app"}, None),
@@ -108,6 +113,37 @@ def test_an_unrelated_file_is_never_the_database(root, files, named):
 
 
 @pytest.mark.parametrize(
+    ("files", "programs", "tests"),
+    [
+        ({}, "dev", "test"),
+        ({".env.example": "DJANGO_SETTINGS_MODULE=site.settings.mine"}, "mine", "test"),
+        ({".env.example": "DJANGO_SETTINGS_MODULE=site.settings.prod"}, "dev", "test"),
+        ({"Makefile": "export DJANGO_SETTINGS_MODULE ?= site.settings.mine\r\n"}, "mine", "test"),
+        (
+            {"Makefile": "a:\n\tm --settings=site.settings.test\n\tm --settings site.settings.mine"},
+            "mine",
+            "test",
+        ),
+        ({"pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = site.settings.mine"}, "dev", None),
+        ({"manage.py": MANAGE}, "dev", None),
+        ({"manage.py": MANAGE.replace("site.settings", "site.settings.prod")}, "dev", None),
+        ({"manage.py": MANAGE.replace("site.settings", "site.settings.mine")}, None, None),
+    ],
+)
+def test_django_gets_the_settings_that_it_is_developed_with(root, files, programs, tests):
+    modules = {
+        f"site/settings/{name}.py": SQLITE % f"'{name}.db'" for name in ("dev", "mine", "prod", "test")
+    }
+    write(root, {"manage.py": "import django", "site/settings/__init__.py": "", **modules, **files})
+    found = survey(load_project(root))
+    assert found.variables.programs.get("DJANGO_SETTINGS_MODULE") == (
+        programs and f"site.settings.{programs}"
+    )
+    assert found.variables.tests.get("DJANGO_SETTINGS_MODULE") == (tests and f"site.settings.{tests}")
+    assert found.named_sqlite_file == f"{programs or 'mine'}.db"
+
+
+@pytest.mark.parametrize(
     ("entry", "can_apply"),
     [
         ({"url": "postgresql://localhost/app"}, False),
@@ -125,6 +161,8 @@ def test_trust_says_whether_the_agent_can_apply(root, entry, can_apply):
 def test_without_a_database_the_agent_is_told_the_lines_to_add(root, files, code):
     refused = call(write(root, files), "list_migrations")
     assert refused.data["code"] == code
+    if files:
+        assert refused.data["next"].startswith(OWN_COMMAND) and "not rehearsed" in refused.text
     assert '`[databases.dev]` and `url = "sqlite:///PATH"`' in refused.text
     write(root, {"devtools.toml": '[databases.dev]\nurl = "sqlite:///new.db"', **PLAIN})
     assert "1 pending" in call(root, "list_migrations").text

@@ -41,6 +41,18 @@ def rows_in(agent, database):
     return agent.call("query_readonly", sql="SELECT count(*) FROM visits", database=database).data.get("rows")
 
 
+@pytest.mark.full
+@on(*BACKENDS)
+def test_the_folder_of_a_database_that_is_not_there_yet_can_be_made(backend, agent, root):
+    add_database(root)
+    assert agent.call("run_program", argv=["mkdir", "data"]).data["exit_code"] == 0
+    script = agent.call("run_program", argv=["python3", "-c", "import os; os.mkdir('data')"])
+    assert "data/ is not in the project" in script.text
+    (root / "data").mkdir()
+    script = agent.call("run_program", argv=["python3", "-c", "import os; os.mkdir('data')"])
+    assert "File exists" in script.text and "not in the project" not in script.text
+
+
 @on(*BACKENDS)
 def test_programs_and_servers_share_a_copy_and_the_real_file_stays(backend, agent, root):
     add_database(root)

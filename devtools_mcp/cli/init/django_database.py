@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeGuard
 
+from devtools_mcp.cli.init.django_module import VARIABLE, in_manage_py, module_file
 from devtools_mcp.toolchains.toolchain import text_of
 
-_SETTINGS_MODULE = re.compile(r"""DJANGO_SETTINGS_MODULE["']\s*[,\]]\s*=?\s*["']([\w.]+)["']""")
 _STAR_IMPORT = re.compile(r"(?m)^[ \t]*from (\.?)([\w.]+) import \*")
 _OTHER_DATABASE = re.compile(
     r"(?i)backends\.(?!sqlite|spatialite)(?:postg|mysql|oracle)|database_url|env\.db"
@@ -16,11 +16,17 @@ _OTHER_DATABASE = re.compile(
 _MAX_FILES = 20
 
 
-def named_file(folder: Path, variables: set[str]) -> Path | None:
-    """`folder` holds manage.py. A `.env` sets `variables`, so the settings' defaults for them are void."""
-    evaluator = _Evaluator(variables)
+def named_file(folder: Path, variables: set[str], given: dict[str, str]) -> Path | None:
+    """`folder` holds manage.py. A `.env` sets `variables`, so the settings' defaults for them are void.
+
+    `given` has what programs will be given.
+    """
+    module = given.get(VARIABLE) or in_manage_py(folder)
+    if not module:
+        return None
+    evaluator = _Evaluator(variables, set(given))
     named = set()
-    for file in _settings_files(folder):
+    for file in _with_imports(folder, module_file(folder, module), set()):
         named |= evaluator.default_databases(file)
     if len(named) != 1 or None in named:
         return None
@@ -29,34 +35,23 @@ def named_file(folder: Path, variables: set[str]) -> Path | None:
     return path if path.exists() or not evaluator.has_choice else None
 
 
-def _settings_files(folder: Path) -> list[Path]:
-    """The module that manage.py names, after those that it takes everything from."""
-    module = _SETTINGS_MODULE.search(text_of(folder / "manage.py"))
-    if module is None:
-        return []
-    return _with_imports(folder, _module_file(folder, module[1]), set())
-
-
 def _with_imports(folder: Path, file: Path, seen: set[Path]) -> list[Path]:
+    """The file, after those that it takes everything from."""
     if file in seen or len(seen) >= _MAX_FILES:
         return []
     seen.add(file)
     files = []
     for dot, name in _STAR_IMPORT.findall(text_of(file)):
-        files += _with_imports(folder, _module_file(file.parent if dot else folder, name), seen)
+        files += _with_imports(folder, module_file(file.parent if dot else folder, name), seen)
     return [*files, file]
-
-
-def _module_file(folder: Path, module: str) -> Path:
-    path = folder / module.strip(".").replace(".", "/")
-    return path / "__init__.py" if path.is_dir() else Path(f"{path}.py")
 
 
 class _Evaluator:
     """Works out the usual spellings of a path. Any other expression gives None."""
 
-    def __init__(self, variables: set[str]) -> None:
+    def __init__(self, variables: set[str], given: set[str]) -> None:
         self._variables = variables
+        self._given = given
         self._names: dict[str, str | None] = {}
         self._tables: dict[str, ast.expr | None] = {}
         self._in_doubt: set[str] = set()  # names that are set in a branch which may not be taken
@@ -103,6 +98,8 @@ class _Evaluator:
 
     def _outcome(self, test: ast.expr) -> bool | None:
         """Of a test such as `ENGINE == "postgres"`. None if it cannot be told."""
+        if self._is_unset(test):
+            return False
         match test:
             case ast.Compare(ast.Name(name)) if name in self._in_doubt:
                 return None
@@ -112,12 +109,22 @@ class _Evaluator:
                     return (value == wanted) == isinstance(operator, ast.Eq)
         return None
 
+    def _is_unset(self, node: ast.expr) -> bool:
+        """Whether it reads a variable that nothing sets, as in `os.getenv("DATABASE_URL")`."""
+        match node:
+            case ast.Call(function, [ast.Constant(variable)], []):
+                reads_one = ast.unparse(function).endswith(("getenv", "environ.get"))
+                return reads_one and variable not in self._variables | self._given
+        return False
+
     def _text(self, node: ast.expr | None) -> str | None:
         match node:
             case ast.Constant(str(text)):
                 return text
             case ast.Name(name):
                 return self._names.get(name)
+            case ast.BoolOp(ast.Or(), [first, fallback]) if self._is_unset(first):
+                return self._text(fallback)
             case ast.BinOp(left, ast.Div(), right):
                 return self._joined([left, right])
             case ast.Attribute(value, "parent") | ast.Call(ast.Attribute(_, "dirname"), [value]):

@@ -23,7 +23,7 @@ _URL_SETTINGS = {
 
 
 def named_sqlite_file(
-    root: Path, folder: str, format: str, env_paths: list[str], hide: list[str]
+    root: Path, folder: str, format: str, env_paths: list[str], hide: list[str], given: dict[str, str]
 ) -> str | None:
     """Its path from the root. None if the settings name none, several, or a server too."""
     folders = upward(root / folder, root)
@@ -34,7 +34,7 @@ def named_sqlite_file(
 
     named = _named_by_variables(root, folder, format, own_env_paths)
     if format == "django":
-        file = django_database.named_file(root / folder, {name for _, name, _ in variables})
+        file = django_database.named_file(root / folder, {name for _, name, _ in variables}, given)
         named |= {_real(file)} if file else set()
     else:
         named |= _named_by_the_tool(format, folders)

@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import dataclass, field
 
+from devtools_mcp.cli.init import django_module
 from devtools_mcp.cli.init.env_files import loaded_by_tests
 from devtools_mcp.cli.init.named_database import named_sqlite_file
 from devtools_mcp.cli.init.propose import Proposal, propose_all
@@ -79,6 +80,9 @@ def survey(project: Project) -> Survey:
     test_folders = [suite.directory for suite in suites]
     services = propose_services(root, env_files)
     loaded = loaded_by_tests(root, env_files, test_folders or [""])
+    variables = propose_variables(root, services, loaded, hide)
+    variables = _with_django_settings(project, variables, migrations, env_files)
+    url_names = {each.table["url_env"]: "" for each in services.values() if "url_env" in each.table}
     return Survey(
         tests=tests,
         test_folders=test_folders,
@@ -89,10 +93,10 @@ def survey(project: Project) -> Survey:
         migrations=migrations,
         sqlite_files=sqlite_files,
         empty_sqlite_files=[path for path in sqlite_files if not os.path.getsize(root / path)],
-        named_sqlite_file=_named_sqlite_file(project, migrations, env_files),
+        named_sqlite_file=_named_sqlite_file(project, migrations, env_files, url_names | variables.programs),
         env_files=env_files,
         services=services,
-        variables=propose_variables(root, services, loaded, hide),
+        variables=variables,
     )
 
 
@@ -130,11 +134,29 @@ def _migrations(project: Project) -> dict[str, str]:
     return {}
 
 
-def _named_sqlite_file(project: Project, migrations: dict[str, str], env_files: list[str]) -> str | None:
+def _with_django_settings(
+    project: Project, variables: ProposedVariables, migrations: dict[str, str], env_files: list[str]
+) -> ProposedVariables:
+    folders = [project.root / folder for folder, format in migrations.items() if format == "django"]
+    if len(folders) != 1:
+        return variables
+    name = django_module.VARIABLE
+    tests, programs = dict(variables.tests), dict(variables.programs)
+    module = django_module.for_development(project.root, folders[0], env_files, project.settings.files.hide)
+    if module:
+        programs[name] = module
+    if for_tests := django_module.for_tests(project.root, folders[0], module):
+        tests.setdefault(name, for_tests)
+    return ProposedVariables(tests, programs, [each for each in variables.left_out if each not in programs])
+
+
+def _named_sqlite_file(
+    project: Project, migrations: dict[str, str], env_files: list[str], given: dict[str, str]
+) -> str | None:
     if len(migrations) != 1:
         return None
     [(folder, format)] = migrations.items()
-    path = named_sqlite_file(project.root, folder, format, env_files, project.settings.files.hide)
+    path = named_sqlite_file(project.root, folder, format, env_files, project.settings.files.hide, given)
     if path is None or not path.isprintable() or hidden.reason(path, False, project.settings.files.hide):
         return None
     return path

@@ -95,9 +95,7 @@ def notes_on(proposed: ProposedVariables, settings: Settings) -> list[str]:
             lines += [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in wanted.items()]
             notes.append("\n    ".join(lines))
         elif wanted and wanted == written:
-            notes.append(
-                f"[{table}.env] has plain values from the CI job or the .env example: {', '.join(wanted)}."
-            )
+            notes.append(f"[{table}.env] has plain values from the project's files: {', '.join(wanted)}.")
     if proposed.left_out and settings.programs.env == proposed.programs:
         notes.append(
             f"Not copied from the .env example, which gives at most {MAX_VARIABLES} plain values and nothing "

@@ -253,7 +253,7 @@ class AlembicDriver:
             calls += 1
             if calls > 1 or arguments.get("engine_name"):  # the default engine's name is empty
                 message = "env.py migrates several databases or schemas in turn, and a plan is for one."
-                raise Refusal("unsupported", message, "A person can run Alembic itself.")
+                raise Refusal("unsupported", message)
             self._session.verify(context.connection.connection)
             _check_history_table(context, self._session.request)
             prepare(context)

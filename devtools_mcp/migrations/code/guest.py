@@ -26,7 +26,7 @@ from devtools_mcp.sandbox.hints import HintKind
 from devtools_mcp.sandbox.paths import SandboxPaths
 from devtools_mcp.sandbox.policy import Command, Policy
 from devtools_mcp.sandbox.process import Process, Request
-from devtools_mcp.settings.project import SERVICE_PREFIX
+from devtools_mcp.settings.project import OWN_COMMAND, SERVICE_PREFIX
 from devtools_mcp.settings.schema import Grants, Reference
 from devtools_mcp.text import shorten
 
@@ -130,7 +130,9 @@ class Guest:
         if event.code == "plan_stale":
             return Stale(event.message)
         if event.code != "missing":
-            return DevtoolsError(event.code, self._short(event.message), self._short(event.next))
+            return DevtoolsError(
+                event.code, self._short(event.message), self._short(event.next) or OWN_COMMAND
+            )
         package = re.sub(r"[^a-z0-9]", "-", event.message[:40])
         return DevtoolsError(
             "program_missing",

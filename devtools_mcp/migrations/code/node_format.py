@@ -140,7 +140,7 @@ class NodeFormat(CodeFormat):
         raise DevtoolsError(
             "no_migrations",
             f"{self.title} needs {self.config_words}, and none is in or above `{self.folder.path or '.'}`.",
-            f"Write one, or set `migrations` in {self.target.section} to the folder that holds it.",
+            f"Write one. Or a person can set `migrations` in {self.target.section} to its folder.",
         )
 
     def _history(self, connection: Connection) -> list[str]:

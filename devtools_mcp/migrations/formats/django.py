@@ -5,6 +5,7 @@ from devtools_mcp.migrations.code.format import CodeFormat
 from devtools_mcp.migrations.files import Folder
 from devtools_mcp.migrations.model import Entry, MigrationStatus, listed
 from devtools_mcp.migrations.target import Target
+from devtools_mcp.settings.project import OWN_COMMAND
 
 _SETTINGS = "DJANGO_SETTINGS_MODULE"
 
@@ -23,7 +24,7 @@ class Django(CodeFormat):
             raise DevtoolsError(
                 "no_migrations",
                 f"There is no manage.py in `{folder.path or '.'}`.",
-                f"Set `migrations` in {target.section} to the folder that holds it.",
+                f"{OWN_COMMAND} A person can set `migrations` in {target.section} to its folder.",
             )
 
     @classmethod
@@ -47,7 +48,7 @@ class Django(CodeFormat):
         if _SETTINGS in settings.tests.env and _SETTINGS not in settings.programs.env:
             status.warnings.append(
                 f"This uses the tests' settings, {settings.tests.env[_SETTINGS][:200]}. "
-                f"To use others, set {_SETTINGS} in `env` under [programs]."
+                f"For others, a person can set {_SETTINGS} in `env` under [programs]."
             )
         for note in notes:
             way_out = "Take that dependency out of the migration that is already applied."

@@ -28,6 +28,7 @@ from devtools_mcp.migrations.sql.passed_over import all_that_fit, sql_files_besi
 from devtools_mcp.migrations.sql.script import Body, Script, build, role
 from devtools_mcp.migrations.target import Target, digest
 from devtools_mcp.migrations.undo import is_latest, no_way_down
+from devtools_mcp.settings.project import OWN_COMMAND
 
 CODE = re.compile(r"\.(go|py|rb|js|mjs|cjs|ts|java|kt|scala|groovy|php|cs|exs|rs|sh|bash|ps1|bat|cmd)$", re.I)
 
@@ -231,7 +232,7 @@ class SqlFormat(ABC):
             raise DevtoolsError(
                 "code_migration",
                 f"`{file.path}` is a program, not SQL, and only the project's own tool can run it.",
-                "A person can apply it with that tool.",
+                f"{OWN_COMMAND} A person can apply it to any other database.",
             )
         text = self.folder.files.text(file.path)
         if "\0" in text:

@@ -6,6 +6,7 @@ from typing import Any
 from devtools_mcp.databases.connection import Connection, SqlError
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.engines import ENGINES
+from devtools_mcp.settings.project import OWN_COMMAND
 from devtools_mcp.text import few
 
 _PERMISSION_DENIED = ("42501", "1142", "1143")
@@ -49,7 +50,7 @@ class HistoryTable:
         return DevtoolsError(
             "foreign_history",
             f"The table {self.quoted} was not made by {tool}: its columns are {few(self.columns(), 10)}.",
-            f"Set `format` in {section} to the tool that migrates this database.",
+            f"{OWN_COMMAND} A person can set `format` in {section} to the tool that migrates this database.",
         )
 
     def create(self, definition: str) -> None:

@@ -21,7 +21,7 @@ async function loadDataSource() {
   const { DataSource } = internal("index.js");
   if (!DataSource) {
     const message = "The installed TypeORM is older than 0.3. The migration tools do not support it.";
-    throw new Refusal("invalid_settings", message, "run_program can run its own command line.");
+    throw new Refusal("invalid_settings", message, "");
   }
   const { DriverFactory } = internal("driver/DriverFactory.js");
   const { create } = DriverFactory.prototype;
