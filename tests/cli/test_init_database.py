@@ -18,6 +18,7 @@ OLD_BASE = "BASE_DIR = os.path.dirname(os.path.dirname(os.path.abspath(__file__)
 SQLITE = "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3', 'NAME': %s}}\n"
 SERVER = "DATABASES = {'default': {'ENGINE': 'django.db.backends.postgresql', 'NAME': 'app'}}\n"
 EITHER = BASE + SQLITE % "os.getenv('DB_NAME', BASE_DIR / 'hc.sqlite')" + "if os.getenv('DB'):\n    " + SERVER
+FROM_A_URL = BASE + "DATABASES = {'default': env.db('DATABASE_URL', default=f'sqlite:///{BASE_DIR}/a.db')}"
 PLAIN = {"migrations/001_a.sql": "SELECT 1;"}
 ALEMBIC = {
     "alembic.ini": "[alembic]\nsqlalchemy.url = sqlite:///%(here)s/app.db",
@@ -68,6 +69,10 @@ def django(settings, folder=""):
         (django(SQLITE % "computed()"), None),
         (django(SQLITE % "'/elsewhere/a.db'"), None),
         (django(EITHER), "hc.sqlite"),
+        (django("import dj_database_url\n" + EITHER), "hc.sqlite"),
+        (django(FROM_A_URL), "a.db"),
+        (django(FROM_A_URL) | {".env": "DATABASE_URL=postgres://localhost/app"}, None),
+        (django(FROM_A_URL.replace("sqlite:", "postgres:")), None),
         (django(EITHER) | {".env": "DB=postgres"}, None),
         (django(EITHER) | {".env.example": "DB=postgres", "requirements.txt": "python-dotenv"}, None),
         (django(EITHER.replace("os.getenv('DB')", "on_a_server()")), None),

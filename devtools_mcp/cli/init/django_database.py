@@ -13,6 +13,7 @@ _STAR_IMPORT = re.compile(r"(?m)^[ \t]*from (\.?)([\w.]+) import \*")
 _OTHER_DATABASE = re.compile(
     r"(?i)backends\.(?!sqlite|spatialite)(?:postg|mysql|oracle)|database_url|env\.db"
 )
+_URL_READERS = ("dj_database_url.config", "env.db", "env.db_url", "env.dj_db_url")
 _MAX_FILES = 20
 
 
@@ -60,7 +61,7 @@ class _Evaluator:
     def default_databases(self, file: Path) -> set[str | None]:
         """The NAME of each SQLite database that the file makes the default."""
         self._names["__file__"] = str(file)
-        found = set()
+        found: set[str | None] = set()
         try:
             for node in self._statements(ast.parse(text_of(file)), is_certain=True):
                 match node:
@@ -72,7 +73,9 @@ class _Evaluator:
                         continue
                 if isinstance(default, ast.Name):
                     default = self._tables.get(default.id)
-                if "sqlite" in (self._text(_item(default, "ENGINE")) or ""):
+                if fallback := self._fallback_file(default):
+                    found.add(fallback)
+                elif "sqlite" in (self._text(_item(default, "ENGINE")) or ""):
                     found.add(self._text(_item(default, "NAME")))
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return {None}
@@ -90,7 +93,8 @@ class _Evaluator:
             for part in ast.iter_child_nodes(node):
                 yield from self._statements(part, is_certain=False)
         else:
-            if _OTHER_DATABASE.search(ast.unparse(node)):
+            is_plain = isinstance(node, ast.Import) or any(map(self._fallback_file, ast.walk(node)))
+            if _OTHER_DATABASE.search(ast.unparse(node)) and not is_plain:
                 self.has_choice = True
             if isinstance(node, ast.Assign | ast.AnnAssign) and not is_certain:
                 self._in_doubt |= {each.id for each in ast.walk(node) if _is_set(each)}
@@ -109,6 +113,17 @@ class _Evaluator:
                     return (value == wanted) == isinstance(operator, ast.Eq)
         return None
 
+    def _fallback_file(self, node: ast.AST | None) -> str | None:
+        """Of a call such as `env.db(default="sqlite:///a.db")`, while nothing sets DATABASE_URL."""
+        if not isinstance(node, ast.Call) or ast.unparse(node.func) not in _URL_READERS:
+            return None
+        options = {each.arg: each.value for each in node.keywords}
+        variable = self._text(node.args[0] if node.args else options.get("env")) or "DATABASE_URL"
+        url = self._text(options.get("default")) or ""
+        if variable in self._variables | self._given or not url.startswith("sqlite:///"):
+            return None
+        return url.removeprefix("sqlite:///")
+
     def _is_unset(self, node: ast.expr) -> bool:
         """Whether it reads a variable that nothing sets, as in `os.getenv("DATABASE_URL")`."""
         match node:
@@ -123,6 +138,12 @@ class _Evaluator:
                 return text
             case ast.Name(name):
                 return self._names.get(name)
+            case ast.JoinedStr(parts):
+                return self._concatenated(parts)
+            case ast.BinOp(left, ast.Add(), right):
+                return self._concatenated([left, right])
+            case ast.FormattedValue(value, -1, None):
+                return self._text(value)
             case ast.BoolOp(ast.Or(), [first, fallback]) if self._is_unset(first):
                 return self._text(fallback)
             case ast.BinOp(left, ast.Div(), right):
@@ -141,6 +162,10 @@ class _Evaluator:
             case ast.Call(ast.Attribute(_, "getenv" | "get"), [ast.Constant(variable), default]):
                 return None if variable in self._variables else self._text(default)
         return None
+
+    def _concatenated(self, nodes: list[ast.expr]) -> str | None:
+        parts = [self._text(node) or "" for node in nodes]
+        return "".join(parts) if all(parts) else None
 
     def _joined(self, nodes: list[ast.expr]) -> str | None:
         parts = [self._text(node) or "" for node in nodes]

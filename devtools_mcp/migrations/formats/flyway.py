@@ -18,6 +18,7 @@ from devtools_mcp.migrations.sql.history import HistoryTable, is_true
 from devtools_mcp.migrations.sql.script import Body, Script, role
 from devtools_mcp.migrations.target import Target
 from devtools_mcp.migrations.undo import no_way_down
+from devtools_mcp.settings.project import OWN_COMMAND
 
 _NAME = re.compile(r"(?:(?P<kind>[VB])(?P<version>[0-9]+(?:[._][0-9]+)*)|R(?=__))(?:__(?P<words>.*))?")
 _UNDO_NAME = re.compile(r"U([0-9]+(?:[._][0-9]+)*)__")
@@ -109,7 +110,7 @@ class Flyway(SqlFormat):
     def body(self, file: File, text: str) -> Body:
         own = flyway_settings.read_conf(self.folder.files, file.path + ".conf")
         if "shouldexecute" in own:
-            raise invalid(file, "has a `shouldExecute` condition", "A person can apply it with Flyway.")
+            raise invalid(file, "has a `shouldExecute` condition", OWN_COMMAND)
         settings = self.settings.values | own
         wrapped = is_true(settings.get("executeintransaction", True))
         if is_true(settings.get("placeholderreplacement", True)):

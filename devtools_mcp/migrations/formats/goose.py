@@ -10,6 +10,7 @@ from devtools_mcp.migrations.sql.executor import Ledger, SimpleLedger
 from devtools_mcp.migrations.sql.format import File, Row, SqlFormat, has_directive, invalid, stem
 from devtools_mcp.migrations.sql.history import HistoryTable, is_true
 from devtools_mcp.migrations.sql.script import Body
+from devtools_mcp.settings.project import OWN_COMMAND
 
 _LOCKS: dict[str, list[LockKey]] = {"postgresql": [4097083626]}
 _FILE = re.compile(r"0*([1-9][0-9]{0,18})_.*(?:\.sql|(?<!_test)\.go)")
@@ -58,7 +59,7 @@ class Goose(SqlFormat):
                 raise invalid(
                     file,
                     f"takes a value from the environment at line {number} (ENVSUB)",
-                    "A person can apply it with goose, which has that environment.",
+                    f"{OWN_COMMAND} A person can apply it with goose, which has that environment.",
                 )
             if word:
                 seen.append(word)
