@@ -1,5 +1,7 @@
 """Poetry, PDM and Pipenv projects, on a machine that has none of the three."""
 
+import json
+
 import pytest
 from packaging.requirements import Requirement
 
@@ -73,6 +75,19 @@ def test_a_preview_builds_nothing_and_takes_no_file_that_is_not_locked(root, reg
 
 
 @pytest.mark.full
+def test_what_pipenv_locked_for_a_later_python_is_not_left_out(root, registry):
+    files = files_of("pipenv", registry)
+    lock = json.loads(files["Pipfile.lock"])
+    lock["default"]["gamma"] = {"version": "==2.0.0", "markers": "python_version >= '3.50'"}
+    switch_on(write(root, files | {"Pipfile.lock": json.dumps(lock)}))
+
+    shown = preview(root)
+
+    assert changes(shown).keys() == {"beta", "gamma"}
+    assert shown["notes"][0] == "Locked for a later Python, so not at the locked version: gamma."
+
+
+@pytest.mark.full
 def test_with_no_lock_file_only_what_was_required_when_trusted_is_accepted(root, registry):
     switch_on(write(root, {"Pipfile": '[packages]\nbeta = "*"\n', "package.json": "{}"}))
     assert 'manager="pipenv" or manager="npm"' in ask(root).text
@@ -136,6 +151,13 @@ def test_poetrys_extras_and_versions_for_each_python_are_followed():
     project = read(poetry, '[project]\ndependencies = ["a[x] (>=1,<2)"]', lock)
 
     assert chosen(project) == {"a": "1", "b": "2"} and chosen(project, "3.10") == {"a": "1", "b": "1"}
+
+
+def test_pdm_installs_the_groups_and_extras_that_it_locked():
+    manifest = 'project.optional-dependencies = {x = ["a"]}\ndependency-groups = {dev = ["b"]}'
+    lock = 'metadata.groups = ["default", "x"]\npackage = [{name = "a", version = "1"}]'
+
+    assert chosen(read(pdm, manifest, lock)) == {"a": "1"}
 
 
 def test_pdms_extras_have_entries_of_their_own():

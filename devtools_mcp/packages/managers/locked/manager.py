@@ -145,7 +145,9 @@ class _Install:
         return found
 
     def _pins(self, project: Project, found: Selection) -> dict[str, Pin]:
-        return self._resolved(project, found) if found.unlocked or project.is_stale else found.pins
+        if found.unlocked or found.too_new or project.is_stale:
+            return self._resolved(project, found)
+        return found.pins
 
     def _resolved(self, project: Project, found: Selection) -> dict[str, Pin]:
         removed = set(map(normal, self.wish.remove))
@@ -220,6 +222,8 @@ class _Install:
                 f"{files.LOCK} is left OUT OF DATE{lacking}: only {files.NAME} can write it. Tests and "
                 f"programs work without that. {relock} to update it."
             )
+        if replaced := found.too_new & pins.keys():
+            notes.append(f"Locked for a later Python, so not at the locked version: {few(sorted(replaced))}.")
         staying = [name for name in map(normal, self.wish.remove) if name in pins]
         if staying:
             notes.append(f"Still installed, as another package needs it: {few(staying)}.")

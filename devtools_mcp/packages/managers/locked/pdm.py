@@ -45,11 +45,11 @@ def read(manifest: Document, lock: str, pins: list[Pin]) -> Project:
         raise Unsupported("Only running its code would tell what this project depends on.")
     sections = [standard.section_at(manifest, standard.MAIN, "default", True)]
     sections += standard.sections_in(manifest, standard.EXTRAS, False)
-    locked_groups = table_at(parse_toml(lock), "metadata").get("groups")
-    for keys in (standard.GROUPS, _OLD_GROUPS):
-        for section in standard.sections_in(manifest, keys, True):
-            is_locked = locked_groups is None or section.group in map(normal, locked_groups)
-            sections.append(section._replace(is_default=is_locked))
+    sections += standard.sections_in(manifest, standard.GROUPS, True)
+    sections += standard.sections_in(manifest, _OLD_GROUPS, True)
+    if listed := table_at(parse_toml(lock), "metadata").get("groups"):  # PDM installs just those
+        locked = {"default", *map(normal, listed)}
+        sections = [section._replace(is_default=section.group in locked) for section in sections]
     overridden = set(map(normal, table_at(tool, "resolution", "overrides")))
     for section in sections:
         for requirement in section.requirements:

@@ -21,6 +21,7 @@ class Selection:
     pins: dict[str, Pin] = field(default_factory=dict)
     known: dict[str, Pin] = field(default_factory=dict)  # of every group
     unlocked: set[str] = field(default_factory=set)  # the roots that the lock file does not satisfy
+    too_new: set[str] = field(default_factory=set)  # locked only for a later Python
     gaps: set[str] = field(default_factory=set)  # what locked packages need, and the lock file lacks
 
 
@@ -45,9 +46,8 @@ def select(project: Project, machine: Machine, everything: bool, also: Collectio
         _follow_needs(found, candidates, machine)
     else:
         for group, pins in sorted(project.groups.items(), key=lambda each: each[0] == "default"):
-            for pin in pins:  # the default group comes last, and so wins
-                if (everything or group == "default" or pin.name in also) and applies(pin.marker, machine):
-                    found.pins[pin.name] = pin
+            wanted = [pin for pin in pins if everything or group == "default" or pin.name in also]
+            _take_listed(found, wanted, machine)  # the default group comes last, and so wins
     usable = [pins[0] for pins in candidates.values() if pins[0].folder is None and not pins[0].is_outside]
     found.known = {pin.name: pin for pin in usable} | found.pins
     return found
@@ -77,6 +77,16 @@ def _fits(pin: Pin, requirement: Requirement) -> bool:
     if requirement.url:
         return pin.is_outside or pin.folder is not None
     return requirement.specifier.contains(pin.version, prereleases=True)
+
+
+def _take_listed(found: Selection, pins: list[Pin], machine: Machine) -> None:
+    """Pipenv locks for its author's Python, and turns a version's oldest Python into a marker."""
+    later = machine | {"python_version": "3.99", "python_full_version": "3.99.0"}
+    for pin in pins:
+        if applies(pin.marker, machine):
+            found.pins[pin.name] = pin
+        elif applies(pin.marker, later):
+            found.too_new.add(pin.name)
 
 
 def _follow_needs(found: Selection, candidates: dict[str, list[Pin]], machine: Machine) -> None:
