@@ -68,6 +68,7 @@ class Prepared:
     unpacked: set[str] = field(default_factory=set)  # the names of those that this install puts anywhere
     # Those that came from unlocked requirements, each set with the requirements that led to it.
     resolved: list[tuple[set[Package], set[Package]]] = field(default_factory=list)
+    members: set[str] = field(default_factory=set)  # the names of a Node.js workspace's own packages
     scripts: dict[str, str] = field(default_factory=dict)  # a package's folder -> its label, in order to run
     builds: list[Build] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -68,6 +68,7 @@ def _preview(stage: Stage, spec: PreviewSpec, manager: Manager) -> InstallFields
             report.describe(fields, stage, [*proxy.unreachable, *_refusals(proxy)])
             return fields
 
+    prepared.notes[:0] = review.only_declared(spec.wish, prepared)
     notes = [*prepared.notes, *review.undated(found), *_refusals(proxy)]
     if network.too_young:
         names = few(sorted(network.too_young))

@@ -1,10 +1,12 @@
 """Judges what a preview would install: which packages are new, how old they are, and what is risky."""
 
+import re
 import time
 from dataclasses import dataclass
 
 from devtools_mcp.packages.accepted import key_of
-from devtools_mcp.packages.model import PATCH, Package, Prepared
+from devtools_mcp.packages.managers.python_names import normal
+from devtools_mcp.packages.model import PATCH, Package, Prepared, Wish
 from devtools_mcp.packages.spec import PackageFields
 from devtools_mcp.packages.stage import Network
 from devtools_mcp.text import few, plural
@@ -59,6 +61,21 @@ def risks_of(found: Review, prepared: Prepared) -> list[str]:
 def undated(found: Review) -> list[str]:
     labels = sorted({package.label for package, moment in found.published.items() if moment is None})
     return [f"The registry gives no date, so the age is unchecked, for {few(labels)}."] if labels else []
+
+
+def only_declared(wish: Wish, prepared: Prepared) -> list[str]:
+    """Notes on what is added, yet has no row among the changes."""
+    changing = {normal(name) for name, _ in prepared.after - prepared.before}
+    staying = {normal(name) for name, _ in prepared.after} - changing
+    names = [found[0] for word in wish.add if (found := re.match(r"@?[\w./~-]+", word))]
+    members = [name for name in names if name in prepared.members and normal(name) not in changing]
+    present = [name for name in names if normal(name) in staying and name not in members]
+    notes = []
+    if members:
+        notes.append(f"Part of this workspace, so linked and not downloaded: {few(members)}.")
+    if present:
+        notes.append(f"Installed already, so added as a dependency with no download: {few(present)}.")
+    return notes
 
 
 def rows_of(found: Review, prepared: Prepared) -> list[PackageFields]:

@@ -91,6 +91,8 @@ class Install(WithChanges, RunResult):
         if self.applied:
             return f"APPLIED: {changes} with {self.manager} in {self.seconds:g} s"
         if self.status == "completed" and self.stage == "preview":
+            if self.files and not self.packages_count:
+                return f"PREVIEW with {self.manager}: files change, but no version. Nothing was installed."
             return f"PREVIEW: {changes} with {self.manager}. Nothing was installed."
         return f"NOT APPLIED ({self.code or self.status})"
 

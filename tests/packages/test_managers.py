@@ -144,11 +144,26 @@ def test_a_node_workspace_adds_to_the_member_that_is_named(root, registry, manag
     assert "beta" in json.loads((root / "libs/core/package.json").read_text())["devDependencies"]
     assert bare(root / "libs/core", "node", "-p", "require('beta').version") == "1.0.0"
     assert version_of(root, manager, "core") == "7"
-    preview(root, add=["beta"])  # which a member has already
+    shown = ask(root, add=["beta"]).text  # which a member has already
+    assert "files change, but no version" in shown and "with no download: beta." in shown
     shared = confirm(root, Person(), add=["beta"])
     assert "The install matches the new files; no version changed." in shared.text
     assert bare(root, "node", "-p", "require('beta').version") == "1.0.0"
     check(root, manager)
+
+
+def test_a_pnpm_add_explains_a_link_and_the_removal_of_another_platforms_build(root, registry):
+    registry.publish_node("other-libc", "1.0.0")
+    files = {"libs/a/package.json": package_json([], name="a"), "pnpm-workspace.yaml": "packages: [libs/*]"}
+    make(write(root, files), "pnpm", needs=(), optionalDependencies={"other-libc": "1.0.0"})
+    bare(root, "pnpm", "install")
+    registry.pages["/npm/other-libc"]["versions"]["1.0.0"]["libc"] = ["other"]  # which old pnpm did not lock
+
+    shown = preview(root, add=["a@workspace:*", "alpha"])
+
+    assert changes(shown) == {"other-libc": "removed", "alpha": "added"}
+    assert "linked and not downloaded: a." in shown["notes"][0]
+    assert "Still in pnpm-lock.yaml, but no longer installed here: other-libc." in shown["notes"][1]
 
 
 def test_adding_to_one_pnpm_member_leaves_the_others_working(root, registry):

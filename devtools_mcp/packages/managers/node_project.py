@@ -96,6 +96,10 @@ def files_of(stage: Stage, folders: list[str], others: list[str]) -> dict[str, b
     return {path: in_style_of(stage.originals.read(path), stage.get(path)) for path in edited}
 
 
+def names_of(stage: Stage, folders: list[str]) -> set[str]:
+    return {str(manifest_in(stage.originals, folder).get("name")) for folder in folders}
+
+
 def environments_of(stage: Stage, folders: list[str]) -> list[str]:
     paths = [posixpath.join(folder, MODULES) for folder in folders]
     return [path for path in paths if (stage.tree / path).is_dir() or (stage.originals.top / path).is_dir()]

@@ -72,6 +72,7 @@ def prepare(stage: Stage, network: Network) -> Prepared:
     prepared = Prepared(
         files=node_project.files_of(stage, folders, LOCKS),
         environments=node_project.environments_of(stage, folders),
+        members=node_project.names_of(stage, folders),
         before=installed(originals.top),
         after=node_project.versions(after),
         packages=packages,

@@ -108,6 +108,7 @@ def prepare(stage: Stage, network: Network) -> Prepared:
     prepared = Prepared(
         files=node_project.files_of(stage, folders, [LOCK]),
         environments=node_project.environments_of(stage, folders),
+        members=node_project.names_of(stage, folders),
         before=installed(originals.top),
         after=node_project.versions(after),
         packages=packages | set(patches.values()),
@@ -115,6 +116,8 @@ def prepare(stage: Stage, network: Network) -> Prepared:
         notes=list(pnpm.notes),
     )
     _choose_scripts(stage, prepared, node_scripts.with_scripts(stage, before, after))
+    if written:
+        prepared.notes += _other_platforms(stage.get(written), prepared.before - prepared.after)
     if (originals.top / ".pnpmfile.cjs").exists():
         prepared.notes.append("The project's .pnpmfile.cjs was not run.")
     return prepared
@@ -205,6 +208,20 @@ def _locked(text: str) -> set[Package]:
     except (TypeError, AttributeError, KeyError) as error:
         raise invalid_file(LOCK, error) from None
     return packages
+
+
+def _other_platforms(lock: str, removed: set[tuple[str, str]]) -> list[str]:
+    """pnpm installs both the glibc and the musl build of a package, until its lock file tells them apart."""
+    if not removed:
+        return []
+    entries = table_at(parse_yaml(lock, LOCK), "packages")
+    names = {name for name, version in removed if "libc" in table_at(entries, f"{name}@{version}")}
+    if not names:
+        return []
+    return [
+        f"Still in {LOCK}, but no longer installed here: {few(sorted(names))}. "
+        "pnpm installs such a build only for the C library (musl or glibc) that the lock file gives it."
+    ]
 
 
 def _choose_scripts(stage: Stage, prepared: Prepared, scripts: dict[str, str]) -> None:
