@@ -6,12 +6,15 @@ from collections.abc import Iterable
 class DevtoolsError(Exception):
     """A refusal or a failure that names its cause and the next step."""
 
-    def __init__(self, code: str, message: str, next: str = "", *, retryable: bool = False) -> None:
+    def __init__(
+        self, code: str, message: str, next: str = "", *, retryable: bool = False, lacks_package: bool = False
+    ) -> None:
         super().__init__(f"{message} {next}".strip())
         self.code = code
         self.message = message
         self.next = next
         self.retryable = retryable
+        self.lacks_package = lacks_package  # one that install_packages could install
 
 
 def nearest(word: str, known: Iterable[str], count: int = 3) -> list[str]:

@@ -92,7 +92,7 @@ def _result_fields(tool: AnyTool, described: dict[str, Any]) -> str:
 
 
 def _beyond(base: type[BaseModel], result: type[BaseModel]) -> list[str]:
-    return [name for name in result.model_fields if name not in base.model_fields]
+    return [name for name in result.model_json_schema()["properties"] if name not in base.model_fields]
 
 
 def _fields(names: Iterable[str], described: dict[str, Any]) -> str:

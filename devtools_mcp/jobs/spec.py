@@ -61,6 +61,7 @@ class RunFields(JobFields, total=False):
     output: str
     truncated: bool
     notes: list[str]
+    lacks_package: bool
     seconds: float
     root: str
     interpreter: str

@@ -134,4 +134,5 @@ def _fail_for_missing_root(record: Record, gone: DevtoolsError) -> None:
 
 
 def _describe(error: DevtoolsError) -> dict[str, Any]:
-    return {"code": error.code, "message": error.message, "next": error.next, "retryable": error.retryable}
+    fields = {"code": error.code, "message": error.message, "next": error.next, "retryable": error.retryable}
+    return fields | {"lacks_package": True} if error.lacks_package else fields

@@ -9,10 +9,7 @@ from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.run_result import RunResult
 from devtools_mcp.toolkit.tool import Result
 
-# A command that the answer advises, and that install_packages stands in for.
-_INSTALL_COMMAND = re.compile(r"`(?:(?:uv|p?npm) (?:sync|add|install|pip)\b|[^`\n]* -m (?:pip|venv) )")
-# In a result, only our own advice counts: a test's output or another note may name such a command too.
-_ADVICE = re.compile(rf"A person can (?:run |create one \(){_INSTALL_COMMAND.pattern}")
+# What Python, Node.js and a shell themselves print.
 _MISSING = re.compile(
     r"No module named '?\w+(?![\w.])|Cannot find (?:module|package) '[@\w]"
     r"|\bsh: (?:\d+: |line \d+: )?[\w-]+: (?:command )?not found"  # in a package's script
@@ -21,7 +18,7 @@ _MISSING = re.compile(
 
 def could_mend(project: Project, error: DevtoolsError) -> bool:
     """Whether install_packages, once it is on, does what the error asks of a person."""
-    return bool(_INSTALL_COMMAND.search(error.next)) and _could_be_offered(project)
+    return error.lacks_package and _could_be_offered(project)
 
 
 def add_to_error(call: Call, error: DevtoolsError) -> None:
@@ -32,8 +29,7 @@ def add_to_error(call: Call, error: DevtoolsError) -> None:
 def add_to_result(call: Call, result: Result) -> None:
     if not (isinstance(result, RunResult) and result.exit_code):
         return
-    text = result.text()
-    if (_MISSING.search(text) or _ADVICE.search(text)) and _could_be_offered(call.project):
+    if (result.lacks_package or _MISSING.search(result.text())) and _could_be_offered(call.project):
         result.notes = [*result.notes, f"A dependency may be missing. {_hint(call.project)}"]
 
 

@@ -115,6 +115,7 @@ class _Rounds:
                 if len(selected) == 1:
                     raise
                 run.refused = True  # the other suites still run
+                run.report.lacks_package = error.lacks_package
                 message = f"The suite {suite.name} could not run: {error}"
                 run.report.fail(Failure("", message, error.code), urgent=True)
             if not self._list_only:

@@ -69,6 +69,7 @@ class Report:
         self.listed: list[str] = []
         self.near: list[str] = []  # for a selection that matched nothing
         self.notes: list[str] = []
+        self.lacks_package = False  # one that install_packages could install
         self.printed: dict[str, str] = {}  # by a few tests that passed
         self.complete = False  # the runner reached its own end
         self.exit_code: int | None = None  # as the runner reported it, in case we have to end its process

@@ -164,6 +164,8 @@ def _describe_runs(result: RunFields, job: RunningJob, runs: list[SuiteRun], not
         "notes": [shorten(job.clean(note), 600) for note in _distinct(notes)[:6]],
         "output": _output(runs),
     }
+    if any(run.report.lacks_package for run in runs):
+        result["lacks_package"] = True
 
 
 def _after_problem(job: RunningJob, runs: list[SuiteRun], problem: str) -> str:

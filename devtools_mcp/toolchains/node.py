@@ -104,7 +104,13 @@ def find_package(root: Path, directory: str, name: str) -> Path:
         "runner_missing",
         f"{name} is not installed for {root / directory}.",
         f"A person can run {advice}.",
+        lacks_package=is_installable(root, directory),
     )
+
+
+def is_installable(root: Path, directory: str) -> bool:
+    """Whether install_packages knows this folder's manager."""
+    return node_managers.chosen_manager(project_folders(root, directory)).name in ("npm", "pnpm")
 
 
 def install_advice(root: Path, directory: str, add: str = "") -> str:

@@ -197,18 +197,22 @@ def _global_package(target: Path) -> list[Path]:
 
 def _missing(root: Path, directory: str, name: str, python: str, path: list[str]) -> DevtoolsError:
     advice = "A person can install it"
+    lacks_package = False
     folders = project_folders(root, directory)
     if name in _PYTHON_TOOLS:
         with contextlib.suppress(DevtoolsError):
             chosen = find_python(root, directory, python)
             advice = f"A person can run {install_advice(root, directory, chosen, name)}"
+            lacks_package = True
     elif nearest_file(folders, "package.json") and not node.module_folders(root, folders):
         advice = f"A person can run {node.install_advice(root, directory)}"
+        lacks_package = node.is_installable(root, directory)
     return DevtoolsError(
         "program_missing",
         f"`{name[:200]}` was not found in the project's environment, in node_modules/.bin or on PATH."
         + _instead(root / directory, name, path),
         f"{advice}, or correct its name.",
+        lacks_package=lacks_package,
     )
 
 

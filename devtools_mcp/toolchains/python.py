@@ -55,8 +55,9 @@ def find_python(root: Path, directory: str = "", named: str = "") -> Toolchain:
                 message = (
                     f"The Python at {display_path(path, root)} (from {origin}) cannot be used: {reason}."
                 )
-                raise DevtoolsError("no_interpreter", message, _CREATE) from None
-    raise DevtoolsError("no_interpreter", f"No Python 3.9 or later was found for {start}.", _CREATE)
+                raise DevtoolsError("no_interpreter", message, _CREATE, lacks_package=True) from None
+    message = f"No Python 3.9 or later was found for {start}."
+    raise DevtoolsError("no_interpreter", message, _CREATE, lacks_package=True)
 
 
 def install_advice(root: Path, directory: str, python: Toolchain, package: str) -> str:

@@ -4,6 +4,7 @@ import textwrap
 from typing import Any
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic.json_schema import SkipJsonSchema
 
 from devtools_mcp.sandbox.guarantees import standing_notes
 from devtools_mcp.text import plural
@@ -62,6 +63,8 @@ class RunResult(JobResult):
     output: str = ""
     truncated: bool = False
     notes: list[str] = []
+    # One that install_packages could install. It only steers a note, so callers do not see it.
+    lacks_package: SkipJsonSchema[bool] = Field(default=False, exclude=True)
     seconds: float = 0
     root: str = ""
     interpreter: str = ""

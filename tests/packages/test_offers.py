@@ -1,6 +1,7 @@
 """How installs are switched on, and what is refused before any manager runs."""
 
 import json
+import venv
 
 import pytest
 
@@ -92,6 +93,26 @@ def test_a_result_that_lacks_a_dependency_says_how_to_get_it(python_root):
     script = write(python_root, {"lint.sh": "sh -c absent-program\n"}) / "lint.sh"
     assert "install_packages can" in call(python_root, "run_program", argv=["sh", script.name]).text
     assert "install_packages" not in call(python_root, "run_program", argv=["python", "-c", "1 / 0"]).text
+
+
+@pytest.mark.parametrize(("lock", "is_advised"), [("package-lock.json", True), ("yarn.lock", False)])
+def test_a_missing_program_points_to_the_tool_only_if_it_knows_the_manager(root, lock, is_advised):
+    switch_on(write(root, {"package.json": "{}", lock: "{}"}))
+
+    reply = call(root, "run_program", argv=["absent-program"])
+
+    assert reply.data["code"] == "program_missing"
+    assert ("install_packages can install it" in reply.text) == is_advised
+
+
+@pytest.mark.full
+def test_a_runner_that_a_worker_finds_missing_points_to_the_tool(root):
+    switch_on(write(root, {"pytest.ini": "[pytest]\n", "test_app.py": "def test_a(): ..."}))
+    venv.create(root / ".venv", symlinks=True)
+
+    reply = call(root, "run_tests")
+
+    assert reply.data["code"] == "runner_missing" and "install_packages can install it" in reply.text
 
 
 @pytest.mark.full

@@ -138,6 +138,7 @@ class Guest:
             "program_missing",
             f"{package} is not installed in {self._runtime.toolchain.description}.",
             self._runtime.how_to_install(package),
+            lacks_package=self._runtime.is_installable,
         )
 
     def _failure(self, event: Event) -> CodeFailed:

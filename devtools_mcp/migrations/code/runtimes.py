@@ -22,6 +22,7 @@ class Runtime:
     toolchain: Toolchain
     command: Callable[[SandboxPaths], Command]
     how_to_install: Callable[[str], str]  # a package that the guest finds missing
+    is_installable: bool = True  # by install_packages
 
 
 def python(project: Project, directory: str, module: str) -> Runtime:
@@ -49,7 +50,9 @@ def node(project: Project, directory: str, script: str, options: list[str]) -> R
     def how_to_install(package: str) -> str:
         return f"A person can run {node.install_advice(project.root, directory)}, once package.json lists it."
 
-    return Runtime("Node.js", toolchain, command, how_to_install)
+    return Runtime(
+        "Node.js", toolchain, command, how_to_install, node.is_installable(project.root, directory)
+    )
 
 
 def typescript_options(

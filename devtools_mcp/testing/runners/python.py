@@ -45,6 +45,7 @@ class PythonResults(EventResults):
                 " ".join([f"{self.parser.missing} in {self._python.description}.", *self._python.notes]),
                 f"If you have install_packages, try that. A person can run {advice}, "
                 "or name another interpreter as `python` under [tests] in devtools.toml.",
+                lacks_package=True,
             )
         if not self.report.complete and "Fatal Python error" in recent_output:
             self._note_place(recent_output.rpartition("Fatal Python error")[2], main_thread_first=False)

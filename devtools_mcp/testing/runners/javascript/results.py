@@ -164,6 +164,7 @@ class JavaScriptResults(EventResults):
             if missing := (unresolved & listed) - installed:
                 advice = node.install_advice(root, suite.directory)
                 self.report.notes.append(f"{min(missing)} is not installed. A person can run {advice}.")
+                self.report.lacks_package = node.is_installable(root, suite.directory)
                 return
 
 
