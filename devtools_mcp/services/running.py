@@ -1,18 +1,15 @@
 """One service that runs, and the way to it from another sandbox."""
 
 import contextlib
-import errno
 import os
 import socket
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 from devtools_mcp.databases.private_servers.janitor import home_at
 from devtools_mcp.databases.private_servers.program import CannotStart
 from devtools_mcp.sandbox.network import relay
 from devtools_mcp.sandbox.policy import Policy, Relay
-from devtools_mcp.services.kinds.kind import kind_named
+from devtools_mcp.services.kinds.kind import kind_named, listens
 from devtools_mcp.services.spec import ServiceSpec
 from devtools_mcp.storage import private_folder
 
@@ -43,7 +40,7 @@ class RunningService:
     @property
     def is_running(self) -> bool:
         # Its sandbox outlives it for a moment, so the socket is asked too.
-        return self._server.process.is_running and not _refuses_connections(self.socket)
+        return self._server.process.is_running and listens(self.socket)
 
     def added_to(self, policy: Policy) -> Policy:
         env = self.spec.libpq_variables(self._relay.port) | policy.env
@@ -57,10 +54,3 @@ class RunningService:
 
     def close(self) -> None:
         self._cleanup.close()
-
-
-def _refuses_connections(path: Path) -> bool:
-    assert sys.platform != "win32"
-    with socket.socket(socket.AF_UNIX) as probe:
-        probe.setblocking(False)
-        return probe.connect_ex(str(path)) == errno.ECONNREFUSED

@@ -1,6 +1,9 @@
 """What each kind of service provides."""
 
+import errno
 import importlib
+import socket
+import sys
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol, cast
@@ -25,3 +28,11 @@ class Kind(Protocol):
 def kind_named(name: str) -> Kind:
     """Imported late, since a test run's worker can afford only what it needs."""
     return cast(Kind, importlib.import_module(f"devtools_mcp.services.kinds.{name}"))
+
+
+def listens(path: Path) -> bool:
+    if sys.platform == "win32":
+        return False
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        return probe.connect_ex(str(path)) in (0, errno.EAGAIN)  # the second: its queue is full

@@ -1,13 +1,12 @@
 """Redis, or Valkey in its place. It stores nothing on disk."""
 
 import contextlib
-import socket
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from devtools_mcp.databases.private_servers import program
 from devtools_mcp.databases.private_servers.program import CannotStart, Program, ServerHome
+from devtools_mcp.services.kinds.kind import listens
 from devtools_mcp.services.spec import ServiceSpec
 
 PORT = 6379
@@ -38,17 +37,10 @@ def serve(home: ServerHome, spec: ServiceSpec) -> Iterator[Program]:
     settings = home.data / "redis.conf"
     settings.write_text("\n".join([*lines, ""]))
     with program.start(home, [str(spec.server), str(settings)], program.installation(spec.server)) as server:
-        server.when_ready(lambda: _listens(path) or None)
+        server.when_ready(lambda: listens(home.sockets / SOCKET) or None)
         yield server
 
 
 def _text(value: str) -> str:
     """Every byte as an escape, so that nothing in it can be a setting."""
     return '"' + "".join(f"\\x{byte:02x}" for byte in value.encode(errors="surrogateescape")) + '"'
-
-
-def _listens(path: str) -> bool:
-    if sys.platform == "win32":
-        return False
-    with socket.socket(socket.AF_UNIX) as probe:
-        return probe.connect_ex(path) == 0
