@@ -1,6 +1,7 @@
-"""Notes for a program that succeeded in its view, though it could not do what its argv asks."""
+"""Notes for a program that could not do in its view what its argv asks, even if it succeeded."""
 
 import os
+import re
 from pathlib import Path
 
 from devtools_mcp.commands.guard_rails import program_name
@@ -10,6 +11,7 @@ from devtools_mcp.workspace.paths import display_path
 from devtools_mcp.workspace.skip_lists import CACHES
 
 NO_WILDCARDS = "No shell expands `*`: name the files, or use the program's own patterns."
+_UV_TOOL_IS_MISSING = re.compile(r"resolving tool dependencies.{0,100}?Because ([\w.-]+)", re.DOTALL)
 
 
 def notes_on(root: Path, command: Invocation, hidden: list[str]) -> list[str]:
@@ -29,3 +31,13 @@ def notes_on(root: Path, command: Invocation, hidden: list[str]) -> list[str]:
     if program == "chmod" and any(os.path.isdir(root / path) for path in paths):
         notes.append("Of a folder's mode, changes include only the rights of its group and of others.")
     return notes
+
+
+def notes_on_downloads(output: str, offered: list[str]) -> list[str]:
+    found = _UV_TOOL_IS_MISSING.search(output)
+    if not found:
+        return []
+    step = f"Run `{found[1]}` by its own name."
+    if "install_packages" in offered:
+        step += f' If it is not installed: install_packages(add=["{found[1]}"], dev=true).'
+    return [f"`uvx` and `uv tool run` can download nothing here. {step}"]

@@ -74,6 +74,7 @@ def _explain(job: RunningJob, spec: ProgramSpec, result: CommandResult) -> list[
     notes = list(filter(None, [waiting_signs.after_exit(recent)]))
     if any("*" in word and word in recent for word in spec.command.argv[1:]):
         notes.append(no_effect.NO_WILDCARDS)
+    notes += no_effect.notes_on_downloads(recent, spec.offered)
     notes += links.notes_on_folders(job.root, spec.policy.links, recent)
     found = hints.explain_failure(result.process, recent, takes_env=True)
     return notes + hints.as_notes(found, spec.command.trust_command, where="in `grants` under [programs]")

@@ -23,6 +23,7 @@ MISSING = re.compile(
     r"|(?:not|n't) (?:be )?(?:exist|found|find|set|defined|load|open|read)|(?:cannot|failed to|unable to) \w+"
     r"|missing|required|must (?:be|not be)|set the|is (?:undefined|unset|empty)|\bwhere None = "
 )
+_NODE_LACKS_ENV_FILE = re.compile(r"\bnode: \S*\.env\S*: not found")
 _NO_VALUE = re.compile(r"\b(?:None|NoneType|undefined)\b")
 _READS_A_VARIABLE = re.compile(r"(?i)\benviron\b|getenv|\benv(?:\.|\[|::var)")
 _NAME = re.compile(r"\b[A-Z][A-Z0-9_]{1,63}\b")
@@ -43,7 +44,23 @@ def is_env_file(path: str) -> bool:
     return name.startswith(".env") or name.endswith(".env")
 
 
-def env_example(policy: Policy, env_files: list[str]) -> str:
+def how_to_use_env(policy: Policy, scan: Scan, evidence: str) -> str:
+    """Empty unless a .env is hidden, or there is only its example and it or a variable seems missed."""
+    env_files = [path for path in scan.hidden if is_env_file(path)]
+    example = _env_example(policy, env_files)
+    step = "Pass the variables that it needs in `env`" + (f"; {example} lists them." if example else ".")
+    if _NODE_LACKS_ENV_FILE.search(evidence):
+        return f"{step} Run the script's own command without `--env-file`, which insists on the file."
+    if env_files or (example and _names_a_key_of(policy, example, evidence)):
+        return step
+    return ""
+
+
+def lacks_variables(policy: Policy, evidence: str) -> bool:
+    return bool(missing_variables(policy, evidence) or _NODE_LACKS_ENV_FILE.search(evidence))
+
+
+def _env_example(policy: Policy, env_files: list[str]) -> str:
     """A file such as .env.example, beside one of these or at the root. Empty if there is none."""
     is_hidden = matcher(policy.hide)
     for folder in dict.fromkeys([*map(os.path.dirname, env_files[:_MAX_FILES]), ""]):
@@ -54,7 +71,7 @@ def env_example(policy: Policy, env_files: list[str]) -> str:
     return ""
 
 
-def names_a_key_of(policy: Policy, example: str, evidence: str) -> bool:
+def _names_a_key_of(policy: Policy, example: str, evidence: str) -> bool:
     with contextlib.suppress(DevtoolsError), open_file(Path(policy.root), example, policy.hide) as file:
         keys = _KEY.findall(decode_plain(file.read(_MAX_BYTES)))
         return not set(keys).isdisjoint(_NAME.findall(evidence))

@@ -82,8 +82,9 @@ def explain_failure(
     """`evidence` is the text of the command's failures. `takes_env`: the tool has an `env` argument."""
     if process.backend == "off":
         return [*_limits(process, evidence), *_variables(process.paths, evidence, takes_env)]
-    use_env = _how_to_use_env(process, evidence) if takes_env else ""
-    if of_tests and not absent_files.missing_variables(process.paths.policy, evidence):
+    policy, scan = process.paths.policy, process.view.scan
+    use_env = absent_files.how_to_use_env(policy, scan, evidence) if takes_env else ""
+    if of_tests and not absent_files.lacks_variables(policy, evidence):
         use_env = ""  # most tests fail for reasons of their own
     hints = [
         *_programs(process, evidence),
@@ -94,7 +95,7 @@ def explain_failure(
         *_variables(process.paths, evidence, takes_env),
         *_limits(process, evidence),
     ]
-    hidden = absent_files.worth_naming(process.view.scan)
+    hidden = absent_files.worth_naming(scan)
     if not any(hint.kind is HintKind.REVEAL for hint in hints):
         absent = f"Absent in the sandbox: {few(hidden)}." if hidden else ""
         if absent or use_env:
@@ -219,16 +220,6 @@ def _offline(process: Process, evidence: str, takes_env: bool) -> list[Hint]:
 def _denied_socket(evidence: str) -> bool:
     without_paths = _DENIED_PATH.sub("", evidence)
     return bool(_DENIED.search(without_paths) and _SOCKET_CALL.search(evidence))
-
-
-def _how_to_use_env(process: Process, evidence: str) -> str:
-    """Empty unless a .env is hidden, or there is only its example and a variable seems to be missing."""
-    policy = process.paths.policy
-    env_files = [path for path in process.view.scan.hidden if absent_files.is_env_file(path)]
-    example = absent_files.env_example(policy, env_files)
-    if not env_files and not (example and absent_files.names_a_key_of(policy, example, evidence)):
-        return ""
-    return "Pass the variables that it needs in `env`" + (f"; {example} lists them." if example else ".")
 
 
 def _secret_files(process: Process, evidence: str, use_env: str) -> list[Hint]:

@@ -266,6 +266,14 @@ def test_a_variable_that_only_the_example_has_is_pointed_to(root):
     assert ".env.example" not in run(root, "false").text
 
 
+@pytest.mark.full
+def test_a_program_that_insists_on_an_env_file_or_a_download_is_told_the_way(root):
+    require("node")
+    require("uv")
+    assert "without `--env-file`" in run(root, "node", "--env-file=.env", "-e", "1").text
+    assert "Run `some-linter` by its own name" in run(root, "uv", "tool", "run", "some-linter").text
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Landlock is Linux's")
 def test_what_a_backend_always_lacks_is_brief_in_the_text_and_whole_in_the_data(root, monkeypatch):
     monkeypatch.setenv("DEVTOOLS_SANDBOX", "landlock")
