@@ -261,3 +261,5 @@ def test_husky_4_does_not_skip_itself(repo, managers):
 def test_hooks_that_the_clone_has_not_installed_are_named(edited):
     result = commit(write(edited, {".husky/pre-commit": "exit 1\n"}))
     assert not result["hooks"] and "No hook ran: `.husky/pre-commit`" in " ".join(result["notes"])
+    older = {"package.json": '{"scripts": {"prepare": "husky install"}}'}
+    assert "`npx husky install`" in " ".join(commit(write(edited, older))["notes"])

@@ -7,6 +7,7 @@ from pathlib import Path
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.git.checkout import Checkout
 from devtools_mcp.git.visibility import Visibility
+from devtools_mcp.toolchains.toolchain import text_of
 
 BEFORE_COMMIT = ("pre-commit", "prepare-commit-msg", "commit-msg")  # in their order
 
@@ -68,10 +69,13 @@ def cannot_run(reason: str) -> DevtoolsError:
 
 def _notes_on_uninstalled(top: Path) -> list[str]:
     """In a fresh clone, git runs none of the hooks that the project has committed."""
+    commands = dict(_INSTALLED_BY)
+    if "husky install" in text_of(top / "package.json"):  # before version 9, `husky` alone does nothing
+        commands[".husky/pre-commit"] = "npx husky install"
     return [
         f"No hook ran: `{name}` is not installed in this clone. A person can run `{command}`; "
         "until then, run its checks yourself."
-        for name, command in _INSTALLED_BY.items()
+        for name, command in commands.items()
         if os.path.isfile(top / name)
     ]
 
