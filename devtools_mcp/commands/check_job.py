@@ -13,19 +13,22 @@ from devtools_mcp.commands.execute import (
     ends_of,
     execute,
 )
+from devtools_mcp.commands.guard_rails import program_name
 from devtools_mcp.commands.places import Places
 from devtools_mcp.commands.problems import Problem, lines_of, read_problems
 from devtools_mcp.commands.spec import CheckFields, CheckSpec
 from devtools_mcp.jobs.output import HEAD_BYTES, TAIL_BYTES
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.sandbox import hints
-from devtools_mcp.text import plural
+from devtools_mcp.text import plural, shorten
 
 _CHARACTERS_FOR_NEXT = 300
 _CHANGES_CHARACTERS = 600
 _NOT_INSTALLED = re.compile(
     r"GOPROXY=off|--offline|offline mode|ENOTCACHED|no such command: `|is not installed for the toolchain"
 )
+_CHECKED_NOTHING = re.compile(r"(?i)\b(?:on|checked) 0 files|\bno (?:\w+ )?files (?:found|are present)")
+_EXPAND_WILDCARDS = ("eslint", "prettier", "stylelint")  # and fail if nothing matches
 
 
 def check(job: RunningJob, spec: CheckSpec) -> CheckFields:
@@ -45,6 +48,8 @@ def check(job: RunningJob, spec: CheckSpec) -> CheckFields:
         notes.append(
             f"This check takes no path, so all of it ran. Left out: {elsewhere} outside `{spec.within}`."
         )
+    if result.passed and not found:
+        notes += _notes_on_empty_pass(command.argv, job.output.recent)
     abort = "" if result.passed else hints.memory_abort(output)
     ran_to_its_end = not (result.status.problem or abort)
     explained = result.passed or (ran_to_its_end and any(each.is_error for each in found))
@@ -63,6 +68,17 @@ def check(job: RunningJob, spec: CheckSpec) -> CheckFields:
     if fields.get("truncated") and not fields["next"]:
         fields["next"] = f'read_job_output(job_id="{job.id}") has the rest; `search` picks a file or a rule.'
     return fields
+
+
+def _notes_on_empty_pass(argv: list[str], output: str) -> list[str]:
+    step = "Run it on a folder with run_program, or tell the user."
+    if _CHECKED_NOTHING.search(output):
+        return [f"It seems to have checked NO FILES, so this pass shows nothing. {step}"]
+    wildcards = [word for word in argv[1:] if "*" in word and not word.startswith("-")]
+    if wildcards and not output.strip() and program_name(argv[0]) not in _EXPAND_WILDCARDS:
+        pattern = shorten(wildcards[0], 100)
+        return [f"It may have checked NO FILES: it printed nothing, and no shell expands `{pattern}`. {step}"]
+    return []
 
 
 def _notes_on_sandbox(spec: CheckSpec, result: CommandResult, evidence: str, explained: bool) -> list[str]:

@@ -20,6 +20,15 @@ def test_the_path_is_one_argument_and_never_an_option(root, path):
     )
 
 
+def test_a_pass_that_checked_no_file_says_so(root):
+    def text_of_check(code, *words):
+        return call(script_check(root, code, *words), "run_check", name="lint").text
+
+    assert "NO FILES" in text_of_check("print('warning: No Python files found under the given path(s)')")
+    assert "NO FILES" in text_of_check("", "src/**/*.ts")
+    assert "NO FILES" not in text_of_check("print('Finished in 3ms on 10 files')", "src/**/*.ts")
+
+
 def test_a_passing_check_uses_the_room_that_the_answer_has(root, view):
     table = "\n".join(f"module_{number:02}.py {'.' * 20} 100%" for number in range(42))
     result = call(script_check(root, f"print({table!r})"), "run_check", name="lint").data
