@@ -32,13 +32,16 @@ def answer(job: RunningJob, spec: ServerSpec, server: Server, request: HttpReque
     """Raises DevtoolsError if the request was not sent."""
     asked = time.monotonic()
     launch = server.fresh(asked + request.seconds * _SHARE_FOR_RESTART)
-    port = request.port or launch.ports[0]
+    port = request.port or server.ports[0]
     log_start = job.output.count
     try:
         connection = server.connect(launch, port)
     except OSError as error:
         message = f"The request was not sent: the server took no connection ({error.strerror or error})."
-        step = f"Its ports are {launch.ports}. read_job_output has its log."
+        step = f"Its ports are {server.ports}. read_job_output has its log."
+        if port == server.ports[0]:
+            message += f"\n{launch.log()[-LOG_CHARACTERS:].strip()}"
+            step = "It has stopped listening. Fix the cause, then send the request again."
         raise DevtoolsError("server_unreachable", message, step, retryable=True) from None
     sent = time.monotonic()
     with connection:

@@ -19,6 +19,7 @@ from devtools_mcp.servers.bundler_errors import read_bundler_errors
 from devtools_mcp.servers.snapshot import Snapshot
 from devtools_mcp.servers.spec import MAX_PORTS, ServerSpec, Surroundings
 
+REOPEN_SECONDS = 5  # Vite listens once to see whether its port is free, and then again
 _UNNAMED_PORT_SECONDS = 0.5  # a debugger's or a bundler's port may open before the app's
 _STALLED_SECONDS = 3
 _QUIET_SECONDS = 6  # longer, as words are weaker evidence than an error at a line of the project's
@@ -36,7 +37,7 @@ class Launch:
     ) -> None:
         """`former_ports` are those of the launch before, the main one first."""
         self.surroundings = surroundings
-        self.ports: list[int] = []  # the main one first; empty until it listens
+        self.ports: list[int] = []  # the main one first; empty unless it listens
         self.started = time.monotonic()
         self.last_output = self.started
         self.log_start = job.output.count
@@ -44,6 +45,7 @@ class Launch:
         self._spec = spec
         self._former_ports = former_ports
         self._first_port_seen: float | None = None
+        self._last_listened = self.started
         self._writing = threading.Lock()
 
         policy = surroundings.policy
@@ -74,6 +76,10 @@ class Launch:
 
     def look_for_ports(self) -> None:
         listening = self.process.ports()
+        if listening:
+            self._last_listened = time.monotonic()
+        elif time.monotonic() - self._last_listened > REOPEN_SECONDS:
+            self.ports = []  # a reloader outlives the app that crashed in it
         main = self.ports[0] if self.ports else self._main_port(listening)
         if main:
             others = [port for port in listening if port != main]

@@ -7,10 +7,9 @@ import time
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.servers import causes
-from devtools_mcp.servers.launch import Launch
+from devtools_mcp.servers.launch import REOPEN_SECONDS, Launch
 from devtools_mcp.servers.spec import REQUEST_SECONDS, ServerSpec
 
-_REOPEN_SECONDS = 5  # Vite listens once to see whether its port is free, and then again
 _POLL_SECONDS = 0.02
 
 
@@ -68,8 +67,9 @@ class Server:
 
     def connect(self, launch: Launch, port: int) -> socket.socket:
         """0 is the main port. Raises OSError."""
-        port = port or launch.ports[0]
-        deadline = time.monotonic() + _REOPEN_SECONDS
+        main = self.ports[0]
+        port = port or main
+        deadline = time.monotonic() + REOPEN_SECONDS
         while True:
             with self.lock:
                 if not launch.process.is_running:
@@ -77,7 +77,7 @@ class Server:
                 try:
                     return launch.process.connect(port)
                 except ConnectionRefusedError:
-                    if port != launch.ports[0] or time.monotonic() > deadline:
+                    if port != main or time.monotonic() > deadline:
                         raise
             time.sleep(_POLL_SECONDS)
 

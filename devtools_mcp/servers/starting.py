@@ -50,7 +50,7 @@ class ServerRun(RunResult):
             return f"{'FAILED' if self.status == 'failed' else 'STOPPED'}. {self.status_line()}"
         if self.ports:
             return f"LISTENING on port {', '.join(map(str, self.ports))}. A person can open {self.url}"
-        return self.status_line() if self.progress else "NOT LISTENING: it failed to start."
+        return self.status_line() if self.progress else "NOT LISTENING: it failed to start, or has crashed."
 
 
 async def start_server(call: Call, arguments: StartServer) -> ServerRun:

@@ -129,6 +129,24 @@ time.sleep(3)
 
 
 @pytest.mark.full
+def test_an_app_that_crashes_inside_its_reloader_is_no_longer_called_listening(agent, root):
+    reloader = """
+import socket, time
+with socket.create_server(("127.0.0.1", 0)) as app:
+    app.accept()
+print("Error: out of cheese")
+time.sleep(600)
+"""
+    write(root, {"app.py": reloader})
+    job_id = agent.start()["job_id"]
+    assert agent.send()["status_code"] is None
+    assert "out of cheese" in agent.call("send_request", path="/").text
+    wait_until(lambda: not agent.call("get_job", job_id=job_id, wait_seconds=0).data["ports"])
+    write(root, {"app.py": APP})
+    assert agent.send()["body"] == "hello"
+
+
+@pytest.mark.full
 def test_four_run_at_once_and_take_no_slot(agent):
     started = [agent.start("python3", "app.py", "0", str(number)) for number in range(4)]
     assert agent.python("print(1)") == "1"
