@@ -78,7 +78,17 @@ def _chosen(changes: list[Change], spec: CommitSpec, notes: list[str]) -> list[C
         notes.append(f"Left out, as a repository of its own: {_listed(repositories)}.")
     if databases := [change.path for change in chosen if _is_new_database(change, spec)]:
         notes.append(f"Left out, as a database: {_listed(databases)}. List it in .gitignore, or in `paths`.")
+    if environments := _new_environments(chosen, spec):
+        notes.append(f"Left out, as a virtual environment: {_listed(environments)}. List it in .gitignore.")
+        chosen = [each for each in chosen if not (each.status == "untracked" and each.is_under(environments))]
     return [change for change in chosen if change.path not in (*repositories, *databases)]
+
+
+def _new_environments(changes: list[Change], spec: CommitSpec) -> list[str]:
+    """Before Python 3.13, `venv` does not hide its folder from git."""
+    untracked = [change.path for change in changes if change.status == "untracked"]
+    folders = [os.path.dirname(path) for path in untracked if path.endswith("/pyvenv.cfg")]
+    return [folder for folder in folders if not any(is_within(place, folder) for place in spec.places)]
 
 
 def _is_new_database(change: Change, spec: CommitSpec) -> bool:

@@ -262,6 +262,12 @@ async def test_a_read_only_server_neither_commits_nor_switches(repo):
     assert committed.structured_content["code"] == switched.structured_content["code"] == "read_only"
 
 
+def test_a_virtual_environment_is_committed_only_by_name(repo):
+    result = commit(write(repo, {"env/pyvenv.cfg": "", "env/lib/six.py": "", "environment.py": ""}))
+    assert result["files"] == ["environment.py"] and "`env`" in " ".join(result["notes"])
+    assert commit(repo, paths=["env"])["files"] == ["env/lib/six.py", "env/pyvenv.cfg"]
+
+
 def test_a_new_database_is_committed_only_by_name(repo):
     write(
         repo, {"devtools.toml": '[databases.dev]\nurl = "sqlite:///dev.db"', "dev.db": "", "dev.db-wal": ""}

@@ -196,6 +196,7 @@ def test_pip_installs_the_project_itself_and_keeps_a_file_as_windows_wrote_it(ro
     assert (root / "requirements.txt").read_bytes() == "# Ours\r\n-e .[t]\r\nBeta==1.0.0\r\n".encode("utf-16")
     bare(root, ".venv/bin/python", "-c", "import app, alpha, beta, gamma")
     check(root, "pip")
+    assert "*" in (root / ".venv/.gitignore").read_text().splitlines()
 
 
 def test_a_preview_is_void_once_its_manifest_is_edited(root, registry):

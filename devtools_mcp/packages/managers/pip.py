@@ -69,6 +69,8 @@ def prepare(stage: Stage, network: Network) -> Prepared:
     if not python_env.clone_if_there(real, staged):
         trees.clone(pip.own, staged)
         python_env.relocate(staged, pip.own, real)
+        if not (staged / ".gitignore").exists():  # `venv` writes one only from Python 3.13 on
+            (staged / ".gitignore").write_text("*\n")
         present = python_env.distributions(staged)
     missing = [
         path
