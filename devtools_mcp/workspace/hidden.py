@@ -14,7 +14,7 @@ _SECRET_FILE = re.compile(
     | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.git-credentials | \.htpasswd | \.dockercfg
     | \.s3cfg | \.boto | \.vault-token | \.dev\.vars | kubeconfig | terraform\.tfvars
     | \.?credentials(?:\.(?:json|toml|ya?ml|ini))? | \.secrets | \.?secrets\.(?:json|toml|ya?ml)
-    | client_secret.*\.json | service[_-]?account.*\.json""",
+    | \.[\w-]*secret[_-]?key | client_secret.*\.json | service[_-]?account.*\.json""",
     re.VERBOSE | re.DOTALL,
 )
 _EXAMPLE = re.compile(r"(?:^|[._-])(?:examples?|samples?|template|tmpl|tpl|dist|defaults|schema)(?:[._-]|$)")

@@ -6,6 +6,7 @@ SECRET = """
 example.com.key .env.dist.local
 .env .ENV .env.local .env.production .envrc prod.env .env~ .env.bak server.key Server.PEM id_rsa
 id_ed25519 id_rsa.bak server.key.old server.key~ .server.key.swp .npmrc .pypirc .netrc .pgpass
+.secret_key .webui_secret_key
 credentials.json secrets.yaml terraform.tfstate store.p12 service-account.json \uff0eenv .e\u200cnv
 """
 ORDINARY = """
