@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+from devtools_mcp.cli.env_option import add_env_option
 from devtools_mcp.cli.output import (
     COULD_NOT_RUN,
     OK,
@@ -27,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--database", default="", metavar="NAME", help="needed if there are several")
     parser.add_argument("--yes", action="store_true", help="do not ask, unless the plan needs approval")
     parser.add_argument("--undo", action="store_true", help="take back NAME and all after it")
+    add_env_option(parser, "migrations that are code")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--list", action="store_true", help="only list the migrations and their states")
     mode.add_argument("--preview", action="store_true", help="only rehearse and show the plan")
@@ -52,10 +54,11 @@ def run(options: Namespace) -> int:
 async def _migrate(dispatcher: "Dispatcher", options: Namespace) -> int:
     from devtools_mcp.cli.terminal import call_with_progress
 
+    arguments = {"database": options.database, "env": dict(options.env)}
     if options.list:
-        listed = await call_with_progress(dispatcher, "list_migrations", {"database": options.database})
+        listed = await call_with_progress(dispatcher, "list_migrations", arguments)
         return show_reply(listed, options.json)
-    arguments = {"name": options.name, "database": options.database, "undo": options.undo}
+    arguments |= {"name": options.name, "undo": options.undo}
     preview = await call_with_progress(dispatcher, "run_migration", arguments)
     plan = preview.data
     if not plan.get("plan_id") or (options.preview and options.json):

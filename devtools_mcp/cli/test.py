@@ -1,8 +1,9 @@
 """devtools-mcp test [PATH]"""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from devtools_mcp.cli.env_option import add_env_option
 from devtools_mcp.cli.output import add_json_option, say, show_reply
 
 _WATCH_STEP_MS = 30
@@ -27,25 +28,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=[],
         help="a word for the runner, as in --arg=--no-cov; may be repeated",
     )
-    parser.add_argument(
-        "--env",
-        action="append",
-        default=[],
-        type=_variable,
-        metavar="NAME=VALUE",
-        help="a variable for the tests; may be repeated",
-    )
+    add_env_option(parser, "the tests")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--list", action="store_true", help="list the tests without running them")
     mode.add_argument("--watch", action="store_true", help="run again after every change, until Ctrl-C")
     add_json_option(parser)
-
-
-def _variable(word: str) -> tuple[str, str]:
-    name, equals, value = word.partition("=")
-    if not equals:
-        raise ArgumentTypeError("write it as NAME=VALUE")
-    return name, value
 
 
 def run(options: Namespace) -> int:

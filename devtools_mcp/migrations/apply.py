@@ -70,7 +70,7 @@ def apply_plan(job: RunningJob, target: Target, spec: ApplySpec) -> MigrationRun
         if plans.needs_approval(plan, target) and not spec.approved:
             raise plans.Stale("the plan now needs a person's approval")
         result |= {"migration": plan.steps[-1], "plan_id": plan.id, "step_count": len(plan.steps)}
-        result = {**result, **plan.findings}
+        result = {**result, **plan.findings, "env": plan.env}
         journal = Journal(target, plan.server, undoing=plan.undo)
         recorder = Recorder(job, plan, journal, result)
         url = target.write_url()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from devtools_mcp.databases.splitter import tokens
 from devtools_mcp.jobs.running import RunningJob
+from devtools_mcp.migrations import excerpts
 from devtools_mcp.migrations.hazards import Hazard, find_hazards
 from devtools_mcp.migrations.model import Failure, Format, Step
 from devtools_mcp.migrations.rehearsal.copy import NoRehearsal
@@ -37,9 +38,12 @@ class RehearsalResult:
 
 def describe_findings(
     job: RunningJob, target: Target, source: Format, rehearsal: RehearsalResult, steps: list[Step]
-) -> Findings:
-    """The result holds the start of each list, and the job's output all of it."""
-    sql = job.redactor.redact("\n\n".join(_sql_of(step) for step in steps))
+) -> tuple[Findings, int]:
+    """With the number of hazards. The result holds a part of each list, and the job's output all of it."""
+    texts = {step.name: job.redactor.redact(_sql_of(step)) for step in steps}
+    sql = "\n\n".join(texts.values())
+    ranked = excerpts.by_interest(source, steps)
+    newest_sql = texts[ranked[0].name] if ranked else ""
     hazards = find_hazards(steps, target.engine)
     hazards.sort(key=lambda hazard: _GRAVEST_FIRST.index(hazard.kind))
     effects = rehearsal.effects.lines() if rehearsal.effects else []
@@ -55,18 +59,19 @@ def describe_findings(
         or len(effects) > SHOWN_EFFECTS
         or len(hazards) > SHOWN_HAZARDS
     )
-    return {
-        "sql": shorten(sql, SQL_CHARACTERS),
-        "steps": _steps_to_show(job, steps),
+    findings: Findings = {
+        "sql": excerpts.sql_that_fits(texts, ranked, SQL_CHARACTERS),
+        "steps": _steps_to_show(job, steps, ranked),
         "step_count": len(steps),
         "rehearsed": rehearsal.impossible is None,
         "data_loss": data_loss,
         "loss_measured": rehearsal.measured,
-        "effects": effects[:SHOWN_EFFECTS],
+        "effects": excerpts.first_effects(effects, SHOWN_EFFECTS, newest_sql),
         "hazards": [_hazard_fields(hazard) for hazard in hazards[:SHOWN_HAZARDS]],
         "failure": describe_failure(job, rehearsal.failure) if rehearsal.failure else None,
         "truncated": truncated,
     }
+    return findings, len(hazards)
 
 
 def find_risks(target: Target, source: Format, rehearsal: RehearsalResult, data_loss: bool) -> list[str]:
@@ -116,9 +121,9 @@ def _write_in_full(
     job.output.overview("\n".join([*lines, "", sql]) + "\n")
 
 
-def _steps_to_show(job: RunningJob, steps: list[Step]) -> list[StepFields]:
+def _steps_to_show(job: RunningJob, steps: list[Step], ranked: list[Step]) -> list[StepFields]:
     """In their order. If there are too many, those with something to say are kept."""
-    notable_first = sorted(steps, key=lambda step: step.atomic and not step.notes)
+    notable_first = sorted(ranked, key=lambda step: step.atomic and not step.notes)
     kept = {step.name for step in notable_first[:SHOWN_STEPS]}
     shown: list[StepFields] = []
     for step in steps:

@@ -46,6 +46,7 @@ class Hazard:
     line: int
     message: str
     safer: str
+    subject: str
 
 
 def find_hazards(steps: list[Step], engine: Engine) -> list[Hazard]:
@@ -58,8 +59,8 @@ def find_hazards(steps: list[Step], engine: Engine) -> list[Hazard]:
             if rule in of_other_engines:
                 continue
             kind, template, safer = HAZARDS[rule]
-            message = template.format(subject.replace('"', ""))
-            hazards.append(Hazard(rule, kind, step.name, line, message, safer))
+            name = subject.replace('"', "")
+            hazards.append(Hazard(rule, kind, step.name, line, template.format(name), safer, name))
     return hazards
 
 

@@ -9,6 +9,7 @@ from devtools_mcp.migrations.spec import (
     ApplySpec,
     DraftFields,
     DraftSpec,
+    GivenEnv,
     ListFields,
     ListSpec,
     MigrationRunFields,
@@ -25,7 +26,7 @@ def list_migrations(job: RunningJob, spec: ListSpec) -> ListFields:
     from devtools_mcp.migrations.listing import describe
     from devtools_mcp.migrations.loading import loaded_without_rows
 
-    target = _target(job, spec.database)
+    target = _target(job, spec.database, spec.env)
     try:
         source = detect(target)
         if not source.code:
@@ -41,7 +42,7 @@ def list_migrations(job: RunningJob, spec: ListSpec) -> ListFields:
 def draft(job: RunningJob, spec: DraftSpec) -> DraftFields:
     from devtools_mcp.migrations.drafts.draft import draft
 
-    target = _target(job, spec.database)
+    target = _target(job, spec.database, spec.env)
     try:
         return draft(job, target, spec.message, spec.scope, empty=spec.empty)
     except DevtoolsError as error:
@@ -51,7 +52,7 @@ def draft(job: RunningJob, spec: DraftSpec) -> DraftFields:
 def rehearse(job: RunningJob, spec: RehearseSpec) -> MigrationRunFields:
     from devtools_mcp.migrations.preview import preview
 
-    target = _target(job, spec.database)
+    target = _target(job, spec.database, spec.env)
     try:
         return preview(job, target, spec)
     except DevtoolsError as error:
@@ -61,12 +62,12 @@ def rehearse(job: RunningJob, spec: RehearseSpec) -> MigrationRunFields:
 def apply(job: RunningJob, spec: ApplySpec) -> MigrationRunFields:
     from devtools_mcp.migrations.apply import apply_plan
 
-    target = _target(job, spec.database)
+    target = _target(job, spec.database, spec.env)
     return apply_plan(job, target, spec)
 
 
-def _target(job: RunningJob, database: str) -> Target:
-    return open_target(load_project(job.root).with_services_named(job.services_named), database)
+def _target(job: RunningJob, database: str, env: GivenEnv) -> Target:
+    return open_target(load_project(job.root).with_services_named(job.services_named), database, env)
 
 
 def _stopped_or_raise(job: RunningJob, error: DevtoolsError, fields: F) -> F:

@@ -61,6 +61,11 @@ def _block_a_second_history(
     status.blockers.insert(0, blocker)
 
 
+def is_foreign(status: MigrationStatus) -> bool:
+    """Whether another tool runs these migrations, or keeps this database's history."""
+    return any(blocker.code == "foreign_history" for blocker in status.blockers)
+
+
 def describe(target: Target, source: Format, status: MigrationStatus | None = None) -> ListFields:
     """The fields of `list_migrations`. With project code, `status` is read while that is loaded."""
     status = status or read_status(target, source).status
@@ -74,6 +79,7 @@ def describe(target: Target, source: Format, status: MigrationStatus | None = No
         "folder": source.folder.path,
         "migrations": [{"name": each.name, "state": each.state, "detail": each.detail} for each in shown],
         "counts": dict(counts),
+        "states_known": not is_foreign(status),
         "truncated": len(shown) < len(status.entries),
         "problems": [str(blocker) for blocker in status.blockers],
         "warnings": status.warnings,

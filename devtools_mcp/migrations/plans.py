@@ -35,6 +35,9 @@ class Plan:
     unfinished: dict[str, str] = field(default_factory=dict)  # the journal's notes at the preview
     left_behind: list[str] = field(default_factory=list)  # by an undo: see `UndoCheck`
     undo_note: str = ""
+    env: list[str] = field(default_factory=list)  # the call's variables, as they are shown
+    env_digest: str = ""  # see `env_digest_of`
+    hazard_count: int = 0  # `findings` has only the first
 
     def __post_init__(self) -> None:
         has_all_findings = self.findings.keys() == Findings.__annotations__.keys()
@@ -60,6 +63,11 @@ def setup_of(target: Target, source: Format) -> str:
     """The target and its settings, with the name of the write credential but not its value."""
     url = target.url
     return digest([url.identity, url.schema, target.settings.model_dump(), source.name, source.folder.path])
+
+
+def env_digest_of(target: Target, plan_id: str) -> str:
+    """The values may be secret, so the confirming call gives them again."""
+    return digest([plan_id, target.env.values]) if target.env.values else ""
 
 
 def save(project: Project, plan: Plan) -> None:
@@ -89,6 +97,8 @@ def check_files(plan: Plan, target: Target, source: Format) -> None:
         raise Stale(f"the plan is to {'undo' if plan.undo else 'apply'} migrations, and this call is not")
     if plan.setup != setup_of(target, source):
         raise Stale("the database's settings changed after the preview")
+    if plan.env_digest != env_digest_of(target, plan.id):
+        raise Stale("this call's `env` is not the one that the preview was given")
     if changed := source.folder.files.changed(plan.files):
         raise Stale(f"`{changed[0]}` changed after the preview")
 

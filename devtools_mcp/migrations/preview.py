@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from devtools_mcp.databases.url import resolve_url
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
-from devtools_mcp.migrations import plans
+from devtools_mcp.migrations import given_env, plans
 from devtools_mcp.migrations.detect import detect
 from devtools_mcp.migrations.findings import RehearsalResult, describe_findings, find_risks
 from devtools_mcp.migrations.listing import Listing, pick_steps, read_status
@@ -98,7 +98,10 @@ def _preview(
         "migration": names[-1] if names else spec.name,
         "undo": spec.undo,
         "warnings": warnings,
+        "env": [job.redactor.redact(line) for line in given_env.shown(target.env.values)],
     }
+    if target.env.values and not source.code:
+        warnings.append(f"`env` has no effect on {source.name} migrations, which are SQL.")
     if spec.undo:
         if not names:
             return result | {"next": "Nothing to undo: the database does not have that migration."}
@@ -115,8 +118,9 @@ def _preview(
         if ending["status"] == "failed" and not target.is_service:
             step += f" A person can raise `timeout_seconds` in {target.section}."
         return {**result, **ending, "next": step}
-    findings = describe_findings(job, target, source, rehearsal, source.review(names))
-    result = {**result, **findings}
+    findings, hazard_count = describe_findings(job, target, source, rehearsal, source.review(names))
+    findings["step_count"] = len(names)  # code that fails has steps only for what it began
+    result = {**result, **findings, "hazard_count": hazard_count}
     if rehearsal.failure:
         result["next"] = "The rehearsal failed, so there is no plan. Fix the cause and preview again."
         return result
@@ -148,6 +152,9 @@ def _preview(
         unfinished=listing.unfinished,
         left_behind=undo_check.left_behind,
         undo_note=undo_check.note,
+        env=result["env"],
+        env_digest=plans.env_digest_of(target, spec.plan_id),
+        hazard_count=hazard_count,
     )
     plans.save(target.project, plan)
     return result | {
@@ -213,7 +220,8 @@ def _how_to_apply(target: Target, plan: plans.Plan) -> str:
     if len(target.project.database_names) > 1:
         arguments += f', database="{target.name}"'
     verb = "undo" if plan.undo else "apply"
-    step = f"To {verb} it, call run_migration({arguments}) within {LIFETIME_SECONDS // 60} minutes."
+    call = f"run_migration({arguments}) with the same `env`" if plan.env else f"run_migration({arguments})"
+    step = f"To {verb} it, call {call} within {LIFETIME_SECONDS // 60} minutes."
     if plan.left_behind:
         step = f"Complete the down steps and preview again, unless this is meant to stay. {step}"
     if plans.needs_approval(plan, target):

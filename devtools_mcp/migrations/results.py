@@ -26,6 +26,7 @@ class Migrations(JobResult):
     folder: str = ""
     migrations: list[Migration] = []
     counts: dict[str, int] = {}  # by state, of all
+    states_known: bool = True  # if not, another tool keeps the history, and `pending` means nothing
     truncated: bool = False  # the oldest applied ones, or the last pending ones, are left out
     problems: list[str] = []  # no migration can run while there is one
     warnings: list[str] = []
@@ -34,22 +35,37 @@ class Migrations(JobResult):
         if self.status != "completed":
             return f"{self.status_line()}\n{self.next}"
         counts = ", ".join(f"{count:,} {state}" for state, count in self.counts.items()) or "none yet"
-        lines = [
-            f"{self.database} ({self.target}): {self.format} migrations in {self.folder or '.'}/: {counts}"
-        ]
+        where = f"{self.database} ({self.target})"
+        lines = [f"{where}: {self.format} migrations in {self.folder or '.'}/: {counts}"]
+        if self.states_known:
+            lines += self._state_lines()
+        else:
+            found = plural(sum(self.counts.values()), "migration")
+            lines = [
+                f"{where}: {found} in {self.folder or '.'}/. Only their own tool knows which are applied."
+            ]
+            lines += self._name_lines()
+        lines += [f"Problem: {problem}" for problem in self.problems]
+        lines += [f"Note: {warning}" for warning in self.warnings]
+        lines.append(self.next)
+        return "\n".join(lines).strip()
+
+    def _name_lines(self) -> list[str]:
+        lines = [f"  {each.name}" for each in self.migrations]
+        if left_out := sum(self.counts.values()) - len(lines):
+            lines.append(f"[{left_out:,} more are left out.]")
+        return lines
+
+    def _state_lines(self) -> list[str]:
         others = [each for each in self.migrations if each.state != "applied"]
-        lines += [each.line() for each in others]
+        lines = [each.line() for each in others]
         applied = [each for each in self.migrations if each.state == "applied"]
         if left_out := sum(self.counts.values()) - self.counts.get("applied", 0) - len(others):
             lines.append(f"[{left_out:,} more that are not applied are left out.]")
         latest = applied[-APPLIED_IN_TEXT:]
         if earlier := self.counts.get("applied", 0) - len(latest):
             lines.append(f"applied  {plural(earlier, 'earlier migration')}, and then:")
-        lines += [each.line() for each in latest]
-        lines += [f"Problem: {problem}" for problem in self.problems]
-        lines += [f"Note: {warning}" for warning in self.warnings]
-        lines.append(self.next)
-        return "\n".join(lines).strip()
+        return lines + [each.line() for each in latest]
 
 
 class DraftFile(Part):
@@ -120,6 +136,8 @@ class MigrationRun(JobResult):
     loss_measured: bool = False  # if not, `data_loss` says whether a statement could lose any
     effects: list[str] = []
     hazards: list[Hazard] = []
+    hazard_count: int = 0
+    env: list[str] = []  # the call's variables, which the plan is bound to
     truncated: bool = False
     failure: Failure | None = None
     risks: list[str] = []
@@ -131,6 +149,7 @@ class MigrationRun(JobResult):
 
     def text(self) -> str:
         lines = [self._headline(), *(f"Note: {warning}" for warning in self.warnings)]
+        lines += self.env_lines()
         lines += [f"Incomplete: {line}" for line in self.left_behind]
         if self.ran:
             lines.append(f"{'Pending again' if self.undo else 'Committed'}: {', '.join(self.ran)}")
@@ -147,8 +166,15 @@ class MigrationRun(JobResult):
             lines += self.plan_lines()
         return "\n".join([*lines, self.next]).strip()
 
+    def env_lines(self) -> list[str]:
+        return [f"With `env`: {variable}" for variable in self.env]
+
     def plan_lines(self) -> list[str]:
         lines = [f"Data loss: {self._loss()}", *self._step_notes()]
+        if self.truncated and len(self.steps) < self.step_count and all(step.notes for step in self.steps):
+            lines.append(
+                f"[Any notes on {self.step_count - len(self.steps):,} more migrations are left out.]"
+            )
         if self.effects:
             lines.append("Effects:")
             lines += [f"  {effect}" for effect in self.effects]
@@ -157,6 +183,8 @@ class MigrationRun(JobResult):
         for hazard in self.hazards:
             lines.append(f"  {hazard.migration}:{hazard.line} ({hazard.kind}) {hazard.message}")
             lines.append(f"    Safer: {hazard.safer}")
+        if self.hazard_count > len(self.hazards):
+            lines.append(f"  [{plural(self.hazard_count - len(self.hazards), 'more hazard')} left out.]")
         lines += ["SQL:", self.sql]
         if self.truncated:
             lines.append(f'[Cut to size: read_job_output(job_id="{self.job_id}") has all.]')

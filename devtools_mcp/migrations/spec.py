@@ -1,6 +1,6 @@
 """The jobs behind the migration tools, and the fields that they return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypedDict
 
 from devtools_mcp.changes.scope import Scope
@@ -9,10 +9,22 @@ from devtools_mcp.jobs.spec import JobFields, JobSpec
 
 
 @dataclass(frozen=True)
+class GivenEnv:
+    """A call's `env`, once it is checked."""
+
+    values: dict[str, str] = field(default_factory=dict)
+    is_allowed: bool = False  # whether this server takes any
+
+
+NO_ENV = GivenEnv()
+
+
+@dataclass(frozen=True)
 class ListSpec(JobSpec):
     work = "devtools_mcp.migrations.job:list_migrations"
 
     database: str
+    env: GivenEnv = NO_ENV
 
 
 @dataclass(frozen=True)
@@ -23,6 +35,7 @@ class DraftSpec(JobSpec):
     message: str
     scope: Scope
     empty: bool = False
+    env: GivenEnv = NO_ENV
 
 
 @dataclass(frozen=True)
@@ -34,6 +47,7 @@ class RehearseSpec(JobSpec):
     plan_id: str  # for the plan that it makes
     warnings: list[str]
     undo: bool = False
+    env: GivenEnv = NO_ENV
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,7 @@ class ApplySpec(JobSpec):
     plan_id: str
     approved: bool  # by a person
     undo: bool = False
+    env: GivenEnv = NO_ENV
 
 
 class MigrationFields(TypedDict):
@@ -60,6 +75,7 @@ class ListFields(JobFields, total=False):
     folder: str
     migrations: list[MigrationFields]
     counts: dict[str, int]
+    states_known: bool
     truncated: bool
     problems: list[str]
     warnings: list[str]
@@ -124,6 +140,8 @@ class MigrationRunFields(JobFields, Findings, total=False):
     applied: bool
     undo: bool
     left_behind: list[str]
+    env: list[str]
+    hazard_count: int
     migration: str
     database: str
     target: str

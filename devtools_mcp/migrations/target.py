@@ -9,6 +9,7 @@ from devtools_mcp.databases.engine import connect
 from devtools_mcp.databases.url import DatabaseUrl, resolve_url
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.engines import ENGINES, Engine
+from devtools_mcp.migrations.spec import NO_ENV, GivenEnv
 from devtools_mcp.settings.project import SERVICE_PREFIX, Project
 from devtools_mcp.settings.schema import Database
 
@@ -19,6 +20,7 @@ class Target:
     name: str
     settings: Database
     url: DatabaseUrl  # the read credential
+    env: GivenEnv = NO_ENV  # for the project's code
 
     @property
     def engine(self) -> Engine:
@@ -110,9 +112,9 @@ class Target:
         )
 
 
-def open_target(project: Project, database: str = "") -> Target:
+def open_target(project: Project, database: str = "", env: GivenEnv = NO_ENV) -> Target:
     name, settings = project.database(database)
-    return Target(project, name, settings, resolve_url(project, settings.url))
+    return Target(project, name, settings, resolve_url(project, settings.url), env)
 
 
 def fingerprint(connection: Connection) -> str:

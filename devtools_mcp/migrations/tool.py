@@ -5,12 +5,14 @@ from typing import Annotated
 from pydantic import Field
 
 from devtools_mcp.changes.scope import scope_of
+from devtools_mcp.migrations import given_env
 from devtools_mcp.migrations.results import Draft, MigrationRun, Migrations
 from devtools_mcp.migrations.signs import seems_to_have_migrations
 from devtools_mcp.migrations.spec import DraftSpec
 from devtools_mcp.settings.project import Project
 from devtools_mcp.toolkit.call import Call
 from devtools_mcp.toolkit.tool import AnyTool, Arguments, Tool
+from devtools_mcp.toolkit.variables import Variables
 from devtools_mcp.toolkit.waiting import start_job
 
 Name = Annotated[str, Field(max_length=1000)]
@@ -18,6 +20,7 @@ Name = Annotated[str, Field(max_length=1000)]
 
 class ListArguments(Arguments):
     database: Name = ""
+    env: Variables = {}
 
 
 class RunArguments(Arguments):
@@ -26,32 +29,35 @@ class RunArguments(Arguments):
     plan_id: Name = ""
     database: Name = ""
     undo: bool = False
+    env: Variables = {}
 
 
 class DraftArguments(Arguments):
     message: Annotated[str, Field(min_length=1, max_length=200)]
     database: Name = ""
     empty: bool = False
+    env: Variables = {}
 
 
 async def list_migrations(call: Call, given: ListArguments) -> Migrations:
     from devtools_mcp.migrations import flow
 
-    return await flow.listing(call, given.database)
+    return await flow.listing(call, given.database, given_env.admit(call, given.env))
 
 
 async def draft_migration(call: Call, given: DraftArguments) -> Draft:
     database, settings = call.project.database(given.database)
-    spec = DraftSpec(database, given.message, scope_of(call), given.empty)
+    spec = DraftSpec(database, given.message, scope_of(call), given.empty, given_env.admit(call, given.env))
     return await start_job(call, spec, Draft, timeout=settings.timeout_seconds, summary=database)
 
 
 async def run_migration(call: Call, given: RunArguments) -> MigrationRun:
     from devtools_mcp.migrations import flow
 
+    env = given_env.admit(call, given.env)
     if given.confirm:
-        return await flow.confirm(call, given.database, given.name, given.plan_id.strip(), given.undo)
-    return await flow.preview(call, given.database, given.name, given.undo)
+        return await flow.confirm(call, given.database, given.name, given.plan_id.strip(), given.undo, env)
+    return await flow.preview(call, given.database, given.name, given.undo, env)
 
 
 def _applies(project: Project) -> bool:
@@ -113,8 +119,8 @@ TOOLS: list[AnyTool] = [
     Tool(
         name="draft_migration",
         title="Draft a migration",
-        description="Generate the next migration from the models, or merge conflicting ones; empty=true "
-        "gives a blank one. Writes nothing: apply_changes saves it.",
+        description="Draft the next migration from the models, or merge conflicts; empty=true "
+        "for a blank one. Writes nothing: apply_changes saves it.",
         toolsets=("migrations",),
         arguments=DraftArguments,
         result=Draft,

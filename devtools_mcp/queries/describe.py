@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from devtools_mcp.errors import DevtoolsError, did_you_mean
+from devtools_mcp.queries.scratch import which_was_read
 from devtools_mcp.queries.sizes import ANSWER_CHARACTERS, MAX_WARNINGS, first_that_fit, size_of
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.settings.project import Project
@@ -83,7 +84,9 @@ class SchemaResult(Result):
 
 
 async def describe_schema(call: Call, arguments: DescribeArguments) -> SchemaResult:
-    return await call.in_thread(_describe, call.project, call.redactor, arguments)
+    result = await call.in_thread(_describe, call.project, call.redactor, arguments)
+    result.warnings += which_was_read(call, arguments.database)
+    return result
 
 
 def _describe(project: Project, redactor: Redactor, arguments: DescribeArguments) -> SchemaResult:

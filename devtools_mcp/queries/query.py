@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
+from devtools_mcp.queries.scratch import which_was_read
 from devtools_mcp.queries.sizes import ANSWER_CHARACTERS, MAX_WARNINGS, SEPARATOR, size_of, to_json
 from devtools_mcp.redaction import Redactor
 from devtools_mcp.settings.project import Project
@@ -50,7 +51,9 @@ class QueryResult(Result):
 
 
 async def query_readonly(call: Call, arguments: QueryArguments) -> QueryResult:
-    return await call.in_thread(_query, call.project, call.redactor, arguments)
+    result = await call.in_thread(_query, call.project, call.redactor, arguments)
+    result.warnings += which_was_read(call, arguments.database)
+    return result
 
 
 def _query(project: Project, redactor: Redactor, arguments: QueryArguments) -> QueryResult:

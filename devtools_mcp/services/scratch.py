@@ -28,12 +28,17 @@ class ScratchCopy:
         with contextlib.ExitStack() as stack:
             self._home = stack.enter_context(private_home(project))
             self._original = _copy(self._root, path, self._home.data / _NAME, self._limit)
+            self._as_copied = state_of(self._home.data / _NAME)
             self._cleanup = stack.pop_all()
 
     @property
     def is_current(self) -> bool:
         """Whether the real file is as it was when it was copied."""
         return state_of(self._root / self._path) == self._original
+
+    @property
+    def was_written_to(self) -> bool:
+        return state_of(self._home.data / _NAME) != self._as_copied
 
     def added_to(self, policy: Policy) -> Policy:
         folder = self._home.data

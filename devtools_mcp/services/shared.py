@@ -91,6 +91,11 @@ class SharedSet:
             self._copies[path] = ScratchCopy(project, path, project.settings.databases[name].copy_limit_mb)
             return self._copies[path]
 
+    def has_changed_copy(self, path: str) -> bool:
+        """Takes no lock, so that a query never waits for a service to start."""
+        copy = self._copies.get(path)
+        return copy is not None and copy.is_current and copy.was_written_to
+
     def copy_for_reading(self, project: Project, name: str) -> str:
         with self._lock:
             return str(self.copy(project, name).for_reading())

@@ -8,21 +8,14 @@ import re
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.project import Project
 from devtools_mcp.settings.schema import Grants
+from devtools_mcp.toolkit.variables import RUNS_OTHER_CODE, SET_BY_SANDBOX
 
 _LEAVE_OUT = "Leave it out of `env`."
 # Names in upper case -> why they are refused, and the next step.
 _REFUSED = {
-    r"HOME|TMPDIR|PWD|PATH|DEVTOOLS_\w*|VIRTUAL_ENV|CONDA_PREFIX|PYTHON(?:HOME|USERBASE|PYCACHEPREFIX)"
-    r"|GO(?:ROOT|TOOLCHAIN|CACHE|MODCACHE)|CARGO_(?:HOME|TARGET_DIR)|JAVA_HOME|COREPACK_HOME": (
-        "the sandbox sets it",
-        _LEAVE_OUT,
-    ),
+    SET_BY_SANDBOX: ("the sandbox sets it", _LEAVE_OUT),
     r"PYTEST_ADDOPTS|GOFLAGS|MOCHA_OPTIONS": ("it holds a runner's options", "Pass them in `args`."),
-    r"LD_(?:PRELOAD|AUDIT)|DYLD_INSERT_LIBRARIES|BASH_ENV|GIT_CONFIG\w*|GIT_EXEC_PATH"
-    r"|NPM_CONFIG_(?:NODE_OPTIONS|SCRIPT_SHELL)|RUSTC(?:\w*_WRAPPER)?|CARGO_TARGET_\w+_RUNNER": (
-        "it would run something other than the project's tests",
-        _LEAVE_OUT,
-    ),
+    RUNS_OTHER_CODE: ("it would run something other than the project's tests", _LEAVE_OUT),
 }
 # Other options of Node.js can carry code, or leave tests out.
 _PLAIN_NODE_OPTION = re.compile(

@@ -11,6 +11,16 @@ from devtools_mcp.settings.root import other_spelling
 
 Variables = Annotated[dict[str, Annotated[str, Field(max_length=100_000)]], Field(max_length=200)]
 
+# Patterns for names in upper case, which neither tests nor migrations may be given.
+SET_BY_SANDBOX = (
+    r"HOME|TMPDIR|PWD|PATH|DEVTOOLS_\w*|VIRTUAL_ENV|CONDA_PREFIX|PYTHON(?:HOME|USERBASE|PYCACHEPREFIX)"
+    r"|GO(?:ROOT|TOOLCHAIN|CACHE|MODCACHE)|CARGO_(?:HOME|TARGET_DIR)|JAVA_HOME|COREPACK_HOME"
+)
+RUNS_OTHER_CODE = (
+    r"LD_(?:PRELOAD|AUDIT)|DYLD_INSERT_LIBRARIES|BASH_ENV|GIT_CONFIG\w*|GIT_EXEC_PATH"
+    r"|NPM_CONFIG_(?:NODE_OPTIONS|SCRIPT_SHELL)|RUSTC(?:\w*_WRAPPER)?|CARGO_TARGET_\w+_RUNNER"
+)
+
 
 def checked_variables(env: dict[str, str], root: Path) -> dict[str, str]:
     """As a sandbox can take them."""

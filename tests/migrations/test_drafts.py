@@ -3,7 +3,8 @@
 import pytest
 
 from devtools_mcp.migrations.detect import detect
-from devtools_mcp.migrations.drafts import blank
+from devtools_mcp.migrations.drafts import blank, drops
+from devtools_mcp.migrations.engines import ENGINES
 from devtools_mcp.migrations.target import open_target
 from devtools_mcp.settings.project import load_project
 from tests.migrations.node_projects import link_packages, save_draft
@@ -86,3 +87,63 @@ def test_prisma_drafts_what_the_migrations_lack(make_site):
     assert 'ALTER TABLE "items" ADD COLUMN "label" TEXT' in second["content"]
     assert site.migrate().ran[1].endswith("_add_label")
     assert "nothing to draft" in site.call("draft_migration", message="again").text
+
+
+ALEMBIC = """
+def upgrade():
+    op.drop_index(op.f('ix_a'), table_name='tokens')
+    op.drop_table('tokens')
+    op.drop_column('users', 'age', schema='app')
+    with op.batch_alter_table("items", schema=None) as batch_op:
+        batch_op.drop_column('label')
+def downgrade():
+    op.drop_table('added')
+"""
+DJANGO = """
+    migrations.RemoveField(
+        model_name='item',
+        name='label',
+    ),
+    migrations.DeleteModel(
+        name='Token',
+    ),
+"""
+TYPEORM = r"""
+    async up(queryRunner) { await queryRunner.query(`ALTER TABLE \`items\` DROP COLUMN \`label\``); }
+    async down(queryRunner) { await queryRunner.query(`DROP TABLE \`added\``); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("format", "text", "dropped"),
+    [
+        ("alembic", ALEMBIC, "the table tokens, the column users.age, the column items.label"),
+        ("django", DJANGO, "the field item.label, the model Token"),
+        ("typeorm", TYPEORM, "the column items.label"),
+        ("prisma", "-- DropTable\nDROP TABLE `tokens`;", "the table tokens"),
+    ],
+    ids=["alembic", "django", "typeorm", "prisma"],
+)
+def test_a_draft_names_what_its_up_step_drops(format, text, dropped):
+    (note,) = drops.notes_on({"1.sql": text}, format, ENGINES["mysql"])
+    assert f"DROPS {dropped}, with the values" in note
+
+
+@full
+def test_postgrators_folder_gets_its_names_and_no_state(site):
+    files = {"migrations/005.do.items.sql": ITEMS, "migrations/005.undo.items.sql": "DROP TABLE items;"}
+    write(site.root, {**files, "package.json": '{"devDependencies": {"postgrator": "8"}}'})
+    listing = site.call("list_migrations")
+    assert "pending" not in listing.text and "005.do.items" in listing.text
+    assert not listing.data["states_known"]
+    draft = site.call("draft_migration", message="price", empty=True).data
+    paths = [file["path"] for file in draft["files"]]
+    assert paths == ["migrations/006.do.price.sql", "migrations/006.undo.price.sql"]
+    assert "run_program" in draft["next"] and "run_migration" not in draft["next"]
+
+
+@full
+def test_another_tools_folder_gets_no_draft(site):
+    write(site.root, {"migrations/001_items.sql": f"--liquibase formatted sql\n{ITEMS}"})
+    site.configure(format="plain")
+    assert "Make the file with that tool" in site.call("draft_migration", message="more", empty=True).text

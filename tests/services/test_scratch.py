@@ -64,6 +64,8 @@ def test_programs_and_servers_share_a_copy_and_the_real_file_stays(backend, agen
     agent.start()
     assert agent.send()["body"] == "12"
     assert (rows_in(agent, "service:dev"), rows_in(agent, "")) == ([[12]], [[10]])
+    for database, other in (("dev", "service:dev"), ("service:dev", "dev")):
+        assert f'database="{other}"' in agent.call("query_readonly", sql="SELECT 1", database=database).text
     assert (root / "data/dev.db").read_bytes() == before
 
 
@@ -72,8 +74,11 @@ def test_the_copy_follows_the_real_file(agent, root):
     add_database(root)
     idle = agent.call("run_program", argv=["true"]).data
     assert (idle["changes"], idle["skipped"], idle["notes"]) == ([], [], [])
+    assert "scratch" not in agent.call("describe_schema", database="service:dev").text
     assert [agent.python(COUNT), agent.python(COUNT)] == ["1", "2"]
+    assert "written to" in agent.call("describe_schema", database="service:dev").text
     add_rows(root / "data/dev.db", 10)
+    assert "scratch" not in agent.call("describe_schema").text
     ran = agent.call("run_program", argv=["python3", "-c", COUNT]).data
     assert ran["output"] == "11" and "made afresh" in ran["notes"][0]
 

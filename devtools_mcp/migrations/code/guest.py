@@ -16,9 +16,10 @@ from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.migrations.code.access import Access
 from devtools_mcp.migrations.code.messages import Event
 from devtools_mcp.migrations.code.runtimes import Runtime
+from devtools_mcp.migrations.given_env import ASK_A_PERSON
 from devtools_mcp.migrations.plans import Stale
 from devtools_mcp.migrations.target import Target
-from devtools_mcp.sandbox import hints
+from devtools_mcp.sandbox import absent_files, hints
 from devtools_mcp.sandbox import process as sandboxed
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.exit_status import ExitStatus, StopReason, limit_reached
@@ -32,6 +33,7 @@ from devtools_mcp.text import shorten
 
 MAX_EVENT_BYTES = 64 << 20  # of one run, in all
 _POLL_SECONDS = 0.002
+_ABOUT_VARIABLES = re.compile(r"(?i)\benv(?:ironment)? var")
 
 
 class CodeFailed(DevtoolsError):
@@ -121,7 +123,17 @@ class Guest:
             )
         said = " ".join(self._job.output.recent[-500:].split())
         message = f"{self._runtime.language} ended with exit code {status.exit_code}. {said}"
-        return self._broken("project_code_failed", message)
+        event = Event(event="error", message=message.strip())
+        return CodeFailed("project_code_failed", event, " ".join(self._about_variables(said)))
+
+    def _about_variables(self, evidence: str) -> list[str]:
+        """It quotes no name, as the evidence may hold hidden values."""
+        missing = absent_files.missing_variables(self._process.paths.policy, evidence)
+        if not missing and not _ABOUT_VARIABLES.search(evidence):
+            return []
+        if self._target.env.is_allowed:
+            return ['If it lacks a variable, call again with env={"NAME": "value"}.']
+        return [f"If it lacks a variable, give that a default in the project's code. {ASK_A_PERSON}"]
 
     def _broken(self, code: str, message: str) -> CodeFailed:
         return CodeFailed(code, Event(event="error", message=message.strip()), "")
@@ -145,7 +157,8 @@ class Guest:
         hide, project = self._target.settings.hide, self._target.project
         found = hints.explain_failure(self._process, event.detail)
         grantable = [hint for hint in found if hint.kind in (HintKind.REVEAL, HintKind.ENV, HintKind.READ)]
-        advice = hints.as_notes(grantable, project.command_line("trust"))
+        advice = [] if event.by_database else self._about_variables(f"{event.message}\n{event.detail}")
+        advice += hints.as_notes(grantable, project.command_line("trust"))
         # A migration is given no port and no network, whatever the tests have.
         if any(hint.kind is HintKind.NETWORK for hint in found):
             advice.append("Migrations reach only the database meant for that step, or a copy of it.")
@@ -205,11 +218,13 @@ def _policy(target: Target, access: Access) -> Policy:
                 credentials |= {source.env, source.secret}
     env = [name for name in granted.env if name not in credentials]
     policy = policy_for(project, Grants(read=granted.read, reveal=granted.reveal, env=env), may_keep=False)
+    if target.env.values:  # what code leaves in the cache under them must not run in a call without them
+        policy = policy.with_own_cache("migration-env")
     # The database is the app's, so its variables go before those of the tests.
     of_the_app = {name: value for name, value in project.settings.programs.env.items() if name not in env}
     return replace(
         policy,
-        env=policy.env | of_the_app,
+        env=policy.env | of_the_app | target.env.values,
         hide=[*policy.hide, *_sqlite_patterns(target)],
         write=access.endpoint.write if access.endpoint else [],
         relays=access.endpoint.relays if access.endpoint else [],

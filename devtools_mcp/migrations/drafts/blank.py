@@ -3,9 +3,11 @@
 import re
 from datetime import UTC, datetime
 
+from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.migrations.drafts.model import Drafted, snake_case
 from devtools_mcp.migrations.formats.plain_names import version_of
 from devtools_mcp.migrations.sql.format import SqlFormat
+from devtools_mcp.settings.project import OWN_COMMAND
 
 _UP = "-- Write the migration here.\n"
 _DOWN = "-- Write here what takes it back.\n"
@@ -19,18 +21,29 @@ _TEMPLATES = {
     "flyway": ("1", {"V{version}__{words}.sql": _UP}),
     "supabase": ("", {"{version}_{words}.sql": _UP}),
 }
+_POSTGRATOR = {"{version}.do.{words}.sql": _UP, "{version}.undo.{words}.sql": _DOWN}
+_POSTGRATOR_NAME = re.compile(r"[0-9]+\.do(?:\.|$)")
 _VERSION = re.compile(r"[VB]?([0-9]+(?:[._-][0-9]+(?![^._-]))*)")
 
 
-def draft(source: SqlFormat, message: str) -> Drafted:
+def draft(source: SqlFormat, message: str, foreign: bool = False) -> Drafted:
+    """`foreign`: another tool runs these migrations."""
     first, templates = _TEMPLATES[source.name]
+    if source.name == "plain" and any(map(_POSTGRATOR_NAME.match, source.files)):
+        templates = _POSTGRATOR
+    elif foreign:
+        raise DevtoolsError(
+            "foreign_history",
+            f"Another tool runs the migrations in `{source.folder.path or '.'}`, and might skip a draft.",
+            f"Make the file with that tool, or write it like the others there. {OWN_COMMAND}",
+        )
     version = next_version(source, first)
     words = snake_case(message)
     files = {
         source.folder.join(name.format(version=version, words=words)): text
         for name, text in templates.items()
     }
-    return Drafted(files)
+    return Drafted(files, is_foreign=foreign)
 
 
 def next_version(source: SqlFormat, first: str = "") -> str:

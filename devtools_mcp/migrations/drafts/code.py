@@ -26,10 +26,11 @@ def draft(job: RunningJob, source: CodeFormat, message: str, empty: bool) -> Dra
             try:
                 source.run(pending, Run(job, copy.connection, Supervisor(job, "Rehearsing", pending), copy))
             except StepFailed as failed:
+                step = "That copy has no rows. Mend or apply the migration first: run_migration shows more."
                 raise DevtoolsError(
                     failed.failure.code,
                     f"The pending `{failed.failure.migration}` fails on the copy: {failed.failure.message}",
-                    "That copy has no rows. Fix the migration, or apply it, first: run_migration shows more.",
+                    f"{failed.failure.detail} {step}".strip(),
                 ) from None
         job.progress("Comparing the models", now=True)
         # Alembic pastes it into a docstring.

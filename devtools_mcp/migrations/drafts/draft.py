@@ -7,14 +7,16 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.migrations.code.format import CodeFormat
 from devtools_mcp.migrations.detect import detect
-from devtools_mcp.migrations.drafts import blank, code, drizzle, prisma
+from devtools_mcp.migrations.drafts import blank, code, drizzle, drops, prisma
 from devtools_mcp.migrations.drafts.model import Drafted
 from devtools_mcp.migrations.formats.drizzle import Drizzle
 from devtools_mcp.migrations.formats.prisma import Prisma
+from devtools_mcp.migrations.listing import is_foreign, read_status
 from devtools_mcp.migrations.model import Format
 from devtools_mcp.migrations.spec import DraftFields, DraftFileFields
 from devtools_mcp.migrations.sql.format import SqlFormat
 from devtools_mcp.migrations.target import Target
+from devtools_mcp.settings.project import OWN_COMMAND
 from devtools_mcp.workspace.scan import scan
 
 DRAFT_CHARACTERS = 18_000
@@ -28,11 +30,12 @@ def draft(job: RunningJob, target: Target, message: str, scope: Scope, *, empty:
     files: list[DraftFileFields] = [
         {"path": path, "content": job.redactor.redact(content)} for path, content in drafted.files.items()
     ]
+    on_drops = drops.notes_on(drafted.files, source.name, target.engine)
     result: DraftFields = {
         "database": target.name,
         "format": source.name,
         "files": files,
-        "notes": drafted.notes[:20],
+        "notes": [*on_drops, *drafted.notes][:20],
     }
     if not files:
         return result | {"next": "The models match the migrations: there is nothing to draft."}
@@ -55,11 +58,22 @@ def draft(job: RunningJob, target: Target, message: str, scope: Scope, *, empty:
     step = f"Nothing was written. Review each file, {save}, then preview it with run_migration."
     if empty:
         step = f"Nothing was written. First {save}, then fill it in and preview it with run_migration."
+    if drafted.is_foreign:
+        step = f"Nothing was written. First {save}, then fill it in. {OWN_COMMAND}"
+    elif target.env.values:
+        step += " Pass the same `env` there."
     if sum(len(repr(each["content"])) for each in files) > DRAFT_CHARACTERS:
         job.output.overview("\n".join(f"# {each['path']}\n{each['content']}" for each in files))
         result |= {"files": [each | {"content": ""} for each in files], "truncated": True}
         step = f'It is too long to show: read_job_output(job_id="{job.id}") has the text. {step}'
     return result | {"next": step}
+
+
+def _is_for_another_tool(target: Target, source: Format) -> bool:
+    try:
+        return is_foreign(read_status(target, source).status)
+    except DevtoolsError:  # a blank file needs no database
+        return False
 
 
 def _draft(job: RunningJob, source: Format, target: Target, message: str, empty: bool) -> Drafted:
@@ -68,7 +82,7 @@ def _draft(job: RunningJob, source: Format, target: Target, message: str, empty:
     if isinstance(source, Drizzle):
         return drizzle.draft(job, source, message, empty)
     if isinstance(source, SqlFormat) and empty:
-        return blank.draft(source, message)
+        return blank.draft(source, message, _is_for_another_tool(target, source))
     if isinstance(source, Prisma):
         return prisma.draft(job, source, message)
     raise DevtoolsError(

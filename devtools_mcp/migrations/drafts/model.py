@@ -13,6 +13,7 @@ class Drafted:
     records: dict[str, str] = field(default_factory=dict)  # the tool's own, such as snapshots: not shown
     replaced: list[str] = field(default_factory=list)  # the only paths that may exist already
     refused: list[str] = field(default_factory=list)  # of `files`, those that stay out of the change set
+    is_foreign: bool = False  # only the project's own tool can run it
 
 
 def snake_case(message: str) -> str:
