@@ -314,3 +314,34 @@ def test_without_the_script_a_package_with_its_own_config_is_run_in_its_folder(r
     package(root / "libs/a", {}, {"vitest.config.mjs": config % "dir: './tests'", "tests/a.test.js": test})
     result = run(root, test_path="libs/a/tests/a.test.js", script=False)
     assert result["passed"] and result["counts"] == counts(passed=1)
+
+
+TYPESCRIPT = {
+    "src/color.ts": "export enum Color { Red }",  # Node.js alone loads neither an enum nor .ts as .js
+    "test/app/a.test.ts": """
+        import { it } from "node:test";
+        import { Color } from "../../src/color.js";
+        it("a", () => { if (Color.Red !== 0) throw new Error("no"); });
+    """,
+}
+
+
+@pytest.mark.parametrize("command", ['sh -c "tsx --test test/app/*.ts"', "node --import=tsx --test"])
+def test_without_a_step_that_fails_typescript_is_still_loaded_as_the_script_does(root, command):
+    scripts = {"test": "npm run seed && npm run unit", "seed": "node --env-file=.env seed", "unit": command}
+    write(package(root, scripts, type="module"), TYPESCRIPT)
+    modules = TOOLS.with_name("checks") / "node_modules"
+    link_tree(modules if (modules / "tsx").is_dir() else missing("tsx"), root / "node_modules")
+    result = run(root)
+    [cause] = result["failures"]
+    assert "`seed` script" in cause["message"] and not cause["file"]
+    assert ".env: not found" in result["output"] and "script=false" in " ".join(result["notes"])
+    alone = run(root, script=False)
+    assert alone["passed"] and alone["counts"] == counts(passed=1)
+
+
+def test_a_failed_step_is_not_placed_in_a_test_file_that_does_not_load(root):
+    files = {"a.test.js": 'require("./gone.js");'}
+    result = run(package(root, {"test": "node -e 'process.exit(9)' && unknown-wrapper"}, files))
+    step, load = result["failures"]
+    assert "code 9" in step["message"] and (step["file"], load["file"]) == (None, "a.test.js")

@@ -61,6 +61,10 @@ def found(root, **options):
         ({"go.mod": "", "scripts/release.py": ""}, [":go"]),
         ({"test/a.test.js": "it()", "package.json": script("mocha")}, [":mocha"]),
         ({"test/a.test.js": "import 'node:test'", "package.json": script("bnt")}, [":node"]),
+        ({"test/app/a.test.ts": "import 'node:test'", "package.json": script("bnt")}, [":node"]),
+        ({"package.json": script('c8 glob -c "tsx --test" "test/**/*.ts"')}, [":node"]),
+        ({"go.mod": "", "package.json": script('echo "we left jest"')}, [":go"]),
+        ({"go.mod": "", "package.json": "{}", "test/fixtures/a.test.js": "import 'node:test'"}, [":go"]),
     ],
 )
 def test_detection(root, files, expected):

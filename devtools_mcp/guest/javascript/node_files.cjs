@@ -4,7 +4,9 @@
 const fs = require("node:fs");
 const { relative, request, wantedPaths } = require("./common.cjs");
 
-const EXTENSION = process.features.typescript ? "\\.[cm]?[jt]s$" : "\\.[cm]?js$";
+// Where we start the runner ourselves, its only other options are those that load TypeScript.
+const HAS_LOADER = request.direct && process.execArgv.some((option) => option !== "--test");
+const EXTENSION = process.features.typescript || HAS_LOADER ? "\\.[cm]?[jt]s$" : "\\.[cm]?js$";
 const NAMED_AS_TEST = new RegExp(`(?:(?:^|/)test(?:-[^/]*)?|[._-]test)${EXTENSION}`);
 const IN_TEST_FOLDER = new RegExp(`(?:^|/)test/.*${EXTENSION}`);
 const GLOB_TO_REGEX = {

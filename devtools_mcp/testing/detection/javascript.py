@@ -7,6 +7,7 @@ from devtools_mcp.testing.detection.folders import SAMPLED_FILES, Folder, Found
 from devtools_mcp.testing.runners.javascript.scripts import find_runner
 from devtools_mcp.testing.runners.places import holds
 from devtools_mcp.toolchains.package_json import dependencies_of, manifest_of
+from devtools_mcp.workspace.skip_lists import is_skipped_for_suites
 
 _CONFIG = re.compile(r"(?:vitest|jest)\.(?:config|workspace)\.")
 _PROJECTS_KEY = r"\b(?:projects|workspace)['\"]? *:"
@@ -56,11 +57,22 @@ def _guess(package: Folder, manifest: dict[str, Any]) -> str:
         if runner in dependencies_of(manifest):
             return runner
     # `node --test` may be started through a wrapper or a Makefile.
-    if _samples_mention([package, *package.test_folders()], _NODE_TEST, r"""["']node:test["']"""):
+    if _samples_mention(_places_of_tests(package), _NODE_TEST, r"""["']node:test["']"""):
         return "node"
     if _uses_bun_test(package):
         return "bun"
     return "playwright" if any(name.startswith("playwright.config.") for name in package.names) else ""
+
+
+def _places_of_tests(package: Folder) -> list[Folder]:
+    """A test folder may hold only helpers and further folders."""
+    tops = package.test_folders()
+    below = [top.child(name) for top in tops for name in sorted(top.folders)[:SAMPLED_FILES]]
+    return [package, *tops, *(each for each in below if not _is_sample_project(each))]
+
+
+def _is_sample_project(folder: Folder) -> bool:
+    return "package.json" in folder.names or is_skipped_for_suites(folder.full.name)
 
 
 def _uses_bun_test(package: Folder) -> bool:

@@ -186,7 +186,8 @@ def _runner_alone(sandbox: SandboxPaths, suite: Suite, toolchain: Toolchain) -> 
     if suite.runner == "bun":
         return ["bun", "test"]
     if suite.runner not in _PACKAGES:
-        return [toolchain.program, "--test"]
+        manifest = scripts.own_manifest(Path(sandbox.policy.root, suite.directory))
+        return [toolchain.program, *scripts.typescript_options(manifest), "--test"]
     _, _, command = _PACKAGES[suite.runner]
     try:
         package = _package_of(Path(sandbox.policy.root), suite)

@@ -80,20 +80,20 @@ class JavaScriptResults(EventResults):
         steps_at_fault = log.steps_at_fault()
         report.stopped_early = has_more_runners or bool(steps_at_fault)
         for step in steps_at_fault:
-            report.fail(self._step_failure(step, output), urgent=True)
+            report.fail(self._step_failure(step, output, log), urgent=True)
         for run, runner in log.runners.items():
             counts = self.parser.counts_by_run.get(run, Counter())
             if runner.code and not is_alone and not (counts["failed"] or counts["error"]):
                 what = f"{runner.runner}{_where(runner.folder)} exited with code {runner.code}"
                 report.fail(Failure("", f"{what} though no test failed; its output says why.", "exit"))
 
-    def _step_failure(self, step: FailedStep, output: str) -> Failure:
+    def _step_failure(self, step: FailedStep, output: str, log: ScriptLog) -> Failure:
         command = f"`{shorten(step.command, 200)}`"
         what = f"The `{step.name[:60]}` script{_where(step.folder)} ({command})" if step.name else command
         message = f"{what} exited with code {step.code[:4]}"
         failure = Failure("", message, "step", detail=f"{message}\n{output[-20_000:]}")
-        # After the tests, the output is full of places that have nothing to do with this step.
-        if not self.report.finished and (error := first_error(self.sandbox, output, step.folder)):
+        # Once a runner has started, the output is full of places that have nothing to do with this step.
+        if not log.runners and (error := first_error(self.sandbox, output, step.folder)):
             failure.file, failure.line = error.file, error.line
             failure.message += f"\n{error.message}"
         return failure
@@ -114,6 +114,8 @@ class JavaScriptResults(EventResults):
 
     def _note_what_was_left_out(self, log: ScriptLog, failed: bool) -> None:
         notes, script = self.report.notes, f"The `{self._suite.script}` script"
+        if self._has_script and log.failed_steps and not log.runners:
+            notes.append(f"{script} failed before any runner started. script=false starts the runner alone.")
         if log.direct:
             notes.append(f"{script} started no runner that can be followed, so that was run by itself too.")
         if log.uncounted:

@@ -1,6 +1,7 @@
 """Reads the scripts in package.json, as far as that can be done without running them."""
 
 import itertools
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -22,6 +23,12 @@ _CALL = re.compile(r"\b(?:npm run|npm run-script|pnpm run|pnpm|yarn run|yarn|bun
 _WORD = re.compile(r"""(?:[^\s"']|"[^"]*"|'[^']*')+""")
 _QUOTED = re.compile(r"""(["'])(.*?)\1""")
 _PLACEHOLDER = re.compile(r"\s*(?:echo\b[^&;|]*)?(?:(?:&&|;)?\s*exit \d+)?\s*")  # as `npm init` writes it
+_TYPESCRIPT_LOADER = re.compile(
+    r"(?<!\S)(--import|--require|-r|--(?:experimental-)?loader)[ =]"
+    r"((?:tsx|ts-node|@swc-node/register|esbuild-register)(?:/[\w/-]+)?)(?!\S)"
+)
+_TYPE_OPTION = re.compile(r"--experimental-(?:strip|transform)-types")
+_RUNS_QUOTED_COMMANDS = {"glob", "concurrently", "conc", "cross-env-shell", "sh", "bash"}
 _MAX_SCRIPT = 4000
 _USUAL_NAMES = ("test", "test:unit")
 
@@ -61,6 +68,18 @@ def find_runner(manifest: dict[str, Any], runner: str = "", names: Sequence[str]
     return Script()
 
 
+def typescript_options(manifest: dict[str, Any]) -> list[str]:
+    """The options with which plain `node --test` loads TypeScript as the test script does."""
+    words = find_runner(manifest, "node").words
+    options = [word for word in words if _TYPE_OPTION.fullmatch(word)]
+    command = " ".join(word.removeprefix("NODE_OPTIONS=") for word in words)
+    for option, loader in _TYPESCRIPT_LOADER.findall(command):
+        options += [option, loader]
+    if not options and any(posixpath.basename(word) == "tsx" for word in words):
+        return ["--import", "tsx"]
+    return options
+
+
 def count_runners(manifest: dict[str, Any], name: str) -> int:
     """How many of the commands in a script, and in those that it calls, start one."""
     words = [word for command in commands_of(manifest, [name]) for word in _with_pairs(command)]
@@ -80,4 +99,11 @@ def commands_of(manifest: dict[str, Any], names: Sequence[str]) -> Iterator[list
         text = str(scripts.get(name, ""))[:_MAX_SCRIPT]
         pending += [each for each in dict.fromkeys(_CALL.findall(text)) if each not in pending]
         for command in re.split(r"&&|\|\|?|;", text):
-            yield [_QUOTED.sub(r"\2", word) for word in _WORD.findall(command)]
+            words = _words_of(command)
+            yield words
+            if not _RUNS_QUOTED_COMMANDS.isdisjoint(words):  # as in `glob -c "tsx --test"`
+                yield from (_words_of(word) for word in words if " " in word)
+
+
+def _words_of(command: str) -> list[str]:
+    return [_QUOTED.sub(r"\2", word) for word in _WORD.findall(command)]
