@@ -43,7 +43,8 @@ def run_program(job: RunningJob, spec: ProgramSpec) -> ProgramFields:
     if caches := sorted(result.recorder.caches.left_out):
         notes.append(f"Tools' caches are left out of the changes: {few(caches)}.")
     describe_run(fields, job, spec.command, result, notes)
-    fields["next"] = fields["next"] or reported.how_to_apply
+    if not _only_left_empty_folders(spec, result):
+        fields["next"] = fields["next"] or reported.how_to_apply
 
     output = job.output.stored()
     if problems := _problems(job, spec, result, output):
@@ -61,6 +62,13 @@ def ready(spec: ProgramStandbySpec) -> Iterator[None]:
     with contextlib.suppress(DevtoolsError, OSError):
         find_program(spec.root, "", "python")
     yield
+
+
+def _only_left_empty_folders(spec: ProgramSpec, result: CommandResult) -> bool:
+    """As tests often do. They stay listed, and can still be applied."""
+    if guard_rails.program_name(spec.command.argv[0]) == "mkdir":
+        return False
+    return all(entry.is_folder and entry.kind == "added" for entry in result.recorder.changes.entries)
 
 
 def _explain(job: RunningJob, spec: ProgramSpec, result: CommandResult) -> list[str]:

@@ -19,7 +19,10 @@ def on_snapshots(runs: list[SuiteRun]) -> str:
         for cause in list(run.report.causes.values())[:_CAUSES_LOOKED_AT]:
             if option := snapshot_args(run.suite.runner, cause.first):
                 suite = f' and suite="{run.suite.name}"' if len(runs) > 1 else ""
-                return f'If the new output is right, args=["{option}"]{suite} gives new snapshots to apply. '
+                step = f'If the new output is right, args=["{option}"]{suite} gives new snapshots to apply. '
+                # For a snapshot that does not exist, vitest says only this, with no diff.
+                is_missing = cause.first.message.strip().endswith("` mismatched")
+                return f"A missing snapshot counts as mismatched. {step}" if is_missing else step
     return ""
 
 

@@ -4,6 +4,7 @@ The refusals are guard rails, as those of `args` are. The grants that are held b
 """
 
 import re
+import zlib
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.settings.project import Project
@@ -39,6 +40,16 @@ def check(project: Project, env: dict[str, str]) -> None:
                 raise _refused(given, why, step)
         if name == "NODE_OPTIONS":
             _check_node_options(value)
+
+
+def conditions(project: Project, env: dict[str, str], shared_services: bool) -> str:
+    """Tells runs with other variables or services apart. Empty if there are none."""
+    variables = sorted((project.settings.tests.env | env).items())
+    services = sorted((name, each.kind) for name, each in project.settings.services.items())
+    if not (variables or services):
+        return ""
+    digest = zlib.crc32(ascii([variables, services, shared_services]).encode())
+    return f"{digest & 0xFFFF:04x}"  # it is stored, so too short to find a password by
 
 
 def grants_with_env(grants: Grants, runs_programs: bool) -> Grants:

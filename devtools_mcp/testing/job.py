@@ -52,7 +52,7 @@ def run_tests(job: RunningJob, spec: RunTestsSpec) -> TestRunFields:
     reported = report_changes(changes, job, rounds.recorder, spec.policy, _CHANGES_CHARACTERS)
     how_to_apply = reported.how_to_apply
     if changes.get("changes_count") and options.updates_snapshots(spec.args):
-        notes.append("This result is with the updated snapshots. The project still has the old ones.")
+        notes.append("This result is with the updated snapshots, which the project does not have yet.")
     elif how_to_apply and all_ignored(job.root, rounds.recorder.changes.entries):
         how_to_apply = ""  # reports, such as coverage: they stay listed, and can still be applied
     last_notes = [note for note in (*reported.notes, how_to_apply) if note]
@@ -103,10 +103,11 @@ class _Rounds:
             return False
         return any(holds(target, suite.directory) for target in self.spec.targets)
 
-    def run(self, selected: Selected) -> list[SuiteRun]:
+    def run(self, selected: Selected, why_wider: str = "") -> list[SuiteRun]:
         runs: list[SuiteRun] = []
         for suite, ids in selected:
             run = self._new_run(suite, ids)
+            run.why_wider = why_wider
             run.is_last = len(runs) + 1 == len(selected)
             runs.append(run)
             try:
@@ -119,7 +120,7 @@ class _Rounds:
                 message = f"The suite {suite.name} could not run: {error}"
                 run.report.fail(Failure("", message, error.code), urgent=True)
             if not self._list_only:
-                memory.remember(self.job, run, self.past.passed)
+                memory.remember(self.job, run, self.past, self.spec.conditions)
             if self.must_stop([run]):
                 last_suite, _ = selected[-1]
                 run.cut_short = suite is not last_suite
@@ -149,28 +150,33 @@ def _rerun_failures(rounds: _Rounds, notes: list[str]) -> list[SuiteRun]:
         failures = known[suite.name] = memory.among(rounds.past.failing.get(suite.name, []), ids, spec.name)
         if failures and (again := memory.ids_to_rerun(job, suite, failures, ids)) is not None:
             first.append((suite, again))
-    if any(memory.WHOLE_SUITE in failures for failures in known.values()):
-        notes.append("An earlier failure belonged to no single test, so all the selected tests were run.")
-    runs = rounds.run(first)
+    why_wider = ""
+    if any(history.WHOLE_SUITE in failures for failures in known.values()):
+        why_wider = "An earlier failure belonged to no single test, so this run takes all the selected tests."
+        notes.append(why_wider)
+    runs = rounds.run(first, why_wider)
     unaccounted = _unaccounted(known, runs)
     gone = [test for tests in unaccounted.values() for test in tests]
     if not gone or rounds.must_stop(runs) or not all(run.ran_everything for run in runs):
         return runs
 
     wider = [(run.suite, _with_files(job, run, unaccounted[run.suite.name])) for run in runs]
+    not_found = f"Known failures were not found under their ids ({few(gone, 2)}), so this run takes"
+    why_wider = f"{not_found} their files."
     if wider != first:
-        runs = rounds.run(wider)
+        runs = rounds.run(wider, why_wider)
     still_gone = _unaccounted(known, runs)
-    what = "their files were"
     if any(still_gone.values()) and all(run.passed or run.is_empty for run in runs):
-        runs = rounds.run(rounds.selected)
-        what = "all the selected tests were"
+        why_wider = f"{not_found} all the selected tests."
+        runs = rounds.run(rounds.selected, why_wider)
         for run in runs:
             if run.passed and not (run.selection.ids or spec.name or spec.args):
-                history.update(job.state, run.suite.name, [], set(still_gone[run.suite.name]), {})
+                history.update(
+                    job.state, history.Update(run.suite.name, settled=set(still_gone[run.suite.name]))
+                )
     elif wider == first:
         return runs
-    notes.append(f"Known failures were not found under their ids ({few(gone, 2)}), so {what} run.")
+    notes.append(why_wider)
     return runs
 
 

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from devtools_mcp.guest.selection import Wanted
 from devtools_mcp.jobs.running import RunningJob
 from devtools_mcp.testing import history
+from devtools_mcp.testing.history import EVERYTHING, WHOLE_SUITE, History
 from devtools_mcp.testing.ids import all_containers, containers_of, file_of, files_of, function_of
 from devtools_mcp.testing.options import updates_snapshots
 from devtools_mcp.testing.report import MAX_TESTS
@@ -16,10 +17,9 @@ from devtools_mcp.testing.runners.registry import RUNNERS
 from devtools_mcp.testing.runners.runner import Selection, Suite
 from devtools_mcp.testing.verdict import SuiteRun
 
-WHOLE_SUITE = "."  # stands for a failure that no test is to blame for, such as that of a build step
-
 # With the others, two tests can have one id, and a pass says nothing until all of them have run.
 _UNIQUE_IDS = ("pytest", "unittest", "django", "go")
+_LOAD_ALL_FIRST = ("pytest", "unittest", "django")
 # pytest numbers the parameters that have no name, as in `test_a[case2]`. Adding one renumbers the rest.
 _NUMBERED = re.compile(r"[\[-][A-Za-z_]\w*\d[\]-]")
 _MASK = "[REDACTED"
@@ -69,11 +69,11 @@ def ids_to_rerun(job: RunningJob, suite: Suite, failures: list[str], selected: l
     return list(dict.fromkeys(ids)) or None
 
 
-def remember(job: RunningJob, run: SuiteRun, passed_before: list[int]) -> None:
+def remember(job: RunningJob, run: SuiteRun, past: History, conditions: str) -> None:
     """Store what the run has shown, and fill in its `failing`, `newly_failing`, `fixed` and `settled`."""
     report = run.report
     run.failing = [job.redactor.redact_plainly(test) for test in report.failing]
-    run.newly_failing = _newly_failing(run, set(passed_before))
+    run.newly_failing = _newly_failing(run, set(past.passed), conditions)
     known = set(run.failed_before or ()) - set(run.failing)
     outcomes = report.outcomes
     if any(_MASK in test for test in known):  # ids are stored as they are shown
@@ -93,16 +93,32 @@ def remember(job: RunningJob, run: SuiteRun, passed_before: list[int]) -> None:
     is_unnamed = any(not cause.first.test for cause in report.causes.values())
     failing = [*run.failing, WHOLE_SUITE] if is_unnamed or len(run.failing) >= MAX_TESTS else run.failing
     passed += files_of(passed)  # a file fails as a whole when it no longer loads
-    history.update(job.state, run.suite.name, failing, run.settled, timed, passed, report.failing)
+    failed_with = past.conditions.get(run.suite.name, {})
+    run.fixed = [test for test in run.fixed if failed_with.get(test, "") == conditions]
+
+    news = history.Update(run.suite.name, failing, run.settled, timed, passed, [*report.failing], conditions)
+    selected = [job.redactor.redact_plainly(each) for each in run.selection.ids] or [EVERYTHING]
+    if is_unnamed and not (report.finished or report.running):
+        news.unstarted = selected
+    elif _has_started_well(run):
+        news.started = selected
+    history.update(job.state, news)
 
 
-def _newly_failing(run: SuiteRun, passed_before: set[int]) -> list[str]:
+def _has_started_well(run: SuiteRun) -> bool:
+    """Whether it got past every point at which this selection could fail before its first test."""
+    if run.selection.name or run.selection.args or run.suite.skips_steps or not run.report.finished:
+        return False
+    return run.ran_everything or run.suite.runner in _LOAD_ALL_FIRST
+
+
+def _newly_failing(run: SuiteRun, passed_before: set[int], conditions: str) -> list[str]:
     """Only what is known to have passed. A test that never ran here may always have failed."""
     failed_before = set(run.failed_before or ())
     return [
         shown
         for test, shown in zip(run.report.failing, run.failing, strict=True)
-        if history.checksum(run.suite.name, test) in passed_before and shown not in failed_before
+        if history.checksum(run.suite.name, test, conditions) in passed_before and shown not in failed_before
     ]
 
 

@@ -70,6 +70,7 @@ class RunTestsSpec(JobSpec):
     script: bool = True  # false starts JavaScript's runners without the package's test script
     has_env: bool = False  # the call gave variables, which are in `policy`
     shared_services: bool = False  # they are in `policy`, and `services` is empty
+    conditions: str = ""  # a digest of its variables and services; only like runs are compared
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,8 @@ def of_listing(job: RunningJob, runs: list[SuiteRun], notes: list[str]) -> TestL
 def so_far(job: RunningJob, runs: list[SuiteRun]) -> TestRunFields:
     last = runs[-1]
     result: TestRunFields = {"sandbox": last.sandbox, "interpreter": last.interpreter, "root": str(job.root)}
+    if last.why_wider:
+        result["notes"] = [shorten(job.clean(last.why_wider), 600)]
     if not last.selection.list_only:
         result.update(_tally(runs))
     result["failures"], result["truncated"] = _fit_causes(job, result, _causes(runs))

@@ -195,6 +195,7 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
         script=arguments.script,
         has_env=bool(env),
         shared_services=arguments.shared_services,
+        conditions=given_env.conditions(project, env, arguments.shared_services),
     )
     given = arguments.model_dump(exclude_defaults=True)
     if env:

@@ -32,6 +32,7 @@ class SuiteRun:
     newly_failing: list[str] = field(default_factory=list)  # passed before, and failed now
     fixed: list[str] = field(default_factory=list)  # failed before, and passed now
     settled: set[str] = field(default_factory=set)  # the fixed, the skipped and the removed
+    why_wider: str = ""  # why only="failed" runs more than the known failures
     refused: bool = False  # it could not be started
     runner_broke: bool = False  # it gave up for a reason of its own, such as a bad option
     is_last: bool = True  # no other suite is to follow

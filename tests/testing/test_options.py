@@ -173,7 +173,7 @@ def test_snapshots_are_updated_with_the_args_in_next_and_come_back_as_changes(ro
         assert (
             updated["passed"]
             and not updated["newly_fixed"]
-            and "still has the old" in " ".join(updated["notes"])
+            and "does not have yet" in " ".join(updated["notes"])
         )
         assert call(root, "apply_changes", job_id=updated["job_id"]).data["applied"]
     assert run(root, only="failed")["passed"]

@@ -345,3 +345,20 @@ def test_a_failed_step_is_not_placed_in_a_test_file_that_does_not_load(root):
     result = run(package(root, {"test": "node -e 'process.exit(9)' && unknown-wrapper"}, files))
     step, load = result["failures"]
     assert "code 9" in step["message"] and (step["file"], load["file"]) == (None, "a.test.js")
+
+
+def test_a_package_that_is_not_built_and_a_missing_snapshot_are_explained(root):
+    files = {"a.test.js": 'import "lib";', "b.test.js": 'it("b", () => { expect(1).toMatchSnapshot(); });'}
+    install_node_modules(package(root, {"test": "vitest run"}, files, "vitest"))
+    package(root / "lib", {}, name="lib", main="dist/index.js")
+    (root / "node_modules/lib").symlink_to("../lib")
+    result = run(root)
+    assert "If lib is this project's own package" in " ".join(result["notes"])
+    assert "A missing snapshot" in result["next"]
+
+
+def test_an_empty_folder_that_tests_leave_is_listed_without_advice_to_apply_it(root):
+    package(root, {}, {"a.test.js": 'it("a", () => { require("node:fs").mkdirSync("uploads"); });'})
+    for reply in (call(root, "run_tests"), call(root, "run_program", argv=["node", "--test"])):
+        assert "added uploads/" in reply.text and "apply_changes" not in reply.text
+    assert "apply_changes" in call(root, "run_program", argv=["mkdir", "uploads"]).text

@@ -23,6 +23,7 @@ from devtools_mcp.toolchains.package_json import dependencies_of, manifest_of
 _UNRESOLVED = re.compile(
     r"(?:Cannot find (?:module|package)|Failed to resolve import) ['\"]((?:@[\w.-]+/)?[\w-][\w.-]*)"
 )
+_NO_ENTRY = re.compile(r'Failed to resolve entry for package "([\w@/.-]{1,100})"')
 _NO_TESTS = re.compile(r"No test files found|No tests found")
 _PACKAGES_SHOWN = 8
 _LOOKUP_SECONDS = 5
@@ -68,6 +69,7 @@ class JavaScriptResults(EventResults):
         report.suggest(self._selection.ids, self._selection.name, self.parser.others)
         self._note_what_was_left_out(log, failed=status.exit_code != 0)
         self._note_missing_dependency(recent_output)
+        self._note_missing_build()
         if self._has_script and (self._selection.ids or self._selection.name):
             self._note_slow_steps(log)
 
@@ -151,6 +153,14 @@ class JavaScriptResults(EventResults):
             f"The `{self._suite.script}` script's other steps took {steps:.0f} of {total:.0f} s. "
             "If the tests do not need them, script=false skips them."
         )
+
+    def _note_missing_build(self) -> None:
+        messages = [cause.first.message for cause in list(self.report.causes.values())[:50]]
+        if package := _NO_ENTRY.search("\n".join(messages)):
+            self.report.notes.append(
+                f"If {package[1]} is this project's own package, it may need building. "
+                "Run its build with run_program, if you have that tool, and apply the changes."
+            )
 
     def _note_missing_dependency(self, recent_output: str) -> None:
         messages = [cause.first.message for cause in list(self.report.causes.values())[:50]]
