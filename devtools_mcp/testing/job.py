@@ -57,6 +57,8 @@ def run_tests(job: RunningJob, spec: RunTestsSpec) -> TestRunFields:
         how_to_apply = ""  # reports, such as coverage: they stay listed, and can still be applied
     last_notes = [note for note in (*reported.notes, how_to_apply) if note]
     result = summary.of_run(job, runs, [*notes, *last_notes], changes)
+    if result["failures"] and not spec.script:
+        result["next"] += " Pass script=false again."
     if result["failures"] and spec.has_env:
         result["next"] += " Pass `env` again."
     if result["failures"] and spec.shared_services:

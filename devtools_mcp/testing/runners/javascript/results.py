@@ -25,6 +25,7 @@ _UNRESOLVED = re.compile(
 )
 _NO_ENTRY = re.compile(r'Failed to resolve entry for package "([\w@/.-]{1,100})"')
 _NO_TESTS = re.compile(r"No test files found|No tests found")
+_NOT_FOUND = "127"  # the shell's exit code for a missing program
 _PACKAGES_SHOWN = 8
 _LOOKUP_SECONDS = 5
 _SLOW_STEPS_SECONDS = 10
@@ -116,7 +117,8 @@ class JavaScriptResults(EventResults):
 
     def _note_what_was_left_out(self, log: ScriptLog, failed: bool) -> None:
         notes, script = self.report.notes, f"The `{self._suite.script}` script"
-        if self._has_script and log.failed_steps and not log.runners:
+        lacks_program = any(step.code == _NOT_FOUND for step in log.failed_steps)  # installing comes first
+        if self._has_script and log.failed_steps and not (log.runners or lacks_program):
             notes.append(f"{script} failed before any runner started. script=false starts the runner alone.")
         if log.direct:
             notes.append(f"{script} started no runner that can be followed, so that was run by itself too.")
