@@ -18,6 +18,7 @@ _REFUSED = {
     r"PYTEST_ADDOPTS|GOFLAGS|MOCHA_OPTIONS": ("it holds a runner's options", "Pass them in `args`."),
     RUNS_OTHER_CODE: ("it would run something other than the project's tests", _LEAVE_OUT),
 }
+_SQLITE_URL = re.compile(r"sqlite3?(?:\+\w+)?:")
 # Other options of Node.js can carry code, or leave tests out.
 _PLAIN_NODE_OPTION = re.compile(
     r"--max[-_]old[-_]space[-_]size=\d+|--(?:no-)?experimental-(?:vm-modules|(?:strip|transform)-types)"
@@ -33,13 +34,20 @@ def check(project: Project, env: dict[str, str]) -> None:
         name = given.upper()
         if name in secrets:
             raise _refused(given, "[grants] gives it a secret's value", _LEAVE_OUT)
-        if name in urls:
-            raise _refused(given, f"it holds the URL of the service `{urls[name]}`", _LEAVE_OUT)
+        if name in urls and urls[name] not in replaced_services(project, {given: value}):
+            step = "Leave it out of `env`, or give a sqlite: URL to run without that service."
+            raise _refused(given, f"it holds the URL of the service `{urls[name]}`", step)
         for pattern, (why, step) in _REFUSED.items():
             if re.fullmatch(pattern, name):
                 raise _refused(given, why, step)
         if name == "NODE_OPTIONS":
             _check_node_options(value)
+
+
+def replaced_services(project: Project, env: dict[str, str]) -> list[str]:
+    """Those in whose place `env` puts SQLite. Such a URL can lead to no server."""
+    services = project.settings.services
+    return [name for name, each in services.items() if _SQLITE_URL.match(env.get(each.url_env or "", ""))]
 
 
 def conditions(project: Project, env: dict[str, str], shared_services: bool) -> str:

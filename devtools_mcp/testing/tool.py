@@ -14,8 +14,9 @@ from devtools_mcp.git.confined import open_history
 from devtools_mcp.git.revisions import find_commit
 from devtools_mcp.sandbox.confinement import policy_for
 from devtools_mcp.sandbox.policy import Policy
-from devtools_mcp.services.planning import plan_all, without_their_ports
+from devtools_mcp.services.planning import plan, without_their_ports
 from devtools_mcp.services.shared import SharedSet, take_news
+from devtools_mcp.services.spec import ServiceSpec
 from devtools_mcp.settings.folders import state_folder
 from devtools_mcp.settings.project import Project
 from devtools_mcp.testing import given_env, targets
@@ -167,11 +168,16 @@ async def _start(call: Call, arguments: RunTests, result: type[R]) -> R:
     given_env.check(project, env)
     policy, notes = _policy(project, session, env, may_keep=result is TestRun)
     services = []
+    if replaced := given_env.replaced_services(project, env):
+        if arguments.shared_services:
+            message = f"`env` puts SQLite in the place of the shared service `{replaced[0]}`."
+            raise DevtoolsError("invalid_arguments", message, "Leave out that variable or `shared_services`.")
+        notes += [f"The service `{name}` was not started, as `env` gives a SQLite URL." for name in replaced]
     if arguments.shared_services:
         policy, on_services = await _with_shared_services(call, arguments, policy)
         notes += on_services
     else:
-        services = plan_all(project, policy.network)
+        services = _services(project, policy, env)
     revision = None
     if arguments.compare_with:
         revision = await call.in_thread(_find_revision, project, arguments.compare_with)
@@ -237,6 +243,11 @@ async def _with_shared_services(call: Call, arguments: RunTests, policy: Policy)
     return policy, [" ".join(notes), *take_news(call), *on_ports]
 
 
+def _services(project: Project, policy: Policy, env: dict[str, str]) -> list[ServiceSpec]:
+    replaced = given_env.replaced_services(project, env)
+    return [plan(project, name, policy.network) for name in project.settings.services if name not in replaced]
+
+
 def _find_revision(project: Project, name: str) -> Revision:
     checkout = checkout_of(project)
     with open_history(checkout) as git:
@@ -257,7 +268,7 @@ def renew_standby(project: Project, session: Session) -> None:
         with contextlib.suppress(DevtoolsError):  # the next call will say what is wrong
             policy, _ = _policy(project, session, session.memory(_LastRun).env, may_keep=True)
             settings = SuiteSettings.of(project.settings.tests)
-            services = plan_all(project, policy.network)
+            services = _services(project, policy, session.memory(_LastRun).env)
             session.workers.prepare(TestStandbySpec(policy, settings, suite, services))
 
 

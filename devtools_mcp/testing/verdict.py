@@ -106,7 +106,8 @@ class SuiteRun:
         if not self.is_last:
             return None
         elapsed, report = time.monotonic() - self.started, self.report
-        if self.seconds_before and self.seconds_before > elapsed:
+        has_tests_left = not self.total or report.finished < self.total
+        if has_tests_left and self.seconds_before and self.seconds_before > elapsed:
             return round(self.seconds_before - elapsed, 1)
         if self.total:
             return report.pace.seconds_left(report.finished, self.total, time.monotonic())

@@ -64,6 +64,18 @@ def test_env_replaces_no_granted_secret_or_url_of_a_service(root, monkeypatch):
     trust(write(root, {"devtools.toml": settings}))
     assert "a secret's value" in call(root, "run_tests", env={"LOGIN": "a"}).text
     assert "URL of the service `db`" in call(root, "run_tests", env={"CACHE": "a"}).text
+    assert "URL of the service `db`" in call(root, "run_tests", env={"cache": "sqlite://"}).text
+    assert (
+        "shared service `db`" in call(root, "run_tests", env={"CACHE": "sqlite:"}, shared_services=True).text
+    )
+
+
+@pytest.mark.full
+def test_a_sqlite_url_takes_the_place_of_a_service(python_root):
+    settings = "[services.db]\nkind = 'postgresql'\nurl_env = 'DB'"
+    test = "import os\ndef test_a(): assert os.environ['DB'] == 'sqlite://'"
+    result = run(write(python_root, {"devtools.toml": settings, "test_a.py": test}), env={"DB": "sqlite://"})
+    assert result["passed"] and "`db` was not started" in " ".join(result["notes"])
 
 
 @pytest.mark.full

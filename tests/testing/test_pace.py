@@ -57,6 +57,8 @@ def test_progress_has_no_total_or_estimate_while_more_tests_may_come(event, is_l
     working = SuiteRun(None, None, report, None, None, is_last=is_last)
     assert (working.total, progress_line(working)) == (total, line)
     assert working.seconds_left() == (0 if total else None)
+    working.seconds_before = 10_000  # an earlier run was slower
+    assert (working.seconds_left() == 0) == bool(total)
 
 
 @pytest.mark.full
