@@ -1,4 +1,4 @@
-"""Loads a project for a listing or a draft, neither of which shows its code any of the database's rows."""
+"""Loads a project for a listing or a draft, neither of which shows its code a real database's rows."""
 
 import contextlib
 from collections.abc import Iterator
@@ -32,12 +32,14 @@ def loaded_without_rows(
             else:
                 yield status, None
                 return
+    # Programs can read a service's rows anyway, and an app may need them to load.
+    copied = target if target.is_service else without_rows(target)
     with contextlib.ExitStack() as stack:
         try:
-            copy = stack.enter_context(make_copy(job, without_rows(target), source))
+            copy = stack.enter_context(make_copy(job, copied, source))
         except NoRehearsal as reason:
             raise failure or reason from None
-        stack.enter_context(code.loaded(job, copy))
+        stack.enter_context(code.loaded(job, copy, only_to_load=not needs_copy))
         yield read_status(target, source).status, copy
 
 

@@ -137,8 +137,13 @@ class ProjectCode(Protocol):
     compares_with_database: ClassVar[bool]  # whether it needs one to tell how the models have changed
     last_run: "ProjectRun"
 
-    def loaded(self, job: "RunningJob", rehearsal: "Rehearsal | None" = None) -> AbstractContextManager[None]:
-        """The format can be asked only in this block, or in `applying`. The code reaches the copy at most."""
+    def loaded(
+        self, job: "RunningJob", rehearsal: "Rehearsal | None" = None, *, only_to_load: bool = False
+    ) -> AbstractContextManager[None]:
+        """The format can be asked only in this block, or in `applying`. The code reaches the copy at most.
+
+        `only_to_load`: nothing will be run on the copy or compared with it, so the app may migrate it.
+        """
 
     def applying(
         self, job: "RunningJob", connection: Connection, plan: "Plan"

@@ -291,4 +291,5 @@ def test_an_app_that_migrates_as_it_starts_runs_only_the_plan(make_python_site):
     )
     site.edit("web.py", "upgrade()", f"upgrade(); {query}")
     refused = site.call("run_migration", name="latest").data
-    assert "its own migrations" in refused["message"] and "FLASK_RUN_FROM_CLI" in refused["next"]
+    assert refused["message"].startswith("web.py:") and "no such table: later" in refused["message"]
+    assert "FLASK_RUN_FROM_CLI" in refused["next"] and "run_program" in refused["next"]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .database_errors import driver_error
-from .session import MigrationSession, Refusal
+from .session import MigrationSession
 
 _COMMANDS = ("upgrade", "downgrade", "stamp")
 
@@ -25,8 +25,9 @@ class OwnMigrating:
 
     def _skipping(self, original: Any) -> Any:
         session = self._session
-        # A listing on SQLite has a throwaway file, and the app may need its tables to finish loading.
-        is_harmless = session.login.engine == "sqlite" and not session.request["probe"]
+        # A listing's file or copy is thrown away unread, and the app may need its tables to finish loading.
+        has_spare_file = session.login.engine == "sqlite" and not session.request["probe"]
+        is_harmless = has_spare_file or session.request.get("only_to_load")
 
         def command(*args: Any, **kwargs: Any) -> Any:
             if is_harmless or session.is_in_migration:  # no part of a migration is left out in silence
@@ -47,11 +48,6 @@ class OwnMigrating:
         try:
             yield
         except Exception as error:
-            if not (self._was_skipped and driver_error(error)):
-                raise
-            raise Refusal(
-                "unsupported",
-                "The app runs its own migrations as it starts. That was skipped, so that only planned ones "
-                f"run, and its next use of the database failed ({type(error).__name__}).",
-                "Move that work out of the app's loading, or skip it when FLASK_RUN_FROM_CLI is set.",
-            ) from None
+            if self._was_skipped and driver_error(error):
+                self._session.failed_after_skipping = True
+            raise

@@ -53,6 +53,7 @@ class MigrationSession:
         self._muted = False
         self._allowed: set[str] = set()  # statements that the worker has checked
         self.bookkeeping: list[str] = []  # a `table.column` for each value that the tool itself overwrote
+        self.failed_after_skipping = False  # see alembic_startup.py
         # The last statement that failed.
         self._failed_sql = ""
         self._failed_with: BaseException | None = None
@@ -245,7 +246,7 @@ class MigrationSession:
             fields["state"] = state_of(from_database)
             fields["sql"] = cut(self._failed_sql, _MAX_STATEMENT) if is_last_statement else ""
             fields["by_database"] = True
-        self._emit("error", kind=failure["type"], **fields)
+        self._emit("error", kind=failure["type"], after_skipping=self.failed_after_skipping, **fields)
 
     def _emit_for_journal(self, event: str, **fields: object) -> None:
         """In an apply, this waits until the worker has written the event to its journal."""

@@ -33,6 +33,11 @@ from devtools_mcp.text import shorten
 
 MAX_EVENT_BYTES = 64 << 20  # of one run, in all
 _POLL_SECONDS = 0.002
+_AFTER_SKIPPING = (
+    "The app failed as it loaded. Its own migrations were skipped, so that only planned ones run, and a "
+    "draft sees no rows of a real database. Make the app skip that use of the database when "
+    "FLASK_RUN_FROM_CLI is set, but still import all of its models. There is also a way without that edit."
+)
 _ABOUT_VARIABLES = re.compile(r"(?i)\benv(?:ironment)? var")
 
 
@@ -159,6 +164,8 @@ class Guest:
         grantable = [hint for hint in found if hint.kind in (HintKind.REVEAL, HintKind.ENV, HintKind.READ)]
         advice = [] if event.by_database else self._about_variables(f"{event.message}\n{event.detail}")
         advice += hints.as_notes(grantable, project.command_line("trust"))
+        if event.after_skipping:
+            advice.append(f"{_AFTER_SKIPPING} {OWN_COMMAND}")
         # A migration is given no port and no network, whatever the tests have.
         if any(hint.kind is HintKind.NETWORK for hint in found):
             advice.append("Migrations reach only the database meant for that step, or a copy of it.")

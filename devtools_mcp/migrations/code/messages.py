@@ -48,6 +48,7 @@ class Event(_Message):
     next: str = ""
     kind: Name = ""  # error: the exception's class
     by_database: bool = False
+    after_skipping: bool = False  # the app failed to load once its own migrating was left out
     state: Name = ""  # the engine's code for it
     file: Name = ""
     detail: str = ""

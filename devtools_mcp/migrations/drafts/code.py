@@ -26,7 +26,9 @@ def draft(job: RunningJob, source: CodeFormat, message: str, empty: bool) -> Dra
             try:
                 source.run(pending, Run(job, copy.connection, Supervisor(job, "Rehearsing", pending), copy))
             except StepFailed as failed:
-                step = "That copy has no rows. Mend or apply the migration first: run_migration shows more."
+                step = "Mend or apply the migration first: run_migration shows more."
+                if not target.is_service:
+                    step = f"That copy has no rows. {step}"
                 raise DevtoolsError(
                     failed.failure.code,
                     f"The pending `{failed.failure.migration}` fails on the copy: {failed.failure.message}",
