@@ -1,10 +1,11 @@
 """Tells which manager a folder uses, and where its lock file belongs. Reads files and runs nothing."""
 
+import shlex
 from pathlib import Path
 from typing import NamedTuple
 
 from devtools_mcp.errors import DevtoolsError
-from devtools_mcp.packages.model import for_a_person
+from devtools_mcp.packages.model import Wish, for_a_person
 from devtools_mcp.packages.originals import Originals
 from devtools_mcp.toolchains.installs import nearest_file
 from devtools_mcp.toolchains.node_managers import chosen_manager
@@ -67,11 +68,14 @@ def choose(root: Path, directory: str, named: str, add: list[str], remove: list[
         return exporter._replace(manager="pip")
     if named in ("uv", "pip") and found[0].manager in _OTHER_PYTHON.values():
         named = found[0].manager  # its own files are the ones to follow and to change
-    fitting = [each for each in found if named in ("", each.manager)]
+    usable = [each for each in found if each.manager in SUPPORTED]
+    fitting = [each for each in found if each.manager == named] if named else usable or found[:1]
     if len(fitting) != 1:
         names = " and ".join(each.manager for each in found)
         message = f"The files in {where} are for {names}."
-        choices = " or ".join(f'manager="{each.manager}"' for each in found)
+        if not usable:
+            raise for_a_person(message, command_of(found[0].manager, add, remove), found[0].directory)
+        choices = " or ".join(f'manager="{each.manager}"' for each in usable)
         raise DevtoolsError("invalid_arguments", message, f"Call it with {choices}.")
     chosen = fitting[0]
     if chosen.manager not in SUPPORTED:
@@ -80,6 +84,20 @@ def choose(root: Path, directory: str, named: str, add: list[str], remove: list[
             message += ' manager="pip" installs what the requirements files say, but cannot add or remove.'
         raise for_a_person(message, command_of(chosen.manager, add, remove), chosen.directory)
     return chosen
+
+
+def left_out(root: Path, wish: Wish) -> list[str]:
+    """Notes on the folder's other manager, if it is one that we cannot use."""
+    notes = []
+    for each in managers_at(root, wish.directory):
+        is_exported = wish.manager == "pip" and _has_exported(each)
+        if each.manager not in SUPPORTED and not is_exported:
+            command = shlex.join(command_of(each.manager, [], []))
+            notes.append(
+                f"This folder also has packages for {each.manager}, which is not supported, so those are not "
+                f"installed. A person can run `{command}` in {each.directory}."
+            )
+    return notes
 
 
 def command_of(manager: str, add: list[str], remove: list[str], dev: bool = False) -> list[str]:

@@ -4,11 +4,12 @@ import difflib
 import os
 import posixpath
 import time
+from collections import Counter
 from dataclasses import asdict
 
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.jobs.running import RunningJob
-from devtools_mcp.packages import report, review
+from devtools_mcp.packages import detect, report, review
 from devtools_mcp.packages.accepted import key_of, load_accepted
 from devtools_mcp.packages.commit import check_place, state_of
 from devtools_mcp.packages.managers.manager import Manager
@@ -20,11 +21,12 @@ from devtools_mcp.packages.releases import Releases
 from devtools_mcp.packages.spec import InstallFields, PreviewSpec
 from devtools_mcp.packages.stage import Network, Stage, StepFailed, working_alone
 from devtools_mcp.storage import private_folder, remove_tree, write_json
-from devtools_mcp.text import decode_plain, few, shorten
+from devtools_mcp.text import decode_plain, few, plural, shorten
 from devtools_mcp.toolkit.pending import LIFETIME_SECONDS, needs_approval
 
 MAX_ROUNDS = 6  # an older version may bring other young packages with it
 _DIFF_CHARACTERS = 1200
+_MAX_COUNTS = 10
 _LOCKS = ("uv.lock", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml")
 
 
@@ -65,10 +67,13 @@ def _preview(stage: Stage, spec: PreviewSpec, manager: Manager) -> InstallFields
             report.describe_failure(fields, stage, failure)
             if proxy.unreachable and failure.code == "install_failed":
                 fields.update({"code": "registry_unreachable", "retryable": True})
-            report.describe(fields, stage, [*proxy.unreachable, *_refusals(proxy)])
+            report.describe(fields, stage, [*proxy.unreachable.values(), *_refusals(proxy)])
             return fields
 
-    prepared.notes[:0] = review.only_declared(spec.wish, prepared)
+    prepared.notes[:0] = [
+        *detect.left_out(stage.job.root, spec.wish),
+        *review.only_declared(spec.wish, prepared),
+    ]
     notes = [*prepared.notes, *review.undated(found), *_refusals(proxy)]
     if network.too_young:
         names = few(sorted(network.too_young))
@@ -147,20 +152,31 @@ def _save(stage: Stage, spec: PreviewSpec, prepared: Prepared, found: review.Rev
 
 
 def _diff(stage: Stage, prepared: Prepared, paths: list[str]) -> str:
-    """Of the manifests. The list of packages says what a lock file's would."""
+    """Of the manifests. A lock file gets only a count: the list of packages says what its diff would."""
     lines: list[str] = []
+    counts = {}
     for path in paths:
-        if os.path.basename(path) in _LOCKS:
-            continue
-        old, new = (
-            stage.job.clean(decode_plain(data or b"")).splitlines()
-            for data in (stage.originals.read(path), prepared.files[path])
-        )
+        old, new = (decode_plain(data or b"") for data in (stage.originals.read(path), prepared.files[path]))
         name = posixpath.join(stage.wish.top, path)
-        lines += difflib.unified_diff(old, new, f"a/{name}", f"b/{name}", n=1, lineterm="")
+        counts[name] = _count(old.splitlines(), new.splitlines())
+        if os.path.basename(path) not in _LOCKS:
+            old_lines, new_lines = (stage.job.clean(text).splitlines() for text in (old, new))
+            lines += difflib.unified_diff(old_lines, new_lines, f"a/{name}", f"b/{name}", n=1, lineterm="")
     diff = "\n".join(lines)
     stage.job.output.write(f"==== Diff ====\n{diff}\n".encode())
-    return shorten(diff, _DIFF_CHARACTERS)
+    is_cut = len(diff) > _DIFF_CHARACTERS
+    unshown = [
+        f"{name}: {count}" for name, count in counts.items() if is_cut or posixpath.basename(name) in _LOCKS
+    ]
+    return "\n".join([shorten(diff, _DIFF_CHARACTERS), *unshown[:_MAX_COUNTS]]).strip()
+
+
+def _count(old: list[str], new: list[str]) -> str:
+    """A line that only moves is not counted, as a true diff of a large lock file is too slow."""
+    added, removed = (Counter(new) - Counter(old)).total(), (Counter(old) - Counter(new)).total()
+    if not added and not removed:
+        return "only the order or the ends of lines change"
+    return f"about {plural(added, 'line')} added and {removed:,} removed"
 
 
 def _refusals(proxy: Proxy) -> list[str]:

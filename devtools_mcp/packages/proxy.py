@@ -26,7 +26,7 @@ class _Refusal(Exception):
 class Proxy:
     def __init__(self, allowed: set[Address]) -> None:
         self.refused: dict[str, None] = {}  # the reasons, in order
-        self.unreachable: dict[str, None] = {}
+        self.unreachable: dict[Address, str] = {}  # why, for those whose last try failed
         self._allowed = allowed
         self._listener = socket.create_server(("127.0.0.1", 0), backlog=relay.MAX_CONNECTIONS)
         self.port: int = self._listener.getsockname()[1]
@@ -66,6 +66,7 @@ class Proxy:
             if is_tunnel:
                 if company:
                     self._open_tunnel(outside, address, login)
+                self.unreachable.pop(address, None)
                 client.sendall(b"HTTP/1.1 200 OK" + _END_OF_HEAD)
                 threading.Thread(target=relay.pump, args=(client, outside), daemon=True).start()
             else:  # one request a connection, so that each is checked
@@ -73,6 +74,7 @@ class Proxy:
                 kept = [line for line in headers if not line.lower().startswith(_OWN_HEADERS)]
                 _send_head(outside, [f"{method} {path} HTTP/1.1", *kept, *login, "Connection: close"])
                 status, *answered = _read_head(outside)
+                self.unreachable.pop(address, None)
                 kept = [line for line in answered if not line.lower().startswith(_OWN_HEADERS)]
                 _send_head(client, [status, *kept, "Connection: close"])
             relay.pump(outside, client)
@@ -107,7 +109,7 @@ class Proxy:
 
     def _cannot_reach(self, address: Address, why: str) -> _Refusal:
         reason = f"The registry at {address[0]}:{address[1]} cannot be reached: {why}."
-        self.unreachable[reason] = None
+        self.unreachable[address] = reason
         return _Refusal("502 Bad Gateway", reason)
 
 

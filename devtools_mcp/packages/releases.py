@@ -16,7 +16,7 @@ from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.packages.managers.python_names import same_version, version_of_file
 from devtools_mcp.packages.model import ANY_REGISTRY, Package
 from devtools_mcp.packages.proxy import Proxy
-from devtools_mcp.packages.registries import Registries
+from devtools_mcp.packages.registries import Registries, plain_url
 
 if TYPE_CHECKING:  # slow to import, and most previews ask nothing
     import httpx2
@@ -31,6 +31,11 @@ class File(NamedTuple):
     hashes: set[str]
     published: float | None
     url: str = ""  # only of a Python source archive
+    # The rest is only of Python's files.
+    name: str = ""
+    size: int | None = None
+    requires_python: str = ""
+    is_yanked: bool = False
 
 
 class Releases:
@@ -76,6 +81,12 @@ class Releases:
             if file.url and hashes and same_version(file.version, package.version):
                 return {"url": file.url, "hash": min(hashes)}
         return {}
+
+    def files_of(self, name: str, index: str) -> list[File]:
+        """Of a Python package."""
+        package = Package("python", name, "", plain_url(index))
+        self.look_up([package])
+        return self._of(package)
 
     def download(self, url: str) -> bytes:
         self._connect()
@@ -162,22 +173,35 @@ def _python_files(answer: "httpx2.Response") -> list[File]:
         hashes = {f"{kind}:{digest}" for kind, digest in entry["hashes"].items() if kind == "sha256"}
         name = entry["filename"]
         url = "" if name.endswith(".whl") else urldefrag(urljoin(str(answer.url), entry.get("url", ""))).url
-        files.append(File(version_of_file(name), hashes, _seconds(entry.get("upload-time")), url))
+        file = File(
+            version_of_file(name),
+            hashes,
+            _seconds(entry.get("upload-time")),
+            url,
+            name,
+            size=int(entry["size"]) if entry.get("size") else None,
+            requires_python=str(entry.get("requires-python") or ""),
+            is_yanked=bool(entry.get("yanked")),
+        )
+        files.append(file)
     return files
 
 
 def _links(page: str) -> list[dict[str, Any]]:
     """An index's HTML page, in the shape of its JSON one."""
     entries = []
-    for attributes, name in re.findall(r"(?is)<a\s([^>]*)>([^<]*)</a>", page):
+    for attributes, name in re.findall(r'(?is)<a\s((?:"[^"]*"|[^>"])*)>([^<]*)</a>', page):
         uploaded = re.search(r'data-upload-time="([^"]*)"', attributes)
         link = re.search(r'href="([^"]*)"', attributes)
+        pythons = re.search(r'data-requires-python="([^"]*)"', attributes)
         entries.append(
             {
                 "url": html.unescape(link[1]) if link else "",
                 "filename": html.unescape(name).strip(),
                 "hashes": dict(re.findall(r"#(sha256)=(\w+)", attributes)),
                 "upload-time": uploaded and uploaded[1],
+                "requires-python": pythons and html.unescape(pythons[1]),
+                "yanked": "data-yanked" in attributes,
             }
         )
     return entries

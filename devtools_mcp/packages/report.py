@@ -1,6 +1,7 @@
 """The fields that a preview and a confirm both return."""
 
 import json
+import re
 
 from devtools_mcp.jobs.spec import set_status
 from devtools_mcp.packages.plans import Plan
@@ -14,6 +15,10 @@ _OUTPUT_CHARACTERS = 2000
 _NOTE_CHARACTERS = 400
 _MAX_NOTES = 6
 _MAX_FILES = 10
+# What the managers print for each package would crowd out the error.
+_PROGRESS = re.compile(
+    r"(?m)^(?:DEBUG .*|Progress: resolved .*|\++|Collecting .*|  (?:Using cached|Downloading) .*)\n"
+)
 
 
 def describe(fields: InstallFields, stage: Stage, notes: list[str]) -> None:
@@ -45,5 +50,7 @@ def describe_plan(fields: InstallFields, stage: Stage, plan: Plan) -> None:
 
 def describe_failure(fields: InstallFields, stage: Stage, failure: StepFailed) -> None:
     set_status(fields, failure.code)
-    fields["output"] = shorten(stage.job.clean(failure.output).strip(), _OUTPUT_CHARACTERS)
+    output = _PROGRESS.sub("", stage.job.clean(failure.output)).strip()
+    fields["output"] = shorten(output, _OUTPUT_CHARACTERS)
+    fields["truncated"] = len(output) > _OUTPUT_CHARACTERS
     fields["next"] = stage.job.clean(f"{failure} The project and its environment are as they were.")

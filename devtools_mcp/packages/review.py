@@ -38,7 +38,7 @@ def review(prepared: Prepared, accepted: set[str], held_before: set[Package], ne
 
     implied: set[Package] = set()
     for requirements, packages in prepared.resolved:
-        if all(key_of(each) in accepted for each in requirements):
+        if all(key_of(each) in accepted or each in implied for each in requirements):
             implied |= packages & new
     published = {package: moment for package, moment in published.items() if package in new}
     too_young = {package for package, moment in published.items() if moment and moment > network.cutoff}

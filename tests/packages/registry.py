@@ -82,9 +82,10 @@ class Registry(ThreadingHTTPServer):
 
     def publish_source(self, name, version, files, needs=()):
         project = f'[project]\nname = "{name}"\nversion = "{version}"\ndependencies = {json.dumps(needs)}\n'
+        requires = "".join(f"Requires-Dist: {each}\n" for each in needs)
         files = {
             "pyproject.toml": project + BUILD_SYSTEM,
-            "PKG-INFO": f"Metadata-Version: 2.2\nName: {name}\nVersion: {version}\n",
+            "PKG-INFO": f"Metadata-Version: 2.2\nName: {name}\nVersion: {version}\n{requires}",
             f"src/{name}.py": f"version = '{version}'\n",
             **files,
         }

@@ -48,6 +48,7 @@ def test_a_fresh_clone_is_installed_then_gains_and_loses_a_dependency(tmp_path, 
     shown = preview(root, add=["beta"])
     assert changes(shown) == {"beta": "added", "gamma": "added"}
     assert [row["age_days"] for row in shown["packages"]] == [100, 100]
+    assert manager == "pip" or f"\n{LOCK[manager]}: about " in shown["diff"]
     assert "beta" in shown["diff"] and "beta" not in (root / MANIFEST[manager]).read_text()
     assert confirm(root, add=["beta"]).data["code"] == "approval_required"
     assert version_of(root, manager, "beta") is None

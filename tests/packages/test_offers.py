@@ -10,7 +10,7 @@ from devtools_mcp.packages import trusting
 from devtools_mcp.packages.accepted import accepted_path, load_accepted
 from devtools_mcp.settings.project import load_project
 from tests.editors.running import init
-from tests.packages.projects import ask, package_json, pyproject, switch_on
+from tests.packages.projects import ask, bare, package_json, pyproject, switch_on
 from tests.support import call, cli, write
 
 CLAUDE = ("--editor", "claude-code")
@@ -154,3 +154,15 @@ def test_what_only_a_person_can_install_names_the_command(root, files, word, com
     reply = ask(root, add=[word])
 
     assert reply.data["code"] == "needs_person" and f"`{command}`" in reply.text
+
+
+@pytest.mark.full
+def test_a_folder_with_one_supported_manager_uses_it_and_names_the_other(root, registry):
+    switch_on(write(root, {"pyproject.toml": pyproject([], extra=""), "package.json": "{}", "yarn.lock": ""}))
+
+    shown = ask(root)
+
+    assert shown.data["manager"] == "uv" and "A person can run `yarn install`" in shown.text
+    lines = len(bare(root, "sh", "-c", "uv lock -q; cat uv.lock").splitlines())
+    assert shown.data["diff"] == f"uv.lock: about {lines} lines added and 0 removed"
+    assert ask(root, manager="npm").text.endswith('Call it with manager="uv".')

@@ -1,5 +1,7 @@
 """The proxy, between a client and registries on loopback."""
 
+import socket
+
 import httpx2
 import pytest
 
@@ -42,3 +44,15 @@ def test_the_users_own_proxy_is_followed(server, monkeypatch):
         client.get(f"{server.url}/npm/alpha")
 
     assert server.requests == [f"{server.url}/npm/alpha"]  # only a proxy is sent the whole address
+
+
+def test_a_registry_that_answers_a_second_try_is_not_unreachable(server, monkeypatch):
+    with socket.socket() as closed, Proxy({server.server_address}) as proxy, through(proxy) as client:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setattr("urllib.request.proxy_bypass", lambda host: False)
+        broken = {"http": f"http://127.0.0.1:{closed.getsockname()[1]}"}
+        monkeypatch.setattr("urllib.request.getproxies", lambda: broken)
+        assert client.get(f"{server.url}/npm/alpha").status_code == 502 and proxy.unreachable
+
+        broken.clear()
+        assert client.get(f"{server.url}/npm/alpha").is_success and not proxy.unreachable

@@ -40,22 +40,22 @@ def test_a_locked_package_with_no_wheel_stays_as_bare_uv_leaves_it(root, registr
     check(root, "uv")
 
 
-def test_what_only_a_build_would_tell_is_left_to_a_person(root, registry):
-    registry.publish_source("raw", "1.0.0", {}, needs=["alpha<2"])
-    registry.publish_source("other", "1.0.0", {})
+def test_a_locked_package_with_no_wheel_still_limits_its_dependencies(root, registry):
+    registry.publish_source("raw", "1.0.0", {}, needs=["alpha<2", "gamma; extra == 'more'"])
     make(root, "uv", ["raw"])
+    registry.publish("alpha", "1.5.0")
     registry.publish("alpha", "2.0.0")
+    registry.publish_source("raw", "1.1.0", {}, needs=["alpha<2"])
 
-    for word, why in [
-        ("alpha>=2", "whether it works with alpha 2.0.0"),
-        ("raw[more]", "what its extra `more` needs"),
-        ("other", "other has no wheel"),
-    ]:
-        reply = ask(root, add=[word])
-        assert why in reply.text and "A person can run `uv add " in reply.text
+    refused = ask(root, add=["alpha>=2"]).text
+    assert "NOT APPLIED" in refused and "alpha<2" in refused and "DEBUG" not in refused, refused
+    assert changes(preview(root, add=["raw[more]"]))["gamma"] == "added"
+    done = install(root, Person(), add=["alpha>1"])
 
-    write(root, {"pyproject.toml": pyproject(["raw"], extra='requires-python = ">=3.8"\n')})
-    assert "what it needs on Python >=3.8" in ask(root).text
+    assert {("alpha", "1.5.0"), ("raw", "1.0.0")} <= {
+        (row["name"], row["version"]) for row in done["packages"]
+    }
+    check(root, "uv")
 
 
 def test_a_plain_sync_fetches_what_builds_declare_and_asks_nothing(root, registry):

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from devtools_mcp.changes.recorder import Recorder
 from devtools_mcp.packages import trees
-from devtools_mcp.packages.managers import python_env
+from devtools_mcp.packages.managers import python_env, source_needs
 from devtools_mcp.packages.managers.python_build_needs import requires_of
 from devtools_mcp.packages.model import Build, Package, Prepared
 from devtools_mcp.packages.originals import Originals, invalid_file
@@ -98,8 +98,13 @@ def built(
             is_own = not os.path.isabs(build["source"])
             prefix = private_folder(stage.folder / "built" / str(number))
             process = _build(stage, plan, build, toolchain, installer, prefix, sandboxes)
-            if not python_env.distributions(prefix):
+            made = python_env.distributions(prefix)
+            if not made:
                 raise StepFailed("install_failed", f"The build of {build['name']} installed nothing.")
+            if not is_own:
+                source_needs.check(
+                    stage, build["name"], Path(build["source"]), next(iter(made.values())).info
+                )
             (prefix / ".lock").unlink(missing_ok=True)  # uv's own
             moved = python_env.take_in(prefix, environment, real)
             if process.paths.is_relocated:

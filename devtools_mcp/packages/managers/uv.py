@@ -25,7 +25,7 @@ from devtools_mcp.packages.managers.python_names import check_name as check_name
 from devtools_mcp.packages.managers.python_names import declared, normal, same_version
 from devtools_mcp.packages.managers.python_settings import logins, uv_registries
 from devtools_mcp.packages.managers.uv_files import LOCK, Lock
-from devtools_mcp.packages.managers.uv_stand_ins import StandIns
+from devtools_mcp.packages.managers.uv_locking import LOGGING, NEEDS_A_BUILD, Locking
 from devtools_mcp.packages.model import Package, Prepared, Unsupported, Wish
 from devtools_mcp.packages.originals import Originals, in_style_of
 from devtools_mcp.packages.plans import Plan
@@ -38,7 +38,6 @@ from devtools_mcp.toolchains.toolchain import Toolchain, table_at
 
 ENVIRONMENT = ".venv"
 _WOULD_INSTALL = re.compile(r"(?m)^ \+ ([\w.-]+)(?:==(\S+))?")
-NEEDS_A_BUILD = re.compile(r"Wheels are required for `([\w.-]+)`")
 _HAS_NO_WHEEL = re.compile(r"`([\w.-]+)==\S+ @ registry\+\S+` can't be installed because it is marked as")
 
 
@@ -68,7 +67,7 @@ def prepare(stage: Stage, network: Network) -> Prepared:
     uv = Uv(stage, network, python)
     old_lock = uv_files.parse_lock(originals.text(LOCK))
     uv_files.check_lock(old_lock, network.registries)
-    files, lock, unlocked = _resolve(uv)
+    files, lock, unlocked, locking = _resolve(uv)
     prepared = Prepared(files, [ENVIRONMENT], installed(originals.top), set(), set(), notes=notes)
     prepared.packages.update(lock.packages.values())
     for key, new in lock.packages.items():
@@ -81,6 +80,7 @@ def prepare(stage: Stage, network: Network) -> Prepared:
     if (originals.top / "uv.toml").exists():
         notes.append("The project's uv.toml was not used.")
     _download(uv, prepared, old_lock, lock)
+    locking.report(prepared)
     return prepared
 
 
@@ -143,12 +143,11 @@ class Uv:
             "NO_COLOR": "1",
         }
 
-    def run(self, words: list[str], step: str) -> str:
+    def run(self, words: list[str], step: str, env: dict[str, str] | None = None) -> str:
         argv = [self._toolchain.program, *words]
         folder = str(self.stage.tree / self.stage.wish.member)
-        return self.stage.online(
-            self.network, self._toolchain, Command(argv, folder, self._env), self._logins, step
-        )
+        command = Command(argv, folder, self._env | (env or {}))
+        return self.stage.online(self.network, self._toolchain, command, self._logins, step)
 
     def resolve(self, words: list[str], names: list[str], step: str = "Resolving") -> str:
         try:
@@ -190,7 +189,7 @@ def _find_uv(root: Path) -> Toolchain:
     )
 
 
-def _resolve(uv: Uv) -> tuple[dict[str, bytes], Lock, set[Package]]:
+def _resolve(uv: Uv) -> tuple[dict[str, bytes], Lock, set[Package], Locking]:
     """The new files and the new lock. With no old lock, also what the old requirements resolve to."""
     stage, registries = uv.stage, uv.network.registries
     originals, wish = stage.originals, stage.wish
@@ -199,23 +198,21 @@ def _resolve(uv: Uv) -> tuple[dict[str, bytes], Lock, set[Package]]:
     for folder, is_member in uv_files.projects_of(originals).items():
         path = posixpath.join(folder, "pyproject.toml")
         copies[path] = uv_files.harmless_copy(originals, folder, is_member, registries)
-        stage.put(path, copies[path])
         project = table_at(pyproject_of(originals, folder), "project")
         if "name" in project and "version" not in project:
             unversioned.append(normal(str(project["name"])))
     old_text = originals.text(LOCK).replace("\r\n", "\n")
-    if old_text:
-        stage.put(LOCK, uv_files.with_versions(old_text, unversioned))
-    unlocked = _without_additions(uv) if wish.add and not old_text else set()
+    old_lock = {LOCK: uv_files.with_versions(old_text, unversioned)} if old_text else {}
+    locking = Locking(stage, uv.network, copies | old_lock, old_text)
+    unlocked = _without_additions(uv, locking) if wish.add and not old_text else set()
 
     verb = ["lock"] if wish.is_sync else ["add" if wish.add else "remove", "--no-sync"]
     if wish.dev and not wish.is_sync:
         verb.append("--dev")
-    stand_ins = StandIns(old_text, stage.folder)
-    output = uv.resolve([*verb, *stand_ins.offer()], [*wish.add, *wish.remove])
-    stage.put(LOCK, stand_ins.take_out(stage.get(LOCK), output))
+    words = ["--no-build", *uv.age_limits(), "--", *wish.add, *wish.remove]
+    text = locking.lock(lambda options: uv.run([*verb, *options, *words], "Resolving", LOGGING))
 
-    text = uv_files.without_our_traces(stage.get(LOCK), unversioned, list(uv.network.too_young))
+    text = uv_files.without_our_traces(text, unversioned, list(uv.network.too_young))
     lock = uv_files.parse_lock(text)
     uv_files.check_lock(lock, registries)
     files = {LOCK: in_style_of(originals.read(LOCK), text)}
@@ -225,19 +222,20 @@ def _resolve(uv: Uv) -> tuple[dict[str, bytes], Lock, set[Package]]:
             files[path] = in_style_of(originals.read(path), edited)
     if not wish.add and not old_text:
         unlocked = set(lock.packages.values())
-    return files, lock, unlocked
+    return files, lock, unlocked, locking
 
 
-def _without_additions(uv: Uv) -> set[Package]:
+def _without_additions(uv: Uv, locking: Locking) -> set[Package]:
+    words = ["lock", "--no-build", *uv.age_limits()]
     try:
-        uv.run(["lock", "--no-build", *uv.age_limits()], "Resolving what was there")
+        text = locking.lock(lambda options: uv.run([*words, *options], "Resolving what was there", LOGGING))
+    except Unsupported:
+        return set()
     except StepFailed as failure:
         if failure.code != "install_failed":
             raise
         return set()  # the addition may be what mends it
-    lock = uv_files.parse_lock(uv.stage.get(LOCK))
-    (uv.stage.tree / LOCK).unlink()  # or uv would prefer its versions
-    return set(lock.packages.values())
+    return set(uv_files.parse_lock(text).packages.values())
 
 
 def _download(uv: Uv, prepared: Prepared, old_lock: Lock, lock: Lock) -> None:

@@ -29,7 +29,7 @@ def note_project_times(info: Path, project: Path) -> None:
 
 
 def note_registry(info: Path) -> None:
-    """The package came from a registry, though we handed uv its archive."""
+    """The package came from a registry, though we handed the manager its file."""
     for name in ("direct_url.json", "uv_cache.json"):
         (info / name).unlink(missing_ok=True)
     if record := read_small(info / "RECORD", 64 << 20):

@@ -1,8 +1,9 @@
-"""Downloads a locked package that has no wheel for this machine, and reads what its build will need."""
+"""Downloads a package that has no wheel for this machine, and reads what its build will need."""
 
 import hashlib
 import io
 import posixpath
+import re
 import tarfile
 import zipfile
 from pathlib import Path
@@ -16,6 +17,7 @@ from devtools_mcp.storage import private_folder
 from devtools_mcp.text import decode_plain
 
 _MAX_MANIFEST_BYTES = 1 << 20
+_BUILD_FILES = re.compile("|".join(map(re.escape, FILES)))
 
 
 def download(stage: Stage, network: Network, name: str, archive: dict[str, str]) -> tuple[Path, list[str]]:
@@ -31,24 +33,29 @@ def download(stage: Stage, network: Network, name: str, archive: dict[str, str])
         raise DevtoolsError("lock_mismatch", message, "The lock file may have been edited: restore it.")
     path = private_folder(stage.folder / "sources") / posixpath.basename(urlsplit(archive["url"]).path)
     path.write_bytes(data)
+    files = texts_in(name, data, _BUILD_FILES)
+    return path, requires_of(lambda wanted: files.get(wanted, ""))
+
+
+def texts_in(name: str, data: bytes, wanted: re.Pattern[str]) -> dict[str, str]:
+    """The archive's files whose path below its top folder matches."""
     try:
-        files = _build_files_in(data)
+        return {path: decode_plain(content) for path, content in _files_in(data, wanted).items()}
     except (tarfile.TarError, zipfile.BadZipFile, EOFError):
         raise Unsupported(f"The source of {name} is no archive that can be read.") from None
-    return path, requires_of(lambda wanted: decode_plain(files.get(wanted, b"")))
 
 
-def _build_files_in(data: bytes) -> dict[str, bytes]:
+def _files_in(data: bytes, wanted: re.Pattern[str]) -> dict[str, bytes]:
     files = {}
     if data.startswith(b"PK"):
         with zipfile.ZipFile(io.BytesIO(data)) as zipped:
             for path in zipped.namelist():
-                if (name := path.partition("/")[2]) in FILES:
+                if wanted.fullmatch(name := path.partition("/")[2]):
                     files[name] = zipped.open(path).read(_MAX_MANIFEST_BYTES)
         return files
     with tarfile.open(fileobj=io.BytesIO(data)) as tarred:
         for member in tarred:
             name = member.name.partition("/")[2]
-            if member.isfile() and name in FILES and (file := tarred.extractfile(member)):
+            if member.isfile() and wanted.fullmatch(name) and (file := tarred.extractfile(member)):
                 files[name] = file.read(_MAX_MANIFEST_BYTES)
     return files

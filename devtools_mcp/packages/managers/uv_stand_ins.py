@@ -23,12 +23,12 @@ Entry = dict[str, Any]  # a [[package]] of the lock file
 
 _HEADING = "[[package]]\n"
 _STAND_IN = re.compile(r'\{ registry = "[^"\n]*/stand-ins" \}')
-_WHEELS = re.compile(r"(?ms)^wheels = \[\n.*?^\]\n")
+WHEELS = re.compile(r"(?ms)^wheels = \[\n.*?^\]\n")
 _SDIST = re.compile(r"(?m)^sdist = .*\n")
 _REFERENCE = re.compile(
     rf'name = "([^"]+)"(?:\n|, )version = "([^"]+)"(?:\n|, )source = ({_STAND_IN.pattern})'
 )
-_NO_SUCH_EXTRA = re.compile(r"`([\w.-]+)==\S+` does not have an extra named `([\w.-]+)`")
+_NO_SUCH_EXTRA = re.compile(r"`([\w.-]+)==\S+` does not have an extra named")
 
 
 class StandIns:
@@ -53,30 +53,32 @@ class StandIns:
             raise invalid_file(LOCK, error) from None
         return [f"--find-links={self._folder}"]
 
-    def take_out(self, text: str, output: str) -> str:
-        """The lock file that uv wrote, with the real sources. `output` is what uv printed."""
-        used = {(name, version) for name, version, _ in _REFERENCE.findall(text)}
-        if not used:
-            return text
-        new = parse_toml(text)
-        for key in sorted(used):
-            if doubt := self._doubt(self._entries[key], new, output):
-                raise Unsupported(f"{key[0]} {key[1]} has no wheel, and only building it would tell {doubt}.")
+    def versions_of(self, name: str) -> set[str]:
+        return {version for locked, version in self._entries if locked == name}
+
+    def withdraw_doubtful(self, text: str, output: str) -> list[str]:
+        """Withdraws those of which the old lock file says too little for this new one, and names them.
+
+        `output` is what uv printed.
+        """
+        used = sorted({(name, version) for name, version, _ in _REFERENCE.findall(text)})
+        new = parse_toml(text) if used else {}
+        doubtful = [key for key in used if self._is_doubtful(self._entries[key], new, output)]
+        for key in doubtful:
+            (self._folder / f"{_stem(self._entries.pop(key))}-py3-none-any.whl").unlink()
+        return [name for name, _ in doubtful]
+
+    def take_out(self, text: str) -> str:
+        """The lock file that uv wrote, with the real sources."""
         blocks = [self._with_sdist(block) for block in text.split(_HEADING)]
         return _REFERENCE.sub(self._with_source, _HEADING.join(blocks))
 
-    def _doubt(self, entry: Entry, new: dict[str, Any], output: str) -> str:
+    def _is_doubtful(self, entry: Entry, new: dict[str, Any], output: str) -> bool:
         """The lock file has no version ranges, and only the extras and Pythons that were in use."""
-        for name, extra in _NO_SUCH_EXTRA.findall(" ".join(output.split())):
-            if name == entry["name"]:
-                return f"what its extra `{extra}` needs"
-        if not _pythons(new) <= _pythons(self._old):
-            return f"what it needs on Python {new['requires-python']}"
-        for dependency, _ in _dependencies(entry):
-            name = dependency["name"]
-            if moved := _versions(new, name) - _versions(self._old, name):
-                return f"whether it works with {name} {min(moved)}"
-        return ""
+        lacks_extra = entry["name"] in _NO_SUCH_EXTRA.findall(" ".join(output.split()))
+        names = [dependency["name"] for dependency, _ in _dependencies(entry)]
+        has_moved = any(_versions(new, name) - _versions(self._old, name) for name in names)
+        return lacks_extra or has_moved or not _pythons(new) <= _pythons(self._old)
 
     def _with_sdist(self, block: str) -> str:
         found = _REFERENCE.match(block)
@@ -87,15 +89,19 @@ class StandIns:
         sdist = _SDIST.search(old_block)
         if not sdist:
             raise Unsupported(f"{found[1]} has no wheel, and its entry in {LOCK} is not as uv writes it.")
-        return _WHEELS.sub(lambda _: sdist[0], _SDIST.sub("", block))
+        return WHEELS.sub(lambda _: sdist[0], _SDIST.sub("", block))
 
     def _with_source(self, found: re.Match[str]) -> str:
         registry = self._entries[found[1], found[2]]["source"]["registry"]
         return found[0].replace(found[3], f'{{ registry = "{registry}" }}')
 
 
+def _stem(entry: Entry) -> str:
+    return f"{normal(entry['name']).replace('-', '_')}-{entry['version']}"
+
+
 def _write_wheel(folder: Path, entry: Entry) -> None:
-    stem = f"{normal(entry['name']).replace('-', '_')}-{entry['version']}"
+    stem = _stem(entry)
     filename = f"{stem}-py3-none-any.whl"
     parse_wheel_filename(filename)  # the agent can edit the lock file, and this is to be a path
     lines = ["Metadata-Version: 2.1", f"Name: {entry['name']}", f"Version: {entry['version']}"]

@@ -13,7 +13,8 @@ from devtools_mcp.packages.managers import python_env
 from devtools_mcp.packages.managers.locked.model import Pin
 from devtools_mcp.packages.managers.locked.selection import Machine, Selection, applies
 from devtools_mcp.packages.managers.python_names import normal, parse_requirement
-from devtools_mcp.packages.managers.uv import ENVIRONMENT, NEEDS_A_BUILD, Uv
+from devtools_mcp.packages.managers.uv import ENVIRONMENT, Uv
+from devtools_mcp.packages.managers.uv_locking import NEEDS_A_BUILD
 from devtools_mcp.packages.stage import Stage, StepFailed
 from devtools_mcp.sandbox.policy import Command
 from devtools_mcp.storage import private_folder, remove_tree
