@@ -30,7 +30,9 @@ def test_the_lock_file_is_that_of_bare_uv_and_nothing_is_built_online(root, regi
     hook = {"build_hook.py": f"try:\n    {tell}\nexcept OSError:\n    pass\n"}
     requires = {"raw.egg-info/requires.txt": "deep\n\n[:sys_platform == 'win32']\ngamma\n"}
     needs = ["deep", "gamma; sys_platform == 'win32'"]
-    dynamic = {"pyproject.toml": pyproject(needs, "raw", f'dynamic = ["optional-dependencies"]\n{BUILD_SYSTEM}')}
+    dynamic = {
+        "pyproject.toml": pyproject(needs, "raw", f'dynamic = ["optional-dependencies"]\n{BUILD_SYSTEM}')
+    }
     registry.publish_source("raw", "1.0", OLD | requires | dynamic | hook)
     registry.publish_source("raw", "4.0", {})
     registry.publish_source("deep", "1.0.0", hook, needs=["alpha"])
