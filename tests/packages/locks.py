@@ -61,7 +61,10 @@ def files_of(manager, registry):
     """It needs beta, which needs gamma. `raw` has no wheel and is optional. All are locked at 1.0.0."""
     registry.publish_source("raw", "1.0.0", {}, needs=["gamma"])
     registry.publish_wheel("windows", "1.0.0")
-    hashes = {name: hash_of(registry, name) for name in _NEEDS}
+    return files_with(manager, {name: hash_of(registry, name) for name in _NEEDS})
+
+
+def files_with(manager, hashes):
     lock = _pipenv_lock(hashes) if manager == "pipenv" else _toml_lock(manager, hashes)
     return {MANIFEST[manager]: _MANIFESTS[manager], LOCK[manager]: lock, "src/app.py": ""}
 

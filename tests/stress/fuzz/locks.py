@@ -9,6 +9,7 @@ from devtools_mcp.packages.managers import node_project, node_settings, uv_files
 from devtools_mcp.packages.managers.registry import MANAGERS
 from devtools_mcp.packages.originals import Originals
 from devtools_mcp.packages.registries import Registries
+from tests.packages.locks import READERS, files_with
 from tests.stress.fuzz.projects import as_files, project_of
 
 QUICK_INPUTS = 40
@@ -47,6 +48,7 @@ packages:
 NPM_ENTRY = {"version": "1.0.0", "resolved": f"{URL}/a/-/a-1.0.0.tgz", "integrity": "sha512-0"}
 NPM_LINK = {"link": True, "resolved": "lib"}
 ALIASES = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+HASHES = dict.fromkeys(["beta", "gamma", "raw", "windows"], "sha256:" + "0" * 64)
 SEEDS = [
     as_files(files)
     for files in (
@@ -66,6 +68,7 @@ SEEDS = [
             "pnpm-workspace.yaml": 'packages: ["lib"]\npatchedDependencies:\n  a: "a.patch"\n',
             "package.json": {"packageManager": "pnpm@10.0.0", "pnpm": {"patchedDependencies": {}}},
         },
+        *(files_with(manager, HASHES) for manager in READERS),
         # These once raised another exception, or never ended.
         *(
             {"requirements.txt": "-e .[x]", "pyproject.toml": f'[project]\nname = "a"\n{line}'}
