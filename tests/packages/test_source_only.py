@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.packages.projects import (
+    MANIFEST,
     Person,
     ask,
     bare,
@@ -92,3 +93,24 @@ def test_pip_builds_it_by_its_hash_and_keeps_the_version_that_needs_it(root, reg
     registry.publish_wheel("beta", "2.0.0", needs=["raw"])  # with only wheels, pip would go back to 1.0.0
     write(root, {"requirements.txt": "beta\n"})
     assert [(row["name"], row["version"]) for row in preview(root)["packages"]] == [("beta", "2.0.0")]
+
+
+@pytest.mark.parametrize("manager", ["uv", "pip"])
+def test_an_older_wheel_is_named_with_the_way_to_the_newer_source(root, registry, manager):
+    registry.publish_wheel("beta", "1.1.0", needs=["gamma==1.0.0"])
+    for name in ("alpha", "beta", "gamma"):
+        registry.publish_source(name, "2.0.0", {})
+    registry.publish_source("alpha", "3.0.0rc1", {})
+    needs = ["alpha", "beta==1.1.0"]  # the project pins beta, and beta pins gamma
+    manifests = {"uv": pyproject(needs, extra=""), "pip": "\n".join(needs)}
+    switch_on(write(root, {MANIFEST[manager]: manifests[manager]}))
+
+    [note] = install(root)["notes"]
+
+    assert note.endswith(': alpha 1.0.0 (not 2.0.0). Use add=["alpha==2.0.0"] to build it.')
+    if manager == "uv":
+        shutil.rmtree(root / ".venv")  # the lock file alone now fixes it
+    assert preview(root)["notes"] == []
+    done = install(root, Person(), add=["alpha==2.0.0"])
+    assert ("alpha", "2.0.0") in [(row["name"], row["version"]) for row in done["packages"]]
+    assert done["notes"] == []

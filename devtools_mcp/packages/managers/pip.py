@@ -11,6 +11,7 @@ from devtools_mcp.changes.recorder import Recorder
 from devtools_mcp.errors import DevtoolsError
 from devtools_mcp.packages import trees
 from devtools_mcp.packages.managers import python_builds, python_env, requirements, uv_records
+from devtools_mcp.packages.managers.newer_source import NewerSource
 from devtools_mcp.packages.managers.pip_runner import OPTIONS, Pip, own_environment
 from devtools_mcp.packages.managers.pip_runner import command as command
 from devtools_mcp.packages.managers.python_builds import pyproject_of, requires_in
@@ -80,6 +81,10 @@ def prepare(stage: Stage, network: Network) -> Prepared:
             notes.append(f"{unwanted} stays installed, as another requirement needs it.")
         else:
             python_env.uninstall(staged, [unwanted])
+
+    limits = [str(line.requirement) for line in (*required.lines, *required.constraints)]
+    limits += [text for offer in from_source.values() for text in offer.requirements]
+    notes += NewerSource(network, python.version, staged).notes([wheels[path] for path in ready], limits)
 
     _pin_added(required, wish, versions)
     edited = {path: text for path, text in required.texts.items() if text != originals.text(path)}

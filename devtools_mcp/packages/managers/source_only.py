@@ -31,6 +31,7 @@ class Offer:
     wheel: Path
     archive: Path | None = None  # once it is read
     build_requires: list[str] = field(default_factory=list)
+    requirements: list[str] = field(default_factory=list)
     is_guess: bool = False
 
     @property
@@ -81,6 +82,7 @@ class SourceOnly:
                 self._stage, self._network, key[0], listed
             )
             needs = source_needs.read(self._stage, key[0], offer.archive)
+            offer.requirements = needs.requirements
             offer.is_guess = needs.is_guess
             if needs.requirements or needs.extras:
                 self._write_wheel(key, needs)

@@ -20,6 +20,7 @@ from devtools_mcp.packages.managers import (
     uv_records,
     uv_sources,
 )
+from devtools_mcp.packages.managers.newer_source import NewerSource
 from devtools_mcp.packages.managers.python_builds import pyproject_of, requires_in
 from devtools_mcp.packages.managers.python_names import check_name as check_name
 from devtools_mcp.packages.managers.python_names import declared, normal, same_version
@@ -81,6 +82,10 @@ def prepare(stage: Stage, network: Network) -> Prepared:
         notes.append("The project's uv.toml was not used.")
     _download(uv, prepared, old_lock, lock)
     locking.report(prepared)
+    resolved = [package for key, package in lock.packages.items() if key not in old_lock.packages]
+    newer = NewerSource(network, python.version, stage.tree / ENVIRONMENT)
+    by_hand = "uv add" if any(locking.has_date_limit(each.name) for each in resolved) else ""
+    notes += newer.notes(resolved, locking.requirements(), by_hand)
     return prepared
 
 

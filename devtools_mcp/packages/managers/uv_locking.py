@@ -10,12 +10,12 @@ from devtools_mcp.packages.managers import python_env
 from devtools_mcp.packages.managers.python_builds import pyproject_of
 from devtools_mcp.packages.managers.python_names import normal, same_version
 from devtools_mcp.packages.managers.source_only import Key, Offer, SourceOnly
-from devtools_mcp.packages.managers.uv_files import LOCK
+from devtools_mcp.packages.managers.uv_files import LOCK, requirements_of
 from devtools_mcp.packages.managers.uv_stand_ins import WHEELS, StandIns
 from devtools_mcp.packages.model import Prepared, Unsupported
 from devtools_mcp.packages.releases import File
 from devtools_mcp.packages.stage import Network, Stage, StepFailed
-from devtools_mcp.text import few
+from devtools_mcp.text import few, parse_toml
 from devtools_mcp.toolchains.toolchain import table_at
 
 NEEDS_A_BUILD = re.compile(r"Wheels are required for `([\w.-]+)`")
@@ -80,13 +80,19 @@ class Locking:
             names = few(sorted({name for name, _ in unchecked}))
             prepared.notes.append(f"Locked with the needs that the source archive states, unbuilt: {names}.")
 
+    def requirements(self) -> list[str]:
+        """Of the manifests as uv left them, and of the source archives that it chose."""
+        manifests = [parse_toml(self._stage.get(path)) for path in self._files if path != LOCK]
+        own = [text for manifest in manifests for text in requirements_of(manifest)]
+        return own + [text for offer in self._used.values() for text in offer.requirements]
+
     def _offer_for(self, failure: StepFailed) -> None:
         """Raises if there is nothing more to offer."""
         names = {normal(name) for name in NEEDS_A_BUILD.findall(" ".join(failure.output.split()))}
         if self._offer_all(names):
             return
         for name in sorted(names):
-            if self._has_date_limit(name):
+            if self.has_date_limit(name):
                 raise Unsupported(f"{name} has no wheel, and `exclude-newer` cannot apply to its source.")
             if not self._sources.has(name) and not self._network.too_young:
                 raise Unsupported(f"{name} has no wheel that fits, and no source archive that can be used.")
@@ -96,13 +102,13 @@ class Locking:
         is_new = [self._offer(name) for name in sorted(names)]
         return any(is_new)
 
-    def _has_date_limit(self, name: str) -> bool:
+    def has_date_limit(self, name: str) -> bool:
         """uv would not apply it to a stand-in."""
         settings = table_at(self._pyproject, "tool", "uv")
         return "exclude-newer" in settings or name in table_at(settings, "exclude-newer-package")
 
     def _offer(self, name: str) -> bool:
-        if self._has_date_limit(name):
+        if self.has_date_limit(name):
             return False
         # As uv does, only the first index that knows the name.
         for index in self._indexes():

@@ -12,6 +12,7 @@ from devtools_mcp.packages.managers import python_builds, python_env, python_nam
 from devtools_mcp.packages.managers.locked import edits, fetching
 from devtools_mcp.packages.managers.locked.model import MALFORMED, Format, Pin, Project
 from devtools_mcp.packages.managers.locked.selection import Selection, select
+from devtools_mcp.packages.managers.newer_source import NewerSource
 from devtools_mcp.packages.managers.python_builds import pyproject_of, requires_in
 from devtools_mcp.packages.managers.python_names import declared, normal, parse_requirement, same_version
 from devtools_mcp.packages.managers.uv import ENVIRONMENT, Uv
@@ -24,6 +25,7 @@ from devtools_mcp.toolchains.toolchain import Toolchain, table_at
 
 # These mean "the usual index", for which the user's settings may name a mirror.
 _PYPI = (PYPI, "https://pypi.python.org/simple", "https://pypi.org")
+_ADD = {"poetry": "poetry add", "pdm": "pdm add", "pipenv": "pipenv install"}
 _RELOCK = {"poetry": "poetry lock", "pdm": "pdm lock --update-reuse", "pipenv": "pipenv lock"}
 
 
@@ -97,6 +99,9 @@ class _Install:
             if pin.folder is not None:
                 self._build_folder(pin.name, inside("", pin.folder), pin.editable)
         self._build_project(project)
+        resolved = [pin.package for pin in missing if pin not in project.pins]
+        newer = NewerSource(self.uv.network, self.uv.python.version, staged)
+        prepared.notes += newer.notes(resolved, map(str, found.roots), _ADD[files.NAME])
 
         text = self._edited([self._with_floor(each, pins) for each in self.added])
         prepared.files[files.MANIFEST] = self.originals.read(files.MANIFEST) or b""
