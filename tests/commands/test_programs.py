@@ -146,7 +146,7 @@ def test_a_success_that_can_have_no_effect_says_so(root, argv, note):
 
 
 def test_a_program_that_never_ends_is_told_so_and_keeps_no_changes(root):
-    seconds = max(0.5, 3 * call(root, "run_program", argv=[PYTHON, "-c", ""]).data["seconds"])
+    seconds = max(2, 3 * call(root, "run_program", argv=[PYTHON, "-c", ""]).data["seconds"])
     write(root, {"devtools.toml": f"[programs]\ntimeout_seconds = {seconds}"})
     code = "open('half', 'w'); print('Listening on port 8000', flush=True); __import__('time').sleep(60)"
     reply = call(root, "run_program", argv=[PYTHON, "-c", code])

@@ -287,3 +287,13 @@ SAMPLES = {
         broken="//\npub fn half(n: u8) -> u8 { n + }\n",
     ),
 }
+
+
+def run_into_hang(root, settings=""):
+    """A busy machine can use the time up before the hang is plain to see, so it then gets more."""
+    for seconds in (3, 9, 27):
+        write(root, {"devtools.toml": f"[tests]\ntimeout_seconds = {seconds}\n{settings}"})
+        result = run(root)
+        if any(cause["tests"] and "Timed out" in cause["message"] for cause in result["failures"]):
+            break
+    return result

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.support import call, write
-from tests.testing.projects import SAMPLES, counts, places, run
+from tests.testing.projects import SAMPLES, counts, places, run, run_into_hang
 
 QUICK = ("unittest",)
 
@@ -87,10 +87,8 @@ def test_leaving_with_exit_code_0_is_no_pass(root, sample):
 @pytest.mark.full
 def test_a_hang_is_named_and_earlier_results_are_kept(root, sample):
     write(root, {sample.tests: sample.hang})
-    seconds = max(3, 2 * run(root, "list_tests")["seconds"])  # which also compiles it
-    settings = sample.files.get("devtools.toml", "")
-    write(root, {"devtools.toml": f"[tests]\ntimeout_seconds = {seconds}\n{settings}"})
-    result = run(root)
+    run(root, "list_tests")  # which compiles it
+    result = run_into_hang(root, sample.files.get("devtools.toml", ""))
     assert (result["status"], result["code"], result["counts"]) == ("failed", "timeout", counts(passed=1))
     [cause] = result["failures"]
     assert "spins" in cause["tests"][0].lower() and cause["file"] == sample.tests

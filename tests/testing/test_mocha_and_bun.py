@@ -37,7 +37,8 @@ def test_an_error_after_a_test_has_passed_fails_the_run(root, runner):
     tests += 'it("b", () => new Promise((done) => setTimeout(done, 50)));'
     project(root, runner, {"test/a.test.js": tests})
     result = run(root)
-    assert not result["passed"] and "left behind" in result["failures"][0]["message"]
+    # If both timers fire together, mocha itself crashes, and that is listed first.
+    assert not result["passed"] and any("left behind" in each["message"] for each in result["failures"])
 
 
 @pytest.mark.parametrize(("runner", "option"), [("mocha", "--grep"), ("bun", "-t")])

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.support import call, fake_secret, user_config, write
+from tests.testing.projects import run_into_hang
 
 MIXED = """
     import pytest
@@ -245,10 +246,7 @@ def test_a_hang_names_the_test_and_the_line_and_keeps_results(python_root):
         "import lib\ndef test_a(): ...\ndef test_b(): assert 0\ndef test_c(): lib.spin()\ndef test_d(): ..."
     )
     lib = "import re\ndef spin():\n    re.match('(a+)+$', 'a' * 99 + 'b')"
-    write(python_root, {"test_a.py": tests, "lib.py": lib, "devtools.toml": "[tests]\ntimeout_seconds = 60"})
-    first = run(python_root, test_path="test_a.py::test_a")  # a slow machine needs longer to reach the hang
-    write(python_root, {"devtools.toml": f"[tests]\ntimeout_seconds = {max(5, 2 * first['seconds'])}"})
-    result = run(python_root)
+    result = run_into_hang(write(python_root, {"test_a.py": tests, "lib.py": lib}))
     hang = result["failures"][0]
     assert (result["status"], result["code"], result["counts"]) == ("failed", "timeout", counts(1, 1))
     assert (hang["tests"], hang["file"], hang["line"]) == (["test_a.py::test_c"], "lib.py", 3)
