@@ -34,31 +34,27 @@ class Migrations(JobResult):
     def text(self) -> str:
         if self.status != "completed":
             return f"{self.status_line()}\n{self.next}"
-        counts = ", ".join(f"{count:,} {state}" for state, count in self.counts.items()) or "none yet"
-        where = f"{self.database} ({self.target})"
-        lines = [f"{where}: {self.format} migrations in {self.folder or '.'}/: {counts}"]
-        if self.states_known:
-            lines += self._state_lines()
-        else:
-            found = plural(sum(self.counts.values()), "migration")
-            lines = [
-                f"{where}: {found} in {self.folder or '.'}/. Only their own tool knows which are applied."
-            ]
-            lines += self._name_lines()
+        lines = self._state_lines() if self.states_known else self._name_lines()
         lines += [f"Problem: {problem}" for problem in self.problems]
         lines += [f"Note: {warning}" for warning in self.warnings]
         lines.append(self.next)
         return "\n".join(lines).strip()
 
     def _name_lines(self) -> list[str]:
-        lines = [f"  {each.name}" for each in self.migrations]
-        if left_out := sum(self.counts.values()) - len(lines):
+        total = sum(self.counts.values())
+        found = f"{plural(total, 'migration')} in {self.folder or '.'}/"
+        lines = [f"{self.database} ({self.target}): {found}. Only their own tool knows which are applied."]
+        lines += [f"  {each.name}" for each in self.migrations]
+        if left_out := total - len(self.migrations):
             lines.append(f"[{left_out:,} more are left out.]")
         return lines
 
     def _state_lines(self) -> list[str]:
+        counts = ", ".join(f"{count:,} {state}" for state, count in self.counts.items()) or "none yet"
+        found = f"{self.format} migrations in {self.folder or '.'}/"
+        lines = [f"{self.database} ({self.target}): {found}: {counts}"]
         others = [each for each in self.migrations if each.state != "applied"]
-        lines = [each.line() for each in others]
+        lines += [each.line() for each in others]
         applied = [each for each in self.migrations if each.state == "applied"]
         if left_out := sum(self.counts.values()) - self.counts.get("applied", 0) - len(others):
             lines.append(f"[{left_out:,} more that are not applied are left out.]")

@@ -37,6 +37,10 @@ class File(NamedTuple):
     requires_python: str = ""
     is_yanked: bool = False
 
+    @property
+    def is_source(self) -> bool:
+        return self.name.endswith((".tar.gz", ".zip"))
+
 
 class Releases:
     def __init__(self, registries: Registries, proxy: Proxy) -> None:

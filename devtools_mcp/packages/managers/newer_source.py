@@ -11,6 +11,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
+from devtools_mcp.packages import detect
 from devtools_mcp.packages.managers import python_env
 from devtools_mcp.packages.managers.python_names import normal
 from devtools_mcp.packages.model import Package
@@ -28,8 +29,8 @@ class NewerSource:
         self._environment = environment
         self._tags = {*tags.cpython_tags(self._python), *tags.compatible_tags(self._python)}
 
-    def notes(self, resolved: Iterable[Package], required: Iterable[str], by_hand: str = "") -> list[str]:
-        """On what no lock file fixed. `by_hand` is a person's command, where `add` could not build it."""
+    def notes(self, resolved: Iterable[Package], required: Iterable[str], manager: str = "") -> list[str]:
+        """On what no lock file fixed. A person must run `manager`, where `add` could not build it."""
         required = list(required)
         unpinned = _unpinned(resolved, self._limits(required))
         self._network.releases.look_up(unpinned)
@@ -48,8 +49,9 @@ class NewerSource:
         if not pins:
             return []
         step = f'Use add=["{pins[0]}"] to build it.'
-        if by_hand:
-            step = f"A person can run `{by_hand} {pins[0]}`."
+        if manager:
+            command = " ".join(detect.command_of(manager, add=[pins[0]], remove=[]))
+            step = f"A person can run `{command}`."
         return [f"An older wheel was preferred to a newer release that needs a build: {few(labels)}. {step}"]
 
     def _newer(self, package: Package) -> dict[Version, list[File]]:
@@ -68,7 +70,7 @@ class NewerSource:
         return newer
 
     def _lacks_wheel(self, files: list[File]) -> bool:
-        has_source = any(file.name.endswith((".tar.gz", ".zip")) for file in files)
+        has_source = any(file.is_source for file in files)
         return has_source and not any(map(self._is_fitting_wheel, files))
 
     def _is_fitting_wheel(self, file: File) -> bool:

@@ -20,7 +20,6 @@ from devtools_mcp.storage import private_folder
 
 Key = tuple[str, str]  # a name and a version
 
-_ARCHIVES = (".tar.gz", ".zip")
 _TAG = "py30-none-any"  # fits every Python 3, and pip ranks it below any real wheel
 
 
@@ -58,7 +57,7 @@ class SourceOnly:
         files = self._network.releases.files_of(name, index)
         for file in sorted(files, key=lambda file: file.name):  # .tar.gz before .zip
             is_young = file.version in self._network.too_young.get(name, ())
-            if not file.name.endswith(_ARCHIVES) or not file.hashes or file.is_yanked or is_young:
+            if not file.is_source or not file.hashes or file.is_yanked or is_young:
                 continue
             try:
                 version = str(Version(file.version))

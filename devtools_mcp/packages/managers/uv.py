@@ -84,8 +84,8 @@ def prepare(stage: Stage, network: Network) -> Prepared:
     locking.report(prepared)
     resolved = [package for key, package in lock.packages.items() if key not in old_lock.packages]
     newer = NewerSource(network, python.version, stage.tree / ENVIRONMENT)
-    by_hand = "uv add" if any(locking.has_date_limit(each.name) for each in resolved) else ""
-    notes += newer.notes(resolved, locking.requirements(), by_hand)
+    manager = "uv" if any(locking.has_date_limit(each.name) for each in resolved) else ""
+    notes += newer.notes(resolved, locking.requirements(), manager)
     return prepared
 
 

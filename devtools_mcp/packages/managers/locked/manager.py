@@ -25,7 +25,6 @@ from devtools_mcp.toolchains.toolchain import Toolchain, table_at
 
 # These mean "the usual index", for which the user's settings may name a mirror.
 _PYPI = (PYPI, "https://pypi.python.org/simple", "https://pypi.org")
-_ADD = {"poetry": "poetry add", "pdm": "pdm add", "pipenv": "pipenv install"}
 _RELOCK = {"poetry": "poetry lock", "pdm": "pdm lock --update-reuse", "pipenv": "pipenv lock"}
 
 
@@ -101,7 +100,7 @@ class _Install:
         self._build_project(project)
         resolved = [pin.package for pin in missing if pin not in project.pins]
         newer = NewerSource(self.uv.network, self.uv.python.version, staged)
-        prepared.notes += newer.notes(resolved, map(str, found.roots), _ADD[files.NAME])
+        prepared.notes += newer.notes(resolved, map(str, found.roots), files.NAME)
 
         text = self._edited([self._with_floor(each, pins) for each in self.added])
         prepared.files[files.MANIFEST] = self.originals.read(files.MANIFEST) or b""

@@ -156,17 +156,18 @@ class JavaScriptResults(EventResults):
             "If the tests do not need them, script=false skips them."
         )
 
+    def _messages(self) -> list[str]:
+        return [cause.first.message for cause in list(self.report.causes.values())[:50]]
+
     def _note_missing_build(self) -> None:
-        messages = [cause.first.message for cause in list(self.report.causes.values())[:50]]
-        if package := _NO_ENTRY.search("\n".join(messages)):
+        if package := _NO_ENTRY.search("\n".join(self._messages())):
             self.report.notes.append(
                 f"If {package[1]} is this project's own package, it may need building. "
                 "Run its build with run_program, if you have that tool, and apply the changes."
             )
 
     def _note_missing_dependency(self, recent_output: str) -> None:
-        messages = [cause.first.message for cause in list(self.report.causes.values())[:50]]
-        unresolved = set(_UNRESOLVED.findall("\n".join([*messages, recent_output])))
+        unresolved = set(_UNRESOLVED.findall("\n".join([*self._messages(), recent_output])))
         if not unresolved:
             return
         root = Path(self.sandbox.policy.root)
